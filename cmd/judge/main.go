@@ -1,0 +1,113 @@
+// Command judge floods a flash-sale server, proves whether it oversold or lost an order, and
+// scores it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+)
+
+// The exit codes.
+const (
+	exitPassed       = 0
+	exitFailed       = 1
+	exitUsage        = 2
+	exitInconclusive = 3
+)
+
+// command is a subcommand.
+type command struct {
+	name     string
+	args     string // what follows the flags in the usage line; empty if it takes no arguments
+	summary  string
+	examples string
+	// flags declares the command's flags and returns what to run once they are parsed.
+	flags func(fs *pflag.FlagSet) action
+}
+
+// action runs a command and returns its exit code. An error is a usage or set-up error.
+type action func(ctx context.Context, std streams, args []string) (int, error)
+
+// streams are where results and progress go.
+type streams struct{ out, err io.Writer }
+
+var commands []command
+
+func register(c command) { commands = append(commands, c) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	code := dispatch(ctx, streams{os.Stdout, os.Stderr}, os.Args[1:])
+	stop()
+	os.Exit(code)
+}
+
+func dispatch(ctx context.Context, std streams, args []string) int {
+	if len(args) == 0 {
+		printOverview(std.err)
+		return exitUsage
+	}
+	switch args[0] {
+	case "help", "-h", "--help":
+		if len(args) == 1 {
+			printOverview(std.out)
+			return exitPassed
+		}
+		args = []string{args[1], "--help"}
+	case "--version":
+		args = []string{"version"}
+	}
+	i := slices.IndexFunc(commands, func(c command) bool { return c.name == args[0] })
+	if i < 0 {
+		fmt.Fprintf(std.err, "judge: there is no command %q; `judge help` lists them\n", args[0])
+		return exitUsage
+	}
+	code, err := commands[i].execute(ctx, std, args[1:])
+	if err == nil {
+		return code
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		fmt.Fprintf(std.err, "judge %s: interrupted\n", args[0])
+		return exitInconclusive
+	}
+	fmt.Fprintf(std.err, "judge %s: %v\n", args[0], err)
+	return exitUsage
+}
+
+// flagSet returns the command's flags and the action that reads them.
+func (c command) flagSet() (*pflag.FlagSet, action) {
+	fs := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	fs.SetOutput(io.Discard)
+	fs.SortFlags = false
+	return fs, c.flags(fs)
+}
+
+func (c command) execute(ctx context.Context, std streams, args []string) (int, error) {
+	fs, run := c.flagSet()
+	for _, arg := range args {
+		// pflag would read -target as the shorthands t, a, r and so on.
+		name, _, _ := strings.Cut(arg, "=")
+		if len(name) > 2 && name[0] == '-' && fs.Lookup(name[1:]) != nil {
+			return 0, fmt.Errorf("flags take two dashes: write -%s", name)
+		}
+	}
+	switch err := fs.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		c.printHelp(std.out, fs)
+		return exitPassed, nil
+	case err != nil:
+		return 0, fmt.Errorf("%w; see `judge %s --help`", err, c.name)
+	case c.args == "" && fs.NArg() > 0:
+		return 0, fmt.Errorf("this command takes only flags; see `judge %s --help`", c.name)
+	}
+	return run(ctx, std, fs.Args())
+}

@@ -1,0 +1,58 @@
+// Package dataset holds the users and goods of a sale, generates them, and reads and writes
+// them as CSV, SQL dumps and MySQL tables.
+package dataset
+
+// AdminID is the user who may read every order.
+const AdminID = 1
+
+// Dataset is what a server and the judge both start from.
+type Dataset struct {
+	// Users are in order of id. The first is the administrator.
+	Users []User
+	Goods
+}
+
+// Goods is what is on sale: foods, or the seats of a venue.
+type Goods struct {
+	Foods []Food `json:"foods,omitempty"` // in order of id
+	Areas []Area `json:"areas,omitempty"` // in order of id
+}
+
+// User is an account.
+type User struct {
+	ID       int32
+	Name     string
+	Password string
+}
+
+// Food is a dish with its starting stock.
+type Food struct {
+	ID    int32 `json:"id"`
+	Stock int32 `json:"stock"`
+	Price int32 `json:"price"`
+}
+
+// Area is a part of a venue whose seats share a price.
+type Area struct {
+	ID    int32  `json:"id"`
+	Name  string `json:"name"`
+	Price int32  `json:"price"`
+	Seats []Seat `json:"seats"` // in order of id
+}
+
+// Seat has an id that is unique in the venue, and its corner in the venue's plan.
+// Ids are positive and coordinates are not negative; y grows away from the stage.
+type Seat struct {
+	ID int32 `json:"id"`
+	X  int32 `json:"x"`
+	Y  int32 `json:"y"`
+}
+
+// SeatCount returns the number of seats in all areas.
+func (g *Goods) SeatCount() int {
+	n := 0
+	for _, a := range g.Areas {
+		n += len(a.Seats)
+	}
+	return n
+}

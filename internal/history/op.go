@@ -1,0 +1,125 @@
+package history
+
+import (
+	"time"
+
+	"flashjudge/internal/wire"
+)
+
+// Op is one request and what became of it. It takes 64 bytes and holds no pointer, so that
+// tens of millions fit in memory and cost the garbage collector nothing.
+type Op struct {
+	// Start and End count from the start of the run. Unless the outcome is Unknown, the server
+	// acted between them.
+	Start, End time.Duration
+	// ID is the keyed hash of the token or order id in the reply. Order ids are hashed because
+	// some servers use the token as one.
+	ID uint64
+	// Args are the request's numbers, by step: food and count, an area, or up to four seats.
+	Args [4]int32
+	User int32
+	// WaitMicros is how long before Start the buyer was due, in a paced run.
+	WaitMicros uint32
+	BytesIn    uint32
+	BytesOut   uint16
+	Status     uint16
+	// Ref numbers the carts or holds of one user from 1. Zero is none of the user's own.
+	Ref     uint16
+	Step    wire.Step
+	Phase   Phase
+	Node    uint8 // an index into Settings.Targets
+	Probe   Probe
+	Refusal wire.Refusal
+	Failure Failure
+}
+
+// Outcome is what a reply proves.
+type Outcome uint8
+
+// The outcomes of a request.
+const (
+	Done    Outcome = iota // it took effect
+	Refused                // it did not, and never will
+	Unknown                // it may have, or may yet
+)
+
+// Outcome returns what the reply proves.
+func (o *Op) Outcome() Outcome {
+	switch {
+	case o.Refusal != 0 || o.Failure.Unsent():
+		return Refused
+	case o.Failure != 0:
+		return Unknown
+	}
+	return Done
+}
+
+// Done reports whether the request was answered with success.
+func (o *Op) Done() bool { return o.Refusal == 0 && o.Failure == 0 }
+
+// Answered reports whether the server gave a reply that the API defines.
+func (o *Op) Answered() bool { return o.Failure == 0 }
+
+// Latency is how long the buyer waited, from when the request was due.
+func (o *Op) Latency() time.Duration {
+	return o.End - o.Start + time.Duration(o.WaitMicros)*time.Microsecond
+}
+
+// Phase is a part of a run.
+type Phase uint8
+
+// The phases, in the order that they run.
+const (
+	Preflight Phase = iota
+	Checks
+	Rush
+	Races
+	Auditing
+	Exploration
+	PhaseCount
+)
+
+func (p Phase) String() string {
+	return [PhaseCount]string{"preflight", "checks", "rush", "races", "audit", "exploration"}[p]
+}
+
+// Probe marks a request that a correct server must not act on, and says why.
+type Probe uint8
+
+// The probes. The zero value is an honest request.
+const (
+	BadToken    Probe = iota + 1 // a forged token, or none
+	BadPassword                  // a wrong name or password
+	Foreign                      // another user's cart or hold; Args[3] is that user
+	NotAdmin                     // the administrator's list, asked for by a buyer
+	Missing                      // a cart, food, area, seat or hold that does not exist
+	Malformed                    // an empty body, or one that is not JSON
+	Odd                          // JSON of the wrong types; the API is silent, so any answer will do
+	ProbeCount
+)
+
+// Failure says why a request got no reply that the API defines. Zero is none.
+type Failure uint8
+
+// The failures. Up to NoConnection, the request provably never left.
+const (
+	JudgeLimit   Failure = iota + 1 // the judge ran out of ports or file handles
+	NoConnection                    // refused, unreachable, or the TLS handshake failed
+	Timeout
+	Reset     // closed before any reply
+	Cut       // closed within the reply
+	BadHTTP   // not HTTP
+	TooLarge  // over the limit for that reply
+	Redirect  // never followed
+	BadStatus // a status, or a refusal's body, that the API does not list
+	BadReply  // success, but of the wrong shape or content
+	FailureCount
+)
+
+// Unsent reports whether the request provably never reached the server.
+func (f Failure) Unsent() bool { return f == JudgeLimit || f == NoConnection }
+
+func (f Failure) String() string {
+	return [FailureCount]string{"", "judge's limit", "no connection", "timeout", "reset", "cut reply",
+		"not HTTP", "reply too large", "redirect", "unexpected status", "wrong reply"}[f]
+}
