@@ -1,0 +1,101 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+const (
+	// mysqlWord stands for the database that the DB_* variables name.
+	mysqlWord      = "mysql"
+	connectTimeout = 5 * time.Second
+)
+
+// IsMySQL reports whether source is a mysql:// URL or the word mysql.
+func IsMySQL(source string) bool {
+	return source == mysqlWord || strings.HasPrefix(strings.ToLower(source), "mysql://")
+}
+
+// MySQLConfig returns the driver's settings for a mysql:// URL, or for the word mysql, which stands
+// for DB_HOST, DB_PORT, DB_NAME, DB_USER and DB_PASS. Its errors never quote the URL.
+func MySQLConfig(source string) (*mysql.Config, error) {
+	u, err := mysqlURL(source)
+	if err != nil {
+		return nil, err
+	}
+	address := net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), "3306"))
+	// Options such as tls=true are the driver's own, so it parses them.
+	cfg, err := mysql.ParseDSN("tcp(" + address + ")/?" + u.Query().Encode())
+	if err != nil {
+		return nil, fmt.Errorf("the MySQL URL has a bad option: %w", err)
+	}
+	cfg.User = cmp.Or(u.User.Username(), "root")
+	cfg.Passwd, _ = u.User.Password()
+	cfg.DBName = cmp.Or(strings.Trim(u.Path, "/"), "eleme")
+	cfg.Timeout = cmp.Or(cfg.Timeout, connectTimeout)
+	cfg.InterpolateParams = true // one round trip for a statement, not three
+	cfg.Logger = &mysql.NopLogger{}
+	return cfg, nil
+}
+
+func mysqlURL(source string) (*url.URL, error) {
+	if source == mysqlWord {
+		password, set := os.LookupEnv("DB_PASS")
+		if !set {
+			password = "toor"
+		}
+		return &url.URL{
+			User: url.UserPassword(os.Getenv("DB_USER"), password),
+			Host: net.JoinHostPort(os.Getenv("DB_HOST"), os.Getenv("DB_PORT")),
+			Path: os.Getenv("DB_NAME"),
+		}, nil
+	}
+	u, err := url.Parse(source)
+	// An @ after the host means that part of a password was taken for the host or the path.
+	if err != nil || !IsMySQL(source) || strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") {
+		return nil, errors.New("the MySQL URL is malformed: write mysql://USER:PASSWORD@HOST:PORT/DATABASE, " +
+			"with any / ? # or % in the password percent-encoded")
+	}
+	return u, nil
+}
+
+// OpenMySQL connects to a mysql:// URL or the word mysql, and checks that the server answers.
+func OpenMySQL(ctx context.Context, source string) (*sql.DB, error) {
+	cfg, err := MySQLConfig(source)
+	if err != nil {
+		return nil, err
+	}
+	return ConnectMySQL(ctx, cfg)
+}
+
+// ConnectMySQL is OpenMySQL for a caller that has adjusted the settings.
+func ConnectMySQL(ctx context.Context, cfg *mysql.Config) (*sql.DB, error) {
+	connector, err := mysql.NewConnector(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", describeMySQL(cfg), err)
+	}
+	db := sql.OpenDB(connector)
+	// The driver's timeout covers only the dial, not a port that accepts and then says nothing.
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(cfg.Timeout, connectTimeout))
+	defer cancel()
+	if err := db.PingContext(ctx); err != nil {
+		_ = db.Close()
+		return nil, fmt.Errorf("cannot connect to %s: %w", describeMySQL(cfg), err)
+	}
+	return db, nil
+}
+
+// describeMySQL names a database for messages, without the password.
+func describeMySQL(cfg *mysql.Config) string {
+	return fmt.Sprintf("mysql://%s@%s/%s", cfg.User, cfg.Addr, cfg.DBName)
+}
