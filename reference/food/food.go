@@ -1,0 +1,139 @@
+// Package food is the reference server of the food contest, in memory or on Redis.
+package food
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/go-faster/jx"
+
+	"flashjudge/internal/wire"
+	"flashjudge/reference"
+)
+
+// Sale is the food contest.
+var Sale = &reference.Sale{Name: "food", Own: reference.ModesOf(modes), Build: build}
+
+const (
+	// refreshEvery bounds how stale the stock in GET /foods is.
+	refreshEvery = 50 * time.Millisecond
+	// emptyCart answers an order of nothing, for which the API has no refusal of its own.
+	emptyCart = wire.EmptyRequest
+)
+
+// store holds the carts, the stock and the orders. Each method is atomic across all nodes. After
+// an error, the change may or may not have been made.
+type store interface {
+	// foods returns the reply to GET /foods, which the caller must not change.
+	foods() ([]byte, error)
+	add(c *reference.Call, id cartID, food int32, count int) (wire.Refusal, error)
+	order(c *reference.Call, id cartID) (wire.Refusal, error)
+	// appendOrders is reference.Shop.Orders.
+	appendOrders(c *reference.Call, user int32) error
+	close()
+}
+
+var modes []reference.StoreMode[store]
+
+func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
+	if len(env.Data.Foods) == 0 {
+		return nil, errors.New("the data has no foods; check --data and --scenario")
+	}
+	s := &shop{menu: newMenu(env)}
+	s.store = reference.WrapStore[store](env, newMemory(s.menu), modes)
+	return &reference.Shop{
+		Routes: map[wire.Step]func(*reference.Call) error{
+			wire.Foods: s.foods, wire.Cart: s.newCart, wire.Add: s.add, wire.Order: s.order,
+		},
+		Orders: s.store.appendOrders,
+		Prompt: true,
+		Close:  s.store.close,
+	}, nil
+}
+
+// shop checks requests, and leaves the rest to the store.
+type shop struct {
+	menu  *menu
+	store store
+}
+
+func (s *shop) foods(c *reference.Call) error {
+	body, err := s.store.foods()
+	c.Reply = append(c.Reply, body...)
+	return err
+}
+
+// newCart stores nothing: the signed id names the owner. The serial number only has to differ from
+// those of the same user's other carts.
+func (s *shop) newCart(c *reference.Call) error {
+	c.Write(`{"cart_id":"`)
+	c.Reply = s.menu.signer.Append(c.Reply, reference.CartID, c.User, rand.Uint64())
+	c.Write(`"}`)
+	return nil
+}
+
+func (s *shop) add(c *reference.Call) error {
+	food, count, ok := decodeAdd(c)
+	if !ok {
+		return nil
+	}
+	id, ok := s.ownCart(c, c.ID)
+	if !ok {
+		return nil
+	}
+	if !s.menu.has(food) {
+		c.Refuse(wire.FoodNotFound)
+		return nil
+	}
+	refusal, err := s.store.add(c, id, int32(food), count)
+	c.Refuse(refusal)
+	return err
+}
+
+// decodeAdd cuts the count down to a size that no store overflows on and no cart could hold.
+func decodeAdd(c *reference.Call) (food int64, count int, ok bool) {
+	const bound = 1000
+	var asked int64
+	ok = c.Decode(func(d *jx.Decoder, key []byte) (err error) {
+		switch string(key) {
+		case "food_id":
+			food, err = d.Int64()
+		case "count":
+			asked, err = d.Int64()
+		default:
+			err = d.Skip()
+		}
+		return err
+	})
+	return food, int(max(-bound, min(asked, bound))), ok
+}
+
+func (s *shop) order(c *reference.Call) error {
+	text, ok := c.DecodeString("cart_id")
+	if !ok {
+		return nil
+	}
+	id, ok := s.ownCart(c, text)
+	if !ok {
+		return nil
+	}
+	refusal, err := s.store.order(c, id)
+	c.Write(`{"id":"`)
+	c.Reply = s.menu.appendOrderID(c.Reply, c.User)
+	c.Write(`"}`)
+	c.Refuse(refusal)
+	return err
+}
+
+// ownCart opens a cart id, or refuses the call.
+func (s *shop) ownCart(c *reference.Call, text []byte) (cartID, bool) {
+	owner, serial, ok := s.menu.signer.Open(text, reference.CartID)
+	if !ok {
+		c.Refuse(wire.CartNotFound)
+	} else if owner != c.User {
+		c.Refuse(wire.NotYourCart)
+	}
+	return cartID{owner, serial}, ok && owner == c.User
+}

@@ -1,0 +1,86 @@
+package food
+
+import (
+	"sync"
+	"time"
+
+	"flashjudge/internal/wire"
+	"flashjudge/reference"
+)
+
+// memory keeps a sale in this process. One lock is enough: it is held for far less time than a
+// request spends in the kernel.
+type memory struct {
+	menu *menu
+
+	mu      sync.Mutex
+	stock   []int32
+	carts   map[cartID]cart
+	orders  map[int32]span // where each user's order is in list
+	list    []byte         // every order as JSON, each after a comma; only appended to
+	shown   []byte         // the reply to GET /foods
+	shownAt time.Time
+	changed bool // since shown was made
+}
+
+type span struct{ from, to int }
+
+func newMemory(m *menu) *memory {
+	return &memory{menu: m, stock: m.startingStock(), carts: map[cartID]cart{}, orders: map[int32]span{}, changed: true}
+}
+
+func (s *memory) foods() ([]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.changed && time.Since(s.shownAt) >= refreshEvery {
+		s.shown, s.shownAt, s.changed = s.menu.render(s.stock), time.Now(), false
+	}
+	return s.shown, nil
+}
+
+func (s *memory) add(_ *reference.Call, id cartID, food int32, count int) (wire.Refusal, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	k := s.carts[id]
+	refusal := k.add(food, count)
+	s.carts[id] = k
+	return refusal, nil
+}
+
+func (s *memory) order(_ *reference.Call, id cartID) (wire.Refusal, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, ordered := s.orders[id.user]; ordered {
+		return wire.OrderOutOfLimit, nil
+	}
+	k := s.carts[id]
+	items := k.appendItems(make([]item, 0, wire.CartLimit))
+	if len(items) == 0 {
+		return emptyCart, nil
+	}
+	for _, it := range items {
+		if s.stock[s.menu.index[it.food]] < it.count {
+			return wire.FoodOutOfStock, nil
+		}
+	}
+	for _, it := range items {
+		s.stock[s.menu.index[it.food]] -= it.count
+	}
+	from := len(s.list) + 1
+	s.list = s.menu.appendOrder(append(s.list, ','), id.user, items)
+	s.orders[id.user], s.changed = span{from, len(s.list)}, true
+	return 0, nil
+}
+
+func (s *memory) appendOrders(c *reference.Call, user int32) error {
+	s.mu.Lock()
+	list, at := s.list, s.orders[user]
+	s.mu.Unlock()
+	if user == reference.Everyone && len(list) > 0 {
+		at = span{1, len(list)}
+	}
+	c.Reply = append(c.Reply, list[at.from:at.to]...)
+	return nil
+}
+
+func (s *memory) close() {}

@@ -1,0 +1,71 @@
+package reference
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// Mode is a fault, or a lawful but awkward habit. It wraps the server from outside.
+type Mode struct {
+	Name   string
+	About  string
+	Rule   string // the rule that must catch it; empty for a lawful mode
+	Nodes  bool   // shows only on several nodes
+	Strict bool   // only --strict sees it
+	// Wrap wraps the handler. It is nil in a mode that wraps only the store.
+	Wrap func(env *Env, next Handler) Handler
+}
+
+// StoreMode is a mode that wraps a sale's store, of type S.
+type StoreMode[S any] struct {
+	Mode
+	Store func(env *Env, next S) S // may be nil
+}
+
+// ModesOf returns what Sale.Own needs.
+func ModesOf[S any](modes []StoreMode[S]) []Mode {
+	plain := make([]Mode, len(modes))
+	for i, m := range modes {
+		plain[i] = m.Mode
+	}
+	return plain
+}
+
+// WrapStore wraps the store in those of the modes that are on.
+func WrapStore[S any](env *Env, store S, modes []StoreMode[S]) S {
+	for _, m := range modes {
+		if m.Store != nil && env.Has(m.Name) {
+			store = m.Store(env, store)
+		}
+	}
+	return store
+}
+
+const (
+	// RoundTrip is how long a racy fault waits between its check and its write, as it would for a
+	// real store.
+	RoundTrip = 5 * time.Millisecond
+	// Lag is how far the lagging modes are behind.
+	Lag = time.Second
+	// Rarely is the period, in orders, of the faults that fire once in thousands.
+	Rarely = 1500
+	// OddNode is the node that misbehaves in the faults of one node.
+	OddNode = 0
+
+	crowd = 50
+)
+
+// Every returns a function that reports true on every nth call, from any goroutine.
+func Every(n int64) func() bool {
+	var calls atomic.Int64
+	return func() bool { return calls.Add(1)%n == 0 }
+}
+
+// UnderLoad reports whether the server has more open connections than checks made one at a time
+// would need.
+func (e *Env) UnderLoad() bool { return e.server.open.Load() >= crowd }
+
+// Crash stops every node of the server, as if its process had exited.
+func (e *Env) Crash() { e.server.stop(ErrCrashed) }
+
+func commonModes() []Mode { return nil }

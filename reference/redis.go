@@ -1,0 +1,73 @@
+package reference
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/rueidis"
+)
+
+const (
+	// StoreTimeout is how long a request waits for a store before it gets 503.
+	StoreTimeout = 2 * time.Second
+	// redisPatience is how long a starting node waits for Redis, which may be starting too.
+	redisPatience = 10 * time.Second
+)
+
+// DialRedis connects to a redis:// URL. The client reconnects by itself, and never sends a command
+// twice.
+func DialRedis(ctx context.Context, url string) (rueidis.Client, error) {
+	option, err := rueidis.ParseURL(url)
+	if err != nil { // its text may hold the password
+		return nil, errors.New("the Redis URL is not valid; write redis://[:PASSWORD@]HOST:PORT[/DB]")
+	}
+	option.ForceSingleClient = true
+	option.DisableCache = true
+	option.DisableRetry = true
+	option.PipelineMultiplex = -1 // one connection makes the largest batches
+	option.Dialer.Timeout = StoreTimeout
+	option.ConnWriteTimeout = StoreTimeout
+	for deadline := time.Now().Add(redisPatience); ; {
+		client, err := rueidis.NewClient(option)
+		if err == nil {
+			return client, nil
+		}
+		if client != nil {
+			client.Close()
+		}
+		reply, answered := rueidis.IsRedisErr(err)
+		if answered && !reply.IsLoading() || time.Now().After(deadline) {
+			return nil, fmt.Errorf("cannot use Redis at %s: %w; start it, or correct --store",
+				strings.Join(option.InitAddress, ", "), err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// Repeat calls f at every interval, on a goroutine of its own. The function that it returns stops
+// that, and waits for a call under way.
+func Repeat(interval time.Duration, f func(ctx context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+				f(ctx)
+			}
+		}
+	}()
+	return func() { cancel(); <-done }
+}
