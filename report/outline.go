@@ -1,0 +1,228 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/internal/history"
+)
+
+// Page puts the report into words: the verdict first, then what to fix, then the measurements.
+func (r *Report) Page() *Page {
+	p := &Page{
+		Badge: strings.ToUpper(string(r.Verdict)), Tone: verdictTones[r.Verdict], Title: r.title(),
+		Figures: r.figures(), Lead: slices.Concat(r.reasons(), r.caveats()),
+	}
+	for _, f := range r.Findings {
+		p.Sections = append(p.Sections, Section{f.title(), severityTones[f.Severity], append(f.blocks(), f.timeline()...)})
+	}
+	p.Add("Processes that ended", r.deaths()...)
+	p.Add("Checks", r.checkBlocks()...)
+	p.Add("Gates", r.gateBlocks()...)
+	p.Add("Runs", r.runBlocks()...)
+	p.Add("Rush", r.rushBlocks()...)
+	p.Add("Steps", r.stepBlocks()...)
+	p.Add("Errors", r.errorBlocks()...)
+	p.Add("Sales", r.salesBlocks()...)
+	p.Add("Workers", r.workerBlocks()...)
+	p.Add("Server CPU in the rush", r.processBlocks()...)
+	p.Add("Set-up", r.setUpBlocks()...)
+	return p
+}
+
+var (
+	verdictTones  = map[checker.Verdict]Tone{checker.Pass: Good, checker.Inconclusive: Warn, checker.Fail: Bad}
+	severityTones = map[checker.Severity]Tone{checker.Warning: Warn, checker.Violation: Bad}
+	statusTones   = map[history.Status]Tone{history.Failed: Bad, history.Skipped: Warn, history.Unanswered: Warn}
+)
+
+func (r *Report) title() string {
+	title := r.Scenario + " sale"
+	if r.Settings.Name != "" {
+		title = r.Settings.Name + ", " + title
+	}
+	if len(r.Runs) > 0 {
+		title += ", median of " + counted(len(r.Runs), "run")
+	}
+	if r.Verdict == checker.Pass && r.ExitCode() != exitPassed {
+		title += ": correct, but a gate was missed"
+	}
+	return title
+}
+
+func (r *Report) figures() []Figure {
+	const rate = "orders/s"
+	figures := []Figure{{"score", count(r.Score), rate}}
+	if r.Rush.Requests == 0 {
+		return figures
+	}
+	if r.Verdict == checker.Fail {
+		figures = []Figure{{"score", count(r.Score), ""}, {"measured peak", count(r.Rush.Peak), rate}}
+	}
+	figures = append(figures, Figure{"sustained", count(r.Rush.Sustained), rate}, Figure{"accuracy", percent(r.Accuracy), ""})
+	if r.Rush.SoldOutSeconds > 0 {
+		figures = append(figures, Figure{"sold out in", seconds(r.Rush.SoldOutSeconds), ""})
+	}
+	return figures
+}
+
+// rulesAt names the rules that fired with a severity.
+func rulesAt(findings []Finding, severity checker.Severity) string {
+	var rules []string
+	for _, f := range findings {
+		if f.Severity == severity {
+			rules = append(rules, f.Rule)
+		}
+	}
+	return strings.Join(rules, ", ")
+}
+
+// reasons say in a line each why the run did not simply pass.
+func (r *Report) reasons() []Block {
+	var blocks []Block
+	if rules := rulesAt(r.Findings, checker.Violation); rules != "" {
+		blocks = append(blocks, Block{Label: "Violated", Tone: Bad, Text: rules})
+	}
+	if rules := rulesAt(r.Findings, checker.Warning); rules != "" {
+		blocks = append(blocks, Block{Label: "Warnings", Tone: Warn, Text: rules})
+	}
+	for _, doubt := range r.Doubts {
+		blocks = append(blocks, Block{Label: "In doubt", Tone: Warn, Text: doubt})
+	}
+	for _, g := range r.Gates {
+		if !g.Passed && r.Verdict == checker.Pass {
+			blocks = append(blocks, Block{Label: "Missed " + g.title(), Tone: g.tone(), Text: g.Summary})
+		}
+	}
+	return blocks
+}
+
+// caveats say what the verdict and the score must be read with.
+func (r *Report) caveats() []Block {
+	var blocks []Block
+	add := func(label, text string) { blocks = append(blocks, Block{Label: label, Tone: Warn, Text: text}) }
+	if r.Rush.JudgeLimited {
+		add("Judge-limited", "the judge was busy for over "+percent(busyLimit)+" of the rush, so the score is a lower bound"+
+			" and latencies an upper one. Give the judge more cores, or add workers.")
+	}
+	unsent := 0
+	for _, s := range r.Steps {
+		unsent += s.Unsent
+	}
+	if unsent > 0 {
+		add("Not sent", counted(unsent, "request")+", as the judge ran out of ports or file handles; the server is not charged."+
+			" Raise `ulimit -n` or the range of local ports, or use --reuse-connections.")
+	}
+	if len(r.Settings.Waive) > 0 {
+		add("Waived", strings.Join(r.Settings.Waive, ", ")+" (--waive): breaking these does not fail the run.")
+	}
+	if r.Settings.Strict {
+		add("Strict", "warnings fail the run (--strict).")
+	}
+	if r.Settings.Pace != "" {
+		add("Paced", "buyers arrived at "+r.Settings.Pace+", so the score is not ranked against the contest's rush.")
+	}
+	for _, note := range r.Notes {
+		blocks = append(blocks, Block{Label: "Note", Text: note})
+	}
+	return blocks
+}
+
+func (r *Report) deaths() []Block {
+	var blocks []Block
+	for _, p := range r.Processes {
+		if p.Exit != "" {
+			blocks = append(blocks, Block{Label: p.Name, Tone: Bad, Text: p.Exit, Code: p.LastLines})
+		}
+	}
+	return blocks
+}
+
+func (r *Report) checkBlocks() []Block {
+	if len(r.Checks) == 0 {
+		return nil
+	}
+	var blocks []Block
+	statuses := map[string]int{}
+	all := NewTable("check", "phase", "result", "covers")
+	for _, c := range r.Checks {
+		statuses[string(c.Status)]++
+		all.AddToned(statusTones[c.Status], c.Name, c.Phase.String(), string(c.Status), c.Detail)
+		if c.Status != history.Passed {
+			blocks = append(blocks, Block{Label: string(c.Status), Tone: statusTones[c.Status],
+				Text: strings.TrimSuffix(c.Name+": "+c.Detail, ": "), Code: exchange(c)})
+		}
+	}
+	return slices.Concat([]Block{{Text: kinds(statuses) + "."}}, blocks, []Block{{Label: "Every check", Table: all, Folded: true}})
+}
+
+// exchange gives the request that failed a check, if one did.
+func exchange(c history.Check) []string {
+	if c.Request+c.Expected+c.Actual == "" {
+		return nil
+	}
+	return []string{"request:  " + c.Request, "expected: " + c.Expected, "actual:   " + c.Actual}
+}
+
+func (g Gate) tone() Tone {
+	switch {
+	case g.Passed:
+		return Good
+	case g.Inconclusive:
+		return Warn
+	}
+	return Bad
+}
+
+func (r *Report) gateBlocks() []Block {
+	if len(r.Gates) == 0 {
+		return nil
+	}
+	t := NewTable("gate", "result", "measured")
+	for _, g := range r.Gates {
+		result := "missed"
+		if g.Passed {
+			result = "passed"
+		}
+		t.AddToned(g.tone(), g.title(), result, g.Summary)
+	}
+	return []Block{{Table: t}}
+}
+
+func (r *Report) runBlocks() []Block {
+	if len(r.Runs) == 0 {
+		return nil
+	}
+	t := NewTable("run", "verdict", ">peak", ">sustained", ">accuracy", ">seed", "limit")
+	low, high := r.Rush.Peak, r.Rush.Peak
+	for _, run := range r.Runs {
+		low, high = min(low, run.Rush.Peak), max(high, run.Rush.Peak)
+		t.AddToned(verdictTones[run.Verdict], run.Folder, string(run.Verdict), count(run.Rush.Peak), count(run.Rush.Sustained),
+			percent(run.Accuracy), fmt.Sprint(run.Seed), when(run.Rush.JudgeLimited, "judge-limited"))
+	}
+	return []Block{{Table: t}, {Label: "Spread", Text: fmt.Sprintf("%s to %s orders/s, which is %s of the median, %s.",
+		count(low), count(high), percent(ratio(high-low, r.Rush.Peak)), count(r.Rush.Peak))},
+		{Text: "Below, each step is from the run with its middle p99, and the rest from the run with the middle peak."}}
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func (r *Report) setUpBlocks() []Block {
+	s := r.Settings
+	terms := r.Terms().String() + "; settle " + s.Settle.String() + when(s.Hold > 0, "; hold "+s.Hold.String())
+	return []Block{
+		{Label: "Targets", Text: strings.Join(s.Targets, ", ")},
+		{Label: "Settings", Text: terms + when(s.KeepGoing, "; keep going")},
+		{Label: "Run", Text: fmt.Sprintf("judge %s; began %s; seed %d; dataset hash %s; %s in all",
+			cmp.Or(r.Version, "of unknown version"), r.Began.UTC().Format(time.RFC3339), s.Seed, r.Data.Hash, counted(r.Requests, "request"))},
+	}
+}

@@ -1,0 +1,122 @@
+package report
+
+import (
+	"slices"
+	"strings"
+)
+
+// Page is a document for people, in no format yet. All its strings are plain text from anywhere:
+// WriteText, WriteMarkdown and WriteHTML make them inert.
+type Page struct {
+	Badge    string // one word, as in "PASS"
+	Tone     Tone
+	Title    string
+	Figures  []Figure
+	Lead     []Block // what the reader must not miss
+	Sections []Section
+}
+
+// Tone says whether something is good news. The zero value is neutral.
+type Tone string
+
+// The tones.
+const (
+	Good Tone = "good"
+	Warn Tone = "warn"
+	Bad  Tone = "bad"
+)
+
+// Figure is a headline number.
+type Figure struct{ Label, Value, Unit string }
+
+// Section is a titled part of a page. It is left out of a format that can show none of its blocks.
+type Section struct {
+	Title  string
+	Tone   Tone
+	Blocks []Block
+}
+
+// Block is a paragraph, lines of code, a table or a picture, with an optional label before it.
+type Block struct {
+	Label string
+	Tone  Tone
+	Text  string
+	Code  []string
+	Table *Table
+	// Picture is shown in HTML only, with Text as its caption.
+	Picture Picture
+	// Folded blocks are for look-up. HTML shows them on a click on Label, other formats not at all.
+	Folded bool
+}
+
+// Table is rows of text under a header.
+type Table struct {
+	Columns []Column
+	Rows    []Row
+}
+
+// Column is a table's heading.
+type Column struct {
+	Name  string
+	Right bool // aligned to the right, as numbers are
+}
+
+// Row has a cell for each column.
+type Row struct {
+	Tone  Tone
+	Cells []string
+}
+
+// NewTable returns an empty table. A column whose name starts with ">" is aligned to the right.
+func NewTable(columns ...string) *Table {
+	t := &Table{}
+	for _, c := range columns {
+		name, right := strings.CutPrefix(c, ">")
+		t.Columns = append(t.Columns, Column{name, right})
+	}
+	return t
+}
+
+// Add appends a row.
+func (t *Table) Add(cells ...string) { t.AddToned("", cells...) }
+
+// AddToned appends a row that is good or bad news. Its words must say so too: tone is only colour.
+func (t *Table) AddToned(tone Tone, cells ...string) { t.Rows = append(t.Rows, Row{tone, cells}) }
+
+// Add appends a section, unless it has no blocks.
+func (p *Page) Add(title string, blocks ...Block) {
+	if len(blocks) > 0 {
+		p.Sections = append(p.Sections, Section{Title: title, Blocks: blocks})
+	}
+}
+
+// inWords returns the sections without what only HTML can show.
+func (p *Page) inWords() []Section {
+	var sections []Section
+	for _, s := range p.Sections {
+		s.Blocks = slices.DeleteFunc(slices.Clone(s.Blocks), func(b Block) bool { return b.Picture != nil || b.Folded })
+		if len(s.Blocks) > 0 {
+			sections = append(sections, s)
+		}
+	}
+	return sections
+}
+
+func (t *Table) header() []string {
+	names := make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// each returns the texts, each passed through escape.
+func each(texts []string, escape func(string) string) []string {
+	escaped := make([]string, len(texts))
+	for i, s := range texts {
+		escaped[i] = escape(s)
+	}
+	return escaped
+}
+
+func (f Figure) String() string { return strings.TrimSpace(f.Label + " " + f.Value + " " + f.Unit) }

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/renderer"
+	"github.com/olekukonko/tablewriter/tw"
+	"golang.org/x/term"
+)
+
+// WriteText writes the page for a terminal, in colour if w is one and NO_COLOR is not set.
+func (p *Page) WriteText(w io.Writer) error {
+	f, isFile := w.(*os.File)
+	colour := isFile && term.IsTerminal(int(f.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return p.writeText(w, colour)
+}
+
+// terminal collects text for a terminal.
+type terminal struct {
+	strings.Builder
+	colour bool
+}
+
+func (p *Page) writeText(w io.Writer, colour bool) error {
+	t := &terminal{colour: colour}
+	t.line("", strings.TrimSpace(t.paint(plain(p.Badge), p.Tone, true)+"  "+t.paint(plain(p.Title), "", true)))
+	if len(p.Figures) > 0 {
+		t.line("", plain(joinFigures(p.Figures)))
+	}
+	t.blocks("", p.Lead)
+	for _, s := range p.inWords() {
+		t.line("\n", t.paint(plain(s.Title), s.Tone, true))
+		t.blocks("  ", s.Blocks)
+	}
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+// joinFigures gives the headline numbers as one line.
+func joinFigures(figures []Figure) string {
+	parts := make([]string, len(figures))
+	for i, f := range figures {
+		parts[i] = f.String()
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (t *terminal) line(indent, s string) { t.WriteString(indent + s + "\n") }
+
+var toneCodes = map[Tone]string{Good: "\x1b[32m", Warn: "\x1b[33m", Bad: "\x1b[31m"}
+
+func (t *terminal) paint(s string, tone Tone, bold bool) string {
+	code := toneCodes[tone]
+	if bold {
+		code += "\x1b[1m"
+	}
+	if !t.colour || code == "" || s == "" {
+		return s
+	}
+	return code + s + "\x1b[0m"
+}
+
+func (t *terminal) blocks(indent string, blocks []Block) {
+	for _, b := range blocks {
+		switch {
+		case b.Label != "":
+			t.line(indent, strings.TrimSpace(t.paint(plain(b.Label)+":", b.Tone, true)+" "+plain(b.Text)))
+		case b.Text != "":
+			t.line(indent, t.paint(plain(b.Text), b.Tone, false))
+		}
+		for _, code := range b.Code {
+			t.line(indent+"  ", plain(code))
+		}
+		if b.Table != nil {
+			t.table(indent, b.Table)
+		}
+	}
+}
+
+func (t *terminal) table(indent string, table *Table) {
+	align := make(tw.Alignment, len(table.Columns))
+	for i, c := range table.Columns {
+		align[i] = tw.AlignLeft
+		if c.Right {
+			align[i] = tw.AlignRight
+		}
+	}
+	var laidOut strings.Builder
+	writer := tablewriter.NewTable(&laidOut,
+		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
+			Borders:  tw.BorderNone,
+			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
+		})),
+		tablewriter.WithAlignment(align),
+		tablewriter.WithPadding(tw.Padding{Right: "  ", Overwrite: true}),
+	)
+	// The header goes in as a row, which spares it the library's rewording and keeps a line to a row.
+	rows := append([]Row{{Cells: table.header()}}, table.Rows...)
+	// Rows of strings always convert, and a strings.Builder takes every write.
+	for _, row := range rows {
+		_ = writer.Append(each(row.Cells, plain))
+	}
+	_ = writer.Render()
+	for i, line := range strings.SplitN(strings.TrimSuffix(laidOut.String(), "\n"), "\n", len(rows)) {
+		t.line(indent, t.paint(strings.TrimRight(line, " "), rows[i].Tone, i == 0))
+	}
+}
