@@ -1,0 +1,114 @@
+version: "2"
+
+run:
+  tests: true
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocognit
+    - gocritic
+    - intrange
+    - makezero
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    gocognit:
+      min-complexity: 30
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments:
+            - allowTypesBefore: "*testing.T,*testing.B,testing.TB"
+        - name: error-return
+        - name: error-naming
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: file-length-limit
+          arguments:
+            - max: 400
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-naming
+    # Data flows one way: dataset -> scenario -> history -> checker -> report.
+    # Tests may cross these lines.
+    depguard:
+      rules:
+        scenario:
+          files: ["${base-path}/scenario/**", "!$test"]
+          deny:
+            - { pkg: flashjudge/checker, desc: scenarios act and the checker decides }
+            - { pkg: flashjudge/report, desc: scenarios only write the history }
+            - { pkg: flashjudge/reference, desc: a scenario knows a server only by its API }
+        checker:
+          files: ["${base-path}/checker/**", "!$test"]
+          deny:
+            - { pkg: os, desc: &pure the checker is a pure function of a history }
+            - { pkg: io/fs, desc: *pure }
+            - { pkg: io/ioutil, desc: *pure }
+            - { pkg: net$, desc: *pure }
+            - { pkg: net/http, desc: *pure }
+            - { pkg: database, desc: *pure }
+            - { pkg: log, desc: *pure }
+            - { pkg: syscall, desc: *pure }
+            - { pkg: flashjudge/internal/engine, desc: *pure }
+            - { pkg: flashjudge/internal/launcher, desc: *pure }
+            - { pkg: flashjudge/scenario, desc: *pure }
+            - { pkg: flashjudge/reference, desc: *pure }
+            - { pkg: flashjudge/report, desc: *pure }
+        reference:
+          files: ["${base-path}/reference/**", "!$test"]
+          list-mode: lax
+          allow:
+            - flashjudge/reference
+            - flashjudge/internal/dataset
+            - flashjudge/internal/seatmap
+            - flashjudge/internal/wire
+          deny:
+            - { pkg: flashjudge/, desc: "the reference shares only dataset, seatmap and wire with the judge" }
+        engine:
+          files: ["${base-path}/internal/engine/**", "!$test"]
+          deny:
+            - { pkg: flashjudge/internal/dataset, desc: &generic the engine knows nothing of food or seats }
+            - { pkg: flashjudge/internal/seatmap, desc: *generic }
+            - { pkg: flashjudge/internal/wire, desc: *generic }
+            - { pkg: flashjudge/scenario, desc: *generic }
+            - { pkg: flashjudge/checker, desc: *generic }
+            - { pkg: flashjudge/reference, desc: *generic }
+            - { pkg: flashjudge/report, desc: *generic }
+  exclusions:
+    presets:
+      - std-error-handling # Close, Flush, os.Remove and printing
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes: [flashjudge]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,70 @@
+package launcher
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+)
+
+const (
+	tailLines = 15
+	tailBytes = 8 << 10
+)
+
+// ProcessError says how a process failed to start, or how it died.
+type ProcessError struct {
+	Name      string   // such as "node 2"
+	What      string   // such as "died (exit status 2)"
+	Log       string   // the path of its log
+	LastLines []string // the end of its log, free of control characters
+}
+
+func (f *ProcessError) Error() string {
+	if len(f.LastLines) == 0 {
+		return fmt.Sprintf("%s %s; it printed nothing", f.Name, f.What)
+	}
+	return fmt.Sprintf("%s %s; the last lines of %s:\n    %s", f.Name, f.What, f.Log, strings.Join(f.LastLines, "\n    "))
+}
+
+func (p *process) failure(what string) *ProcessError {
+	return &ProcessError{Name: p.name, What: what, Log: p.log, LastLines: lastLines(p.logTail())}
+}
+
+// logTail returns the end of what the process has printed, or why that cannot be read.
+func (p *process) logTail() string {
+	log, err := os.Open(p.log)
+	if err != nil {
+		return err.Error()
+	}
+	defer log.Close()
+	size, err := log.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err.Error()
+	}
+	tail, err := io.ReadAll(io.NewSectionReader(log, max(p.logStart, size-tailBytes), tailBytes))
+	if err != nil {
+		return err.Error()
+	}
+	return string(tail)
+}
+
+// lastLines returns the last lines of text that are not blank, made safe for a terminal.
+func lastLines(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		line = strings.TrimRight(strings.Map(printable, line), " ")
+		if line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines[max(0, len(lines)-tailLines):]
+}
+
+func printable(r rune) rune {
+	if unicode.IsPrint(r) {
+		return r
+	}
+	return ' '
+}

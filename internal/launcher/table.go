@@ -1,0 +1,41 @@
+package launcher
+
+import "time"
+
+// processInfo is a row of the system's process table.
+type processInfo struct {
+	pid int
+	cpu time.Duration
+}
+
+// processTable lists the children of each process id.
+type processTable map[int][]processInfo
+
+func (t processTable) descendants(pid int) []processInfo {
+	var found []processInfo
+	seen := map[int]bool{pid: true} // ids are reused, so a table read over time may hold a cycle
+	for queue := []int{pid}; len(queue) > 0; queue = queue[1:] {
+		for _, child := range t[queue[0]] {
+			if !seen[child.pid] {
+				seen[child.pid] = true
+				found = append(found, child)
+				queue = append(queue, child.pid)
+			}
+		}
+	}
+	return found
+}
+
+// cpu returns the CPU time that the process and its descendants have used. It never falls: once the
+// process has ended, it stays at the last reading.
+func (p *process) cpu(t processTable) time.Duration {
+	var sum time.Duration
+	if !p.ended() {
+		for _, child := range t.descendants(p.keeper.Process.Pid) {
+			sum += child.cpu
+		}
+	}
+	sum = max(sum, time.Duration(p.lastCPU.Load()))
+	p.lastCPU.Store(int64(sum))
+	return sum
+}

@@ -1,0 +1,56 @@
+// Package testenv gives tests the real programs that they need. Where one is missing, the test is
+// skipped and says so; if the variable CI is set, it fails.
+package testenv
+
+import (
+	"context"
+	"errors"
+	"os"
+	"testing"
+
+	"flashjudge/internal/launcher"
+)
+
+// Program returns the path of an installed program.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := launcher.FindProgram(name)
+	require(t, err)
+	return path
+}
+
+// Redis starts an empty Redis, with any further arguments, until the test ends.
+func Redis(t testing.TB, args ...string) *launcher.Server {
+	t.Helper()
+	return serve(t, launcher.StartRedis, args)
+}
+
+// MariaDB starts a MariaDB with an empty database, with any further arguments, until the test ends.
+func MariaDB(t testing.TB, args ...string) *launcher.Server {
+	t.Helper()
+	return serve(t, launcher.StartMariaDB, args)
+}
+
+type starter func(context.Context, launcher.ServerOptions) (*launcher.Server, error)
+
+func serve(t testing.TB, start starter, args []string) *launcher.Server {
+	t.Helper()
+	server, err := start(t.Context(), launcher.ServerOptions{Args: args})
+	require(t, err)
+	t.Cleanup(func() {
+		if err := server.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return server
+}
+
+func require(t testing.TB, err error) {
+	t.Helper()
+	if errors.Is(err, launcher.ErrNotInstalled) && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
