@@ -1,0 +1,299 @@
+package engine
+
+import (
+	"bufio"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func get(path string) *Request { return &Request{Method: "GET", Path: []byte(path), Limit: 1 << 16} }
+
+func newEngine(t testing.TB, access Access, urls ...string) *Engine {
+	t.Helper()
+	targets, err := ParseTargets(urls, access)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, target := range targets {
+		conn, err := target.Reach(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = conn.Close()
+	}
+	return &Engine{Targets: targets, Timeout: 20 * time.Second, Epoch: time.Now()}
+}
+
+// onBoth runs a job on each engine, so that they pass the same tests.
+func onBoth(t *testing.T, e *Engine, job func(t *testing.T, c *Client)) {
+	t.Helper()
+	for name, portable := range map[string]bool{"tuned": false, "portable": true} {
+		t.Run(name, func(t *testing.T) {
+			e.Portable = portable
+			if _, err := e.Run(1, func(_ int, g Group) { g.Go(func(c *Client) { job(t, c) }) }); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
+// scripted serves each request by calling answer, and closes the connection when that says so.
+func scripted(t testing.TB, answer func(w net.Conn, r *http.Request) (keep bool)) string {
+	t.Helper()
+	ln, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = ln.Close() })
+	go func() {
+		for conn, err := ln.Accept(); err == nil; conn, err = ln.Accept() {
+			go func() {
+				defer conn.Close()
+				for in := bufio.NewReader(conn); ; {
+					r, err := http.ReadRequest(in)
+					if err != nil {
+						return
+					}
+					if _, err := io.Copy(io.Discard, r.Body); err != nil || !answer(conn, r) {
+						return
+					}
+				}
+			}()
+		}
+	}()
+	return "http://" + ln.Addr().String()
+}
+
+func say(w io.Writer, text string) bool {
+	_, err := io.WriteString(w, text)
+	return err == nil
+}
+
+const hello = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello"
+
+func TestRepliesParseSplitAtAnyByte(t *testing.T) {
+	for name, raw := range map[string]string{
+		"length":  hello,
+		"chunked": "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3;x=y\r\nllo\r\n0\r\n\r\n",
+		"trailer": "HTTP/1.1 200 OK\r\nTrailer: X-Sum\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nhello\r\n0\r\nX-Sum: 1\r\n\r\n",
+		"closing": "HTTP/1.0 200 OK\r\n\r\nhello",
+		"interim": "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + hello,
+	} {
+		url := scripted(t, func(w net.Conn, r *http.Request) bool {
+			at := len(r.URL.Path) - 1
+			say(w, raw[:at])
+			time.Sleep(200 * time.Microsecond)
+			return say(w, raw[at:]) && name != "closing"
+		})
+		onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+			for at := range len(raw) {
+				r := c.Do(0, get("/"+strings.Repeat("x", at)))
+				if r.Fault != 0 || r.Status != 200 || string(r.Body) != "hello" || r.Unframed != (name == "closing") {
+					t.Errorf("%s split at %d: %+v", name, at, r)
+				}
+			}
+		})
+	}
+}
+
+func TestBadRepliesAreNamedAndNeverRetried(t *testing.T) {
+	const chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+	for name, tc := range map[string]struct {
+		head, forever string
+		want          Fault
+	}{
+		"hang-up":         {"", "", Reset},
+		"cut header":      {hello[:20], "", Cut},
+		"cut body":        {hello[:len(hello)-1], "", Cut},
+		"cut chunks":      {chunked + "5\r\nhello\r\n", "", Cut},
+		"no last line":    {chunked + "5\r\nhello\r\n0\r\n", "", Cut},
+		"not HTTP":        {"-ERR unknown command\r\n\r\n", "", Garbled},
+		"huge":            {"HTTP/1.1 200 OK\r\nContent-Length: 99999999999\r\n\r\n", "", TooLarge},
+		"endless body":    {"HTTP/1.1 200 OK\r\n\r\n", "0123456789", TooLarge},
+		"endless chunks":  {chunked, "5\r\nhello\r\n", TooLarge},
+		"endless headers": {"HTTP/1.1 200 OK\r\n", "X-A: b\r\n", TooLarge},
+	} {
+		var seen atomic.Int32
+		url := scripted(t, func(w net.Conn, _ *http.Request) bool {
+			seen.Add(1)
+			for more := say(w, tc.head); more && tc.forever != ""; {
+				more = say(w, strings.Repeat(tc.forever, 100))
+			}
+			return false
+		})
+		onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+			seen.Store(0)
+			if r := c.Do(0, get("/")); r.Fault != tc.want || r.Err == nil || seen.Load() != 1 {
+				t.Errorf("%s: fault %d (%v) after %d requests, want %d after 1", name, r.Fault, r.Err, seen.Load(), tc.want)
+			}
+		})
+	}
+}
+
+func TestSilenceAndDripsTimeOut(t *testing.T) {
+	url := scripted(t, func(w net.Conn, r *http.Request) bool {
+		for more := r.URL.Path == "/drip" && say(w, "HTTP/1.1 200 OK\r\n\r\n"); more; more = say(w, "x") {
+			time.Sleep(time.Millisecond)
+		}
+		return true
+	})
+	onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+		for _, path := range []string{"/silent", "/drip"} {
+			req := get(path)
+			req.Timeout = 200 * time.Millisecond
+			if r := c.Do(0, req); r.Fault != Timeout || r.End-r.Start < req.Timeout {
+				t.Errorf("%s: %+v", path, r)
+			}
+		}
+	})
+}
+
+func TestConnectionClosedWhileIdleIsDialledAgain(t *testing.T) {
+	closed := make(chan bool, 8)
+	url := scripted(t, func(w net.Conn, _ *http.Request) bool {
+		say(w, hello)
+		closed <- w.Close() == nil
+		return false
+	})
+	onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+		for range 3 {
+			if r := c.Do(0, get("/")); r.Fault != 0 {
+				t.Errorf("%+v", r)
+			}
+			<-closed
+			c.Sleep(20 * time.Millisecond)
+		}
+	})
+}
+
+func TestNothingListeningIsProvablyUnsent(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	e := newEngine(t, Access{}, server.URL)
+	server.Close()
+	onBoth(t, e, func(t *testing.T, c *Client) {
+		if r := c.Do(0, get("/")); r.Fault != Unreached || r.BytesOut != 0 {
+			t.Errorf("%+v", r)
+		}
+	})
+	if !OwnLimit(fmt.Errorf("dial: %w", syscall.EMFILE)) || OwnLimit(syscall.ECONNREFUSED) {
+		t.Error("running out of handles is ours, and a refusal is the server's")
+	}
+}
+
+func echo(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/moved" {
+		http.Redirect(w, r, "/there", http.StatusFound)
+		return
+	}
+	body, _ := io.ReadAll(r.Body)
+	_, _ = fmt.Fprintf(w, "%s %s %s", r.Host, r.URL, body)
+}
+
+func TestBasePathHostAndRedirect(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(echo))
+	defer server.Close()
+	local := strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
+	e := newEngine(t, Access{Host: "shop.test"}, server.URL+"/api", local+"/api/", server.URL)
+	onBoth(t, e, func(t *testing.T, c *Client) {
+		for node := range 2 {
+			r := c.Do(node, &Request{Method: "POST", Path: []byte("/login"), Body: []byte("{}"), Limit: 100})
+			if string(r.Body) != "shop.test /api/login {}" {
+				t.Errorf("node %d: %+v", node, r)
+			}
+		}
+		if r := c.Do(2, get("/moved")); r.Status != http.StatusFound || string(r.Location) != "/there" {
+			t.Errorf("%+v", r)
+		}
+	})
+}
+
+func TestCertificatesAreVerified(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(echo))
+	defer server.Close()
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	for _, tc := range []struct {
+		access Access
+		want   Fault
+	}{
+		{Access{}, Unreached},
+		{Access{CA: ca}, 0},
+		{Access{CA: ca, ServerName: "example.com"}, 0},
+		{Access{CA: ca, Host: "other.test:443"}, Unreached},
+		{Access{Insecure: true}, 0},
+	} {
+		onBoth(t, newEngine(t, tc.access, server.URL), func(t *testing.T, c *Client) {
+			c.Stage(0, get("/"), HoldLastByte)
+			c.Sleep(10 * time.Millisecond) // a session ticket arrives meanwhile
+			c.Release()
+			if r := c.Await(); r.Fault != tc.want {
+				t.Errorf("%s %s: %+v", tc.access.Host, tc.access.ServerName, r)
+			}
+		})
+	}
+}
+
+func TestStagedRequestWaitsForRelease(t *testing.T) {
+	var seen atomic.Int32
+	url := scripted(t, func(w net.Conn, _ *http.Request) bool { seen.Add(1); return say(w, hello) })
+	onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+		for _, hold := range []Hold{HoldAll, HoldLastByte} {
+			seen.Store(0)
+			c.Stage(0, &Request{Method: "POST", Path: []byte("/"), Body: []byte("{}"), Limit: 9}, hold)
+			c.Sleep(20 * time.Millisecond)
+			early := seen.Load()
+			c.Release()
+			if r := c.Await(); early != 0 || string(r.Body) != "hello" {
+				t.Errorf("hold %d: %d seen early, %+v", hold, early, r)
+			}
+		}
+	})
+}
+
+func TestManyJobsEachGetTheirOwnReply(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(echo))
+	defer server.Close()
+	for _, portable := range []bool{false, true} {
+		e := newEngine(t, Access{Host: "h"}, server.URL)
+		e.Portable = portable
+		var right atomic.Int32
+		busy, err := e.Run(2, func(group int, g Group) {
+			for job := range 150 {
+				g.Go(func(c *Client) {
+					for i := range 6 {
+						path := fmt.Sprintf("/%d/%d/%d", group, job, i)
+						if string(c.Do(0, get(path)).Body) == "h "+path+" " {
+							right.Add(1)
+						}
+						if i == 2 {
+							c.Hangup()
+						}
+					}
+				})
+			}
+		})
+		if err != nil || right.Load() != 1800 || busy <= 0 || busy > 1 {
+			t.Errorf("portable %v: %d of 1800 right, busy %v, %v", portable, right.Load(), busy, err)
+		}
+	}
+}
+
+func TestMalformedTargetsAreRefusedWithoutTheirSecrets(t *testing.T) {
+	for _, raw := range []string{"", " ", "a:8080", "ftp://a", "http://", "http://a:0", "http://a:70000",
+		"http://u:secret@a", "http://a/?t=secret", "http://a b"} {
+		if _, err := ParseTargets([]string{raw}, Access{}); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%q: %v", raw, err)
+		}
+	}
+	if _, err := ParseTargets([]string{"http://a"}, Access{Host: "a\r\nX: y"}); err == nil {
+		t.Error("a Host with a line break was accepted")
+	}
+}
