@@ -26,6 +26,8 @@ type History struct {
 	Rush Load `json:"rush"`
 	// Doubts say why the run cannot pass: it was interrupted, or a worker was lost.
 	Doubts []string `json:"doubts,omitempty"`
+	// Partial says that requests were sent which Ops lacks, so no rule may argue from their absence.
+	Partial bool `json:"partial,omitempty"`
 	// Notes are remarks for the reader that do not bear on the verdict.
 	Notes []string `json:"notes,omitempty"`
 	// Processes are the servers that the judge started itself.
@@ -149,6 +151,8 @@ const (
 type Audit struct {
 	// After is the last phase whose orders the lists must hold.
 	After Phase `json:"after"`
+	// Hasty says that an interruption kept the lists from settling, so what they lack proves nothing.
+	Hasty bool `json:"hasty,omitempty"`
 	// Lists has one entry for each different list that nodes gave.
 	Lists []List `json:"lists,omitempty"`
 	// Unread has the last try on each node that never gave a list.

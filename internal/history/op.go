@@ -15,7 +15,8 @@ type Op struct {
 	// ID is the keyed hash of the token or order id in the reply. Order ids are hashed because
 	// some servers use the token as one.
 	ID uint64
-	// Args are the request's numbers, by step: food and count, an area, or up to four seats.
+	// Args are the numbers of the step: see LoginArgs and AddArgs; an area; up to four seats; the
+	// foods of an order, unit by unit; or, for a Malformed or Odd probe, the index of its body.
 	Args [4]int32
 	User int32
 	// WaitMicros is how long before Start the buyer was due, in a paced run.
@@ -23,7 +24,7 @@ type Op struct {
 	BytesIn    uint32
 	BytesOut   uint16
 	Status     uint16
-	// Ref numbers the carts or holds of one user from 1. Zero is none of the user's own.
+	// Ref numbers the carts or holds of one user from 1. Zero is none.
 	Ref     uint16
 	Step    wire.Step
 	Phase   Phase
@@ -32,6 +33,21 @@ type Op struct {
 	Refusal wire.Refusal
 	Failure Failure
 }
+
+// LoginArgs returns the Args of a login, which are all that is kept of a token: its length, the
+// size of the alphabet that it seems drawn from, and in how many places it differs from the
+// previous user's, or zero if they were not compared.
+func LoginArgs(length, alphabet, changed int) [4]int32 {
+	return [4]int32{int32(length), int32(alphabet), int32(changed)}
+}
+
+// AddArgs returns the Args of an add: the food, and the count in two halves.
+func AddArgs(food int32, count int64) [4]int32 {
+	return [4]int32{food, int32(count), int32(count >> 32)}
+}
+
+// Count returns the count of an add.
+func (o *Op) Count() int64 { return int64(o.Args[2])<<32 | int64(uint32(o.Args[1])) }
 
 // Outcome is what a reply proves.
 type Outcome uint8
@@ -90,7 +106,7 @@ type Probe uint8
 const (
 	BadToken    Probe = iota + 1 // a forged token, or none
 	BadPassword                  // a wrong name or password
-	Foreign                      // another user's cart or hold; Args[3] is that user
+	Foreign                      // another user's cart or hold; Args[3] is that user, and Ref is theirs
 	NotAdmin                     // the administrator's list, asked for by a buyer
 	Missing                      // a cart, food, area, seat or hold that does not exist
 	Malformed                    // an empty body, or one that is not JSON

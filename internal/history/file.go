@@ -1,0 +1,207 @@
+package history
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+)
+
+// Format is the version of the file that Write makes. docs/formats.md describes it.
+const Format = 1
+
+const (
+	magic = "judge history "
+	// batch is the most records in a frame.
+	batch = 8192
+	// maxFrame is far above the largest real frame, the header of a venue with a million seats.
+	maxFrame = 256 << 20
+	// maxReserved bounds what a file's own count can make Read set aside in advance.
+	maxReserved = 64 << 20
+)
+
+// The kinds of frame.
+const (
+	frameHeader    = 'H'
+	frameOps       = 'O'
+	frameViews     = 'V'
+	frameSightings = 'S'
+	frameList      = 'L'
+	frameEnd       = 'E'
+)
+
+var (
+	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
+	errTruncated = errors.New("the history is cut short: copy it again, or repeat the run")
+	errDamaged   = errors.New("the history is damaged: copy it again, or repeat the run")
+)
+
+// header is the first frame.
+type header struct {
+	*History
+	OpCount int `json:"op_count"`
+}
+
+// Write stores a history.
+func Write(to io.Writer, h *History) error {
+	head, err := json.Marshal(header{h, len(h.Ops)})
+	if err != nil {
+		return err
+	}
+	w := &frameWriter{Writer: bufio.NewWriterSize(to, 1<<16)}
+	fmt.Fprintf(w, "%s%d\n", magic, Format)
+	w.frame(frameHeader, head)
+	writeAll(w, frameOps, nil, h.Ops, (*encoder).op)
+	writeAll(w, frameViews, nil, h.Views, (*encoder).view)
+	writeAll(w, frameSightings, nil, h.Sightings, (*encoder).sighting)
+	for i, audit := range h.Audits {
+		for j, list := range audit.Lists {
+			writeAll(w, frameList, []byte{byte(i), byte(j)}, list.Orders, (*encoder).order)
+		}
+	}
+	w.frame(frameEnd, nil)
+	return w.Flush()
+}
+
+// frameWriter leaves errors to Flush, which reports the first.
+type frameWriter struct {
+	*bufio.Writer
+	scratch []byte
+}
+
+func (w *frameWriter) frame(kind byte, payload []byte) {
+	head := binary.LittleEndian.AppendUint32([]byte{kind}, uint32(len(payload)))
+	_, _ = w.Write(binary.LittleEndian.AppendUint32(head, checksum(kind, payload)))
+	_, _ = w.Write(payload)
+}
+
+func checksum(kind byte, payload []byte) uint32 {
+	return crc32.Update(crc32.Checksum([]byte{kind}, castagnoli), castagnoli, payload)
+}
+
+func writeAll[T any](w *frameWriter, kind byte, prefix []byte, records []T, put func(*encoder, *T)) {
+	for some := range slices.Chunk(records, batch) {
+		e := encoder{out: append(w.scratch[:0], prefix...)}
+		for i := range some {
+			put(&e, &some[i])
+		}
+		w.frame(kind, e.out)
+		w.scratch = e.out
+	}
+}
+
+// Read loads a history.
+func Read(from io.Reader) (*History, error) { return ReadOnto(from, nil) }
+
+// ReadOnto loads a history whose Ops are appended to the given ones, which spares a merge a copy.
+func ReadOnto(from io.Reader, ops []Op) (*History, error) {
+	r := &frameReader{Reader: bufio.NewReaderSize(from, 1<<16)}
+	if err := r.version(); err != nil {
+		return nil, err
+	}
+	kind, payload, err := r.frame()
+	if err != nil {
+		return nil, err
+	}
+	head := header{History: new(History)}
+	if kind != frameHeader || json.Unmarshal(payload, &head) != nil || head.OpCount < 0 {
+		return nil, errDamaged
+	}
+	h := head.History
+	h.Ops = reserve(ops, min(head.OpCount, maxReserved))
+	for kind != frameEnd {
+		if kind, payload, err = r.frame(); err != nil {
+			return nil, err
+		}
+		if !h.load(kind, payload) {
+			return nil, errDamaged
+		}
+	}
+	if len(h.Ops)-len(ops) != head.OpCount || !h.valid(len(ops)) {
+		return nil, errDamaged
+	}
+	return h, nil
+}
+
+type frameReader struct {
+	*bufio.Reader
+	scratch []byte
+}
+
+func (r *frameReader) version() error {
+	var format int
+	line, err := r.ReadSlice('\n')
+	if errors.Is(err, io.EOF) && len(line) <= len(magic)+1 {
+		return errTruncated
+	}
+	if _, err := fmt.Sscanf(string(line), magic+"%d\n", &format); err != nil || format < 1 {
+		return errors.New("this is not a history that judge wrote")
+	}
+	if format > Format {
+		return fmt.Errorf("the history has format %d, newer than this judge's %d: upgrade judge", format, Format)
+	}
+	return nil
+}
+
+func (r *frameReader) frame() (kind byte, payload []byte, err error) {
+	var head [9]byte
+	if err := r.fill(head[:]); err != nil {
+		return 0, nil, err
+	}
+	size := int(binary.LittleEndian.Uint32(head[1:]))
+	if size < 0 || size > maxFrame {
+		return 0, nil, errDamaged
+	}
+	r.scratch = slices.Grow(r.scratch[:0], size)[:size]
+	if err := r.fill(r.scratch); err != nil {
+		return 0, nil, err
+	}
+	if checksum(head[0], r.scratch) != binary.LittleEndian.Uint32(head[5:]) {
+		return 0, nil, errDamaged
+	}
+	return head[0], r.scratch, nil
+}
+
+func (r *frameReader) fill(b []byte) error {
+	_, err := io.ReadFull(r, b)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errTruncated
+	}
+	return err
+}
+
+// load adds a frame's records, and reports whether they were well formed.
+func (h *History) load(kind byte, payload []byte) bool {
+	d := &decoder{in: payload}
+	switch kind {
+	case frameOps:
+		h.Ops = readAll(d, h.Ops, (*decoder).op)
+	case frameViews:
+		h.Views = readAll(d, h.Views, (*decoder).view)
+	case frameSightings:
+		h.Sightings = readAll(d, h.Sightings, (*decoder).sighting)
+	case frameList:
+		i, j := int(d.byte()), int(d.byte())
+		if i >= len(h.Audits) || j >= len(h.Audits[i].Lists) {
+			return false
+		}
+		list := &h.Audits[i].Lists[j]
+		list.Orders = readAll(d, list.Orders, (*decoder).order)
+	default:
+		return kind == frameEnd
+	}
+	return !d.bad
+}
+
+func readAll[T any](d *decoder, records []T, get func(*decoder, *T)) []T {
+	for len(d.in) > 0 {
+		var zero T
+		records = append(records, zero)
+		get(d, &records[len(records)-1])
+	}
+	return records
+}

@@ -1,0 +1,117 @@
+package history
+
+import (
+	"bytes"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+	"unsafe"
+
+	"pgregory.net/rapid"
+
+	"flashjudge/internal/wire"
+)
+
+var anyOp = rapid.Custom(func(t *rapid.T) Op {
+	o := rapid.Make[Op]().Draw(t, "op")
+	o.Start %= time.Hour
+	o.End = o.Start + (o.End % time.Hour).Abs()
+	o.Step %= wire.StepCount
+	o.Phase %= PhaseCount
+	o.Node %= 2
+	o.Probe %= ProbeCount
+	o.Refusal %= wire.RefusalCount
+	o.Failure %= FailureCount
+	return o
+})
+
+var anyHistory = rapid.Custom(func(t *rapid.T) *History {
+	order := rapid.Make[Order]().Filter(func(o Order) bool { return len(o.Items) > 0 })
+	orders := rapid.SliceOfN(order, 1, 3)
+	return &History{
+		Settings:  Settings{Scenario: "food", Seed: rapid.Uint64().Draw(t, "seed"), Targets: []string{"a", "b"}},
+		Ops:       rapid.SliceOfN(anyOp, 1, 20).Draw(t, "ops"),
+		Views:     []View{{anyOp.Draw(t, "view"), orders.Draw(t, "seen")}},
+		Sightings: []Sighting{{anyOp.Draw(t, "sighting"), 3, -4}},
+		Audits:    []Audit{{Lists: []List{{Reads: []Op{anyOp.Draw(t, "read")}, Orders: orders.Draw(t, "listed")}}}},
+	}
+})
+
+func stored(t rapid.TB, h *History) []byte {
+	var file bytes.Buffer
+	if err := Write(&file, h); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+func TestHistoriesComeBackWhole(t *testing.T) {
+	for seed := range 200 {
+		h := anyHistory.Example(seed)
+		if seed == 0 {
+			for len(h.Ops) < 3*batch {
+				h.Ops = append(h.Ops, h.Ops...)
+			}
+		}
+		if got, err := Read(bytes.NewReader(stored(t, h))); err != nil || !reflect.DeepEqual(got, h) {
+			t.Fatalf("seed %d: %v\n got %+v\nwant %+v", seed, err, got, h)
+		}
+	}
+}
+
+func TestEveryCutAndFlipIsNoticed(t *testing.T) {
+	file := stored(t, anyHistory.Example(1))
+	for i := range file {
+		if _, err := Read(bytes.NewReader(file[:i])); err == nil || !strings.Contains(err.Error(), "cut short") {
+			t.Fatalf("cut at %d: %v", i, err)
+		}
+		flipped := bytes.Clone(file)
+		flipped[i] ^= 0x41
+		if _, err := Read(bytes.NewReader(flipped)); err == nil {
+			t.Fatalf("a flip at %d went unnoticed", i)
+		}
+	}
+}
+
+func TestNewerFormatSaysToUpgrade(t *testing.T) {
+	if _, err := Read(strings.NewReader("judge history 2\n")); err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Fatal(err)
+	}
+}
+
+func TestMergeMovesAWorkerOntoOurClock(t *testing.T) {
+	part := anyHistory.Example(2)
+	whole := &History{Ops: []Op{{Start: 1, End: 2}}}
+	rec, file := NewRecorder(whole), stored(t, part)
+	if _, err := rec.Merge(bytes.NewReader(file[:len(file)-1]), 0); err == nil || len(whole.Ops) != 1 {
+		t.Fatalf("half a history was merged: %v", err)
+	}
+	if _, err := rec.Merge(bytes.NewReader(file), time.Minute); err != nil {
+		t.Fatal(err)
+	}
+	if whole.Ops[0].Start != 1 || whole.Ops[1].End != part.Ops[0].End+time.Minute ||
+		whole.Views[0].Op.Start != part.Views[0].Op.Start+time.Minute {
+		t.Fatalf("%+v", whole)
+	}
+}
+
+func TestOpStaysCompact(t *testing.T) {
+	if size := unsafe.Sizeof(Op{}); size != 64 {
+		t.Fatalf("an Op takes %d bytes", size)
+	}
+}
+
+func FuzzFrames(f *testing.F) {
+	e := encoder{}
+	e.view(&anyHistory.Example(3).Views[0])
+	f.Add(byte(frameViews), e.out)
+	f.Add(byte(frameList), []byte{0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 0xfe, 0xff, 0xff, 0x7f})
+	f.Fuzz(func(t *testing.T, kind byte, payload []byte) {
+		h := &History{Audits: []Audit{{Lists: []List{{}}}}}
+		h.load(kind, payload)
+		if n := len(h.Ops) + len(h.Views) + len(h.Sightings) + len(h.Audits[0].Lists[0].Orders); n > len(payload) {
+			t.Fatalf("%d records from %d bytes", n, len(payload))
+		}
+	})
+}
