@@ -103,6 +103,7 @@ func (f Finding) blocks() []Block {
 	}
 	if len(f.Evidence) > 0 {
 		blocks = append(blocks, Block{Table: eventTable(f.Evidence)})
+		blocks = append(blocks, f.timeline()...)
 	}
 	if len(f.Replay) > 0 {
 		blocks = append(blocks, Block{Label: "Replay", Code: f.Replay})

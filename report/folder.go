@@ -42,6 +42,7 @@ func (r *Report) Save(dir string) error {
 		atomicfile.Write(filepath.Join(dir, JSONFile), r.WriteJSON),
 		atomicfile.Write(filepath.Join(dir, JUnitFile), r.WriteJUnit),
 		atomicfile.Write(filepath.Join(dir, MarkdownFile), page.WriteMarkdown),
+		atomicfile.Write(filepath.Join(dir, HTMLFile), page.WriteHTML),
 	)
 }
 

@@ -79,17 +79,16 @@ func (c *course) add(step string, sorted []wait) {
 	for _, w := range sorted {
 		toGo[w.slot()]++
 	}
-	p99 := make([]float64, c.slots)
-	for slot := range p99 {
-		toGo[slot] = rankOf(toGo[slot], 99)
-		p99[slot] = math.NaN()
+	for slot, n := range &toGo {
+		toGo[slot] = rankOf(n, 99)
 	}
+	p99 := gaps(step, "", c.slots)
 	for _, w := range sorted {
 		if toGo[w.slot()]--; toGo[w.slot()] == 0 {
-			p99[w.slot()] = milliseconds(w.duration())
+			p99.Values[w.slot()] = milliseconds(w.duration())
 		}
 	}
-	c.lines = append(c.lines, Series{step, p99})
+	c.lines = append(c.lines, p99)
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

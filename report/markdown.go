@@ -27,7 +27,7 @@ func (p *Page) WriteMarkdown(w io.Writer) error {
 }
 
 func markdownBlocks(b *strings.Builder, blocks []Block) {
-	for _, block := range blocks {
+	for _, block := range inWords(blocks) {
 		switch {
 		case block.Label != "":
 			fmt.Fprintf(b, "\n%s\n", strings.TrimSpace("**"+markdownText(block.Label)+":** "+markdownText(block.Text)))

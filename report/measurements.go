@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -19,7 +20,7 @@ func (r *Report) rushBlocks() []Block {
 			"asked %.1f buyers/s on average, achieved %.1f; %s missed, being due but unable to start.",
 			p.Asked, p.Achieved, counted(p.Missed, "buyer"))})
 	}
-	return append(blocks, r.drawings.orders()...)
+	return slices.Concat(blocks, r.drawings.score.chart(), r.drawings.stockChart())
 }
 
 // StepTable lays out the steps' counts and latencies.

@@ -18,7 +18,7 @@ func (r *Report) Page() *Page {
 		Figures: r.figures(), Lead: slices.Concat(r.reasons(), r.caveats()),
 	}
 	for _, f := range r.Findings {
-		p.Sections = append(p.Sections, Section{f.title(), severityTones[f.Severity], append(f.blocks(), f.timeline()...)})
+		p.Sections = append(p.Sections, Section{f.title(), severityTones[f.Severity], f.blocks()})
 	}
 	p.Add("Processes that ended", r.deaths()...)
 	p.Add("Checks", r.checkBlocks()...)
@@ -27,7 +27,7 @@ func (r *Report) Page() *Page {
 	p.Add("Rush", r.rushBlocks()...)
 	p.Add("Steps", r.stepBlocks()...)
 	p.Add("Errors", r.errorBlocks()...)
-	p.Add("Sales", r.salesBlocks()...)
+	p.Add("Seats", r.seatBlocks()...)
 	p.Add("Workers", r.workerBlocks()...)
 	p.Add("Server CPU in the rush", r.processBlocks()...)
 	p.Add("Set-up", r.setUpBlocks()...)

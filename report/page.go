@@ -45,6 +45,7 @@ type Block struct {
 	Table *Table
 	// Picture is shown in HTML only, with Text as its caption.
 	Picture Picture
+	Wide    bool // the picture takes the page's width, not half of it
 	// Folded blocks are for look-up. HTML shows them on a click on Label, other formats not at all.
 	Folded bool
 }
@@ -94,12 +95,15 @@ func (p *Page) Add(title string, blocks ...Block) {
 func (p *Page) inWords() []Section {
 	var sections []Section
 	for _, s := range p.Sections {
-		s.Blocks = slices.DeleteFunc(slices.Clone(s.Blocks), func(b Block) bool { return b.Picture != nil || b.Folded })
-		if len(s.Blocks) > 0 {
+		if s.Blocks = inWords(s.Blocks); len(s.Blocks) > 0 {
 			sections = append(sections, s)
 		}
 	}
 	return sections
+}
+
+func inWords(blocks []Block) []Block {
+	return slices.DeleteFunc(slices.Clone(blocks), func(b Block) bool { return b.Picture != nil || b.Folded })
 }
 
 func (t *Table) header() []string {

@@ -49,7 +49,7 @@ type Report struct {
 	Samples   []Event         `json:"samples,omitempty"`
 	Workers   []Worker        `json:"workers,omitempty"`
 	Processes []Process       `json:"processes,omitempty"`
-	SeatMaps  *SeatMaps       `json:"seat_maps,omitempty"`
+	SeatMap   *SeatMap        `json:"seat_map,omitempty"`
 	Checks    []history.Check `json:"checks"`
 
 	rules    []*checker.Rule
@@ -117,7 +117,7 @@ func Build(h *history.History, result *checker.Result) *Report {
 		Doubts: distinct(result.Doubts, h.Doubts), Notes: h.Notes,
 		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: DataOf(h.Data),
 		Steps: traffic.Steps, Nodes: traffic.Nodes, Samples: samplesOf(h),
-		SeatMaps: seatMapsOf(h.Data.Areas, result.Sold), Checks: append([]history.Check{}, h.Checks...),
+		SeatMap: seatMapOf(h.Data.Areas), Checks: append([]history.Check{}, h.Checks...),
 		rules:    result.Rules,
 		drawings: drawings{score: score, latency: traffic.course, goods: h.Data.Goods, sold: result.Sold},
 	}

@@ -64,7 +64,7 @@ func (t *terminal) paint(s string, tone Tone, bold bool) string {
 }
 
 func (t *terminal) blocks(indent string, blocks []Block) {
-	for _, b := range blocks {
+	for _, b := range inWords(blocks) {
 		switch {
 		case b.Label != "":
 			t.line(indent, strings.TrimSpace(t.paint(plain(b.Label)+":", b.Tone, true)+" "+plain(b.Text)))

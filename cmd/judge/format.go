@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"flashjudge/report"
+)
+
+// formatFlag is --format: one of a command's output formats.
+type formatFlag struct {
+	chosen  string
+	choices []string
+}
+
+// addFormatFlag declares --format. The first choice is the default.
+func addFormatFlag(fs *pflag.FlagSet, choices ...string) *formatFlag {
+	f := &formatFlag{choices[0], choices}
+	fs.Var(f, "format", "what to print: "+strings.Join(choices, ", "))
+	return f
+}
+
+func (f *formatFlag) String() string { return f.chosen }
+func (f *formatFlag) Type() string   { return "format" }
+
+func (f *formatFlag) Set(name string) error {
+	if !slices.Contains(f.choices, name) {
+		return errors.New("the formats are " + strings.Join(f.choices, ", "))
+	}
+	f.chosen = name
+	return nil
+}
+
+// pageWriters returns, by format, the ways to write any page.
+func pageWriters(p *report.Page) map[string]func(io.Writer) error {
+	return map[string]func(io.Writer) error{"text": p.WriteText, "markdown": p.WriteMarkdown, "html": p.WriteHTML}
+}

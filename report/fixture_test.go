@@ -1,0 +1,94 @@
+package report
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+const ms = time.Millisecond
+
+// sale is a made-up run, and what the checker made of it.
+type sale struct {
+	*history.History
+	result *checker.Result
+}
+
+func (s sale) report() *Report { return Build(s.History, s.result) }
+
+// foodSale is a rush that begins a second into the run, with 10,000 buyers a second who all order.
+func foodSale(buyers int) sale {
+	random := rand.New(rand.NewPCG(1, 2))
+	h := &history.History{
+		Version: "v1.2.3", Began: time.Date(2026, 11, 11, 0, 0, 0, 0, time.UTC),
+		Settings: history.Settings{Scenario: "food", Seed: 42, Concurrency: 1000, Timeout: 3 * time.Second, Settle: 15 * time.Second,
+			Targets: []string{"http://a:8080", "http://b:8080"}},
+		Data:   history.Data{Hash: "c0ffee", Users: buyers + 1},
+		Checks: []history.Check{{Name: "login", Phase: history.Checks, Status: history.Passed}},
+		Ops:    make([]history.Op, 0, 6*buyers),
+	}
+	result := &checker.Result{Verdict: checker.Pass, Rules: checker.Common, Buyers: buyers, Right: buyers, Sold: map[int32]int64{}}
+	for id := range int32(100) {
+		h.Data.Foods = append(h.Data.Foods, dataset.Food{ID: id + 1, Stock: 1000, Price: 5})
+		result.Sold[id+1] = 800 + random.Int64N(200)
+	}
+	for buyer := range buyers {
+		at := time.Second + time.Duration(buyer)*100*time.Microsecond
+		for _, step := range []wire.Step{wire.Login, wire.Foods, wire.Cart, wire.Add, wire.Add, wire.Order} {
+			took := ms + time.Duration(random.ExpFloat64()*float64(ms)*float64(1+step))
+			h.Ops = append(h.Ops, history.Op{Start: at, End: at + took, User: int32(buyer + 2), Step: step, Phase: history.Rush,
+				Node: uint8(random.IntN(2)), Status: 200, BytesOut: 100, BytesIn: 200})
+			at += took
+		}
+		result.Confirmed = append(result.Confirmed, at)
+	}
+	slices.Sort(result.Confirmed)
+	h.Rush = history.Load{Start: time.Second, End: result.Confirmed[buyers-1],
+		Workers: []history.Worker{{Name: "local", Buyers: buyers, Requests: len(h.Ops), CPU: time.Second, Busy: 0.5}}}
+	return sale{h, result}
+}
+
+// seatSale is foodSale with a venue in place of the foods, two thirds of it sold.
+func seatSale(buyers, seats int) sale {
+	s := foodSale(buyers)
+	s.Settings.Scenario = "seat"
+	s.Data.Goods = dataset.Generate(dataset.Spec{Scenario: "seat", Users: 2, Seats: seats, Seed: 1}).Goods
+	random := rand.New(rand.NewPCG(3, 4))
+	clear(s.result.Sold)
+	for _, a := range s.Data.Areas {
+		for _, seat := range a.Seats {
+			if random.IntN(3) > 0 {
+				s.result.Sold[seat.ID] = 1
+			}
+		}
+	}
+	return s
+}
+
+// troubled gives the run something for every part of a report, with text wherever text can go.
+func (s sale) troubled(text string) sale {
+	race := func(user int32, start, end time.Duration) checker.Event {
+		return checker.Event{Op: history.Op{User: user, Start: start, End: end, Phase: history.Races}, Request: text, Reply: text}
+	}
+	s.result.Verdict = checker.Fail
+	s.result.Sold[7] = 1042
+	s.result.Findings = []checker.Finding{{
+		Rule: checker.DoubleOrder, Severity: checker.Violation, Count: 3, Summary: text, Details: []string{text}, Replay: []string{text},
+		Evidence: []checker.Event{race(8, 5000*ms, 5003*ms), race(9, 5001*ms, 5004*ms), race(1, 9000*ms, 9100*ms)}, Items: []int32{7, 500},
+	}, {Rule: checker.WeakToken, Severity: checker.Warning, Count: 1, Summary: text}}
+	s.Ops[0].Failure = history.Timeout
+	s.Ops[1].Refusal = wire.InvalidToken
+	s.Samples = []history.Sample{{Op: s.Ops[0], Text: text}}
+	s.Settings.Name, s.Settings.Targets[1], s.Version, s.Data.Hash = text, text, text, text
+	s.Doubts, s.Notes = []string{text}, []string{text}
+	s.Checks = append(s.Checks, history.Check{Name: text, Status: history.Failed, Request: text, Expected: text, Actual: text},
+		history.Check{Name: "last unit", Status: history.Skipped, Detail: text})
+	s.Processes = []history.Process{{Name: text, Role: "node", RushCPU: time.Second, Exit: text, LastLines: []string{text}}}
+	s.Rush.Workers = append(s.Rush.Workers, history.Worker{Name: text, Lost: true})
+	return s
+}

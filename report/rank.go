@@ -1,0 +1,143 @@
+package report
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"flashjudge/checker"
+)
+
+// tieRange is how close two scores must be for accuracy to decide between them.
+const tieRange = 10
+
+// Entry is a run on the leaderboard.
+type Entry struct {
+	Rank         int             `json:"rank"`
+	Name         string          `json:"name"`
+	Verdict      checker.Verdict `json:"verdict"`
+	Score        int             `json:"score"`
+	Accuracy     float64         `json:"accuracy"`
+	Peak         int             `json:"peak"`
+	Sustained    int             `json:"sustained"`
+	JudgeLimited bool            `json:"judge_limited"`
+	Why          string          `json:"why,omitempty"` // it did not pass
+	Folder       string          `json:"folder"`
+
+	strict bool
+	terms  Terms
+}
+
+// Leaderboard is entries in order of rank.
+type Leaderboard []Entry
+
+// Entry returns the run as an entry, named by its --name or else by its folder.
+func (r *Report) Entry(folder string) Entry {
+	name := folder
+	if whole, err := filepath.Abs(folder); err == nil { // so that "." has a name
+		name = filepath.Base(whole)
+	}
+	e := Entry{
+		Name: cmp.Or(r.Settings.Name, name), Folder: folder, Verdict: r.Verdict, Score: r.Score, Accuracy: r.Accuracy,
+		Peak: r.Rush.Peak, Sustained: r.Rush.Sustained, JudgeLimited: r.Rush.JudgeLimited,
+		strict: r.Settings.Strict, terms: r.Terms(),
+	}
+	switch r.Verdict {
+	case checker.Fail:
+		e.Score, e.Why = 0, rulesAt(r.Findings, checker.Violation)
+	case checker.Inconclusive:
+		e.Why = strings.Join(r.Doubts, "; ")
+	}
+	return e
+}
+
+// standings puts a server that was not shown correct behind all that were, whatever its speed.
+var standings = map[checker.Verdict]int{checker.Pass: 0, checker.Inconclusive: 1, checker.Fail: 2}
+
+// Rank orders entries by the contest's rule, and refuses ones that are not comparable. "Within 10"
+// is not transitive, so it takes the best unranked entry and all within 10 of it, orders that group
+// by accuracy and then score, and repeats. Entries equal in both share a rank.
+func Rank(entries []Entry) (Leaderboard, error) {
+	for _, e := range entries {
+		if differences := entries[0].terms.Differences(e.terms); differences != "" {
+			return nil, fmt.Errorf("%q is not comparable with %q: it has %s. Rank only runs made with the same settings",
+				e.Folder, entries[0].Folder, differences)
+		}
+	}
+	board := Leaderboard(slices.Clone(entries))
+	slices.SortStableFunc(board, func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(standings[a.Verdict], standings[b.Verdict]), cmp.Compare(b.Score, a.Score), cmp.Compare(a.Name, b.Name))
+	})
+	for rest := board; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].Verdict == rest[0].Verdict && rest[0].Score-rest[n].Score <= tieRange {
+			n++
+		}
+		slices.SortStableFunc(rest[:n], func(a, b Entry) int { return cmp.Compare(b.Accuracy, a.Accuracy) })
+		rest = rest[n:]
+	}
+	for i := range board {
+		board[i].Rank = i + 1
+		if i > 0 && board[i].ties(board[i-1]) {
+			board[i].Rank = board[i-1].Rank
+		}
+	}
+	return board, nil
+}
+
+func (e Entry) ties(other Entry) bool {
+	return e.Verdict == other.Verdict && e.Score == other.Score && e.Accuracy == other.Accuracy
+}
+
+func (e Entry) remarks() string {
+	remarks := []string{e.Why, when(e.JudgeLimited, "judge-limited"), when(e.strict, "--strict")}
+	return strings.Join(slices.DeleteFunc(remarks, func(s string) bool { return s == "" }), "; ")
+}
+
+// Page lays the leaderboard out as a table.
+func (l Leaderboard) Page() *Page {
+	t := NewTable(">rank", "entry", ">score", ">accuracy", ">peak", ">sustained", "verdict", "remarks")
+	p := &Page{Title: "Leaderboard", Lead: []Block{{Table: t}}}
+	for _, e := range l {
+		tone := Tone(when(e.Verdict != checker.Pass, string(verdictTones[e.Verdict])))
+		t.AddToned(tone, strconv.Itoa(e.Rank), e.Name, count(e.Score), percent(e.Accuracy), count(e.Peak), count(e.Sustained),
+			string(e.Verdict), e.remarks())
+	}
+	notes := []Block{{Text: fmt.Sprintf("Rates are orders a second. Among scores within %d, accuracy decides.", tieRange)}}
+	if slices.ContainsFunc(l, func(e Entry) bool { return e.JudgeLimited }) {
+		notes = append(notes, Block{Label: "Judge-limited", Tone: Warn, Text: "the judge set the pace, so that score is a lower bound."})
+	}
+	if len(l) > 0 {
+		notes = append(notes, Block{Label: "Settings", Text: l[0].terms.String()})
+	}
+	p.Add("Terms", notes...)
+	return p
+}
+
+// WriteJSON writes the entries as an array.
+func (l Leaderboard) WriteJSON(w io.Writer) error { return newJSONEncoder(w).Encode(l) }
+
+// WriteCSV writes a header and a row for each entry.
+func (l Leaderboard) WriteCSV(w io.Writer) error {
+	rows := [][]string{{"rank", "name", "verdict", "score", "accuracy", "peak", "sustained", "judge_limited", "why", "folder"}}
+	for _, e := range l {
+		rows = append(rows, each([]string{
+			strconv.Itoa(e.Rank), e.Name, string(e.Verdict), strconv.Itoa(e.Score), strconv.FormatFloat(e.Accuracy, 'f', -1, 64),
+			strconv.Itoa(e.Peak), strconv.Itoa(e.Sustained), strconv.FormatBool(e.JudgeLimited), e.Why, e.Folder,
+		}, spreadsheetText))
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// formulaStart finds where a spreadsheet would begin a formula. In some locales it splits cells at
+// semicolons.
+var formulaStart = regexp.MustCompile(`(^|;)([\s\pZ"]*[=+\-@])`)
+
+// spreadsheetText puts an apostrophe before what a spreadsheet would run.
+func spreadsheetText(s string) string { return formulaStart.ReplaceAllString(plain(s), "$1'$2") }

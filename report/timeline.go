@@ -1,0 +1,66 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"slices"
+
+	"flashjudge/internal/history"
+)
+
+// timeline is a Picture of which requests were in flight together.
+type timeline []Event
+
+// timelineRow is a request's bar. Left and Width are percentages of the track.
+type timelineRow struct {
+	Who, What   string
+	Colour      string
+	Left, Width float64
+}
+
+var outcomeKeys = []legendKey{
+	history.Done: {"succeeded", blue}, history.Refused: {"refused", slate}, history.Unknown: {"outcome unknown", amber},
+}
+
+func (f Finding) timeline() []Block {
+	if len(f.Evidence) < 2 {
+		return nil
+	}
+	return []Block{{Label: "Timeline", Picture: timeline(f.Evidence), Wide: true,
+		Text: "Bars that overlap were in flight together. Each group of those has a time scale of its own."}}
+}
+
+func (t timeline) draw() (template.HTML, error) {
+	var legend []legendKey
+	for outcome, key := range outcomeKeys {
+		if slices.ContainsFunc(t, func(e Event) bool { return int(e.outcome) == outcome }) {
+			legend = append(legend, key)
+		}
+	}
+	return fragment("timeline", legendAnd[[]timelineRow]{legend, t.rows()})
+}
+
+// rows gives each group of overlapping requests room by its size. On one scale, a race of a
+// millisecond would be a hairline beside the audit that followed it seconds later.
+func (t timeline) rows() []timelineRow {
+	events := slices.SortedStableFunc(slices.Values(t), func(a, b Event) int { return cmp.Compare(a.Start, b.Start) })
+	share := 100 / float64(len(events))
+	var rows []timelineRow
+	for len(events) > 0 {
+		start, end, n := events[0].Start, events[0].End, 1
+		for ; n < len(events) && events[n].Start < end; n++ {
+			end = max(end, events[n].End)
+		}
+		left := share * float64(len(rows))
+		scale := share * (float64(n) - 0.15) / float64(max(end-start, 1))
+		for _, e := range events[:n] {
+			rows = append(rows, timelineRow{
+				Who: fmt.Sprint("user ", e.User), What: e.Request, Colour: outcomeKeys[e.outcome].Colour,
+				Left: left + scale*float64(e.Start-start), Width: scale * float64(e.End-e.Start),
+			})
+		}
+		events = events[n:]
+	}
+	return rows
+}

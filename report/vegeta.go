@@ -1,0 +1,66 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
+
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// WriteVegeta writes every request of the run in vegeta's binary encoding. Each phase is an attack,
+// and within the rush each step, so that `vegeta plot` draws them apart.
+func WriteVegeta(w io.Writer, h *history.History) error {
+	// `vegeta plot` needs each attack's results in order of time, and numbered from 0.
+	type entry struct {
+		due time.Duration
+		op  *history.Op
+	}
+	entries := make([]entry, len(h.Ops))
+	for i := range h.Ops {
+		op := &h.Ops[i]
+		entries[i] = entry{op.End - op.Latency(), op}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.due, b.due) })
+
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	encoder := vegeta.NewEncoder(buffered)
+	next := map[string]uint64{}
+	var result vegeta.Result
+	for _, e := range entries {
+		result = resultOf(h, e.op)
+		result.Timestamp, result.Seq = h.Began.Add(e.due), next[result.Attack]
+		next[result.Attack]++
+		if err := encoder.Encode(&result); err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+func resultOf(h *history.History, op *history.Op) vegeta.Result {
+	attack := op.Phase.String()
+	if op.Phase == history.Rush {
+		attack += " " + op.Step.String()
+	}
+	endpoint := op.Step.Endpoint()
+	return vegeta.Result{
+		Attack: attack, Code: op.Status, Latency: op.Latency(), Error: op.Failure.String(),
+		BytesOut: uint64(op.BytesOut), BytesIn: uint64(op.BytesIn),
+		Method: endpoint.Method, URL: strings.TrimSuffix(targetOf(h, op), "/") + pathOf(endpoint),
+	}
+}
+
+// pathOf leaves ids out, as the history does.
+func pathOf(e *wire.Endpoint) string {
+	if strings.HasSuffix(e.Path, "/") {
+		return e.Path + ":id" + e.Suffix
+	}
+	return e.Path
+}
