@@ -6,47 +6,74 @@ import (
 	"math/bits"
 )
 
-// A column's first byte is its width in bits, with deltaFlag set if it
-// stores the difference from each value to the next in place of the values.
+// A column's first byte is its width in bits. If lagFlag is set too, the column stores
+// in place of each value its difference from the one a fixed number of places before.
 const (
-	deltaFlag = 0x80
-	maxWidth  = 32
+	lagFlag  = 0x80
+	maxWidth = 32
+	maxLag   = 16
 )
 
-// appendColumn appends values, which are at least one, as offsets from a base in just enough bits.
-func appendColumn(dst []byte, values []int32) []byte {
-	low, high := values[0], values[0]
-	lowStep, highStep := int64(math.MaxInt32), int64(math.MinInt32)
-	for i, v := range values[1:] {
-		step := int64(v) - int64(values[i])
-		low, high = min(low, v), max(high, v)
-		lowStep, highStep = min(lowStep, step), max(highStep, step)
-	}
-	width := bits.Len64(uint64(int64(high) - int64(low)))
-	stepWidth := bits.Len64(uint64(highStep - lowStep))
-	if stepWidth >= width {
-		dst = binary.AppendVarint(append(dst, byte(width)), int64(low))
-		return appendPacked(dst, values, nil, int64(low), width)
-	}
-	dst = binary.AppendVarint(append(dst, deltaFlag|byte(stepWidth)), lowStep)
-	dst = binary.AppendVarint(dst, int64(values[0]))
-	return appendPacked(dst, values[1:], values, lowStep, stepWidth)
+// packing is a way to store a column.
+type packing struct {
+	lag, width int
+	base       int64
 }
 
-// appendPacked appends each value less base, and less its predecessor if those are given.
-func appendPacked(dst []byte, values, predecessors []int32, base int64, width int) []byte {
-	if width == 0 {
+// plan finds the base and width that values need at this lag, which is less than their number.
+func plan(values []int32, lag int) packing {
+	low, high := int64(math.MaxInt32), int64(math.MinInt32)
+	for i, v := range values[lag:] {
+		stored := int64(v)
+		if lag > 0 {
+			stored -= int64(values[i])
+		}
+		low, high = min(low, stored), max(high, stored)
+	}
+	return packing{lag, bits.Len64(uint64(high - low)), low}
+}
+
+func (p packing) appendHead(dst []byte, values []int32) []byte {
+	if p.lag == 0 {
+		return binary.AppendVarint(append(dst, byte(p.width)), p.base)
+	}
+	dst = binary.AppendVarint(append(dst, lagFlag|byte(p.width), byte(p.lag)), p.base)
+	for _, v := range values[:p.lag] {
+		dst = binary.AppendVarint(dst, int64(v))
+	}
+	return dst
+}
+
+func (p packing) size(values []int32) int {
+	var head [2 + (1+maxLag)*maxVarint]byte
+	return len(p.appendHead(head[:0], values)) + ((len(values)-p.lag)*p.width+7)/8
+}
+
+// appendColumn appends values, which are at least one, as offsets from a base in just enough bits.
+// It uses the lag if that makes them shorter.
+func appendColumn(dst []byte, values []int32, lag int) []byte {
+	best := plan(values, 0)
+	if best.width > 0 && lag < len(values) {
+		if p := plan(values, lag); p.width < best.width && p.size(values) < best.size(values) {
+			best = p
+		}
+	}
+	return best.appendPacked(best.appendHead(dst, values), values)
+}
+
+func (p packing) appendPacked(dst []byte, values []int32) []byte {
+	if p.width == 0 {
 		return dst
 	}
 	var pending uint64
 	held := 0
-	for i, v := range values {
-		offset := int64(v) - base
-		if predecessors != nil {
-			offset -= int64(predecessors[i])
+	for i, v := range values[p.lag:] {
+		offset := int64(v) - p.base
+		if p.lag > 0 {
+			offset -= int64(values[i])
 		}
 		pending |= uint64(offset) << (held & 63)
-		if held += width; held >= 32 {
+		if held += p.width; held >= 32 {
 			dst = binary.LittleEndian.AppendUint32(dst, uint32(pending))
 			pending, held = pending>>32, held-32
 		}
@@ -60,41 +87,47 @@ func appendPacked(dst []byte, values, predecessors []int32, base int64, width in
 
 // column yields the values of an encoded column one by one, so decoding needs no table in memory.
 type column struct {
+	packing
 	packed  []byte
-	pending uint64
-	held    uint8
-	width   uint8
-	delta   bool
-	base    int64
-	value   int64
+	pending uint64 // bits read from packed and not yet used
+	held    int    // how many those are
+	index   int
+	recent  [maxLag]int64 // the latest values, by index modulo maxLag
 }
 
-// column reads a column of n values, which are at least one. Its value is then the first.
-func (r *reader) column(n int) column {
+// column reads a column of n values into c.
+func (r *reader) column(c *column, n int) {
 	head := r.byte()
-	c := column{width: head &^ deltaFlag, delta: head&deltaFlag != 0, base: r.int()}
-	if c.width > maxWidth {
-		r.fail("a column is wider than 32 bits")
+	c.width = int(head &^ lagFlag)
+	if head&lagFlag != 0 {
+		c.lag = int(r.byte())
 	}
-	if c.delta {
-		c.value = r.int()
-		n--
+	if c.width > maxWidth || head&lagFlag != 0 && (c.lag < 1 || c.lag > min(n, maxLag)) {
+		r.fail("a column's width or lag is out of range")
+		return
 	}
-	c.packed = r.take((n*int(c.width) + 7) / 8)
-	if r.err == nil && !c.delta {
-		c.advance()
+	c.base = r.int()
+	for i := range c.lag {
+		c.recent[i] = r.int()
 	}
-	return c
+	c.packed = r.take(((n-c.lag)*c.width + 7) / 8)
 }
 
-func (c *column) advance() {
+func (c *column) next() int64 {
+	i := c.index
+	c.index++
+	if i < c.lag {
+		return c.recent[i]
+	}
 	for c.held < c.width {
 		c.pending |= uint64(c.packed[0]) << (c.held & 63)
 		c.packed, c.held = c.packed[1:], c.held+8
 	}
-	if !c.delta {
-		c.value = 0
-	}
-	c.value += c.base + int64(c.pending&(1<<(c.width&63)-1))
+	v := c.base + int64(c.pending&(1<<(c.width&63)-1))
 	c.pending, c.held = c.pending>>(c.width&63), c.held-c.width
+	if c.lag > 0 {
+		v += c.recent[uint(i-c.lag)%maxLag]
+		c.recent[uint(i)%maxLag] = v
+	}
+	return v
 }

@@ -97,10 +97,22 @@ func (t *table) fillWithSeats(seats []dataset.Seat) {
 
 func (t *table) appendTo(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(t[colID])))
+	lag := t.runsPerRow()
 	for _, values := range t {
-		dst = appendColumn(dst, values)
+		dst = appendColumn(dst, values, lag)
 	}
 	return dst
+}
+
+// runsPerRow counts the runs that aisles cut the first row into. Where rows
+// are alike, each run differs by the same amount from the one in front of it.
+func (t *table) runsPerRow() int {
+	for n := 1; n < len(t[colX]) && n <= maxLag; n++ {
+		if t[colX][n] == t[colX][0] {
+			return n
+		}
+	}
+	return 1
 }
 
 func resize[T any](buf []T, n int) []T { return slices.Grow(buf[:0], n)[:n] }
@@ -128,18 +140,18 @@ func (r *reader) seats(buf []dataset.Seat, n int) []dataset.Seat {
 		r.fail("it has no runs, or more runs than seats")
 		return buf[:0]
 	}
-	var row [columnCount]column
-	for c := range row {
-		row[c] = r.column(int(runs))
+	var columns [columnCount]column
+	for c := range columns {
+		r.column(&columns[c], int(runs))
 	}
 	if r.err != nil {
 		return buf[:0]
 	}
-	seats := resize(buf, n)
-	filled := r.run(seats, 0, &row)
-	for ; runs > 1 && r.err == nil; runs-- {
+	seats, filled := resize(buf, n), 0
+	for ; runs > 0 && r.err == nil; runs-- {
+		var row [columnCount]int64
 		for c := range row {
-			row[c].advance()
+			row[c] = columns[c].next()
 		}
 		filled = r.run(seats, filled, &row)
 	}
@@ -149,22 +161,22 @@ func (r *reader) seats(buf []dataset.Seat, n int) []dataset.Seat {
 	return seats
 }
 
-// run puts the seats of the table's current row after those filled, and returns how many then are.
-func (r *reader) run(seats []dataset.Seat, filled int, row *[columnCount]column) int {
-	n := row[colLength].value
+// run puts the seats of a row of the table after those filled, and returns how many then are.
+func (r *reader) run(seats []dataset.Seat, filled int, row *[columnCount]int64) int {
+	n := row[colLength]
 	if n < 1 || n > int64(len(seats)-filled) {
 		r.fail("a run is empty, or goes past the last seat")
 		return filled
 	}
 	for c := colID; c <= colY; c++ {
-		first, step := row[c].value, row[colStepID+c].value
+		first, step := row[c], row[colStepID+c]
 		if step != int64(int32(step)) || uint64(first) > math.MaxInt32 || uint64(first+(n-1)*step) > math.MaxInt32 {
 			r.fail("an id, a coordinate or a step is out of range")
 			return filled
 		}
 	}
-	seat := dataset.Seat{ID: int32(row[colID].value), X: int32(row[colX].value), Y: int32(row[colY].value)}
-	step := dataset.Seat{ID: int32(row[colStepID].value), X: int32(row[colStepX].value), Y: int32(row[colStepY].value)}
+	seat := dataset.Seat{ID: int32(row[colID]), X: int32(row[colX]), Y: int32(row[colY])}
+	step := dataset.Seat{ID: int32(row[colStepID]), X: int32(row[colStepX]), Y: int32(row[colStepY])}
 	if seat.ID == 0 || filled > 0 && seat.ID <= seats[filled-1].ID || n > 1 && step.ID < 1 {
 		r.fail("its ids are not positive and rising")
 		return filled

@@ -102,7 +102,7 @@ func TestRoundTrip(t *testing.T) {
 }
 
 func TestNeverMuchAboveOneEntryPerSeat(t *testing.T) {
-	const header = 48 // as docs/seat-map.md promises
+	const header = 40 // as docs/seat-map.md promises
 	rapid.Check(t, func(t *rapid.T) {
 		m := drawMap(t)
 		entry := 2
@@ -130,9 +130,10 @@ func TestSizes(t *testing.T) {
 		limit int
 	}{
 		{"1,000 in rows", grid(25, 40, 40), 300},
-		{"1,000 with aisles", grid(25, 40, 15), 500},
+		{"1,000 with aisles", grid(25, 40, 15), 330},
 		{"10,000 in rows", grid(100, 100, 100), 2700},
-		{"10,000 with aisles", grid(100, 100, 30), 4000},
+		{"10,000 with aisles", grid(100, 100, 30), 2700},
+		{"1,000 of the built-in venue", dataset.Generate(dataset.Spec{Scenario: dataset.ScenarioSeat, Users: 1, Seats: 1000}).Areas[0].Seats, 300},
 		{"1,000 on curves", curved(), 4000},
 	} {
 		size := len(Append(nil, c.seats, randomStates(len(c.seats))))
