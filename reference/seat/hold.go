@@ -1,0 +1,102 @@
+package seat
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"flashjudge/internal/wire"
+	"flashjudge/reference"
+)
+
+// seatSet is a few seats' indexes in rising order, which is also the order in which they are locked.
+type seatSet struct {
+	size    int
+	indexes [wire.HoldLimit]int32
+}
+
+func setOf(indexes ...int32) seatSet {
+	var s seatSet
+	for _, index := range indexes {
+		s.add(index)
+	}
+	return s
+}
+
+func (s *seatSet) all() []int32 { return s.indexes[:s.size] }
+
+// add puts a seat in the set, unless it is there already or the set is full.
+func (s *seatSet) add(index int32) {
+	if at, found := slices.BinarySearch(s.all(), index); !found && s.size < len(s.indexes) {
+		copy(s.indexes[at+1:], s.indexes[at:])
+		s.indexes[at] = index
+		s.size++
+	}
+}
+
+// tag names a hold in the stores: its user, then 32 random bits. It is never zero.
+type tag uint64
+
+func newTag(user int32) tag { return tag(user)<<32 | tag(rand.Uint32()) }
+
+func (t tag) user() int32 { return int32(t >> 32) }
+
+// hold is a user's claim on some seats. All of it travels in its id, so a store records a hold only
+// by writing its tag on the seats.
+type hold struct {
+	tag    tag
+	seats  seatSet
+	cached bool // Redis was told of it, and so must be told of its release
+}
+
+// order is the seats that a user bought.
+type order struct {
+	user  int32
+	seats seatSet
+}
+
+// A hold's id is a signed block, then a dash and an index for each seat. The block's serial number
+// holds, from the lowest bit up: the tag's random bits, cached, the number of seats, and a digest
+// of them. Changed seats that match the digest gain nothing, since they do not bear the tag.
+const (
+	cachedBit   = 1 << 32
+	sizeShift   = 33
+	digestShift = 36
+	digestPrime = 4093
+	indexBase   = 36
+)
+
+func (h hold) appendID(dst []byte, signer *reference.Signer) []byte {
+	var digest uint64
+	for _, index := range h.seats.all() {
+		digest = (digest*101 + uint64(index)) % digestPrime
+	}
+	serial := uint64(uint32(h.tag)) | uint64(h.seats.size)<<sizeShift | digest<<digestShift
+	if h.cached {
+		serial |= cachedBit
+	}
+	dst = signer.Append(dst, reference.HoldID, h.tag.user(), serial)
+	for _, index := range h.seats.all() {
+		dst = strconv.AppendInt(append(dst, '-'), int64(index), indexBase)
+	}
+	return dst
+}
+
+// openHold returns the hold that appendID made this id from, in a venue of so many seats.
+func openHold(id []byte, signer *reference.Signer, seats int) (hold, bool) {
+	block, list, _ := bytes.Cut(id, []byte("-"))
+	user, serial, ok := signer.Open(block, reference.HoldID)
+	if !ok {
+		return hold{}, false
+	}
+	h := hold{tag: tag(user)<<32 | tag(uint32(serial)), cached: serial&cachedBit != 0}
+	for text := range bytes.SplitSeq(list, []byte("-")) {
+		index, err := strconv.ParseUint(string(text), indexBase, 32)
+		if err != nil || index >= uint64(seats) {
+			return hold{}, false
+		}
+		h.seats.add(int32(index))
+	}
+	return h, bytes.Equal(id, h.appendID(make([]byte, 0, 64), signer))
+}
