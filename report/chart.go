@@ -78,17 +78,26 @@ func (c Chart) draw() (template.HTML, error) {
 }
 
 func (c Chart) svg(values [][]float64, colours []charts.Color) ([]byte, error) {
-	const mostLabels = 8
+	const width, height, mostLabels, leastBarSlot = 480, 240, 6, 12
+	// The library works in whole pixels and keeps four between bars, so many bars are drawn large,
+	// for the browser to shrink.
+	zoom := 1
+	if c.Kind != Lines {
+		zoom += len(c.Labels) * leastBarSlot / width
+	}
 	theme := charts.MakeTheme(charts.ThemeOption{
 		AxisStrokeColor: charts.ColorFromHex(grey), AxisSplitLineColor: charts.ColorFromHex("#eceff3"),
 		BackgroundColor: charts.ColorWhite, TextColor: charts.ColorFromHex(slate), SeriesColors: colours,
 	})
-	font := charts.FontStyle{FontSize: 10.5}
-	x := charts.CategoryAxisOption{Labels: each(c.Labels, plain), LabelFontStyle: font, LabelCount: min(len(c.Labels), mostLabels)}
+	font := charts.FontStyle{FontSize: 10.5 * float64(zoom)}
+	x := charts.CategoryAxisOption{Labels: each(c.Labels, plain), LabelFontStyle: font, LabelCount: len(c.Labels)}
+	if x.LabelCount > mostLabels*3/2 {
+		x.LabelCount = mostLabels
+	}
 	y := []charts.ValueAxisOption{{Min: new(0.0), LabelFontStyle: font, LabelCountAdjustment: -2,
 		ValueFormatter: func(v float64) string { return humanize.CommafWithDigits(math.Round(v*1000)/1000, 3) }}}
-	padding := charts.NewBox(4, 12, 8, 4)
-	p := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: 480, Height: 240, Theme: theme})
+	padding := charts.NewBox(4*zoom, 12*zoom, 8*zoom, 4*zoom)
+	p := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: width * zoom, Height: height * zoom, Theme: theme})
 	var err error
 	if c.Kind == Lines {
 		err = p.LineChart(charts.LineChartOption{Theme: theme, Padding: padding, XAxis: x, YAxis: y,

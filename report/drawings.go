@@ -65,20 +65,28 @@ func (s score) chart() []Block {
 func (r *Report) latencyCharts() []Block {
 	n := len(r.Steps)
 	names := make([]string, n)
-	p50, p90, p99, limit := gaps("p50", grey, n), gaps("p90", pale, n), gaps("p99", blue, n), gaps("limit on p99", amber, n)
+	p50, p90, p99 := gaps("p50", grey, n), gaps("p90", pale, n), gaps("p99", blue, n)
 	for i, s := range r.Steps {
 		names[i] = s.Name
 		p50.Values[i], p90.Values[i], p99.Values[i] = milliseconds(s.P50), milliseconds(s.P90), milliseconds(s.P99)
-		if g := slices.IndexFunc(r.Gates, func(g Gate) bool { return g.Step == s.Name }); g >= 0 {
-			limit.Values[i] = r.Gates[g].Limit
-		}
 	}
-	blocks := []Block{{Label: "Latency by step, ms", Picture: Chart{Bars, names, withValues(p50, p90, p99, limit)}}}
+	blocks := []Block{{Label: "Latency by step, ms", Picture: Chart{Bars, names, []Series{p50, p90, p99}}}}
 	if c := r.drawings.latency; c.slots > 1 {
 		blocks = append(blocks, Block{Label: "p99 over time, ms", Text: "Of the requests sent in each " + span(c.slot) + " of the rush.",
-			Picture: Chart{Lines, timeLabels(c.slots, c.slot), c.lines}})
+			Picture: Chart{Lines, timeLabels(c.slots, c.slot), slices.Concat(c.lines, r.limitLines(c.slots))}})
 	}
 	return blocks
+}
+
+// limitLines gives a level line for each different limit on a p99.
+func (r *Report) limitLines(points int) []Series {
+	var lines []Series
+	for _, g := range r.Gates {
+		if g.Step != "" && !slices.ContainsFunc(lines, func(s Series) bool { return s.Values[0] == g.Limit }) {
+			lines = append(lines, Series{fmt.Sprintf("limit of %v ms", g.Limit), slices.Repeat([]float64{g.Limit}, points), red})
+		}
+	}
+	return lines
 }
 
 func (r *Report) errorChart() []Block {

@@ -1,0 +1,60 @@
+package report
+
+import (
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"flashjudge/checker"
+)
+
+func entry(name string, verdict checker.Verdict, score int, accuracy float64) Entry {
+	r := &Report{Verdict: verdict, Score: score, Accuracy: accuracy, Findings: []Finding{{Rule: "oversold", Severity: checker.Violation}}}
+	return r.Entry("results/" + name + "/")
+}
+
+func TestTheTieRule(t *testing.T) {
+	entries := []Entry{
+		entry("b", checker.Pass, 990, 0.95), entry("a", checker.Pass, 1000, 0.9), entry("twin", checker.Pass, 995, 0.9),
+		entry("c", checker.Pass, 989, 1), // within 10 of b, but not of the best
+		entry("d", checker.Pass, 5, 0.5), entry("e", checker.Pass, 5, 0.5),
+		entry("unsure", checker.Inconclusive, 5000, 1), entry("failed", checker.Fail, 9000, 1),
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		board, err := Rank(rapid.Permutation(entries).Draw(t, "order"))
+		var got []string
+		for _, e := range board {
+			got = append(got, fmt.Sprint(e.Rank, " ", e.Name))
+		}
+		if want := []string{"1 b", "2 a", "3 twin", "4 c", "5 d", "5 e", "7 unsure", "8 failed"}; err != nil || !slices.Equal(got, want) {
+			t.Fatalf("got %q, %v; want %q", got, err, want)
+		}
+		if last := board[len(board)-1]; last.Score != 0 || last.Why != "oversold" {
+			t.Fatalf("the failed entry is %+v", last)
+		}
+	})
+}
+
+func TestAPacedRunIsNotRankedAgainstARush(t *testing.T) {
+	paced := passing()
+	paced.Settings.Pace = "100/s"
+	if _, err := Rank([]Entry{passing().Entry("rush"), paced.Entry("paced")}); err == nil || !strings.Contains(err.Error(), "pacing 100/s") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNoCSVCellIsAFormula(t *testing.T) {
+	for name, want := range map[string]string{
+		"=1+1": "'=1+1", " +1": "' +1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "\t=1": `\t=1`, "a\r\n=1": `a\r\n=1`,
+		"a;=1": "a;'=1", `team-a, "b"`: `team-a, "b"`,
+	} {
+		rows, err := csv.NewReader(strings.NewReader(written(t, Leaderboard{{Name: name}}.WriteCSV))).ReadAll()
+		if err != nil || len(rows) != 2 || rows[1][1] != want {
+			t.Errorf("%q gave %q, %v; want %q", name, rows, err, want)
+		}
+	}
+}
