@@ -30,6 +30,7 @@ type Call struct {
 	Reply       []byte       // starts empty; append to it
 	ContentType string       // starts as JSON
 	Chunked     bool         // send the reply in chunks
+	Last        bool         // close the connection after the reply
 	HangUp      bool         // close the connection without a reply
 
 	decoder jx.Decoder

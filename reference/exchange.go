@@ -148,8 +148,8 @@ func findStep(method, path []byte) (step wire.Step, id []byte, found bool) {
 
 func (x *exchange) render() {
 	c := &x.call
+	x.last = x.last || c.Last || c.HangUp
 	if c.HangUp {
-		x.last = true
 		return
 	}
 	out := append(x.out, "HTTP/1.1 "...)

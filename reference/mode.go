@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -68,4 +69,56 @@ func (e *Env) UnderLoad() bool { return e.server.open.Load() >= crowd }
 // Crash stops every node of the server, as if its process had exited.
 func (e *Env) Crash() { e.server.stop(ErrCrashed) }
 
-func commonModes() []Mode { return nil }
+// Describe returns About, with what it takes to see the fault.
+func (m Mode) Describe() string {
+	switch {
+	case m.Nodes:
+		return m.About + " (needs several nodes)"
+	case m.Strict:
+		return m.About + " (needs --strict)"
+	}
+	return m.About
+}
+
+// After returns a Mode.Wrap that may change each reply. It calls start once for each server.
+func After(start func(env *Env) Handler) func(*Env, Handler) Handler {
+	return func(env *Env, next Handler) Handler {
+		change := start(env)
+		return func(c *Call) {
+			next(c)
+			change(c)
+		}
+	}
+}
+
+// Always is After for a change that keeps no state.
+func Always(change Handler) func(*Env, Handler) Handler {
+	return After(func(*Env) Handler { return change })
+}
+
+// Table is a map that any goroutine may use. Its zero value is empty.
+type Table[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]V
+}
+
+// Get returns the value of a key, or zero.
+func (t *Table[K, V]) Get(key K) V {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.values[key]
+}
+
+// Set sets the value of a key.
+func (t *Table[K, V]) Set(key K, value V) { t.Update(key, func(V) V { return value }) }
+
+// Update replaces the value of a key in one step, and returns the new one.
+func (t *Table[K, V]) Update(key K, change func(V) V) V {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.values == nil {
+		t.values = make(map[K]V)
+	}
+	t.values[key] = change(t.values[key])
+	return t.values[key]
+}

@@ -76,7 +76,7 @@ type Env struct {
 func (e *Env) Has(mode string) bool { return slices.Contains(e.Faults, mode) }
 
 // Modes lists the faults and lawful modes of the sale.
-func (s *Sale) Modes() []Mode { return slices.Concat(s.Own, commonModes()) }
+func (s *Sale) Modes() []Mode { return slices.Concat(s.Own, orderFaults, tokenFaults, habits) }
 
 // Open connects to the store and returns a server that is ready to serve. The caller closes it.
 func (s *Sale) Open(ctx context.Context, opts Options) (*Server, error) {

@@ -21,6 +21,8 @@ const (
 	refreshEvery = 50 * time.Millisecond
 	// emptyCart answers an order of nothing, for which the API has no refusal of its own.
 	emptyCart = wire.EmptyRequest
+	// countBound is a count that no cart could hold and no store overflows on.
+	countBound = 1000
 )
 
 // store holds the carts, the stock and the orders. Each method is atomic across all nodes. After
@@ -33,9 +35,19 @@ type store interface {
 	// appendOrders is reference.Shop.Orders.
 	appendOrders(c *reference.Call, user int32) error
 	close()
+	steps
 }
 
-var modes []reference.StoreMode[store]
+// steps are the separate parts of an order. The shop never calls them: the faults put them
+// together wrongly.
+type steps interface {
+	// items returns what is in a cart.
+	items(id cartID) ([]item, error)
+	// restock adds to a food's stock, or takes from it with no check, and returns what is left.
+	restock(food, units int32) (int32, error)
+	// record stores a user's first order, and leaves the stock alone.
+	record(user int32, items []item) (wire.Refusal, error)
+}
 
 func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
 	if len(env.Data.Foods) == 0 {
@@ -92,9 +104,8 @@ func (s *shop) add(c *reference.Call) error {
 	return err
 }
 
-// decodeAdd cuts the count down to a size that no store overflows on and no cart could hold.
+// decodeAdd cuts the count down to countBound.
 func decodeAdd(c *reference.Call) (food int64, count int, ok bool) {
-	const bound = 1000
 	var asked int64
 	ok = c.Decode(func(d *jx.Decoder, key []byte) (err error) {
 		switch string(key) {
@@ -107,7 +118,7 @@ func decodeAdd(c *reference.Call) (food int64, count int, ok bool) {
 		}
 		return err
 	})
-	return food, int(max(-bound, min(asked, bound))), ok
+	return food, int(max(-countBound, min(asked, countBound))), ok
 }
 
 func (s *shop) order(c *reference.Call) error {

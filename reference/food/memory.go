@@ -66,10 +66,15 @@ func (s *memory) order(_ *reference.Call, id cartID) (wire.Refusal, error) {
 	for _, it := range items {
 		s.stock[s.menu.index[it.food]] -= it.count
 	}
-	from := len(s.list) + 1
-	s.list = s.menu.appendOrder(append(s.list, ','), id.user, items)
-	s.orders[id.user], s.changed = span{from, len(s.list)}, true
+	s.write(id.user, items)
 	return 0, nil
+}
+
+// write stores an order. The caller holds the lock.
+func (s *memory) write(user int32, items []item) {
+	from := len(s.list) + 1
+	s.list = s.menu.appendOrder(append(s.list, ','), user, items)
+	s.orders[user], s.changed = span{from, len(s.list)}, true
 }
 
 func (s *memory) appendOrders(c *reference.Call, user int32) error {
@@ -84,3 +89,29 @@ func (s *memory) appendOrders(c *reference.Call, user int32) error {
 }
 
 func (s *memory) close() {}
+
+func (s *memory) items(id cartID) ([]item, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	k := s.carts[id]
+	return k.appendItems(nil), nil
+}
+
+func (s *memory) restock(food, units int32) (int32, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	left := &s.stock[s.menu.index[food]]
+	*left += units
+	s.changed = true
+	return *left, nil
+}
+
+func (s *memory) record(user int32, items []item) (wire.Refusal, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, ordered := s.orders[user]; ordered {
+		return wire.OrderOutOfLimit, nil
+	}
+	s.write(user, items)
+	return 0, nil
+}
