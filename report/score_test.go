@@ -43,8 +43,7 @@ func TestScore(t *testing.T) {
 }
 
 func TestStragglersDoNotLowerTheSustainedRate(t *testing.T) {
-	confirmed := append(spread(time.Second, 990)[1:], time.Second)
-	confirmed = append(confirmed, slices.Repeat([]time.Duration{time.Minute}, 10)...)
+	confirmed := slices.Concat(spread(time.Second, 989), []time.Duration{time.Second}, slices.Repeat([]time.Duration{time.Minute}, 10))
 	if s := scoreRush(confirmed, 0, time.Minute); s.sustained != 990 || s.window != 125*ms {
 		t.Errorf("sustained %d with a window of %v, want 990 and 125ms", s.sustained, s.window)
 	}

@@ -60,12 +60,12 @@ func TestWhatCountsAsWhat(t *testing.T) {
 
 func TestAStallShowsWhereItHappened(t *testing.T) {
 	var ops []history.Op
-	for i := range time.Duration(300) {
-		took := ms
+	for i := range 300 {
+		start, took := time.Duration(i)*ms, ms
 		if i >= 150 && i < 160 {
 			took = 500 * ms
 		}
-		ops = append(ops, history.Op{Phase: history.Rush, Start: i * ms, End: i*ms + took})
+		ops = append(ops, history.Op{Phase: history.Rush, Start: start, End: start + took})
 	}
 	if got, want := Measure(ops, nil).course.lines[0].Values, []float64{1, 1, 500, 1}; !slices.Equal(got, want) {
 		t.Errorf("the p99 over time is %v, want %v", got, want)
