@@ -89,10 +89,7 @@ func (m *memory) set(h hold, until moment) {
 func (m *memory) states(a *area, into []seatmap.State) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	at := now()
-	for i, s := range m.slots[a.first:][:len(into)] {
-		into[i] = s.state(at)
-	}
+	readStates(into, m.slots[a.first:])
 }
 
 func (m *memory) orders(_ *reference.Call, user int32) ([]order, error) {

@@ -52,5 +52,11 @@ func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
 }
 
 func openStore(ctx context.Context, env *reference.Env, v *venue) (store, error) {
+	switch {
+	case env.MySQL != "":
+		return openShared(ctx, env, v)
+	case env.Redis != "":
+		return nil, errors.New("the seat sale keeps its seats in MySQL, and Redis is only its cache; add --store mysql://...")
+	}
 	return newMemory(len(v.seats)), nil
 }

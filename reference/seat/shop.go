@@ -123,7 +123,7 @@ func (s *shop) order(c *reference.Call) error {
 
 // settle passes on a store's refusal, and reports whether the store made the change.
 func (s *shop) settle(c *reference.Call, h hold, refusal wire.Refusal, err error) bool {
-	if refusal != 0 || err != nil {
+	if refusal != 0 || err != nil { // an error then turns the reply into 503
 		c.Refuse(refusal)
 		return false
 	}

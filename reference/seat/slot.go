@@ -33,3 +33,11 @@ func (s slot) state(at moment) seatmap.State {
 	}
 	return seatmap.Available
 }
+
+// readStates writes the present states of the first slots.
+func readStates(into []seatmap.State, slots []slot) {
+	at := now()
+	for i, s := range slots[:len(into)] {
+		into[i] = s.state(at)
+	}
+}

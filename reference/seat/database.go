@@ -1,0 +1,170 @@
+package seat
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"flashjudge/internal/wire"
+	"flashjudge/reference"
+)
+
+// Only MySQL's clock decides whether a hold is live, so the nodes' clocks need not agree.
+const (
+	sqlNow     = "UTC_TIMESTAMP(6)"
+	sqlNever   = "'2000-01-01'"
+	sqlForever = "'9999-01-01'"
+)
+
+// MySQL's error numbers.
+const (
+	errDuplicateKey = 1062
+	errDeadlock     = 1213
+)
+
+// statements holds the text of each change, by the number of seats.
+type statements struct{ hold, release, order [wire.HoldLimit + 1]string }
+
+// prepareTexts makes each change one UPDATE that joins the table to itself, once for each seat. The
+// join is empty unless every seat qualifies, which gives "all or none" with no open transaction: a
+// node that dies leaves no lock behind. In a text, # stands for a seat's place in the hold, and
+// arguments 1, 2 and 3 are the tag, the user and the hold's length. The seats' ids follow.
+func (d *database) prepareTexts() (s statements) {
+	const live = "s#.hold = %[1]d AND s#.buyer IS NULL AND s#.taken_until > " + sqlNow
+	for n := 1; n <= wire.HoldLimit; n++ {
+		s.hold[n] = d.update(n, "s#.hold = %[1]d, s#.taken_until = "+sqlNow+" + INTERVAL %[3]d MICROSECOND",
+			"s#.taken_until <= "+sqlNow)
+		s.release[n] = d.update(n, "s#.taken_until = "+sqlNever, live)
+		s.order[n] = d.update(n, "s#.buyer = %[2]d, s#.place = #, s#.taken_until = "+sqlForever, live)
+	}
+	return s
+}
+
+func (d *database) update(seats int, set, where string) string {
+	var from, sets, wheres []string
+	for place := range seats {
+		at := strings.NewReplacer("#", fmt.Sprint(place))
+		from = append(from, at.Replace("`@seat_slot` s#"))
+		sets = append(sets, at.Replace(set))
+		wheres = append(wheres, at.Replace(fmt.Sprintf("s#.id = %%[%d]d AND ", 4+place)+where))
+	}
+	return d.sql("UPDATE " + strings.Join(from, ", ") + " SET " + strings.Join(sets, ", ") +
+		" WHERE " + strings.Join(wheres, " AND "))
+}
+
+// change runs one of the statements, and reports whether the seats qualified.
+func (d *database) change(ctx context.Context, texts *[wire.HoldLimit + 1]string, h hold, length time.Duration) (bool, error) {
+	var ids [wire.HoldLimit]int32
+	for i, index := range h.seats.all() {
+		ids[i] = d.venue.seats[index].id
+	}
+	text := fmt.Sprintf(texts[h.seats.size], h.tag, h.tag.user(), length.Microseconds(), ids[0], ids[1], ids[2], ids[3])
+	for {
+		result, err := d.db.ExecContext(ctx, text)
+		if isMySQLError(err, errDeadlock) {
+			continue // it was rolled back whole, and the context bounds the retries
+		}
+		if err != nil {
+			return false, err
+		}
+		rows, err := result.RowsAffected()
+		return rows > 0, err
+	}
+}
+
+func isMySQLError(err error, number uint16) bool {
+	reply, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && reply.Number == number
+}
+
+func (d *database) hold(ctx context.Context, h hold, length time.Duration) (wire.Refusal, error) {
+	if done, err := d.change(ctx, &d.texts.hold, h, length); done || err != nil {
+		return 0, err
+	}
+	return wire.SeatTaken, nil
+}
+
+func (d *database) release(ctx context.Context, h hold) (wire.Refusal, error) {
+	// This comes first, so that an order which finds the seats freed always finds out why.
+	if _, err := d.db.ExecContext(ctx, d.sql("INSERT IGNORE INTO `@seat_released` VALUES (?)"), int64(h.tag)); err != nil {
+		return 0, err
+	}
+	if done, err := d.change(ctx, &d.texts.release, h, 0); done || err != nil {
+		return 0, err
+	}
+	return wire.HoldNotFound, nil
+}
+
+func (d *database) order(ctx context.Context, h hold) (wire.Refusal, error) {
+	done, err := d.change(ctx, &d.texts.order, h, 0)
+	if isMySQLError(err, errDuplicateKey) {
+		return wire.OrderOutOfLimit, nil
+	}
+	if done || err != nil {
+		return 0, err
+	}
+	const why = "SELECT EXISTS (SELECT 1 FROM `@seat_slot` WHERE buyer = ?), EXISTS (SELECT 1 FROM `@seat_released` WHERE hold = ?)"
+	var ordered, released bool
+	if err := d.db.QueryRowContext(ctx, d.sql(why), h.tag.user(), int64(h.tag)).Scan(&ordered, &released); err != nil {
+		return 0, err
+	}
+	return whyNoOrder(ordered, released), nil
+}
+
+func (d *database) orders(ctx context.Context, user int32) (list []order, err error) {
+	text := "SELECT id, buyer FROM `@seat_slot` WHERE buyer > 0 ORDER BY buyer"
+	if user != reference.Everyone {
+		text = fmt.Sprint("SELECT id, buyer FROM `@seat_slot` WHERE buyer = ", user)
+	}
+	var id, buyer int64
+	err = d.eachRow(ctx, text, func(rows *sql.Rows) error {
+		if err := rows.Scan(&id, &buyer); err != nil {
+			return err
+		}
+		if len(list) == 0 || list[len(list)-1].user != int32(buyer) {
+			list = append(list, order{user: int32(buyer)})
+		}
+		list[len(list)-1].seats.add(d.venue.index[id])
+		return nil
+	})
+	return list, err
+}
+
+// readSlots writes the state of every seat, with times counted from the start of the read.
+func (d *database) readSlots(ctx context.Context, slots []slot) error {
+	const text = "SELECT id, hold, IF(buyer IS NULL, TIMESTAMPDIFF(MICROSECOND, " + sqlNow + ", taken_until), -1) " +
+		"FROM `@seat_slot` WHERE taken_until > " + sqlNow
+	clear(slots)
+	start := now()
+	var id, holder, left int64
+	return d.eachRow(ctx, text, func(rows *sql.Rows) error {
+		if err := rows.Scan(&id, &holder, &left); err != nil {
+			return err
+		}
+		s := slot{tag(holder), forever}
+		if left >= 0 {
+			s.until = start + time.Duration(left)*time.Microsecond
+		}
+		slots[d.venue.index[id]] = s
+		return nil
+	})
+}
+
+func (d *database) eachRow(ctx context.Context, text string, read func(*sql.Rows) error) error {
+	rows, err := d.db.QueryContext(ctx, d.sql(text))
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := read(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
