@@ -57,11 +57,11 @@ func (b *board) sold(seats seatSet) (sold seatSet) {
 	return sold
 }
 
-func (b *board) states(a *area, into []seatmap.State) {
+func (b *board) states(first int, into []seatmap.State) {
 	b.lastLook.Store(int64(now()))
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	readStates(into, b.slots[a.first:])
+	readStates(into, b.slots[first:])
 }
 
 // watched reports whether anyone has looked lately, and so whether the board is worth keeping fresh.

@@ -56,7 +56,7 @@ func (d *display) current(place int, at moment) *shownMap {
 	if at < m.until {
 		return m
 	}
-	d.store.states(a, m.states)
+	d.store.states(a.first, m.states)
 	available := 0
 	for _, state := range m.states {
 		if state == seatmap.Available {
@@ -77,7 +77,7 @@ func (d *display) appendMap(dst []byte, place int) []byte {
 func (d *display) appendJSONMap(dst []byte, place int) []byte {
 	a := &d.venue.areas[place]
 	states := make([]seatmap.State, len(a.Seats))
-	d.store.states(a, states)
+	d.store.states(a.first, states)
 	return a.layout.AppendJSON(dst, states)
 }
 

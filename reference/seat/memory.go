@@ -86,10 +86,10 @@ func (m *memory) set(h hold, until moment) {
 	}
 }
 
-func (m *memory) states(a *area, into []seatmap.State) {
+func (m *memory) states(first int, into []seatmap.State) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	readStates(into, m.slots[a.first:])
+	readStates(into, m.slots[first:])
 }
 
 func (m *memory) orders(_ *reference.Call, user int32) ([]order, error) {

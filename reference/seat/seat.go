@@ -15,8 +15,6 @@ import (
 // Sale is the seat sale.
 var Sale = &reference.Sale{Name: "seat", Own: reference.ModesOf(modes), Build: build}
 
-var modes []reference.StoreMode[store]
-
 // store holds the state of the seats. Each change is atomic across all nodes. After an error, it
 // may or may not have been made.
 type store interface {
@@ -24,8 +22,8 @@ type store interface {
 	hold(c *reference.Call, h *hold, length time.Duration) (wire.Refusal, error)
 	release(c *reference.Call, h hold) (wire.Refusal, error)
 	order(c *reference.Call, h hold) (wire.Refusal, error)
-	// states writes the state of each of the area's seats. It never waits for another process.
-	states(a *area, into []seatmap.State)
+	// states writes the states of the seats from this index on. It never waits for another process.
+	states(first int, into []seatmap.State)
 	// orders lists the orders of a user, or of reference.Everyone. The caller must not change them.
 	orders(c *reference.Call, user int32) ([]order, error)
 	close()

@@ -91,7 +91,7 @@ func (s *shared) order(_ *reference.Call, h hold) (wire.Refusal, error) {
 	return refusal, err
 }
 
-func (s *shared) states(a *area, into []seatmap.State) { s.current.Load().board.states(a, into) }
+func (s *shared) states(first int, into []seatmap.State) { s.current.Load().board.states(first, into) }
 
 func (s *shared) orders(_ *reference.Call, user int32) ([]order, error) {
 	if err := s.current.Load().err; err != nil {

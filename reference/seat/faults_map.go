@@ -1,0 +1,81 @@
+package seat
+
+import (
+	"bytes"
+	"time"
+
+	"flashjudge/internal/seatmap"
+	"flashjudge/internal/wire"
+	"flashjudge/reference"
+)
+
+func heldShownSold(r *rewired) {
+	r.onStates = func(first int, into []seatmap.State) {
+		r.store.states(first, into)
+		for i, state := range into {
+			if state == seatmap.Held {
+				into[i] = seatmap.Sold
+			}
+		}
+	}
+}
+
+func anyNode(*call) bool   { return true }
+func oddNode(c *call) bool { return c.Node == reference.OddNode }
+
+// staleMaps makes the nodes that it picks repeat each map, and the areas, until they reach this age.
+func staleMaps(age time.Duration, pick func(*call) bool) func(*reference.Env, reference.Handler) reference.Handler {
+	type page struct {
+		node       int
+		area, form string
+	}
+	type copied struct {
+		body []byte
+		at   moment
+	}
+	return reference.After(func(*reference.Env) reference.Handler {
+		var pages reference.Table[page, copied]
+		return func(c *call) {
+			if !c.Did(wire.Map) && !c.Did(wire.Areas) || !pick(c) {
+				return
+			}
+			kept := pages.Update(page{c.Node, string(c.ID), c.ContentType}, func(old copied) copied {
+				if old.body == nil || now()-old.at > age {
+					return copied{bytes.Clone(c.Reply), now()}
+				}
+				return old
+			})
+			c.Reply = append(c.Reply[:0], kept.body...)
+		}
+	})
+}
+
+func tornMap(env *reference.Env) reference.Handler {
+	due := reference.Every(100)
+	return func(c *call) {
+		if c.Did(wire.Map) && env.UnderLoad() && due() {
+			c.Reply = c.Reply[:len(c.Reply)-1]
+		}
+	}
+}
+
+func movedSeat(c *call) {
+	if !c.Did(wire.Map) {
+		return
+	}
+	if m, err := seatmap.Decode(c.Reply); err == nil && len(m.Seats) > 0 {
+		m.Seats[len(m.Seats)-1].Y ^= 1
+		c.Reply = seatmap.Append(c.Reply[:0], m.Seats, m.States)
+	}
+}
+
+func seatMissing(c *call) {
+	if c.Step != wire.Admin {
+		return
+	}
+	reference.RewriteOrders(c, func(o *reference.ListedOrder) {
+		if bytes.Count(o.SeatIDs, []byte(",")) == wire.HoldLimit-1 {
+			o.SeatIDs = append(o.SeatIDs[:bytes.LastIndexByte(o.SeatIDs, ',')], ']')
+		}
+	})
+}
