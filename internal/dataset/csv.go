@@ -1,0 +1,158 @@
+package dataset
+
+import (
+	"bufio"
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	separators = ",;\t|"
+	// maxTitleLines is how far down a file its header is looked for.
+	maxTitleLines = 50
+)
+
+func (b *builder) readFolder(ctx context.Context, dir string) error {
+	for _, t := range b.tables {
+		path, found := findFile(dir, t.fileName())
+		if !found {
+			return fmt.Errorf("%s has no %s (columns: %s)", dir, t.fileName(), strings.Join(t.columnNames(), ", "))
+		}
+		if err := readFile(path, func(text *bufio.Reader) error { return b.readCSV(ctx, t, path, text) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findFile returns the path of a file in dir, in whatever letter case it has there.
+func findFile(dir, name string) (path string, found bool) {
+	path = filepath.Join(dir, name)
+	if _, err := os.Lstat(path); !errors.Is(err, os.ErrNotExist) {
+		return path, true
+	}
+	entries, _ := os.ReadDir(dir) // a folder that is yet to be made has no files
+	for _, e := range entries {
+		if strings.EqualFold(e.Name(), name) {
+			return filepath.Join(dir, e.Name()), true
+		}
+	}
+	return path, false
+}
+
+func (b *builder) readCSV(ctx context.Context, t *table, path string, text *bufio.Reader) error {
+	b.origins[t].name = path
+	h, err := readHeader(t, path, text)
+	if err != nil {
+		return err
+	}
+	records := newCSVReader(text, h.separator)
+	r := &row{layout: h.layout, localNumbers: true}
+	for {
+		cells, err := records.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			return fmt.Errorf(`%s, line %d: %w; put a cell with a " in quotes, and double the one inside`, path, h.line+bad.StartLine, bad.Err)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		line, _ := records.FieldPos(0)
+		r.cells, r.line = trimCells(cells), h.line+line
+		if len(r.cells) == 0 {
+			continue
+		}
+		if len(r.cells) > h.width {
+			return fmt.Errorf("%s, line %d: %d cells under a header of %d; put a cell with a %q in quotes",
+				path, r.line, len(r.cells), h.width, h.separator)
+		}
+		if err := b.add(ctx, r); err != nil {
+			return err
+		}
+	}
+}
+
+func newCSVReader(text io.Reader, separator rune) *csv.Reader {
+	r := csv.NewReader(text)
+	r.Comma = separator
+	r.FieldsPerRecord = -1
+	r.ReuseRecord = true
+	r.TrimLeadingSpace = separator != '\t' // it would take an empty cell's tab for space
+	return r
+}
+
+// trimCells removes the space round each cell, and the empty cells at the end.
+func trimCells(cells []string) []string {
+	end := 0
+	for i := range cells {
+		if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
+			end = i + 1
+		}
+	}
+	return cells[:end]
+}
+
+type header struct {
+	layout
+	separator rune
+	line      int
+}
+
+// readHeader reads up to the first line that names all the table's columns. Its errors quote
+// nothing from the file, whose first line may be a user's.
+func readHeader(t *table, path string, text *bufio.Reader) (header, error) {
+	problem := fmt.Errorf("%s has no header line; it needs one that names %s, in a file saved as CSV in UTF-8",
+		path, strings.Join(t.columnNames(), ", "))
+	mostFound := 0
+	for line := 1; line <= maxTitleLines; line++ {
+		raw, readErr := text.ReadSlice('\n')
+		if readErr != nil && !errors.Is(readErr, io.EOF) && !errors.Is(readErr, bufio.ErrBufferFull) {
+			return header{}, fmt.Errorf("%s: %w", path, readErr)
+		}
+		content := strings.TrimRight(string(raw), "\r\n")
+		if strings.Contains(content, "\r") {
+			return header{}, fmt.Errorf("%s ends its lines with CR alone; save it with LF or CRLF", path)
+		}
+		for _, separator := range separators {
+			headings, _ := newCSVReader(strings.NewReader(content), separator).Read() // a title need not parse
+			l, err := t.layoutOf(headings)
+			if err == nil {
+				return header{l, separator, line}, nil
+			}
+			if l.found() > mostFound {
+				mostFound, problem = l.found(), fmt.Errorf("%s, line %d: the header %w", path, line, err)
+			}
+		}
+		if readErr != nil {
+			break
+		}
+	}
+	return header{}, problem
+}
+
+func (d *Dataset) writeCSV(ctx context.Context, w io.Writer, t *table) error {
+	out := csv.NewWriter(w)
+	if err := out.Write(t.columnNames()); err != nil {
+		return err
+	}
+	for cells := range t.rows(d) {
+		if i := slices.IndexFunc(cells, func(c string) bool { return c != strings.TrimSpace(c) }); i >= 0 {
+			return fmt.Errorf("the %s of %s %s starts or ends with a space, which CSV would lose; write a .sql file",
+				t.columns[i].name, t.name, cells[0])
+		}
+		if err := errors.Join(out.Write(cells), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
