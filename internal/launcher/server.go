@@ -105,3 +105,11 @@ func (s *Server) Stop() error {
 func withStartTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("gave up after %v", limit))
 }
+
+// process returns the server's process, or nil if there is no server.
+func (s *Server) process() *process {
+	if s == nil {
+		return nil
+	}
+	return s.running
+}

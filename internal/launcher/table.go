@@ -25,17 +25,3 @@ func (t processTable) descendants(pid int) []processInfo {
 	}
 	return found
 }
-
-// cpu returns the CPU time that the process and its descendants have used. It never falls: once the
-// process has ended, it stays at the last reading.
-func (p *process) cpu(t processTable) time.Duration {
-	var sum time.Duration
-	if !p.ended() {
-		for _, child := range t.descendants(p.keeper.Process.Pid) {
-			sum += child.cpu
-		}
-	}
-	sum = max(sum, time.Duration(p.lastCPU.Load()))
-	p.lastCPU.Store(int64(sum))
-	return sum
-}

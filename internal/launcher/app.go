@@ -1,0 +1,145 @@
+package launcher
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const maxManifestSize = 64 << 10
+
+// app is an entry: a folder, and the commands that build and serve it.
+type app struct {
+	dir      string
+	shell    string
+	commands []string
+	defaults []string // variables that the user has not set
+}
+
+func readApp(dir string) (*app, error) {
+	path := filepath.Join(dir, "app.yml")
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fmt.Errorf("an entry is a folder with an app.yml, whose script lists the commands that start it: %w", err)
+	}
+	if info.Size() > maxManifestSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, maxManifestSize>>10)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	commands, err := parseManifest(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	shell, err := FindProgram("bash")
+	if err != nil {
+		return nil, err
+	}
+	return &app{dir: dir, shell: shell, commands: commands, defaults: goDefaults()}, nil
+}
+
+// parseManifest returns the commands of an app.yml. Its language is not needed: the commands say
+// what to run.
+func parseManifest(text []byte) ([]string, error) {
+	var manifest struct {
+		Script yaml.Node `yaml:"script"`
+	}
+	if err := yaml.Unmarshal(text, &manifest); err != nil {
+		return nil, err
+	}
+	items := []*yaml.Node{&manifest.Script}
+	if manifest.Script.Kind == yaml.SequenceNode {
+		items = manifest.Script.Content
+	}
+	var commands []string
+	for _, item := range items {
+		if item.Kind != yaml.ScalarNode && !item.IsZero() {
+			return nil, fmt.Errorf("line %d: a command must be text; put one that holds \": \" in quotes", item.Line)
+		}
+		if strings.TrimSpace(item.Value) != "" {
+			commands = append(commands, item.Value)
+		}
+	}
+	if len(commands) == 0 {
+		return nil, errors.New("it needs `script:`, a list of shell commands of which the last is the server")
+	}
+	return commands, nil
+}
+
+// goDefaults lets both kinds of Go entry build: one without a go.mod uses GOPATH, and one with it
+// finds the user's module cache, which would otherwise move into the new GOPATH.
+func goDefaults() []string {
+	var env []string
+	if os.Getenv("GO111MODULE") == "" {
+		env = append(env, "GO111MODULE=auto")
+	}
+	if cache, err := exec.Command("go", "env", "GOMODCACHE").Output(); err == nil {
+		env = append(env, "GOMODCACHE="+strings.TrimSpace(string(cache)))
+	}
+	return env
+}
+
+// prepare gives a node its own copy of the folder, and its script.
+func (a *app) prepare(p *program, _ NodeInfo) error {
+	p.dir = filepath.Join(p.temp, "app")
+	if err := copyFolder(p.dir, a.dir, p.temp, filepath.Dir(p.log)); err != nil {
+		return fmt.Errorf("cannot copy %s: %w", a.dir, err)
+	}
+	bin, tmp := filepath.Join(p.temp, "bin"), filepath.Join(p.temp, "tmp")
+	if err := errors.Join(os.Mkdir(bin, 0o700), os.Mkdir(tmp, 0o700), redirectRedisCLI(bin)); err != nil {
+		return err
+	}
+	p.argv = []string{a.shell, "-c", a.script(), "app.yml"}
+	p.env = append(p.env, a.defaults...)
+	p.env = append(p.env,
+		"GOPATH="+filepath.Join(p.temp, "gopath"),
+		"TMPDIR="+tmp, // a killed `go run` leaves its build there
+		"PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	return nil
+}
+
+// script runs the commands in one shell, so that cd and export carry, and stops at one that fails.
+func (a *app) script() string {
+	var s strings.Builder
+	for i, command := range a.commands {
+		fmt.Fprintf(&s, "eval %s || { status=$?; echo \"app.yml: command %d failed\" >&2; exit $status; }\n", shellQuote(command), i+1)
+	}
+	return s.String()
+}
+
+func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+// redirectRedisCLI points a script's redis-cli at the cluster's Redis. Real scripts run a bare
+// `redis-cli flushall`, which would empty whatever the user has on the default port.
+func redirectRedisCLI(bin string) error {
+	path, err := FindProgram("redis-cli")
+	if errors.Is(err, ErrNotInstalled) {
+		return nil
+	}
+	wrapper := fmt.Sprintf("#!/bin/sh\nexec %s -h \"$REDIS_HOST\" -p \"$REDIS_PORT\" \"$@\"\n", shellQuote(path))
+	return os.WriteFile(filepath.Join(bin, "redis-cli"), []byte(wrapper), 0o700)
+}
+
+var missingCommand = regexp.MustCompile(`([\w.+-]+): (?:command )?not found`)
+
+// withAdvice adds the likely cure to the error of a node that did not start.
+func withAdvice(node *process, err error) error {
+	if err == nil || !node.ended() {
+		return err
+	}
+	switch match := missingCommand.FindStringSubmatch(node.logTail()); {
+	case node.status == "exit status 127" && match != nil:
+		return fmt.Errorf("%w\n%w", err, notInstalled(match[1]))
+	case node.status == "exit status 0":
+		return fmt.Errorf("%w\nthe last command must be the server, and stay in the foreground", err)
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+package launcher
+
+import (
+	"context"
+	"errors"
+	"net"
+	"path/filepath"
+
+	"flashjudge/internal/dataset"
+)
+
+func (c *Cluster) startStores(ctx context.Context, spec Spec) (err error) {
+	if spec.RedisURL != "" && !spec.Redis || spec.MySQLURL != "" && !spec.MySQL {
+		return errors.New("these nodes do not use the Redis or MySQL that was given")
+	}
+	c.RedisURL, c.MySQLURL = spec.RedisURL, spec.MySQLURL
+	if spec.Redis && c.RedisURL == "" {
+		spec.Progress("starting Redis")
+		if c.Redis, err = StartRedis(ctx, ServerOptions{Log: filepath.Join(spec.LogDir, "redis.log")}); err != nil {
+			return err
+		}
+		c.RedisURL = c.Redis.URL
+	}
+	if spec.MySQL && c.MySQLURL == "" {
+		spec.Progress("starting MariaDB")
+		if c.MariaDB, err = StartMariaDB(ctx, ServerOptions{Log: filepath.Join(spec.LogDir, "mariadb.log")}); err != nil {
+			return err
+		}
+		c.MySQLURL = c.MariaDB.URL
+	}
+	if err := claimGivenStores(ctx, spec); err != nil {
+		return err
+	}
+	if !spec.MySQL || spec.Data == nil {
+		return nil
+	}
+	spec.Progress("loading the data")
+	return spec.Data.Save(ctx, c.MySQLURL, false)
+}
+
+// environment returns the contest's variables for the node at address. Those of a store that the
+// cluster does not use are left as the user set them.
+func (c *Cluster) environment(address string) ([]string, error) {
+	env := addressVariables("APP", address)
+	if c.RedisURL != "" {
+		options, err := redisOptions(c.RedisURL)
+		if err != nil {
+			return nil, err
+		}
+		env = append(env, addressVariables("REDIS", options.InitAddress[0])...)
+	}
+	if c.MySQLURL != "" {
+		cfg, err := dataset.MySQLConfig(c.MySQLURL)
+		if err != nil {
+			return nil, err
+		}
+		env = append(env, addressVariables("DB", cfg.Addr)...)
+		env = append(env, "DB_NAME="+cfg.DBName, "DB_USER="+cfg.User, "DB_PASS="+cfg.Passwd)
+	}
+	return env, nil
+}
+
+func addressVariables(prefix, address string) []string {
+	host, port, _ := net.SplitHostPort(address) // every address here was made by JoinHostPort
+	return []string{prefix + "_HOST=" + host, prefix + "_PORT=" + port}
+}
