@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/csv"
 	"errors"
@@ -49,6 +50,10 @@ func findFile(dir, name string) (path string, found bool) {
 
 func (b *builder) readCSV(ctx context.Context, t *table, path string, text *bufio.Reader) error {
 	b.origins[t].name = path
+	// Peek's error, if it is more than a short file, comes back with the next read.
+	if start, _ := text.Peek(bufferSize); !bytes.Contains(start, []byte("\n")) {
+		text = bufio.NewReaderSize(crLines{text}, bufferSize)
+	}
 	h, err := readHeader(t, path, text)
 	if err != nil {
 		return err
@@ -79,6 +84,15 @@ func (b *builder) readCSV(ctx context.Context, t *table, path string, text *bufi
 			return err
 		}
 	}
+}
+
+// crLines reads Excel's "CSV (Macintosh)", whose lines end in CR alone.
+type crLines struct{ io.Reader }
+
+func (r crLines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 func newCSVReader(text io.Reader, separator rune) *csv.Reader {
@@ -119,9 +133,6 @@ func readHeader(t *table, path string, text *bufio.Reader) (header, error) {
 			return header{}, fmt.Errorf("%s: %w", path, readErr)
 		}
 		content := strings.TrimRight(string(raw), "\r\n")
-		if strings.Contains(content, "\r") {
-			return header{}, fmt.Errorf("%s ends its lines with CR alone; save it with LF or CRLF", path)
-		}
 		for _, separator := range separators {
 			headings, _ := newCSVReader(strings.NewReader(content), separator).Read() // a title need not parse
 			l, err := t.layoutOf(headings)

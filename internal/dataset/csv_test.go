@@ -59,6 +59,8 @@ func utf16(text string) string {
 func TestCSVAsPeopleSaveIt(t *testing.T) {
 	for _, file := range [][2]string{
 		{"users.csv", "\ufeff" + cleanUsers},
+		{"users.csv", strings.ReplaceAll(cleanUsers, "\n", "\r")},
+		{"foods.csv", "id,stock,price\n1,1e+03,3\n2,0E+00,3.0E1\n"},
 		{"Users.CSV", strings.TrimSpace(cleanUsers)},
 		{"users.csv", utf16(strings.NewReplacer(",", "\t", "\n", "\r\n").Replace(cleanUsers))},
 		{"users.csv", "sep=;\n" + strings.ReplaceAll(cleanUsers, ",", ";")},
@@ -78,7 +80,7 @@ func TestBrokenCSVNamesFileLineAndCause(t *testing.T) {
 	for _, c := range [][3]string{
 		{"users.csv", "", "users.csv has no header"},
 		{"users.csv", "1,root,s3cret\n", "users.csv has no header"},
-		{"users.csv", "id,name,password\r1,root,s3cret\r", "CR alone"},
+		{"foods.csv", cleanFoods + "3,1.25e1,1\n", "is not a whole number"},
 		{"users.csv", "title\nid,name\n", "users.csv, line 2: the header has no column password"},
 		{"users.csv", "id,name,Name,password\n", "two columns called name"},
 		{"users.csv", "id,name,password\n", "has no user rows"},

@@ -77,6 +77,8 @@ func (r *row) number(column int, lowest, highest int64) int32 {
 var (
 	// zeroFraction matches 1000.0, 1000,00 and 1000.
 	zeroFraction = regexp.MustCompile(`^([+-]?\d+)[.,]0*$`)
+	// scientific matches 1e+05, as R writes 100000.
+	scientific = regexp.MustCompile(`^\d(\.\d+)?[eE]\+?0?\d$`)
 	// ambiguous matches 1,000 and 1.000, each a thousand in some countries and one in others.
 	ambiguous = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
 	// grouped matches 1,000,000 and 1.000,00 and 1 000; its groups are what comes before the fraction.
@@ -96,6 +98,9 @@ func parseWhole(s string, local bool) (int64, error) {
 	}
 	if m := zeroFraction.FindStringSubmatch(s); m != nil {
 		return parseWhole(m[1], false)
+	}
+	if f, _ := strconv.ParseFloat(s, 64); scientific.MatchString(s) && f == math.Trunc(f) {
+		return int64(f), nil
 	}
 	if m := grouped.FindStringSubmatch(s); local && m != nil {
 		groups := strings.FieldsFunc(strings.Join(m[2:], ""), func(r rune) bool { return !unicode.IsDigit(r) })
