@@ -26,8 +26,8 @@ func readProcessTable() (processTable, error) {
 			continue // it has ended since the listing
 		}
 		// The second pair is the time of children that have ended, such as replaced workers.
-		ticks := time.Duration(stat.UTime+stat.STime) + time.Duration(stat.CUTime+stat.CSTime)
-		table[stat.PPID] = append(table[stat.PPID], processInfo{pid: p.PID, cpu: ticks * tick})
+		ticks := int64(stat.UTime+stat.STime) + int64(stat.CUTime+stat.CSTime)
+		table[stat.PPID] = append(table[stat.PPID], processInfo{pid: p.PID, cpu: time.Duration(ticks) * tick})
 	}
 	return table, nil
 }

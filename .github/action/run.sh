@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Runs the judge, publishes its summary and outputs whatever the result, and exits as the judge did.
+set -euo pipefail
+
+command -v jq >/dev/null || {
+  echo "the Action needs jq" >&2
+  exit 2
+}
+started=$(mktemp "$RUNNER_TEMP/judge-XXXXXX")
+folder=${INPUT_OUT:-$started-results}
+
+args=(run "--out=$folder")
+[[ -z ${INPUT_TARGET:-} ]] || args+=("--target=$INPUT_TARGET")
+[[ -z ${INPUT_APP:-} ]] || args+=("--app=$INPUT_APP")
+[[ ${INPUT_REFERENCE:-} != true ]] || args+=(--reference)
+# xargs splits words as a shell does, but expands nothing.
+words=$(xargs printf '%s\n' <<<"${INPUT_ARGS:-}")
+while IFS= read -r word; do
+  [[ -z $word ]] || args+=("$word")
+done <<<"$words"
+
+# The judge quotes the server's replies, which the runner must not take for workflow commands.
+token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+echo "::stop-commands::$token"
+status=0
+"$RUNNER_TEMP/judge-bin/judge" "${args[@]}" || status=$?
+echo "::$token::"
+
+verdict=error score=0
+if [[ $folder/report.json -nt $started ]]; then # not an earlier run's
+  verdict=$(jq -r .verdict "$folder/report.json")
+  score=$(jq -r .score "$folder/report.json")
+  cat "$folder/summary.md" >>"$GITHUB_STEP_SUMMARY"
+else
+  echo "The judge wrote no report (exit code $status). The step's log says why." >>"$GITHUB_STEP_SUMMARY"
+fi
+printf '%s\n' "verdict=$verdict" "score=$score" "folder<<$token" "$folder" "$token" >>"$GITHUB_OUTPUT"
+exit "$status"
