@@ -3,6 +3,8 @@
 package history
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"flashjudge/internal/dataset"
@@ -64,8 +66,31 @@ type Load struct {
 	Start time.Duration `json:"start_ns"`
 	End   time.Duration `json:"end_ns"`
 	// Missed counts the buyers of a paced run who were due but could not start.
-	Missed  int      `json:"missed,omitempty"`
+	Missed int `json:"missed,omitempty"`
+	// Queued counts those who started late because every lane was taken.
+	Queued int `json:"queued,omitempty"`
+	// Stalled says that the rush was given up, as the server had stopped serving.
+	Stalled bool     `json:"stalled,omitempty"`
 	Workers []Worker `json:"workers,omitempty"` // a local run has one
+}
+
+// Extend adds a later or simultaneous load. Workers of the same name become one.
+func (l *Load) Extend(more Load) {
+	if len(l.Workers) == 0 {
+		l.Start = more.Start
+	}
+	l.Start, l.End = min(l.Start, more.Start), max(l.End, more.End)
+	l.Missed, l.Queued, l.Stalled = l.Missed+more.Missed, l.Queued+more.Queued, l.Stalled || more.Stalled
+	for _, w := range more.Workers {
+		i := slices.IndexFunc(l.Workers, func(known Worker) bool { return known.Name == w.Name && !w.Lost })
+		if i < 0 {
+			l.Workers = append(l.Workers, w)
+			continue
+		}
+		known := &l.Workers[i]
+		known.Buyers, known.Requests, known.CPU = known.Buyers+w.Buyers, known.Requests+w.Requests, known.CPU+w.CPU
+		known.Busy, known.ClockError = max(known.Busy, w.Busy), max(known.ClockError, w.ClockError)
+	}
 }
 
 // Worker is one load generator's share of the rush.
@@ -97,6 +122,23 @@ type Process struct {
 type Sample struct {
 	Op   Op     `json:"op"`
 	Text string `json:"text"`
+}
+
+// TextOf returns the text kept of a failed request, or of one like it, or else its bare outcome.
+func (h *History) TextOf(op *Op) string {
+	if op.Refusal != 0 {
+		return fmt.Sprintf("%d %s", op.Status, op.Refusal.Code())
+	}
+	text := op.Failure.String()
+	for _, s := range h.Samples {
+		if s.Op == *op {
+			return s.Text
+		}
+		if s.Op.Step == op.Step && s.Op.Failure == op.Failure && s.Op.Status == op.Status {
+			text = s.Text
+		}
+	}
+	return text
 }
 
 // Order is an order as a server lists it.

@@ -111,6 +111,7 @@ const (
 	Missing                      // a cart, food, area, seat or hold that does not exist
 	Malformed                    // an empty body, or one that is not JSON
 	Odd                          // JSON of the wrong types; the API is silent, so any answer will do
+	Guess                        // a request to learn how the server behaves; no rule holds it to an answer
 	ProbeCount
 )
 

@@ -2,7 +2,10 @@
 // It is all that the judge and the reference servers know of each other.
 package wire
 
-import "net/http"
+import (
+	"net/http"
+	"time"
+)
 
 // Step is an endpoint. Histories store its number, so new steps go last.
 type Step uint8
@@ -30,20 +33,21 @@ type Endpoint struct {
 	Path    string
 	Suffix  string
 	Success int
+	Reply   string // the shape of a success, for people
 }
 
 var endpoints = [StepCount]Endpoint{
-	Login:   {"login", http.MethodPost, "/login", "", http.StatusOK},
-	Foods:   {"foods", http.MethodGet, "/foods", "", http.StatusOK},
-	Cart:    {"cart", http.MethodPost, "/carts", "", http.StatusOK},
-	Add:     {"add", http.MethodPatch, "/carts/", "", http.StatusNoContent},
-	Areas:   {"areas", http.MethodGet, "/areas", "", http.StatusOK},
-	Map:     {"map", http.MethodGet, "/areas/", "/seats", http.StatusOK},
-	Hold:    {"hold", http.MethodPost, "/holds", "", http.StatusOK},
-	Release: {"release", http.MethodDelete, "/holds/", "", http.StatusNoContent},
-	Order:   {"order", http.MethodPost, "/orders", "", http.StatusOK},
-	Orders:  {"orders", http.MethodGet, "/orders", "", http.StatusOK},
-	Admin:   {"admin", http.MethodGet, "/admin/orders", "", http.StatusOK},
+	Login:   {"login", http.MethodPost, "/login", "", http.StatusOK, "{user_id, username, access_token}"},
+	Foods:   {"foods", http.MethodGet, "/foods", "", http.StatusOK, "[{id, price, stock}]"},
+	Cart:    {"cart", http.MethodPost, "/carts", "", http.StatusOK, "{cart_id}"},
+	Add:     {"add", http.MethodPatch, "/carts/", "", http.StatusNoContent, ""},
+	Areas:   {"areas", http.MethodGet, "/areas", "", http.StatusOK, "[{id, name, price, seats, available}]"},
+	Map:     {"map", http.MethodGet, "/areas/", "/seats", http.StatusOK, "with the seat map"},
+	Hold:    {"hold", http.MethodPost, "/holds", "", http.StatusOK, "{hold_id, expires_in_ms}"},
+	Release: {"release", http.MethodDelete, "/holds/", "", http.StatusNoContent, ""},
+	Order:   {"order", http.MethodPost, "/orders", "", http.StatusOK, "{id}"},
+	Orders:  {"orders", http.MethodGet, "/orders", "", http.StatusOK, "with a list of orders"},
+	Admin:   {"admin", http.MethodGet, "/admin/orders", "", http.StatusOK, "with a list of orders"},
 }
 
 // Endpoint returns how the step is called.
@@ -62,4 +66,12 @@ const (
 const (
 	CartLimit = 3 // units in a cart
 	HoldLimit = 4 // seats in a hold
+)
+
+// The slack that the judge allows a server.
+const (
+	// ReadBackGrace is how soon after it is acknowledged an order must be in its buyer's own list.
+	ReadBackGrace = time.Second
+	// HoldGrace is how much sooner or later than promised a hold may expire.
+	HoldGrace = 250 * time.Millisecond
 )

@@ -1,0 +1,85 @@
+// Package food holds the rules of the contest's sale: carts of three units, and stock that sells once.
+package food
+
+import (
+	"fmt"
+
+	"flashjudge/checker"
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// The rules of this sale, beside the common ones.
+var (
+	Oversold = &checker.Rule{Name: "oversold", Severity: checker.Violation,
+		Fires: "acknowledged and listed orders together exceed a food's stock",
+		Cause: "Stock is checked and taken in separate steps, a cached count is trusted, or the cart changes between being counted and being stored.",
+		Cure:  "Read the cart, check the stock, take it and store the order in one atomic step, whatever the stock seems to be."}
+	CartLimit = &checker.Rule{Name: "cart-limit", Severity: checker.Violation,
+		Fires: "a cart accepts, or an order holds, more than 3 units",
+		Cause: "The cart is read, checked and written in separate steps, or a large count overflows.",
+		Cure:  "Check and change the cart in one atomic step, and bound the count before adding it."}
+	Undersold = &checker.Rule{Name: "undersold", Severity: checker.Warning,
+		Fires: `a buyer was told "sold out" of what certainly was not: stock leaked, or was briefly reserved`,
+		Cause: "Stock is taken first and given back on failure, or is taken on an add and never given back.",
+		Cure:  "Take stock only when the whole order can be met, in the step that stores it."}
+	StaleStock = &checker.Rule{Name: "stale-stock", Severity: checker.Warning,
+		Fires: "`/foods` misses a sale older than `--settle`; only `--strict` waits to see",
+		Cause: "The list of foods is built once, at start-up.",
+		Cure:  "Rebuild it in the background every second or so."}
+)
+
+// Sale is the food sale.
+var Sale = &checker.Sale{
+	Rules:  []*checker.Rule{Oversold, CartLimit, Undersold, StaleStock},
+	Basket: "cart", Opens: wire.Cart, Item: "food",
+	Body: func(op *history.Op) string {
+		if op.Step != wire.Add {
+			return ""
+		}
+		return fmt.Sprintf(`{"food_id":%d,"count":%d}`, op.Args[0], op.Count())
+	},
+	NewReferee: func(c *checker.Case) checker.Referee {
+		r := &referee{Case: c, index: map[int32]int32{}}
+		for i, f := range c.Data.Foods {
+			r.index[f.ID] = int32(i)
+		}
+		return r
+	},
+}
+
+type referee struct {
+	*checker.Case
+	index   map[int32]int32 // of each food in the dataset
+	sales   []sale
+	denials []denial
+	scratch contents
+}
+
+func (r *referee) Price(food int32) (int64, bool) {
+	i, known := r.index[food]
+	if !known {
+		return 0, false
+	}
+	return int64(r.Data.Foods[i].Price), true
+}
+
+// Visit holds each add and order to what its cart can have held.
+func (r *referee) Visit(u *checker.User) (right bool) {
+	for _, op := range u.Ops {
+		switch {
+		case op.Probe != 0 || u.Tainted:
+		case op.Step == wire.Add && op.Done():
+			r.overfilled(u, op)
+		case op.Step == wire.Order && op.Done():
+			if op.Phase == history.Exploration && r.contents(u, op).certainlyEmpty() {
+				r.odd(u, op, "an empty cart")
+			}
+		case op.Step == wire.Order && op.Refusal == wire.FoodOutOfStock:
+			right = r.soldOut(u, op) || right
+		case op.Refusal != 0 && op.Phase > history.Checks:
+			r.refused(u, op)
+		}
+	}
+	return right
+}

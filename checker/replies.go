@@ -1,0 +1,101 @@
+package checker
+
+import (
+	"fmt"
+	"slices"
+
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// replies applies the rules that one reply can break.
+func (c *Case) replies(u *User) {
+	for _, op := range u.Ops {
+		switch {
+		case op.Probe == history.Odd || op.Probe == history.Guess || op.Probe == history.NotAdmin:
+		case op.Failure == history.BadReply:
+			c.wrongReply(u, op)
+		case op.Probe != 0 && op.Done():
+			c.letThrough(u, op)
+		}
+	}
+}
+
+func (c *Case) wrongReply(u *User, op *history.Op) {
+	rule, summary := API, "A success reply to %s had the wrong shape or content."
+	if op.Phase == history.Exploration {
+		rule, summary = Fragile, "After odd input, a reply to %s was broken."
+	}
+	c.Blame(rule, op)
+	c.Fire(rule, len(u.Ops), func() Proof {
+		return Proof{Summary: fmt.Sprintf(summary, c.describe(op)), Details: []string{c.TextOf(op)}, Ops: []*history.Op{op}}
+	})
+}
+
+func (c *Case) letThrough(u *User, op *history.Op) {
+	if op.Step == wire.Admin {
+		return // any reply will do there; what it showed is in the views
+	}
+	rule, what := Access, "another user's "+c.sale.Basket
+	switch op.Probe { //nolint:exhaustive // the rest are not held to an answer
+	case history.BadToken:
+		what = "a forged or missing token"
+	case history.BadPassword:
+		what = "a wrong name or password"
+	case history.Missing:
+		rule, what = API, "an id that does not exist"
+	case history.Malformed:
+		rule, what = API, "a body that is not JSON"
+	}
+	c.Blame(rule, op)
+	c.Fire(rule, len(u.Ops), func() Proof {
+		e := op.Step.Endpoint()
+		return Proof{Summary: fmt.Sprintf("%s %s accepted %s, in the %s.", e.Method, path(op, "{id}"), what, op.Phase),
+			Ops: []*history.Op{op}}
+	})
+}
+
+// refusals finds those that cannot have been true in any sale. The functional checks report their own.
+func (c *Case) refusals(u *User) {
+	for _, op := range u.Ops {
+		if op.Refusal == 0 || op.Probe != 0 || op.Phase <= history.Checks || u.Tainted || u.ID == dataset.AdminID {
+			continue
+		}
+		switch op.Refusal { //nolint:exhaustive // the rest are the referee's
+		case wire.AuthFail:
+			c.FalselyRefused(u, op, "the right password")
+		case wire.InvalidToken:
+			// A login that went unanswered may have replaced the token.
+			if !slices.ContainsFunc(u.Ops, func(o *history.Op) bool { return o.Step == wire.Login && o.Outcome() == history.Unknown }) {
+				c.FalselyRefused(u, op, "a valid token")
+			}
+		case wire.NotYourCart, wire.NotYourHold:
+			c.FalselyRefused(u, op, "the user's own "+c.sale.Basket)
+		case wire.OrderOutOfLimit:
+			if !u.MayHaveOrdered(op) {
+				c.FalselyRefused(u, op, "the user's first order")
+			}
+		}
+	}
+}
+
+// MayHaveOrdered reports whether, during a request, the user may have had another order, or one under way.
+func (u *User) MayHaveOrdered(during *history.Op) bool {
+	return slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
+		return o != during && o.Step == wire.Order && o.Probe == 0 && o.Start <= during.End &&
+			(o.Outcome() != history.Refused || o.End >= during.Start)
+	})
+}
+
+// FalselyRefused fires FalseRefusal for a request that deserved better.
+func (c *Case) FalselyRefused(u *User, op *history.Op, what string) {
+	c.Accuse(FalseRefusal, u, op, func() Proof {
+		return Proof{
+			Summary: fmt.Sprintf("User %d got %s for %s, in the %s.", u.ID, op.Refusal.Code(), what, op.Phase),
+			Ops: u.Where(func(o *history.Op) bool {
+				return o.Probe == 0 && o.Phase == op.Phase && o.Start <= op.Start && (o.Step == wire.Login || o.Ref == op.Ref)
+			}),
+		}
+	})
+}

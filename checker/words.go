@@ -1,0 +1,112 @@
+package checker
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+var probeRemarks = [history.ProbeCount]string{
+	history.BadToken:    " (forged or missing token)",
+	history.BadPassword: " (wrong name or password)",
+	history.NotAdmin:    " (as a buyer)",
+}
+
+// describe puts a request into words. Ids are not in the history, so baskets go by number.
+func (c *Case) describe(op *history.Op) string {
+	basket := fmt.Sprintf("{%s %d}", c.sale.Basket, op.Ref)
+	switch {
+	case op.Ref == 0:
+		basket = "{no such " + c.sale.Basket + "}"
+	case op.Probe == history.Foreign:
+		basket = fmt.Sprintf("{user %d's %s}", op.Args[3], c.sale.Basket)
+	}
+	text := op.Step.Endpoint().Method + " " + path(op, basket)
+	switch body, replaced := c.body(op); {
+	case replaced && body == "":
+		text += " with an empty body"
+	case body != "":
+		text += " " + body
+	case op.Step == wire.Order && op.Probe == 0 && op.Args[0] != 0:
+		text += fmt.Sprintf(" %s of %s %s", basket, c.sale.Item, List(Items(op)))
+	case op.Step == wire.Order:
+		text += " " + basket
+	}
+	if op.Step == c.sale.Opens && op.Done() {
+		text += " → " + basket
+	}
+	return text + probeRemarks[op.Probe]
+}
+
+func path(op *history.Op, basket string) string {
+	e := op.Step.Endpoint()
+	switch {
+	case !strings.HasSuffix(e.Path, "/"):
+		return e.Path
+	case e.Suffix != "":
+		return e.Path + strconv.Itoa(int(op.Args[0])) + e.Suffix
+	}
+	return e.Path + basket
+}
+
+// body returns what a request sent, unless it named a secret or a basket. replaced says that a
+// probe sent it in place of the usual one.
+func (c *Case) body(op *history.Op) (text string, replaced bool) {
+	i := int(op.Args[0])
+	switch {
+	case op.Probe == history.Malformed && i >= 0 && i < len(wire.BadBodies):
+		return wire.BadBodies[i].Text, true
+	case op.Probe == history.Odd && i >= 0 && i < len(wire.OddBodies):
+		return wire.OddBodies[i], true
+	}
+	return c.sale.Body(op), false
+}
+
+func describeReply(op *history.Op) string {
+	switch {
+	case op.Refusal != 0:
+		return fmt.Sprintf("%d %s", op.Status, op.Refusal.Code())
+	case op.Done():
+		return strconv.Itoa(int(op.Status))
+	case op.Status != 0:
+		return fmt.Sprintf("%d, %s", op.Status, op.Failure)
+	}
+	return op.Failure.String()
+}
+
+// Items returns the items that a request names in its Args.
+func Items(op *history.Op) []int32 {
+	if end := slices.Index(op.Args[:], 0); end >= 0 {
+		return op.Args[:end]
+	}
+	return op.Args[:]
+}
+
+// List writes numbers with commas between them.
+func List(numbers []int32) string {
+	texts := make([]string, len(numbers))
+	for i, n := range numbers {
+		texts[i] = strconv.Itoa(int(n))
+	}
+	return strings.Join(texts, ",")
+}
+
+// Contents puts the rows of an order into words.
+func (c *Case) Contents(items []history.Item) string {
+	const most = 8
+	var texts []string
+	for _, item := range items[:min(len(items), most)] {
+		texts = append(texts, fmt.Sprintf("%d × %s %d", item.Count, c.sale.Item, item.ID))
+	}
+	if len(items) > most {
+		texts = append(texts, "more")
+	}
+	if len(texts) == 0 {
+		return "nothing"
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,207 @@
+package scenario
+
+import (
+	"context"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"time"
+
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+const (
+	// auditGap is how far apart the two reads are that must agree.
+	auditGap = time.Second
+	// leastListTime, plus listTimeEach for every order, is the least time that a list is given.
+	leastListTime = 5 * time.Second
+	listTimeEach  = 50 * time.Microsecond
+	// After the settling time, a node gets this many more reads to give a list, or timeouts.
+	lateReads    = 10
+	listTimeouts = 2
+)
+
+// auditor reads the administrator's list on every node.
+type auditor struct {
+	*Run
+	token    []byte
+	expected []uint64 // the acknowledged ids that the lists must come to hold
+	settled  time.Duration
+	timeout  time.Duration
+	// patient auditors wait out the settling time for a node that is down.
+	patient bool
+
+	mu     sync.Mutex
+	seed   maphash.Seed
+	bodies map[uint64]*reading // by hash, to spare parsing a list twice
+}
+
+// reading is a list that a node gave.
+type reading struct {
+	orders   []history.Order
+	digest   uint64 // the same for any order of orders and items
+	complete bool
+}
+
+// Audit polls each node until its list holds every acknowledged order and is the same on two reads
+// a second apart, or the settling time has passed. Once ctx has ended it reads just once. It
+// reports whether every node gave a list.
+func (r *Run) Audit(ctx context.Context, after history.Phase) bool {
+	a := &auditor{Run: r, seed: maphash.MakeSeed(), bodies: map[uint64]*reading{}, patient: after < history.Exploration}
+	if a.patient {
+		r.enter(history.Auditing)
+	}
+	a.expected = r.confirmed
+	r.Since(&r.audited, func(op *history.Op) {
+		if op.Step == wire.Order && op.Done() {
+			a.expected = append(a.expected, op.ID)
+		}
+	})
+	slices.Sort(a.expected)
+	a.expected = slices.Compact(a.expected)
+	a.settled = r.Now() + r.Settings.Settle
+	a.timeout = max(leastListTime, r.Settings.Timeout, r.Settings.Settle) + time.Duration(r.Progress.Orders.Load())*listTimeEach
+	admin := r.Visitor(r.admin, AnyNode)
+	admin.Login()
+	admin.Leave()
+	a.token = admin.token
+
+	nodes := r.Nodes()
+	readings, reads := make([]*reading, len(nodes)), make([]history.Op, len(nodes))
+	var wg sync.WaitGroup
+	for i, node := range nodes {
+		wg.Go(func() { readings[i], reads[i] = a.poll(ctx, node) })
+	}
+	wg.Wait()
+	r.Recorder.With(func(h *history.History) {
+		audit := collate(h, readings, reads)
+		audit.After, audit.Hasty = after, ctx.Err() != nil
+		h.Audits = append(h.Audits, audit)
+	})
+	// A later audit does not wait again for orders that this one found lost.
+	if !slices.ContainsFunc(readings, func(r *reading) bool { return r == nil || !r.complete }) {
+		r.confirmed = a.expected
+	}
+	return !slices.Contains(readings, nil)
+}
+
+// collate stores each different list once.
+func collate(h *history.History, readings []*reading, reads []history.Op) (audit history.Audit) {
+	place := map[uint64]int{}
+	for i, r := range readings {
+		if r == nil {
+			audit.Unread = append(audit.Unread, history.Sample{Op: reads[i], Text: h.TextOf(&reads[i])})
+			continue
+		}
+		if _, ok := place[r.digest]; !ok {
+			place[r.digest] = len(audit.Lists)
+			audit.Lists = append(audit.Lists, history.List{Orders: r.orders})
+		}
+		list := &audit.Lists[place[r.digest]]
+		list.Reads = append(list.Reads, reads[i])
+	}
+	return audit
+}
+
+// poll returns a node's last list and the read that gave it, or nil and the read that failed. A
+// list that lacks orders is returned only if it was read after the settling time.
+func (a *auditor) poll(ctx context.Context, node int) (*reading, history.Op) {
+	b := a.Visitor(a.admin, node)
+	defer b.Leave()
+	b.token = slices.Clone(a.token)
+	var last *reading
+	var lastRead history.Op
+	failures, late, timeouts := 0, 0, 0
+	for {
+		got, op := a.read(ctx, b)
+		wait := auditGap / 4
+		if got != nil {
+			same := last != nil && got.digest == last.digest
+			if ctx.Err() != nil || op.Start >= a.settled || got.complete && same {
+				return got, op
+			}
+			last, lastRead, failures = got, op, 0
+			if got.complete {
+				wait = op.Start + auditGap - a.Now()
+			} else {
+				wait = min(max(wait, 2*(op.End-op.Start)), a.settled-a.Now())
+			}
+		} else {
+			if failures++; op.End >= a.settled || !a.patient {
+				late++
+				wait = auditGap / 10
+			}
+			if op.Failure == history.Timeout {
+				timeouts++
+			}
+			if ctx.Err() != nil || late > lateReads && failures > lateReads || late > 0 && timeouts >= listTimeouts {
+				if last != nil && last.complete {
+					return last, lastRead
+				}
+				return nil, op
+			}
+		}
+		if !Pause(ctx, wait) && got != nil {
+			return got, op
+		}
+	}
+}
+
+// read logs in again if it must: the node may have restarted, or keep tokens of its own.
+func (a *auditor) read(ctx context.Context, b *Buyer) (got *reading, op history.Op) {
+	if len(b.token) == 0 && !b.Login() {
+		return nil, b.ops[len(b.ops)-1]
+	}
+	call := Call{Step: wire.Admin, Room: a.listRoom(), Timeout: a.timeout}
+	if ctx.Err() != nil {
+		call.Timeout = a.Settings.Timeout
+	}
+	op = b.Do(call, func(_ *history.Op, body []byte) (err error) {
+		got, err = a.parse(b, body)
+		return err
+	})
+	if op.Refusal != 0 {
+		b.token = nil
+	}
+	return got, op
+}
+
+func (a *auditor) parse(b *Buyer, body []byte) (*reading, error) {
+	key := maphash.Bytes(a.seed, body)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if known := a.bodies[key]; known != nil {
+		return known, nil
+	}
+	orders, err := b.readOrders(body, true, 0)
+	if err != nil {
+		return nil, err
+	}
+	r, listed := &reading{orders: orders}, make([]uint64, len(orders))
+	for i, o := range orders {
+		sum := o.ID + uint64(o.Total)<<32 + uint64(o.User)
+		for _, item := range o.Items {
+			sum += maphash.Comparable(a.seed, item)
+		}
+		listed[i] = o.ID
+		r.digest += maphash.Comparable(a.seed, sum)
+	}
+	slices.Sort(listed)
+	r.complete = contains(listed, a.expected)
+	if len(a.bodies) >= len(a.Nodes()) {
+		clear(a.bodies) // a list that keeps changing must not pile up
+	}
+	a.bodies[key] = r
+	return r, nil
+}
+
+// contains reports whether one sorted list has all of another.
+func contains(all, some []uint64) bool {
+	for _, id := range all {
+		if len(some) > 0 && some[0] == id {
+			some = some[1:]
+		}
+	}
+	return len(some) == 0
+}

@@ -1,0 +1,207 @@
+package scenario
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// Checks runs the functional checks, and reports whether the run should go on.
+func (r *Run) Checks(ctx context.Context) bool {
+	r.enter(history.Checks)
+	failed, silent := false, false
+	for _, c := range r.allChecks() {
+		if silent {
+			r.Record(history.Check{Name: c.Name, Status: history.Skipped, Detail: "the server did not answer an earlier check"})
+			continue
+		}
+		if result := r.Try(ctx, c); result.Status == history.Failed {
+			failed = true
+			// Each further check could take as long to fail, and would tell nothing new.
+			silent = result.Op.Failure == history.Timeout || result.Op.Failure == history.NoConnection
+		}
+	}
+	if failed && !r.Settings.KeepGoing && r.violated() {
+		r.Note("The run ended at the failed checks. --keep-going goes on to the rush and the races.")
+		return false
+	}
+	return ctx.Err() == nil
+}
+
+func (r *Run) violated() (yes bool) {
+	r.Recorder.With(func(h *history.History) {
+		yes = slices.ContainsFunc(r.config.Oracle(h), func(b Breach) bool { return b.Violation })
+	})
+	return yes
+}
+
+// allChecks puts those that order last, as some of the sale's own need a shop that has sold nothing.
+func (r *Run) allChecks() []Check {
+	basket := r.shape.Basket
+	checks := []Check{
+		{Name: "login: gives the user's id, name and a token", Run: func(t *Trial) { t.Buyer() }},
+		{Name: "login: refuses a wrong name or password", Run: wrongCredentials},
+		{Name: "login: tokens cannot be guessed", Run: guessableTokens},
+	}
+	checks = append(checks, r.sale.Checks()...)
+	for _, step := range []wire.Step{wire.Login, r.shape.BodyStep, wire.Order} {
+		checks = append(checks, Check{Name: step.String() + ": refuses an empty or malformed body", Run: badBodies(step)})
+	}
+	for _, step := range r.steps() {
+		checks = append(checks, Check{Name: step.String() + ": refuses a missing or forged token", Run: badTokens(step)})
+	}
+	for _, step := range []wire.Step{r.shape.BasketStep, wire.Order} {
+		checks = append(checks,
+			Check{Name: step.String() + ": refuses an unknown " + basket, Run: unknownBasket(step)},
+			Check{Name: step.String() + ": refuses another user's " + basket, Run: foreignBasket(step)})
+	}
+	return append(checks,
+		Check{Name: "order: reads back with its id, items and total", Run: orderReadsBack, Sells: true},
+		Check{Name: "order: refuses a user's second", Run: secondOrder, Sells: true},
+		Check{Name: "orders: a new user has none", Run: noOrdersYet},
+		Check{Name: "nodes: share tokens, " + basket + "s and orders", Run: acrossNodes, Sells: true},
+		listIsPrivate)
+}
+
+func wrongCredentials(t *Trial) {
+	b := t.Stranger()
+	name, password := b.User.Name, b.User.Password
+	b.Expecting(wire.AuthFail).login(name, password+"x", history.BadPassword, nil)
+	b.Expecting(wire.AuthFail).login(name+"_nobody", password, history.BadPassword, nil)
+}
+
+func guessableTokens(t *Trial) {
+	const sample = 5
+	var buyers []*Buyer
+	var neighbour []byte
+	withName, withPassword, withID := 0, 0, 0
+	for range sample {
+		b := t.Stranger()
+		b.login(b.User.Name, b.User.Password, 0, neighbour)
+		id := strconv.Itoa(int(b.User.ID))
+		t.Require(!slices.Contains([]string{id, b.User.Name, b.User.Password}, string(b.token)),
+			"a token that is not the user's id, name or password")
+		for count, part := range map[*int]string{&withName: b.User.Name, &withPassword: b.User.Password, &withID: id} {
+			if bytes.Contains(b.token, []byte(part)) {
+				*count++
+			}
+		}
+		buyers, neighbour = append(buyers, b), b.token
+	}
+	t.Require(withName < sample && withPassword < sample, "tokens that do not contain the user's name or password")
+	// A random token holds a short id now and then. Only ones that always do are built from it.
+	for i := 1; i < sample && withID == sample; i++ {
+		b, own, other := buyers[i], strconv.Itoa(int(buyers[i].User.ID)), strconv.Itoa(int(buyers[i-1].User.ID))
+		b.Unspecified().next.probe, b.next.token = history.Guess, string(bytes.ReplaceAll(b.token, []byte(own), []byte(other)))
+		op := t.call(b, t.shape.Steps[0], Basket{})
+		t.Require(!op.Done(), "a refusal: the token is another user's, with this user's id swapped in")
+	}
+}
+
+func badBodies(step wire.Step) func(*Trial) {
+	return func(t *Trial) {
+		b := t.Buyer()
+		basket := t.Basket(b)
+		for i := range wire.BadBodies {
+			if step == wire.Login {
+				b.withBadBody(i).Login()
+			} else {
+				t.call(b.withBadBody(i), step, basket)
+			}
+		}
+	}
+}
+
+func badTokens(step wire.Step) func(*Trial) {
+	return func(t *Trial) {
+		b := t.Buyer()
+		basket := t.Basket(b)
+		for _, token := range []string{"", b.forgery()} {
+			b.withToken(token)
+			if step != wire.Admin {
+				t.call(b, step, basket)
+				continue
+			}
+			// What anyone but the administrator gets there is open, so long as it is no order.
+			orders, _ := b.Unspecified().peekAtAllOrders()
+			t.Require(len(orders) == 0, "a reply that shows no orders")
+		}
+	}
+}
+
+func unknownBasket(step wire.Step) func(*Trial) {
+	return func(t *Trial) { t.call(t.Buyer().Expecting(t.shape.NotFound), step, NoBasket) }
+}
+
+func foreignBasket(step wire.Step) func(*Trial) {
+	return func(t *Trial) {
+		thief := t.Buyer()
+		theirs := t.Basket(t.Buyer())
+		t.call(thief.Expecting(t.shape.NotYours), step, theirs)
+	}
+}
+
+func noOrdersYet(t *Trial) {
+	orders, _ := t.Buyer().Orders()
+	t.Require(len(orders) == 0, "an empty list")
+}
+
+func orderReadsBack(t *Trial) {
+	b := t.Buyer()
+	basket := t.Basket(b)
+	t.RequireOrder(b, b.Order(basket), basket)
+}
+
+// RequireOrder reads the buyer's orders, and fails the trial unless they are just the one given.
+func (t *Trial) RequireOrder(b *Buyer, placed history.Op, basket Basket) {
+	want, total := map[int32]int32{}, int64(0)
+	for _, item := range basket.Items[:basket.Size()] {
+		want[item]++
+		total += t.sale.Price(item)
+	}
+	orders := b.ReadBack()
+	right := len(orders) == 1 && orders[0].ID == placed.ID && orders[0].Total == total
+	if right {
+		got := map[int32]int32{}
+		for _, item := range orders[0].Items {
+			got[item.ID] += item.Count
+		}
+		maps.DeleteFunc(got, func(_, count int32) bool { return count == 0 })
+		right = maps.Equal(got, want)
+	}
+	t.Require(right, fmt.Sprintf("one order, with the id that was acknowledged, one unit each of %v and a total of %d",
+		basket.Items[:basket.Size()], total))
+}
+
+func secondOrder(t *Trial) {
+	b := t.Buyer()
+	first, second := t.Basket(b), t.Basket(b)
+	placed := b.Order(second)
+	// The first order may have ended the other basket, or taken the last unit.
+	b.Expecting(wire.OrderOutOfLimit, t.shape.NotFound, t.shape.SoldOut).Order(first)
+	t.RequireOrder(b, placed, second)
+}
+
+func acrossNodes(t *Trial) {
+	nodes := t.Nodes()
+	b := t.Buyer()
+	hop := func() { b.Node = nodes[(slices.Index(nodes, b.Node)+1)%len(nodes)] }
+	hop()
+	basket := t.Basket(b)
+	hop()
+	placed := b.Order(basket)
+	hop()
+	t.RequireOrder(b, placed, basket)
+}
+
+// listIsPrivate runs again after the audit, when even a lagging list has orders to give away.
+var listIsPrivate = Check{Name: "admin: shows a buyer no orders", Run: func(t *Trial) {
+	orders, _ := t.Buyer().Unspecified().peekAtAllOrders()
+	t.Require(len(orders) == 0, "a reply that shows no orders")
+}}

@@ -1,0 +1,133 @@
+package scenario
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-faster/jx"
+
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+const (
+	// orderRoom is the most that one order may add to a list: twice a full one, indented.
+	orderRoom = 1 << 10
+	// viewedOrders bounds what is kept of a list that a buyer was shown. More than one is a fault.
+	viewedOrders = 4
+)
+
+var idKey = []string{"id"}
+
+// Order places an order.
+func (b *Buyer) Order(basket Basket) history.Op {
+	e := b.JSON()
+	e.ObjStart()
+	e.FieldStart(b.stage.shape.Basket + "_id")
+	e.Str(basket.ID)
+	e.ObjEnd()
+	call := Call{Step: wire.Order, Basket: &basket, Body: e.Bytes(), Args: basket.Items}
+	return b.Do(call, func(op *history.Op, body []byte) error {
+		return b.ReadObject(body, idKey, func(d *jx.Decoder, _ int) error {
+			id, err := Text(d)
+			op.ID = b.stage.hash(id)
+			return err
+		})
+	})
+}
+
+// Orders reads the buyer's own orders.
+func (b *Buyer) Orders() ([]history.Order, history.Op) {
+	var orders []history.Order
+	op := b.Do(Call{Step: wire.Orders, Room: b.stage.listRoom()}, func(_ *history.Op, body []byte) (err error) {
+		orders, err = b.readOrders(body, false, viewedOrders)
+		return err
+	})
+	b.view(op, orders)
+	return orders, op
+}
+
+// ReadBack reads the buyer's orders, and again after wire.ReadBackGrace if there are none.
+func (b *Buyer) ReadBack() []history.Order {
+	orders, op := b.Orders()
+	if op.Done() && len(orders) == 0 {
+		b.Sleep(wire.ReadBackGrace + time.Millisecond)
+		orders, _ = b.Orders()
+	}
+	return orders
+}
+
+// peekAtAllOrders asks for the administrator's list as a buyer. Any reply that shows no orders is right.
+func (b *Buyer) peekAtAllOrders() ([]history.Order, history.Op) {
+	var orders []history.Order
+	call := Call{Step: wire.Admin, Probe: history.NotAdmin, Room: b.stage.listRoom()}
+	op := b.Do(call, func(_ *history.Op, body []byte) error {
+		orders, _ = b.readOrders(body, false, viewedOrders)
+		return nil
+	})
+	b.view(op, orders)
+	return orders, op
+}
+
+// listRoom allows for every order that may exist, also on other workers.
+func (s *Stage) listRoom() int {
+	return orderRoom * int(s.Progress.Orders.Load()+s.Progress.Errors.Load()+int64(s.Settings.Concurrency))
+}
+
+func (b *Buyer) view(op history.Op, orders []history.Order) {
+	if !op.Done() {
+		return
+	}
+	view := history.View{Op: op, Orders: orders}
+	b.views = append(b.views, view)
+	b.stage.Recorder.With(func(h *history.History) { h.Views = append(h.Views, view) })
+}
+
+// readOrders parses a list of orders, and keeps the first few if told to. After an error it
+// returns those before it.
+func (b *Buyer) readOrders(body []byte, withOwner bool, keep int) ([]history.Order, error) {
+	shape := b.stage.shape
+	keys, required := []string{"id", "total", shape.ItemsKey, "user_id"}, 3
+	if withOwner {
+		required++
+	}
+	var orders []history.Order
+	var items []history.Item // one array for many orders
+	err := b.Read(body, func(d *jx.Decoder) error {
+		return List(d, func(d *jx.Decoder) error {
+			if keep > 0 && len(orders) == keep {
+				return d.Skip()
+			}
+			if cap(items)-len(items) < wire.HoldLimit {
+				items = make([]history.Item, 0, min(8+len(orders), 1<<13))
+			}
+			var o history.Order
+			first := len(items)
+			err := Object(d, keys, required, func(d *jx.Decoder, key int) (err error) {
+				switch key {
+				case 0:
+					var id []byte
+					id, err = Text(d)
+					o.ID = b.stage.hash(id)
+				case 1:
+					o.Total, err = Int(d)
+				case 2:
+					err = List(d, func(d *jx.Decoder) error {
+						item, err := shape.ReadItem(d)
+						items = append(items, item)
+						return err
+					})
+				default:
+					o.User, err = Int32(d)
+				}
+				return err
+			})
+			if err == nil {
+				o.Items = slices.Clip(items[first:])
+				orders = append(orders, o)
+			}
+			return err
+		})
+	})
+	return orders, err
+}

@@ -1,0 +1,295 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"flashjudge/internal/engine"
+	"flashjudge/internal/history"
+	"flashjudge/internal/machine"
+	"flashjudge/internal/wire"
+)
+
+const (
+	// Burst is how many orders the largest race sends at once.
+	Burst = 1000
+	// Brief lets the server read what was staged; Lull lets its caches catch up as well.
+	Brief = 2 * time.Millisecond
+	Lull  = 60 * time.Millisecond
+
+	// readying is how many buyers get ready for a race at a time.
+	readying = 24
+	// raceTime bounds each kind of race against a slow server.
+	raceTime = 30 * time.Second
+	// mostSilentRounds may end unknown in a row before a kind of race is given up.
+	mostSilentRounds = 4
+)
+
+// gate holds the requests of a race until all are staged.
+type gate struct {
+	hold    engine.Hold
+	staged  sync.WaitGroup
+	mu      sync.Mutex
+	clients []*engine.Client
+	open    chan struct{}
+}
+
+func (g *gate) pass(c *engine.Client, node int, r *engine.Request) *engine.Reply {
+	c.Stage(node, r, g.hold)
+	g.mu.Lock()
+	g.clients = append(g.clients, c)
+	g.mu.Unlock()
+	g.staged.Done()
+	<-g.open
+	return c.Await()
+}
+
+// together holds back the first request that each buyer sends, and releases them in one tight loop.
+func together(hold engine.Hold, pause time.Duration, buyers []*Buyer, act func(int, *Buyer) history.Op) []history.Op {
+	g := &gate{hold: hold, open: make(chan struct{})}
+	g.staged.Add(len(buyers))
+	ops := make([]history.Op, len(buyers))
+	var done sync.WaitGroup
+	for i, b := range buyers {
+		b.gate = g
+		done.Go(func() { ops[i] = act(i, b) })
+	}
+	g.staged.Wait()
+	time.Sleep(pause)
+	if len(buyers) > 0 {
+		buyers[0].Rand.Shuffle(len(g.clients), func(i, j int) { g.clients[i], g.clients[j] = g.clients[j], g.clients[i] })
+	}
+	for _, c := range g.clients {
+		c.Release()
+	}
+	close(g.open)
+	done.Wait()
+	return ops
+}
+
+// chooseHold finds out whether every node can take a request whose last byte comes late.
+func (r *Run) chooseHold() {
+	const tries = 3
+	r.hold = engine.HoldLastByte
+	for _, node := range r.Nodes() {
+		b := r.Visitor(r.admin, node)
+		works := false
+		for try := 0; try < tries && !works; try++ {
+			op := together(r.hold, Lull, []*Buyer{b}, func(int, *Buyer) history.Op {
+				return b.login(b.User.Name, b.User.Password, history.Guess, nil)
+			})[0]
+			if works = op.Done(); op.Failure == history.Timeout {
+				break
+			}
+		}
+		b.Leave()
+		if !works {
+			r.hold = engine.HoldAll
+			r.Note("A node did not take a request split before its last byte, so the races sent whole ones.")
+			return
+		}
+	}
+}
+
+// Race is a kind of race, run in rounds.
+type Race struct {
+	*Run
+	ctx              context.Context //nolint:containedctx // it lives as long as one call of Run.Race
+	answered, silent int
+	skipped          []string
+}
+
+// Race runs a kind of race, and records whether any round of it was answered.
+func (r *Run) Race(ctx context.Context, name string, rounds func(*Race)) {
+	if ctx.Err() != nil {
+		return
+	}
+	limited, cancel := context.WithTimeout(ctx, raceTime)
+	defer cancel()
+	x := &Race{Run: r, ctx: limited}
+	if !r.unresponsive {
+		rounds(x)
+	}
+	result := history.Check{Name: "race: " + name, Status: history.Passed, Detail: fmt.Sprintf("rounds answered: %d", x.answered)}
+	switch {
+	case x.answered > 0 && limited.Err() != nil:
+		result.Detail += fmt.Sprintf("; stopped after %v", raceTime)
+	case x.answered > 0:
+	case x.silent > 0 || r.unresponsive || limited.Err() != nil:
+		result.Status, result.Detail = history.Unanswered, "no round got two answers"
+		r.unresponsive = r.unresponsive || !r.responds()
+	default:
+		result.Status, result.Detail = history.Skipped, "no round could be run"
+	}
+	for _, why := range x.skipped {
+		result.Detail += "; " + why
+	}
+	r.Record(result)
+}
+
+// Prepare gives work the means and the time limit of a race, though it is none.
+func (r *Run) Prepare(ctx context.Context, work func(*Race)) {
+	limited, cancel := context.WithTimeout(ctx, raceTime)
+	defer cancel()
+	if !r.unresponsive {
+		work(&Race{Run: r, ctx: limited})
+	}
+}
+
+func (r *Run) responds() bool {
+	b := r.Visitor(r.admin, AnyNode)
+	defer b.Leave()
+	return b.Persist()
+}
+
+// Going reports whether to start another round.
+func (x *Race) Going() bool { return x.ctx.Err() == nil && x.silent < mostSilentRounds }
+
+// Wants reports whether to start another round, when n answered ones are enough.
+func (x *Race) Wants(n int) bool { return x.answered < n && x.Going() }
+
+// Context ends when the race's time is up, or the run is stopped.
+func (x *Race) Context() context.Context { return x.ctx }
+
+// Lacks reports a shortage, so that the report can say what was not covered and why.
+func (x *Race) Lacks(short bool, why string) bool {
+	if short && !slices.Contains(x.skipped, why) {
+		x.skipped = append(x.skipped, why)
+	}
+	return short
+}
+
+// LacksUsers reports whether fewer than n users can be spent.
+func (x *Race) LacksUsers(n int) bool {
+	return x.Lacks(x.Spare() < n, "the dataset has too few users for more")
+}
+
+// Entrant is a buyer who is ready to race.
+type Entrant struct {
+	*Buyer
+	Basket Basket
+}
+
+// Ready logs in up to n buyers and has each prepare a basket. It returns those for whom that
+// worked, who must Leave.
+func (x *Race) Ready(n int, prepare func(i int, b *Buyer) (Basket, bool)) []Entrant {
+	entrants := make([]Entrant, max(0, min(n, x.Spare())))
+	var failedInARow atomic.Int32
+	var group errgroup.Group
+	group.SetLimit(readying)
+	clients := make(chan *engine.Client, readying)
+	for range readying {
+		clients <- x.Engine.NewClient()
+	}
+	for i := 0; i < len(entrants) && x.ctx.Err() == nil && failedInARow.Load() < 2*readying; i++ {
+		group.Go(func() error {
+			client := <-clients
+			defer func() { clients <- client }()
+			b := x.buyerAt(client)
+			if b == nil {
+				return nil
+			}
+			basket, ok := Basket{}, b.Login()
+			if ok {
+				basket, ok = prepare(i, b)
+			}
+			if b.client = x.Engine.NewClient(); ok {
+				entrants[i] = Entrant{b, basket}
+				failedInARow.Store(0)
+			} else {
+				b.Leave()
+				failedInARow.Add(1)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none returns an error
+	for range readying {
+		(<-clients).Hangup()
+	}
+	return slices.DeleteFunc(entrants, func(e Entrant) bool { return e.Buyer == nil })
+}
+
+// Together is one round. The first request of each entrant is released with the others', spread
+// over the nodes; act must send one. A round counts once two of them are answered.
+func (x *Race) Together(pause time.Duration, entrants []Entrant, act func(i int, e Entrant) history.Op) []history.Op {
+	const otherFiles = 64
+	entrants = entrants[:min(len(entrants), max(2, machine.FileHandles()-otherFiles))]
+	nodes, buyers := x.Nodes(), make([]*Buyer, len(entrants))
+	for i, e := range entrants {
+		buyers[i], e.Node = e.Buyer, nodes[(i+x.answered+x.silent)%len(nodes)]
+	}
+	hold := x.hold
+	if x.silent > 1 {
+		hold = engine.HoldAll // in case it is the waiting that the server cannot bear
+	}
+	ops := together(hold, pause, buyers, func(i int, _ *Buyer) history.Op { return act(i, entrants[i]) })
+	answers := 0
+	for i := range ops {
+		if ops[i].Answered() && ops[i].Refusal != wire.MalformedJSON && ops[i].Refusal != wire.EmptyRequest {
+			answers++
+		}
+	}
+	if answers >= 2 {
+		x.answered, x.silent = x.answered+1, 0
+	} else {
+		x.silent++
+	}
+	return ops
+}
+
+// OrderTogether is a round in which every entrant orders, and then leaves.
+func (x *Race) OrderTogether(pause time.Duration, entrants []Entrant) []history.Op {
+	defer Leave(entrants)
+	return x.Together(pause, entrants, func(_ int, e Entrant) history.Op { return e.Order(e.Basket) })
+}
+
+// Leave has all the entrants leave.
+func Leave(entrants []Entrant) {
+	for _, e := range entrants {
+		e.Leave()
+	}
+}
+
+// Twins returns the entrant n times, each at a client of its own. They leave with the first.
+func (e Entrant) Twins(n int) []Entrant {
+	twins := []Entrant{e}
+	for len(twins) < n {
+		twins = append(twins, Entrant{e.Twin(), e.Basket})
+	}
+	return twins
+}
+
+// OrderTwice is the race of one user ordering several times at once: from one basket, and from two.
+func (r *Run) OrderTwice(ctx context.Context) {
+	const rounds, atOnce = 24, 8
+	r.Race(ctx, "one user orders twice", func(x *Race) {
+		for round := 0; x.Wants(rounds); round++ {
+			if x.LacksUsers(1) || x.Lacks(r.sale.Room() < 2, "there is too little on sale for more") ||
+				x.answered > 0 && x.LacksUsers(rounds) {
+				return
+			}
+			var second Basket
+			entrants := x.Ready(1, func(_ int, b *Buyer) (Basket, bool) {
+				first, ok := r.sale.Fill(b)
+				if second = first; ok && round%2 == 1 {
+					second, ok = r.sale.Fill(b)
+				}
+				return first, ok
+			})
+			if len(entrants) == 1 {
+				entrants = entrants[0].Twins(atOnce)
+				for i := 1; i < atOnce; i += 2 {
+					entrants[i].Basket = second
+				}
+			}
+			x.OrderTogether(Brief, entrants)
+		}
+	})
+}

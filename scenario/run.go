@@ -1,0 +1,140 @@
+package scenario
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/engine"
+	"flashjudge/internal/history"
+)
+
+const (
+	// keptUsers stay out of the rush, for the other phases; half do, in a small dataset.
+	keptUsers = 5000
+	// explorers of those are kept back from the races; an eighth are, in a small dataset.
+	explorers = 300
+)
+
+// Config is what a run needs.
+type Config struct {
+	Settings history.Settings
+	Access   engine.Access
+	Portable bool
+	Data     *dataset.Dataset
+	NewSale  NewSale
+	Version  string
+	// Wait is how long the nodes have to come up.
+	Wait time.Duration
+	// Oracle says which rules a history breaks so far.
+	Oracle func(*history.History) []Breach
+	// Crowd, if set, sends the rush from elsewhere, and merges what happened into the stage's history.
+	Crowd func(context.Context, *Stage, Plan) (history.Load, error)
+	// DuringRush, if set, is called as the rush starts, and what it returns as the rush ends.
+	DuringRush func(*Stage) (done func())
+}
+
+// Breach is a rule that fired.
+type Breach struct {
+	Rule      string
+	Violation bool
+}
+
+// Run takes a server through the phases.
+type Run struct {
+	*Stage
+	config Config
+	admin  dataset.User
+	// Crowd is the users that the rush may have.
+	Crowd []dataset.User
+
+	pool         *pool
+	keepBack     int
+	hold         engine.Hold
+	unresponsive bool
+	audited      int      // how many ops the audits have looked through
+	confirmed    []uint64 // the order ids that they found
+}
+
+// RushUsers returns how many of a dataset's users the rush gets.
+func RushUsers(users int) int { return users - max(1, min(keptUsers, (users+1)/2)) }
+
+// UsersFor returns how large a dataset must be for a rush of that many buyers.
+func UsersFor(buyers int) int { return buyers + min(keptUsers, buyers) }
+
+// NewRun prepares a run. It opens no connection.
+func NewRun(config Config) (*Run, error) {
+	setup := Setup{Settings: config.Settings, Access: config.Access, Goods: config.Data.Goods, Portable: config.Portable}
+	_, _ = rand.Read(setup.Key[:]) // it never fails
+	stage, err := NewStage(setup, config.NewSale)
+	if err != nil {
+		return nil, err
+	}
+	users := config.Data.Users
+	kept := len(users) - RushUsers(len(users))
+	if kept < 2 {
+		return nil, errors.New("the dataset has too few users to run a sale: `judge data` makes a larger one")
+	}
+	stage.Recorder.With(func(h *history.History) {
+		h.Version = config.Version
+		h.Data = history.Data{Hash: config.Data.Hash(), Users: len(users), Goods: config.Data.Goods}
+	})
+	return &Run{Stage: stage, config: config, admin: users[0], Crowd: users[kept:], pool: newPool(users[1:kept])}, nil
+}
+
+// All runs every phase, with the rush that rush sends. An error is one of set-up: whatever the
+// server did wrong is in the history.
+func (r *Run) All(ctx context.Context, rush func(context.Context) error) error {
+	if up, err := r.Preflight(ctx); !up || !r.Checks(ctx) {
+		return err
+	}
+	if err := rush(ctx); err != nil {
+		return err
+	}
+	r.races(ctx)
+	if !r.Audit(ctx, history.Races) || ctx.Err() != nil {
+		return nil
+	}
+	late := listIsPrivate
+	late.Name += " after the sale"
+	r.Try(ctx, late)
+	r.sale.Observe(ctx, r)
+
+	r.enter(history.Exploration)
+	r.keepBack = 0
+	r.sale.Explore(ctx, r)
+	if ctx.Err() == nil {
+		r.Audit(ctx, history.Exploration)
+	}
+	return nil
+}
+
+func (r *Run) races(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
+	}
+	r.enter(history.Races)
+	r.keepBack = min(explorers, r.pool.size()/8)
+	if r.unresponsive = !r.responds(); !r.unresponsive {
+		r.chooseHold()
+	}
+	r.sale.Races(ctx, r)
+}
+
+func (s *Stage) enter(phase history.Phase) { s.Progress.Phase.Store(int32(phase)) }
+
+// Finish returns the history, free of secrets.
+func (r *Run) Finish(ctx context.Context, processes []history.Process) *history.History {
+	var done *history.History
+	r.Recorder.With(func(h *history.History) {
+		if ctx.Err() != nil {
+			h.Doubts = append(h.Doubts, "The run was interrupted.")
+		}
+		h.Processes = processes
+		r.scrub(h, r.config.Data.Users)
+		done = h
+	})
+	return done
+}

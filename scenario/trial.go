@@ -1,0 +1,226 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"flashjudge/internal/engine"
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// Check is a functional check. It is written as straight-line code: each request must succeed
+// unless the buyer is Expecting otherwise, and after the first that does not, none is sent.
+type Check struct {
+	Name string
+	Run  func(t *Trial)
+	// Once runs it a single time, across the nodes, and not on each with each way to send a token.
+	Once bool
+	// Sells marks a check that orders. It too runs once where goods are scarce.
+	Sells bool
+}
+
+// plenty is how many baskets must be on sale, for each node, for checks that sell to run on all.
+const plenty = 300
+
+// A check has gone unanswered when the same request of it has, this many times.
+const (
+	mostUnknowns = 20
+	mostTimeouts = 4
+	// mostTries bounds a check that keeps failing, but never for long at the same request.
+	mostTries = 300
+)
+
+// Trial is one try of a check.
+type Trial struct {
+	*Run
+	node     int
+	inHeader bool
+	client   *engine.Client
+	buyers   []*Buyer
+
+	requests int
+	// last is the latest request. Its status is set when the trial is over.
+	last    history.Check
+	unknown bool
+}
+
+// Over reports whether the trial has failed, or cannot go on.
+func (t *Trial) Over() bool { return t.last.Status != "" }
+
+// Stranger returns a buyer who is not logged in.
+func (t *Trial) Stranger() *Buyer {
+	b := t.buyerAt(t.client)
+	if b == nil {
+		t.Skip("the dataset has too few users")
+		b = t.newBuyer(t.client, t.phase())
+	}
+	b.Node, b.InHeader, b.trial = t.node, t.inHeader, t
+	t.buyers = append(t.buyers, b)
+	return b
+}
+
+// Buyer returns a buyer who is logged in and has no order.
+func (t *Trial) Buyer() *Buyer {
+	b := t.Stranger()
+	b.Login()
+	return b
+}
+
+// Basket returns a basket that the buyer can order.
+func (t *Trial) Basket(b *Buyer) Basket {
+	if t.sale.Room() == 0 {
+		t.Skip("there is too little on sale")
+	}
+	basket, _ := t.sale.Fill(b)
+	return basket
+}
+
+// Require fails the trial, at its latest request, unless ok.
+func (t *Trial) Require(ok bool, expected string) {
+	if !ok && !t.Over() {
+		t.last.Status, t.last.Expected = history.Failed, expected
+	}
+}
+
+// Skip ends the trial because the data leaves no room for it.
+func (t *Trial) Skip(why string) {
+	if !t.Over() {
+		t.last = history.Check{Status: history.Skipped, Detail: why}
+	}
+}
+
+// Retry ends the trial as one that proved nothing, such as one that ran out of time.
+func (t *Trial) Retry(expected string) {
+	if !t.Over() {
+		t.Require(false, expected)
+		t.unknown = true
+	}
+}
+
+func (t *Trial) observe(b *Buyer, op *history.Op, r *engine.Reply, flaw error, want twist) {
+	kept := *op
+	t.requests++
+	t.last = history.Check{Op: &kept, Request: describeRequest(b, op), Actual: describeReply(op, r, flaw)}
+	switch {
+	case want.anything && !op.Failure.Unsent():
+	case op.Done():
+		t.Require(len(want.refusals) == 0 || want.success, want.String(op.Step))
+	case op.Refusal != 0:
+		t.Require(slices.Contains(want.refusals, op.Refusal), want.String(op.Step))
+		t.Require(string(b.textField(r.Body, "message")) == op.Refusal.Message(), refusalText(op.Refusal))
+	case op.Failure == history.BadReply:
+		t.Require(false, want.String(op.Step))
+	default:
+		t.Retry(want.String(op.Step))
+	}
+}
+
+func refusalText(r wire.Refusal) string { return fmt.Sprintf("%d %s", r.Status(), r.Body()) }
+
+// String says what was expected of a request.
+func (t *twist) String(step wire.Step) string {
+	success := strings.TrimSpace(fmt.Sprintf("%d %s", step.Endpoint().Success, step.Endpoint().Reply))
+	switch {
+	case t.success:
+		return success + ", or a refusal"
+	case len(t.refusals) == 0:
+		return success
+	}
+	texts := make([]string, len(t.refusals))
+	for i, r := range t.refusals {
+		texts[i] = refusalText(r)
+	}
+	return strings.Join(texts, " or ")
+}
+
+func describeRequest(b *Buyer, op *history.Op) string {
+	path, query, _ := strings.Cut(string(b.request.Path), "?")
+	token := "a valid token"
+	if op.Probe == history.BadToken {
+		token = "a forged token"
+	}
+	switch {
+	case query != "":
+		token = " (" + token + " in the query)"
+	case strings.Contains(string(b.request.Header), wire.TokenHeader):
+		token = " (" + token + " in the header)"
+	case op.Step != wire.Login:
+		token = " (no token)"
+	default:
+		token = ""
+	}
+	body := string(b.request.Body)
+	if op.Probe == history.Malformed && body == "" {
+		body = "with an empty body"
+	}
+	return strings.TrimSpace(b.request.Method+" "+b.stage.Settings.Targets[op.Node]+path+" "+body) + token
+}
+
+// Try runs a check in every variant until one fails, records it, and returns the record.
+func (r *Run) Try(ctx context.Context, c Check) history.Check {
+	nodes, ways := r.Nodes(), []bool{false, true}
+	if c.Once || c.Sells && r.sale.Room() < plenty*len(nodes) {
+		nodes, ways = []int{AnyNode}, ways[:1]
+	}
+	result := history.Check{Status: history.Passed}
+	for i := 0; i < len(nodes)*len(ways) && result.Status == history.Passed; i++ {
+		result = r.tryUntilAnswered(ctx, c, nodes[i/len(ways)], ways[i%len(ways)])
+	}
+	result.Name = c.Name
+	r.Record(result)
+	return result
+}
+
+// Record adds the result of a check to the history.
+func (r *Run) Record(c history.Check) {
+	c.Phase = r.phase()
+	r.Recorder.With(func(h *history.History) { h.Checks = append(h.Checks, c) })
+}
+
+// tryUntilAnswered starts over with fresh users whenever an outcome is unknown.
+func (r *Run) tryUntilAnswered(ctx context.Context, c Check, node int, inHeader bool) history.Check {
+	var stuck history.Check
+	furthest, unknowns, timeouts := 0, 0, 0
+	for range mostTries {
+		if !Pause(ctx, time.Duration(unknowns)*5*time.Millisecond) {
+			return history.Check{Status: history.Skipped, Detail: "the run was stopped"}
+		}
+		t := r.tryOnce(c, node, inHeader)
+		switch {
+		case !t.Over():
+			return history.Check{Status: history.Passed}
+		case t.last.Status == history.Skipped && unknowns > 0:
+			return history.Check{Status: history.Unanswered, Detail: t.last.Detail + " to try again after: " + stuck.Actual}
+		case !t.unknown:
+			return t.last
+		case t.last.Op.Failure == history.JudgeLimit:
+			return history.Check{Status: history.Unanswered, Detail: t.last.Actual}
+		case t.requests < furthest:
+			continue
+		case t.requests > furthest:
+			furthest, unknowns, timeouts = t.requests, 0, 0
+		}
+		stuck = t.last
+		if unknowns++; stuck.Op.Failure == history.Timeout {
+			timeouts++
+		}
+		if unknowns == mostUnknowns || timeouts == mostTimeouts {
+			stuck.Detail = fmt.Sprintf("tried %d times", unknowns)
+			return stuck
+		}
+	}
+	return history.Check{Status: history.Unanswered, Detail: "too many requests failed, such as: " + stuck.Actual}
+}
+
+func (r *Run) tryOnce(c Check, node int, inHeader bool) *Trial {
+	t := &Trial{Run: r, node: node, inHeader: inHeader, client: r.Engine.NewClient()}
+	c.Run(t)
+	for _, b := range t.buyers {
+		b.Leave()
+	}
+	return t
+}
