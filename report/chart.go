@@ -41,11 +41,12 @@ type Series struct {
 
 const (
 	blue  = "#2563eb"
-	pale  = "#a9c4f5"
+	pale  = "#93b4f2"
 	grey  = "#d5dae1"
 	amber = "#e69500"
 	red   = "#dc2626"
 	slate = "#5b6675"
+	black = "#1b2430"
 )
 
 var palette = []string{blue, amber, "#0d9488", "#9333ea", "#db2777", "#65a30d", "#38bdf8", "#92400e", slate, red}

@@ -83,7 +83,7 @@ func (r *Report) limitLines(points int) []Series {
 	var lines []Series
 	for _, g := range r.Gates {
 		if g.Step != "" && !slices.ContainsFunc(lines, func(s Series) bool { return s.Values[0] == g.Limit }) {
-			lines = append(lines, Series{fmt.Sprintf("limit of %v ms", g.Limit), slices.Repeat([]float64{g.Limit}, points), red})
+			lines = append(lines, Series{fmt.Sprintf("limit of %v ms", g.Limit), slices.Repeat([]float64{g.Limit}, points), black})
 		}
 	}
 	return lines
