@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,7 +29,7 @@ func init() {
 // keep runs argv until it ends or the judge says so, ends all that it started, and returns how it
 // ended. If the judge is gone, it also removes the folder temp.
 func keep(temp string, argv []string) string {
-	if err := adoptOrphans(); err != nil {
+	if err := errors.Join(adoptOrphans(), passOnFileLimit()); err != nil {
 		return err.Error()
 	}
 	terminated := make(chan os.Signal, 1)

@@ -11,6 +11,16 @@ import (
 
 func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
+// passOnFileLimit lets the program open as many files as the judge may. Go raises its own limit at
+// start, but unless it is set again gives children the shell's, which a rush would exceed.
+func passOnFileLimit() error {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
+}
+
 // killTree kills the program's process group, and the keeper's descendants that have left it.
 func killTree(leader *os.Process) {
 	// The table is read first: without adoption, a child is lost from it once its parent dies.
