@@ -84,13 +84,22 @@ func NewRun(config Config) (*Run, error) {
 	return &Run{Stage: stage, config: config, admin: users[0], Crowd: users[kept:], pool: newPool(users[1:kept])}, nil
 }
 
-// All runs every phase, with the rush that rush sends. An error is one of set-up: whatever the
-// server did wrong is in the history.
-func (r *Run) All(ctx context.Context, rush func(context.Context) error) error {
+// Plan returns the rush that the settings ask for: of every user that it may have, or of one for
+// each moment that is due.
+func (r *Run) Plan(due []time.Duration) Plan {
+	plan := Plan{Users: r.Crowd, Lanes: r.Settings.Concurrency, Due: due, Duration: r.Settings.Duration}
+	if due != nil {
+		plan.Users = r.Crowd[:len(due)]
+	}
+	return plan
+}
+
+// All runs every phase. An error is one of set-up: whatever the server did wrong is in the history.
+func (r *Run) All(ctx context.Context, plan Plan) error {
 	if up, err := r.Preflight(ctx); !up || !r.Checks(ctx) {
 		return err
 	}
-	if err := rush(ctx); err != nil {
+	if _, err := r.Rush(ctx, plan); err != nil {
 		return err
 	}
 	r.races(ctx)

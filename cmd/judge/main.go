@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/pflag"
 )
@@ -46,6 +47,8 @@ func register(c command) { commands = append(commands, c) }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A second signal ends the judge at once, unless it is the echo that some wrappers send.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	code := dispatch(ctx, streams{os.Stdout, os.Stderr}, os.Args[1:])
 	stop()
 	os.Exit(code)
