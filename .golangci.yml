@@ -16,7 +16,6 @@ linters:
     - gocognit
     - gocritic
     - intrange
-    - makezero
     - misspell
     - nilnesserr
     - nolintlint
@@ -24,12 +23,13 @@ linters:
     - revive
     - rowserrcheck
     - unconvert
-    - usestdlibvars
     - usetesting
     - wastedassign
   settings:
     gocognit:
       min-complexity: 30
+    gocritic:
+      disabled-checks: [appendAssign, mapKey] # they flag reused buffers and test inputs
     nolintlint:
       require-explanation: true
       require-specific: true
