@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
+	"flashjudge/internal/wire"
 )
 
 // Gates are what a run must reach beyond being correct.
@@ -86,7 +87,8 @@ func (r *Report) latencyGates(g Gates) []Gate {
 	var gates []Gate
 	unmet := maps.Clone(g.StepP99)
 	for _, s := range r.Steps {
-		if limit := cmp.Or(g.StepP99[s.Name], g.MaxP99); limit > 0 {
+		// The administrator's list is no buyer's step: the rush asks for it a few times, to be refused.
+		if limit := cmp.Or(g.StepP99[s.Name], g.MaxP99); limit > 0 && s.Name != wire.Admin.String() {
 			gates = append(gates, s.Gate(limit))
 			delete(unmet, s.Name)
 		}

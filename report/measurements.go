@@ -48,7 +48,8 @@ func (r *Report) stepBlocks() []Block {
 		}
 	}
 	if probes > 0 {
-		blocks = append(blocks, Block{Label: "Probes", Text: count(probes) + " of the requests were wrong on purpose; their refusals are not counted."})
+		blocks = append(blocks, Block{Label: "Probes", Text: count(probes) +
+			" of the requests were wrong on purpose, and do not count as refused. A few buyers also try to pass the sale's limits."})
 	}
 	return append(blocks, r.latencyCharts()...)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"flashjudge/checker"
@@ -39,6 +40,19 @@ func Aggregate(runs []*Report, folders []string) *Report {
 		all.Score = 0
 	}
 	return &all
+}
+
+// KeepDoubts carries over from an earlier summary of the same runs the doubts that none of them
+// holds, such as that fewer were made than asked for.
+func (r *Report) KeepDoubts(earlier *Report) {
+	for _, doubt := range earlier.Doubts {
+		if !slices.ContainsFunc(r.Runs, func(run Run) bool { return strings.HasPrefix(doubt, run.Folder+": ") }) {
+			r.Doubts = append(r.Doubts, doubt)
+			if r.Verdict == checker.Pass {
+				r.Verdict = checker.Inconclusive
+			}
+		}
+	}
 }
 
 // absorb takes in all that one run holds against the server.

@@ -37,7 +37,7 @@ func addGateFlags(fs *pflag.FlagSet) *gateFlags {
 }
 
 // gates checks the flags against the run that they are for, and needs no load to have been sent.
-// steps are those of the sale's rush. passLine is its default limit on every p99, or zero.
+// steps are those of a buyer's journey. passLine is its default limit on every p99, or zero.
 func (f *gateFlags) gates(terms report.Terms, steps []wire.Step, passLine time.Duration) (report.Gates, error) {
 	g := report.Gates{MaxP99: passLine, StepP99: map[string]time.Duration{}}
 	if f.fs.Changed("min-score") {
@@ -96,9 +96,12 @@ func addLatencyLimit(g *report.Gates, text string, steps []wire.Step) error {
 		g.MaxP99 = limit
 		return nil
 	}
-	names := make([]string, len(steps))
-	for i, s := range steps {
-		names[i] = s.String()
+	var names []string
+	for s := range wire.StepCount {
+		// In every sale, some buyers also read their order back.
+		if slices.Contains(steps, s) || s == wire.Orders {
+			names = append(names, s.String())
+		}
 	}
 	if !slices.Contains(names, step) {
 		return fmt.Errorf("this sale has no such step; its steps are %s", strings.Join(names, ", "))

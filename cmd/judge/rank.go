@@ -11,7 +11,7 @@ import (
 
 func init() {
 	register(command{
-		name: "rank", args: "DIR...", summary: "Rank saved runs by score, and by accuracy among scores within 10",
+		name: "rank", args: "DIR...", summary: "rank saved runs by score, and by accuracy among scores within 10",
 		examples: `
 judge rank judge-results/*
 judge rank --format html entries/* > leaderboard.html`,
