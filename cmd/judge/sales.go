@@ -8,6 +8,7 @@ import (
 
 	"flashjudge/checker"
 	foodrules "flashjudge/checker/food"
+	"flashjudge/internal/dataset"
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
@@ -28,12 +29,14 @@ type sale struct {
 	passLine time.Duration
 	// holds says that --hold applies, and that the reference's nodes share MySQL as well as Redis.
 	holds bool
+	// small is the least dataset that leaves room for every phase.
+	small dataset.Spec
 }
 
 // sales has the default first.
 var sales = []*sale{
 	{name: "food", buyers: foodbuyers.New, rules: foodrules.Sale, reference: foodserver.Sale,
-		steps: []wire.Step{wire.Login, wire.Foods, wire.Cart, wire.Add, wire.Order}},
+		steps: []wire.Step{wire.Login, wire.Foods, wire.Cart, wire.Add, wire.Order}, small: dataset.Spec{Users: 4000, Foods: 20, Stock: 330}},
 }
 
 func saleNames() string {
