@@ -87,7 +87,8 @@ func (s sale) troubled(text string) sale {
 	s.Settings.Name, s.Settings.Targets[1], s.Version, s.Data.Hash = text, text, text, text
 	s.Doubts, s.Notes = []string{text}, []string{text}
 	s.Checks = append(s.Checks, history.Check{Name: text, Status: history.Failed, Request: text, Expected: text, Actual: text},
-		history.Check{Name: "last unit", Status: history.Skipped, Detail: text})
+		history.Check{Name: "last unit", Status: history.Skipped, Detail: text},
+		history.Check{Name: "bursts", Phase: history.Races, Status: history.Passed, Detail: text})
 	s.Processes = []history.Process{{Name: text, Role: "node", RushCPU: time.Second, Exit: text, LastLines: []string{text}}}
 	s.Rush.Workers = append(s.Rush.Workers, history.Worker{Name: text, Lost: true})
 	return s

@@ -22,22 +22,27 @@ var hostileTexts = []string{
 	"\x1b[2J\x1b]0;title\a\r\n# heading\n\x00\x9b\u009b\u202e\u2028\uffff",
 	"```\n[link](http://example.com) ![](x) **bold** _it_ ~~no~~ `code` www.example.com a@example.com @team #1",
 	"```", "=cmd()", "- item", "1. item", "1) item", "    code", "---", "> quote", "# heading", "/close", `trailing\`, "ftp://example.com",
+	"` http://example.com `", "::error::x", " ##[error]x",
 }
 
-var elementName = regexp.MustCompile(`<[^\s>]+`)
+var (
+	elementName = regexp.MustCompile(`<[^\s>]+`)
+	urlAsCode   = regexp.MustCompile(`<code>https?://[^\s<]+</code>`)
+	logCommand  = regexp.MustCompile(`(?m)^\s*::|##\[`)
+)
 
 // skeleton returns the markup that a report has in a format, without its text.
 func skeleton(t *testing.T, format, text string) []string {
 	switch format {
 	case "text":
-		return make([]string, strings.Count(text, "\n"))
+		return slices.Concat(make([]string, strings.Count(text, "\n")), logCommand.FindAllString(text, -1))
 	case "markdown":
 		var rendered strings.Builder
 		github := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
 		if err := github.Convert([]byte(text), &rendered); err != nil {
 			t.Fatal(err)
 		}
-		text = rendered.String()
+		text = urlAsCode.ReplaceAllString(rendered.String(), "")
 	case "junit":
 		for decoder := xml.NewDecoder(strings.NewReader(text)); ; {
 			if _, err := decoder.Token(); errors.Is(err, io.EOF) {

@@ -98,11 +98,11 @@ func (r *Report) runCase() junitCase {
 }
 
 func (r *Report) checkCases() []junitCase {
-	// The rules decide the verdict, so a failed check is no failure here if they were waived.
+	// The rules decide the verdict, so a check that failed with only a warning is no failure here.
 	var cases []junitCase
 	for _, check := range r.Checks {
 		c := junitCase{Name: check.Name}
-		message := &junitMessage{plain(strings.TrimSuffix(string(check.Status)+": "+check.Detail, ": ")), inText(Block{Code: exchange(check)})}
+		message := &junitMessage{plain(strings.TrimSuffix(string(check.Status)+": "+check.Detail, ": ")), inText(Block{Code: check.exchange()})}
 		switch {
 		case check.Status == history.Passed:
 			c.Output = plain(check.Detail)

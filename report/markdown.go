@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 )
 
@@ -70,7 +71,20 @@ var markdownEscaper = strings.NewReplacer(
 	"@", "@&#8288;", "#", `\#&#8288;`, "://", ":&#8288;//", "www.", "www&#8288;.",
 )
 
-func markdownText(s string) string { return markdownEscaper.Replace(strings.TrimSpace(plain(s))) }
+// simpleURL is a node's address, which is shown as code so that it can be copied.
+var simpleURL = regexp.MustCompile(`^(https?://[\w.:/-]+)(,?)$`)
+
+func markdownText(s string) string {
+	words := strings.Split(strings.TrimSpace(plain(s)), " ")
+	for i, word := range words {
+		if parts := simpleURL.FindStringSubmatch(word); parts != nil {
+			words[i] = "`" + parts[1] + "`" + parts[2]
+		} else {
+			words[i] = markdownEscaper.Replace(word)
+		}
+	}
+	return strings.Join(words, " ")
+}
 
 // markdownParagraph also disarms what means something at the start of a line: a list's marker, a
 // rule, or one of GitLab's quick actions.

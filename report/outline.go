@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
 )
 
 // Page puts the report into words: the verdict first, then what to fix, then the measurements.
@@ -21,13 +20,13 @@ func (r *Report) Page() *Page {
 		p.Sections = append(p.Sections, Section{f.title(), severityTones[f.Severity], f.blocks()})
 	}
 	p.Add("Processes that ended", r.deaths()...)
-	p.Add("Checks", r.checkBlocks()...)
-	p.Add("Gates", r.gateBlocks()...)
 	p.Add("Runs", r.runBlocks()...)
 	p.Add("Rush", r.rushBlocks()...)
 	p.Add("Steps", r.stepBlocks()...)
 	p.Add("Errors", r.errorBlocks()...)
+	p.Add("Gates", r.gateBlocks()...)
 	p.Add("Seats", r.seatBlocks()...)
+	p.Add("Checks", r.checkBlocks()...)
 	p.Add("Workers", r.workerBlocks()...)
 	p.Add("Server CPU in the rush", r.processBlocks()...)
 	p.Add("Set-up", r.setUpBlocks()...)
@@ -37,7 +36,6 @@ func (r *Report) Page() *Page {
 var (
 	verdictTones  = map[checker.Verdict]Tone{checker.Pass: Good, checker.Inconclusive: Warn, checker.Fail: Bad}
 	severityTones = map[checker.Severity]Tone{checker.Warning: Warn, checker.Violation: Bad}
-	statusTones   = map[history.Status]Tone{history.Failed: Bad, history.Skipped: Warn, history.Unanswered: Warn}
 )
 
 func (r *Report) title() string {
@@ -140,32 +138,6 @@ func (r *Report) deaths() []Block {
 		}
 	}
 	return blocks
-}
-
-func (r *Report) checkBlocks() []Block {
-	if len(r.Checks) == 0 {
-		return nil
-	}
-	var blocks []Block
-	statuses := map[string]int{}
-	all := NewTable("check", "phase", "result", "covers")
-	for _, c := range r.Checks {
-		statuses[string(c.Status)]++
-		all.AddToned(statusTones[c.Status], c.Name, c.Phase.String(), string(c.Status), c.Detail)
-		if c.Status != history.Passed {
-			blocks = append(blocks, Block{Label: string(c.Status), Tone: statusTones[c.Status],
-				Text: strings.TrimSuffix(c.Name+": "+c.Detail, ": "), Code: exchange(c)})
-		}
-	}
-	return slices.Concat([]Block{{Text: kinds(statuses) + "."}}, blocks, []Block{{Label: "Every check", Table: all, Folded: true}})
-}
-
-// exchange gives the request that failed a check, if one did.
-func exchange(c history.Check) []string {
-	if c.Request+c.Expected+c.Actual == "" {
-		return nil
-	}
-	return []string{"request:  " + c.Request, "expected: " + c.Expected, "actual:   " + c.Actual}
 }
 
 func (g Gate) tone() Tone {

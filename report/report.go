@@ -44,13 +44,13 @@ type Report struct {
 	Settings history.Settings `json:"settings"`
 	Data     Data             `json:"data"`
 
-	Steps     []Step          `json:"steps"`
-	Nodes     []Node          `json:"nodes"`
-	Samples   []Event         `json:"samples,omitempty"`
-	Workers   []Worker        `json:"workers,omitempty"`
-	Processes []Process       `json:"processes,omitempty"`
-	SeatMap   *SeatMap        `json:"seat_map,omitempty"`
-	Checks    []history.Check `json:"checks"`
+	Steps     []Step    `json:"steps"`
+	Nodes     []Node    `json:"nodes"`
+	Samples   []Event   `json:"samples,omitempty"`
+	Workers   []Worker  `json:"workers,omitempty"`
+	Processes []Process `json:"processes,omitempty"`
+	SeatMap   *SeatMap  `json:"seat_map,omitempty"`
+	Checks    []Check   `json:"checks"`
 
 	rules    []*checker.Rule
 	drawings drawings
@@ -117,7 +117,7 @@ func Build(h *history.History, result *checker.Result) *Report {
 		Doubts: distinct(result.Doubts, h.Doubts), Notes: h.Notes,
 		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: DataOf(h.Data),
 		Steps: traffic.Steps, Nodes: traffic.Nodes, Samples: samplesOf(h),
-		SeatMap: seatMapOf(h.Data.Areas), Checks: append([]history.Check{}, h.Checks...),
+		SeatMap: seatMapOf(h.Data.Areas), Checks: checksOf(h),
 		rules:    result.Rules,
 		drawings: drawings{score: score, latency: traffic.course, goods: h.Data.Goods, sold: result.Sold},
 	}

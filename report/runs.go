@@ -64,6 +64,11 @@ func (r *Report) absorb(run *Report, folder string) {
 		r.Verdict = run.Verdict
 	}
 	r.Notes = distinct(r.Notes, run.Notes)
+	for _, p := range run.Processes {
+		if p.Exit != "" {
+			r.Notes = append(r.Notes, folder+": "+p.Name+" "+p.Exit+". That run's report has its last lines.")
+		}
+	}
 	for _, doubt := range run.Doubts {
 		r.Doubts = append(r.Doubts, folder+": "+doubt)
 	}
@@ -78,7 +83,7 @@ func (r *Report) absorb(run *Report, folder string) {
 		}
 	}
 	for _, c := range run.Checks {
-		switch i := slices.IndexFunc(r.Checks, func(d history.Check) bool { return d.Name == c.Name }); {
+		switch i := slices.IndexFunc(r.Checks, func(d Check) bool { return d.Name == c.Name }); {
 		case i < 0:
 			r.Checks = append(r.Checks, c)
 		case c.Status == history.Failed, r.Checks[i].Status == history.Passed:

@@ -18,7 +18,7 @@ func threeRuns() []*Report {
 		r.Score = r.Rush.Peak
 		r.Accuracy = []float64{0.5, 0.97, 1}[i]
 		r.Steps[1].P99 = []time.Duration{80 * ms, 10 * ms, 900 * ms}[i]
-		r.Checks = []history.Check{{Name: "login", Status: history.Passed}}
+		r.Checks = []Check{{Name: "login", Status: history.Passed}}
 	}
 	return runs
 }

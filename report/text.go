@@ -48,7 +48,13 @@ func joinFigures(figures []Figure) string {
 	return strings.Join(parts, ", ")
 }
 
-func (t *terminal) line(indent, s string) { t.WriteString(indent + s + "\n") }
+// line adds a line, spelling out what a GitHub Actions log would take for a command.
+func (t *terminal) line(indent, s string) {
+	if strings.HasPrefix(strings.TrimSpace(s), "::") {
+		s = strings.Replace(s, ":", `\x3a`, 1)
+	}
+	t.WriteString(indent + strings.ReplaceAll(s, "##[", `##\x5b`) + "\n")
+}
 
 var toneCodes = map[Tone]string{Good: "\x1b[32m", Warn: "\x1b[33m", Bad: "\x1b[31m"}
 

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"flashjudge/internal/history"
+)
+
+// Check is the result of a functional check, or of a kind of race.
+type Check struct {
+	Name     string         `json:"name"`
+	Phase    string         `json:"phase"`
+	Status   history.Status `json:"status"`
+	Detail   string         `json:"detail,omitempty"`
+	Request  string         `json:"request,omitempty"`
+	Expected string         `json:"expected,omitempty"`
+	Actual   string         `json:"actual,omitempty"`
+}
+
+var statusTones = map[history.Status]Tone{history.Failed: Bad, history.Skipped: Warn, history.Unanswered: Warn}
+
+func checksOf(h *history.History) []Check {
+	checks := make([]Check, len(h.Checks))
+	for i, c := range h.Checks {
+		checks[i] = Check{c.Name, c.Phase.String(), c.Status, c.Detail, c.Request, c.Expected, c.Actual}
+	}
+	return checks
+}
+
+// result does not say of a race that it passed: only the rules can tell what it showed.
+func (c Check) result() string {
+	if c.Status == history.Passed && c.Phase != history.Checks.String() {
+		return "ran"
+	}
+	return string(c.Status)
+}
+
+// exchange gives the request that failed the check, if one did.
+func (c Check) exchange() []string {
+	lines := []string{
+		when(c.Request != "", "request:  "+c.Request), when(c.Expected != "", "expected: "+c.Expected), when(c.Actual != "", "actual:   "+c.Actual),
+	}
+	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+}
+
+// checkBlocks names every check that did not pass, and every one that says how much it covered.
+func (r *Report) checkBlocks() []Block {
+	if len(r.Checks) == 0 {
+		return nil
+	}
+	var blocks []Block
+	results := map[string]int{}
+	all := NewTable("check", "phase", "result")
+	for _, c := range r.Checks {
+		results[c.result()]++
+		all.AddToned(statusTones[c.Status], c.Name, c.Phase, c.result())
+		if c.Status == history.Passed && c.Detail == "" {
+			continue
+		}
+		block := Block{Label: c.result(), Tone: statusTones[c.Status], Text: c.Name + when(c.Detail != "", " ("+c.Detail+")")}
+		if !r.quotes(c) {
+			block.Code = c.exchange()
+		}
+		blocks = append(blocks, block)
+	}
+	return slices.Concat([]Block{{Text: kinds(results) + "."}}, blocks, []Block{{Label: "Every check", Table: all, Folded: true}})
+}
+
+// quotes reports whether a finding already shows the check.
+func (r *Report) quotes(c Check) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		details := strings.Join(f.Details, "\n")
+		return strings.Contains(details, c.Name) && strings.Contains(details, c.Request) && strings.Contains(details, c.Actual)
+	})
+}
