@@ -32,29 +32,34 @@ func WriteVegeta(w io.Writer, h *history.History) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	encoder := vegeta.NewEncoder(buffered)
 	next := map[string]uint64{}
-	var result vegeta.Result
+	// Results of one kind share their strings, which spares millions of allocations.
+	kinds := map[[3]uint8]*vegeta.Result{}
 	for _, e := range entries {
-		result = resultOf(h, e.op)
-		result.Timestamp, result.Seq = h.Began.Add(e.due), next[result.Attack]
-		next[result.Attack]++
-		if err := encoder.Encode(&result); err != nil {
+		op := e.op
+		kind := [3]uint8{uint8(op.Phase), uint8(op.Step), op.Node}
+		r := kinds[kind]
+		if r == nil {
+			r = resultLike(h, op)
+			kinds[kind] = r
+		}
+		r.Timestamp, r.Latency, r.Seq = h.Began.Add(e.due), op.Latency(), next[r.Attack]
+		r.Code, r.Error, r.BytesOut, r.BytesIn = op.Status, op.Failure.String(), uint64(op.BytesOut), uint64(op.BytesIn)
+		next[r.Attack]++
+		if err := encoder.Encode(r); err != nil {
 			return err
 		}
 	}
 	return buffered.Flush()
 }
 
-func resultOf(h *history.History, op *history.Op) vegeta.Result {
+// resultLike returns what all requests of the op's phase, step and node have in common.
+func resultLike(h *history.History, op *history.Op) *vegeta.Result {
 	attack := op.Phase.String()
 	if op.Phase == history.Rush {
 		attack += " " + op.Step.String()
 	}
 	endpoint := op.Step.Endpoint()
-	return vegeta.Result{
-		Attack: attack, Code: op.Status, Latency: op.Latency(), Error: op.Failure.String(),
-		BytesOut: uint64(op.BytesOut), BytesIn: uint64(op.BytesIn),
-		Method: endpoint.Method, URL: strings.TrimSuffix(targetOf(h, op), "/") + pathOf(endpoint),
-	}
+	return &vegeta.Result{Attack: attack, Method: endpoint.Method, URL: strings.TrimSuffix(targetOf(h, op), "/") + pathOf(endpoint)}
 }
 
 // pathOf leaves ids out, as the history does.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 
@@ -58,6 +59,9 @@ func (r *reporter) run(ctx context.Context, std streams, args []string) (int, er
 	if err := checkWaivers(r.waive); err != nil {
 		return 0, err
 	}
+	// By default the heap may double, and a large history is most of it. Its requests hold no
+	// pointers, so collecting often costs little.
+	defer debug.SetGCPercent(debug.SetGCPercent(10))
 	j, err := r.judgeFolder(ctx, args[0])
 	if err != nil {
 		return 0, err
