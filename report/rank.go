@@ -27,11 +27,12 @@ type Entry struct {
 	Peak         int             `json:"peak"`
 	Sustained    int             `json:"sustained"`
 	JudgeLimited bool            `json:"judge_limited"`
+	Strict       bool            `json:"strict"`
+	Waived       []string        `json:"waived,omitempty"`
 	Why          string          `json:"why,omitempty"` // it did not pass
 	Folder       string          `json:"folder"`
 
-	strict bool
-	terms  Terms
+	terms Terms
 }
 
 // Leaderboard is entries in order of rank.
@@ -46,7 +47,7 @@ func (r *Report) Entry(folder string) Entry {
 	e := Entry{
 		Name: cmp.Or(r.Settings.Name, name), Folder: folder, Verdict: r.Verdict, Score: r.Score, Accuracy: r.Accuracy,
 		Peak: r.Rush.Peak, Sustained: r.Rush.Sustained, JudgeLimited: r.Rush.JudgeLimited,
-		strict: r.Settings.Strict, terms: r.Terms(),
+		Strict: r.Settings.Strict, Waived: r.Settings.Waive, terms: r.Terms(),
 	}
 	switch r.Verdict {
 	case checker.Fail:
@@ -96,7 +97,7 @@ func (e Entry) ties(other Entry) bool {
 }
 
 func (e Entry) remarks() string {
-	remarks := []string{e.Why, when(e.JudgeLimited, "judge-limited"), when(e.strict, "--strict")}
+	remarks := []string{e.Why, when(e.JudgeLimited, "judge-limited"), when(e.Strict, "--strict")}
 	return strings.Join(slices.DeleteFunc(remarks, func(s string) bool { return s == "" }), "; ")
 }
 
@@ -104,9 +105,14 @@ func (e Entry) remarks() string {
 func (l Leaderboard) Page() *Page {
 	t := NewTable(">rank", "entry", ">score", ">accuracy", ">peak", ">sustained", "verdict", "remarks")
 	p := &Page{Title: "Leaderboard", Lead: []Block{{Table: t}}}
+	namesakes := map[string]int{}
 	for _, e := range l {
+		namesakes[e.Name]++
+	}
+	for _, e := range l {
+		name := e.Name + when(namesakes[e.Name] > 1, " ("+e.Folder+")")
 		tone := Tone(when(e.Verdict != checker.Pass, string(verdictTones[e.Verdict])))
-		t.AddToned(tone, strconv.Itoa(e.Rank), e.Name, count(e.Score), percent(e.Accuracy), count(e.Peak), count(e.Sustained),
+		t.AddToned(tone, strconv.Itoa(e.Rank), name, count(e.Score), percent(e.Accuracy), count(e.Peak), count(e.Sustained),
 			string(e.Verdict), e.remarks())
 	}
 	notes := []Block{{Text: fmt.Sprintf("Rates are orders a second. Among scores within %d, accuracy decides.", tieRange)}}
@@ -125,11 +131,12 @@ func (l Leaderboard) WriteJSON(w io.Writer) error { return newJSONEncoder(w).Enc
 
 // WriteCSV writes a header and a row for each entry.
 func (l Leaderboard) WriteCSV(w io.Writer) error {
-	rows := [][]string{{"rank", "name", "verdict", "score", "accuracy", "peak", "sustained", "judge_limited", "why", "folder"}}
+	rows := [][]string{{"rank", "name", "verdict", "score", "accuracy", "peak", "sustained", "judge_limited", "strict", "waived", "why", "folder"}}
 	for _, e := range l {
 		rows = append(rows, each([]string{
 			strconv.Itoa(e.Rank), e.Name, string(e.Verdict), strconv.Itoa(e.Score), strconv.FormatFloat(e.Accuracy, 'f', -1, 64),
-			strconv.Itoa(e.Peak), strconv.Itoa(e.Sustained), strconv.FormatBool(e.JudgeLimited), e.Why, e.Folder,
+			strconv.Itoa(e.Peak), strconv.Itoa(e.Sustained), strconv.FormatBool(e.JudgeLimited),
+			strconv.FormatBool(e.Strict), strings.Join(e.Waived, " "), e.Why, e.Folder,
 		}, spreadsheetText))
 	}
 	return csv.NewWriter(w).WriteAll(rows)

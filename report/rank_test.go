@@ -47,6 +47,20 @@ func TestAPacedRunIsNotRankedAgainstARush(t *testing.T) {
 	}
 }
 
+func TestTheLeaderboardGivesFoldersWaiversAndStrict(t *testing.T) {
+	r := passing()
+	r.Settings.Strict, r.Settings.Waive = true, []string{"cart-limit"}
+	board, err := Rank([]Entry{r.Entry("north/results"), r.Entry("south/results")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{written(t, board.Page().WriteText), written(t, board.WriteCSV), written(t, board.WriteJSON)} {
+		if !strings.Contains(text, "south/results") || !strings.Contains(text, "cart-limit") || !strings.Contains(text, "strict") {
+			t.Errorf("something is missing from:\n%s", text)
+		}
+	}
+}
+
 func TestNoCSVCellIsAFormula(t *testing.T) {
 	for name, want := range map[string]string{
 		"=1+1": "'=1+1", " +1": "' +1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "\t=1": `\t=1`, "a\r\n=1": `a\r\n=1`,
