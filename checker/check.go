@@ -3,6 +3,7 @@ package checker
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
@@ -17,6 +18,8 @@ type Sale struct {
 	Opens  wire.Step
 	// Item is what is sold, as in "food".
 	Item string
+	// WrongReply names the rule for a success of the wrong shape, at the steps where it is not API.
+	WrongReply map[wire.Step]*Rule
 	// Body returns the JSON that one of its own steps sent, if any.
 	Body       func(*history.Op) string
 	NewReferee func(*Case) Referee
@@ -52,12 +55,13 @@ type Case struct {
 	tokens, orderIDs map[uint64]*history.Op
 	listedBy         map[uint64]int32 // made when first needed
 	judgeStopped     int
+	skew             time.Duration
 }
 
 // Check judges a history.
 func Check(h *history.History, sale *Sale) *Result {
 	c := &Case{
-		History: h, sale: sale, users: newIndex(h), findings: map[*Rule]*tally{}, blamed: map[history.Op]*Rule{},
+		History: h, sale: sale, users: newIndex(h), skew: skewOf(h), findings: map[*Rule]*tally{}, blamed: map[history.Op]*Rule{},
 		Result: &Result{Rules: slices.Concat(Common, sale.Rules), Doubts: slices.Clone(h.Doubts), Sold: map[int32]int64{}},
 	}
 	c.referee = sale.NewReferee(c)

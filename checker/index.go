@@ -177,8 +177,10 @@ func (u *User) Where(keep func(*history.Op) bool) []*history.Op {
 
 // Skew is how far the stored times of two users' requests may be out, one against the other. It
 // is zero unless workers with clocks of their own took part. A user's own requests share a clock.
-func (c *Case) Skew() (skew time.Duration) {
-	for _, w := range c.Rush.Workers {
+func (c *Case) Skew() time.Duration { return c.skew }
+
+func skewOf(h *history.History) (skew time.Duration) {
+	for _, w := range h.Rush.Workers {
 		skew = max(skew, 2*w.ClockError)
 	}
 	return skew

@@ -16,7 +16,7 @@ func (c *Case) orders(u *User) (confirmed *history.Op) {
 	for _, op := range u.Orders {
 		if op.Done() && acked != nil {
 			twice = true
-			c.Accuse(DoubleOrder, u, op, func() Proof { return u.proof("User %d was told twice that an order had been placed.", u.ID) })
+			c.Accuse(DoubleOrder, u, op, func() Proof { return u.Proof("User %d was told twice that an order had been placed.", u.ID) })
 		} else if op.Done() {
 			acked = op
 		}
@@ -42,8 +42,8 @@ func (c *Case) orders(u *User) (confirmed *history.Op) {
 	return nil
 }
 
-// proof tells the story of the user's orders: each try, and what was done to its basket.
-func (u *User) proof(format string, args ...any) Proof {
+// Proof tells the story of the user's orders: each try, and what was done to its basket.
+func (u *User) Proof(format string, args ...any) Proof {
 	tried := u.Where(func(op *history.Op) bool { return op.Step == wire.Order && op.Probe == 0 })
 	if len(u.Orders) > 0 {
 		tried = u.Orders
@@ -64,7 +64,7 @@ func (c *Case) listing(u *User, l *list, rows []row, acked *history.Op, twice bo
 	read, ok := &l.Reads[0], true
 	if len(rows) > 1 {
 		ok = false
-		c.Accuse(DoubleOrder, u, nil, func() Proof { return u.proof("User %d has %d orders in the list.", u.ID, len(rows)).with(read) })
+		c.Accuse(DoubleOrder, u, nil, func() Proof { return u.Proof("User %d has %d orders in the list.", u.ID, len(rows)).with(read) })
 	}
 	for _, r := range rows {
 		ok = c.shown(u, r.Order, read) && ok
@@ -77,11 +77,11 @@ func (c *Case) listing(u *User, l *list, rows []row, acked *history.Op, twice bo
 
 func (c *Case) missing(u *User, acked, read *history.Op) {
 	if owner := c.ownerInLists(acked.ID); owner != u.ID && owner != 0 && !c.User(owner).wasGiven(acked.ID) {
-		c.Accuse(WrongOrder, u, nil, func() Proof { return u.proof("User %d's order is listed as user %d's.", u.ID, owner).with(read) })
+		c.Accuse(WrongOrder, u, nil, func() Proof { return u.Proof("User %d's order is listed as user %d's.", u.ID, owner).with(read) })
 		return
 	}
 	c.Accuse(LostOrder, u, nil, func() Proof {
-		return u.proof("User %d's order was acknowledged in the %s, and %v later it is not in the administrator's list.",
+		return u.Proof("User %d's order was acknowledged in the %s, and %v later it is not in the administrator's list.",
 			u.ID, acked.Phase, (read.Start - acked.End).Round(1e8)).with(read)
 	})
 }
@@ -114,7 +114,7 @@ func (c *Case) shown(u *User, o *history.Order, read *history.Op) bool {
 	}
 	if other := c.listedTwice(u, o); other != 0 {
 		c.Accuse(DuplicateID, u, nil, func() Proof {
-			return u.proof("The orders of users %d and %d have the same id.", other, u.ID).with(read)
+			return u.Proof("The orders of users %d and %d have the same id.", other, u.ID).with(read)
 		})
 		return false
 	}
@@ -127,7 +127,7 @@ func (c *Case) shown(u *User, o *history.Order, read *history.Op) bool {
 	}
 	if flaw != "" {
 		c.Accuse(WrongOrder, u, read, func() Proof {
-			return u.proof("User %d's order is shown as %s, but %s.", u.ID, c.Contents(o.Items), flaw).with(read)
+			return u.Proof("User %d's order is shown as %s, but %s.", u.ID, c.Contents(o.Items), flaw).with(read)
 		})
 	}
 	return flaw == ""
@@ -160,7 +160,7 @@ func (c *Case) unasked(u *User, o *history.Order, read *history.Op) {
 		what = "was refused"
 	}
 	c.Accuse(rule, u, read, func() Proof {
-		return u.proof("User %d is shown with an order of %s, but %s.", u.ID, c.Contents(o.Items), what).with(read)
+		return u.Proof("User %d is shown with an order of %s, but %s.", u.ID, c.Contents(o.Items), what).with(read)
 	})
 }
 
@@ -200,10 +200,10 @@ func (c *Case) view(u *User, v *history.View, acked *history.Op, twice bool) {
 	switch {
 	case v.Op.Probe != 0 || twice || u.Tainted:
 	case own > 1:
-		c.Accuse(DoubleOrder, u, &v.Op, func() Proof { return u.proof("User %d was shown %d orders.", u.ID, own).with(&v.Op) })
+		c.Accuse(DoubleOrder, u, &v.Op, func() Proof { return u.Proof("User %d was shown %d orders.", u.ID, own).with(&v.Op) })
 	case own == 0 && acked != nil && v.Op.Start > acked.End+wire.ReadBackGrace:
 		c.Accuse(LostOrder, u, &v.Op, func() Proof {
-			return u.proof("User %d's order was acknowledged in the %s, and %v later it was not in the user's own list.",
+			return u.Proof("User %d's order was acknowledged in the %s, and %v later it was not in the user's own list.",
 				u.ID, acked.Phase, (v.Op.Start - acked.End).Round(1e8)).with(&v.Op)
 		})
 	}

@@ -24,7 +24,9 @@ func (c *Case) replies(u *User) {
 
 func (c *Case) wrongReply(u *User, op *history.Op) {
 	rule, summary := API, "A success reply to %s had the wrong shape or content."
-	if op.Phase == history.Exploration {
+	if own := c.sale.WrongReply[op.Step]; own != nil {
+		rule = own
+	} else if op.Phase == history.Exploration {
 		rule, summary = Fragile, "After odd input, a reply to %s was broken."
 	}
 	c.Blame(rule, op)
@@ -45,6 +47,8 @@ func (c *Case) letThrough(u *User, op *history.Op) {
 		what = "a wrong name or password"
 	case history.Missing:
 		rule, what = API, "an id that does not exist"
+	case history.OverLimit:
+		rule, what = API, "too many seats, or none"
 	case history.Malformed:
 		rule, what = API, "a body that is not JSON"
 	}

@@ -28,6 +28,8 @@ type Buyer struct {
 	InHeader bool
 	// Probing is set for the one buyer in a hundred who also tries what must be refused.
 	Probing bool
+	// Last is set for the last few buyers of the rush, who may wait for goods to come back on sale.
+	Last bool
 
 	stage   *Stage
 	client  *engine.Client

@@ -109,11 +109,7 @@ func badBodies(step wire.Step) func(*Trial) {
 		b := t.Buyer()
 		basket := t.Basket(b)
 		for i := range wire.BadBodies {
-			if step == wire.Login {
-				b.withBadBody(i).Login()
-			} else {
-				t.call(b.withBadBody(i), step, basket)
-			}
+			t.call(b.withBadBody(i), step, basket)
 		}
 	}
 }

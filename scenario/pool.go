@@ -89,7 +89,7 @@ func (r *Run) buyerAt(client *engine.Client) *Buyer {
 func (s *Stage) Visitor(user dataset.User, node int) *Buyer {
 	b := s.newBuyer(s.Engine.NewClient(), s.phase())
 	b.become(user, 0)
-	b.Node = node
+	b.Node, b.account = node, &s.visitors
 	return b
 }
 
@@ -101,6 +101,9 @@ func (b *Buyer) Twin() *Buyer {
 	b.AtEnd(twin.Leave)
 	return twin
 }
+
+// MayHaveOrdered reports whether any order of a buyer from the pool was not refused.
+func (b *Buyer) MayHaveOrdered() bool { return b.account.spent.Load() }
 
 // AtEnd adds to what Leave does. The last added is done first.
 func (b *Buyer) AtEnd(fn func()) { b.atEnd = append(b.atEnd, fn) }

@@ -20,7 +20,7 @@ const (
 	spareHandles = 64
 	retryGap     = 100 * time.Millisecond
 
-	sameData  = "Give --data the dataset that the server was started with."
+	sameData  = "Give the judge the same --data and settings that the server was started with."
 	resetSale = "Each run needs a fresh sale: restart the server on empty storage (the reference: `judge serve --reset`), " +
 		"or let `judge run --app DIR` do that."
 )
@@ -170,7 +170,7 @@ func (r *Run) DataLines(node int) (lines []checklist.Line, answered bool) {
 	lines = append(lines, r.unsold(admin)...)
 	goods := checklist.Passed(url, "goods", "as in the dataset")
 	if err := r.sale.Match(admin); err != nil {
-		goods.Figure = "the goods differ from the dataset's: " + err.Error()
+		goods.Figure = "the sale differs from the one expected: " + err.Error()
 		goods = goods.Unless(false, checklist.Fail, sameData)
 	} else if !admin.ops[len(admin.ops)-1].Done() {
 		goods.Figure = "could not be read"

@@ -27,8 +27,11 @@ type Plan struct {
 // errStalled ends a rush against a server that has stopped serving.
 var errStalled = errors.New("stalled")
 
-// longestSleep keeps a waiting dispatcher quick to notice an interruption.
-const longestSleep = 50 * time.Millisecond
+const (
+	// longestSleep keeps a waiting dispatcher quick to notice an interruption.
+	longestSleep = 50 * time.Millisecond
+	lastBuyers   = 100
+)
 
 // crowd is a rush under way.
 type crowd struct {
@@ -37,6 +40,7 @@ type crowd struct {
 	start                    time.Duration
 	next                     atomic.Int64
 	buyers, requests, queued atomic.Int64
+	crowdLeft                atomic.Int64 // when all but the Last buyers had
 }
 
 // Load sends a plan's buyers from this process. When ctx ends, those under way finish.
@@ -58,6 +62,10 @@ func (s *Stage) Load(ctx context.Context, plan Plan) (history.Load, error) {
 			c.arrive(ctx, g, i, groups, lanes)
 		}
 	})
+	// The time in which only the last few lingered must not make a saturated judge seem idle.
+	if crowded := time.Duration(c.crowdLeft.Load()) - c.start; crowded > 0 {
+		busy = min(1, busy*float64(s.Now()-c.start)/float64(crowded))
+	}
 	worker := history.Worker{Name: "local", Buyers: int(c.buyers.Load()), Requests: int(c.requests.Load()),
 		CPU: machine.CPUTime() - cpu, Busy: busy}
 	load := history.Load{Start: c.start, End: s.Now(), Workers: []history.Worker{worker}, Queued: int(c.queued.Load()),
@@ -125,7 +133,10 @@ func (c *crowd) arrive(ctx context.Context, g engine.Group, first, n, lanes int)
 func (c *crowd) visit(b *Buyer, i int) {
 	b.become(c.Users[i], 0)
 	b.Probing = (uint64(i)+c.Settings.Seed%probeEvery)%probeEvery == 0
-	c.sale.Journey(b)
+	b.Last = c.Due == nil && len(c.Users)-i <= min(lastBuyers, len(c.Users)/10)
+	if c.sale.Journey(b); !b.Last && len(b.ops) > 0 {
+		c.crowdLeft.Store(int64(b.ops[len(b.ops)-1].End))
+	}
 	if !c.Settings.ReuseConnections {
 		b.client.Hangup()
 	}

@@ -54,6 +54,8 @@ type Shape struct {
 	// ItemsKey is the field of an order that ReadItem reads each element of.
 	ItemsKey string
 	ReadItem func(*jx.Decoder) (history.Item, error)
+	// Plenty is how many baskets must be on sale, for each node, for checks that sell to run on all.
+	Plenty int
 	// Requests is a little over what a buyer sends on average.
 	Requests int
 }
@@ -79,9 +81,11 @@ func (b *Basket) Size() int {
 	return n
 }
 
-// call sends a valid request to any step that needs a token.
+// call sends a valid request to any step.
 func (s *Stage) call(b *Buyer, step wire.Step, basket Basket) history.Op {
 	switch step { //nolint:exhaustive // the rest are the sale's
+	case wire.Login:
+		return b.login(b.User.Name, b.User.Password, 0, nil)
 	case wire.Order:
 		return b.Order(basket)
 	case wire.Orders:

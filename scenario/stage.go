@@ -38,6 +38,8 @@ type Stage struct {
 	// decoy is the basket that the next probing buyer will try to use, though it is another's.
 	decoy  atomic.Pointer[Basket]
 	probes atomic.Int64
+	// visitors numbers the baskets of those who are not from the pool.
+	visitors account
 }
 
 // Progress is how far a run has come. Other goroutines may read it.

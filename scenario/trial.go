@@ -23,9 +23,6 @@ type Check struct {
 	Sells bool
 }
 
-// plenty is how many baskets must be on sale, for each node, for checks that sell to run on all.
-const plenty = 300
-
 // A check has gone unanswered when the same request of it has, this many times.
 const (
 	mostUnknowns = 20
@@ -46,6 +43,23 @@ type Trial struct {
 	// last is the latest request. Its status is set when the trial is over.
 	last    history.Check
 	unknown bool
+	// expiry is when the first of the trial's holds may lapse, or zero.
+	expiry time.Duration
+}
+
+// Expires tells a check that one of its holds may lapse at a moment. A reply after that which
+// surprises it proves nothing. Zero says that the check has waited for that on purpose.
+func (b *Buyer) Expires(at time.Duration) {
+	if t := b.trial; t != nil && (at == 0 || t.expiry == 0 || at < t.expiry) {
+		t.expiry = at
+	}
+}
+
+// late reports whether the latest request may have been answered as it was because a hold lapsed.
+func (t *Trial) late() bool {
+	op := t.last.Op
+	return t.expiry != 0 && op != nil && op.Answered() && op.End > t.expiry &&
+		(op.Step == wire.Hold || op.Step == wire.Release || op.Step == wire.Order)
 }
 
 // Over reports whether the trial has failed, or cannot go on.
@@ -82,7 +96,7 @@ func (t *Trial) Basket(b *Buyer) Basket {
 // Require fails the trial, at its latest request, unless ok.
 func (t *Trial) Require(ok bool, expected string) {
 	if !ok && !t.Over() {
-		t.last.Status, t.last.Expected = history.Failed, expected
+		t.last.Status, t.last.Expected, t.unknown = history.Failed, expected, t.late()
 	}
 }
 
@@ -93,8 +107,8 @@ func (t *Trial) Skip(why string) {
 	}
 }
 
-// Retry ends the trial as one that proved nothing, such as one that ran out of time.
-func (t *Trial) Retry(expected string) {
+// retry ends the trial as one that proved nothing.
+func (t *Trial) retry(expected string) {
 	if !t.Over() {
 		t.Require(false, expected)
 		t.unknown = true
@@ -115,7 +129,7 @@ func (t *Trial) observe(b *Buyer, op *history.Op, r *engine.Reply, flaw error, w
 	case op.Failure == history.BadReply:
 		t.Require(false, want.String(op.Step))
 	default:
-		t.Retry(want.String(op.Step))
+		t.retry(want.String(op.Step))
 	}
 }
 
@@ -163,7 +177,7 @@ func describeRequest(b *Buyer, op *history.Op) string {
 // Try runs a check in every variant until one fails, records it, and returns the record.
 func (r *Run) Try(ctx context.Context, c Check) history.Check {
 	nodes, ways := r.Nodes(), []bool{false, true}
-	if c.Once || c.Sells && r.sale.Room() < plenty*len(nodes) {
+	if c.Once || c.Sells && r.sale.Room() < r.shape.Plenty*len(nodes) {
 		nodes, ways = []int{AnyNode}, ways[:1]
 	}
 	result := history.Check{Status: history.Passed}
@@ -207,6 +221,9 @@ func (r *Run) tryUntilAnswered(ctx context.Context, c Check, node int, inHeader 
 		stuck = t.last
 		if unknowns++; stuck.Op.Failure == history.Timeout {
 			timeouts++
+		}
+		if t.late() && unknowns >= mostTimeouts {
+			return history.Check{Status: history.Unanswered, Detail: "its holds lapsed before it was done; use a longer --hold"}
 		}
 		if unknowns == mostUnknowns || timeouts == mostTimeouts {
 			stuck.Detail = fmt.Sprintf("tried %d times", unknowns)

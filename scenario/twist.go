@@ -52,10 +52,10 @@ func (b *Buyer) withBadBody(i int) *Buyer {
 	return b.Expecting(wire.BadBodies[i].Refusal)
 }
 
-// WithOddBody replaces the next request's body with wire.OddBodies[i].
-func (b *Buyer) WithOddBody(i int) *Buyer {
+// SendOddBody sends wire.OddBodies[i] to a step.
+func (b *Buyer) SendOddBody(step wire.Step, i int, basket Basket) {
 	b.next.probe, b.next.body = history.Odd, i
-	return b
+	b.stage.call(b, step, basket)
 }
 
 // forgery returns a token that is like the buyer's, yet no one's. Too short a one might be.

@@ -13,6 +13,7 @@ import (
 	"flashjudge/internal/dataset"
 	"flashjudge/internal/engine"
 	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
 	"flashjudge/reference"
 	"flashjudge/scenario"
 )
@@ -87,8 +88,10 @@ func (f *saleFlags) check(s *sale) error {
 	switch set := f.settings; {
 	case set.Concurrency < 1 || set.Concurrency > maxConcurrency:
 		return fmt.Errorf("--concurrency runs from 1 to %d", maxConcurrency)
-	case set.Timeout <= 0 || set.Hold <= 0:
-		return errors.New("--timeout and --hold must be above zero, as in 3s")
+	case set.Timeout <= 0:
+		return errors.New("--timeout must be above zero, as in 3s")
+	case set.Hold <= wire.HoldGrace:
+		return fmt.Errorf("--hold must be longer than the %v of grace round a hold's end", wire.HoldGrace)
 	case set.Settle < 0 || f.wait < 0:
 		return errors.New("--settle and --wait cannot be below zero")
 	case f.engine != "tuned" && f.engine != "portable":

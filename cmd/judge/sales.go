@@ -8,13 +8,16 @@ import (
 
 	"flashjudge/checker"
 	foodrules "flashjudge/checker/food"
+	seatrules "flashjudge/checker/seat"
 	"flashjudge/internal/dataset"
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 	foodserver "flashjudge/reference/food"
+	seatserver "flashjudge/reference/seat"
 	"flashjudge/scenario"
 	foodbuyers "flashjudge/scenario/food"
+	seatbuyers "flashjudge/scenario/seat"
 )
 
 // sale is a kind of sale: its buyers, its rules and its bundled server.
@@ -37,6 +40,8 @@ type sale struct {
 var sales = []*sale{
 	{name: "food", buyers: foodbuyers.New, rules: foodrules.Sale, reference: foodserver.Sale,
 		steps: []wire.Step{wire.Login, wire.Foods, wire.Cart, wire.Add, wire.Order}, small: dataset.Spec{Users: 4000, Foods: 20, Stock: 330}},
+	{name: "seat", buyers: seatbuyers.New, rules: seatrules.Sale, reference: seatserver.Sale, holds: true, passLine: 100 * time.Millisecond,
+		steps: []wire.Step{wire.Login, wire.Areas, wire.Map, wire.Hold, wire.Release, wire.Order}, small: dataset.Spec{Users: 2000, Seats: 1000}},
 }
 
 func saleNames() string {

@@ -26,6 +26,8 @@ type History struct {
 	Audits    []Audit    `json:"audits,omitempty"`
 
 	Rush Load `json:"rush"`
+	// Withheld is how many seats were kept out of the rush, for the other phases.
+	Withheld int `json:"withheld,omitempty"`
 	// Doubts say why the run cannot pass: it was interrupted, or a worker was lost.
 	Doubts []string `json:"doubts,omitempty"`
 	// Partial says that requests were sent which Ops lacks, so no rule may argue from their absence.

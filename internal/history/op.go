@@ -112,6 +112,7 @@ const (
 	Malformed                    // an empty body, or one that is not JSON
 	Odd                          // JSON of the wrong types; the API is silent, so any answer will do
 	Guess                        // a request to learn how the server behaves; no rule holds it to an answer
+	OverLimit                    // a hold of no seats, or of five
 	ProbeCount
 )
 

@@ -119,21 +119,10 @@ func play(b *buyer, moves []move) {
 		case logsInAgain:
 			b.Login()
 		case sendsOddBody:
-			sendOddBody(b.WithOddBody(int(m.count)), m.step, c)
+			b.SendOddBody(m.step, int(m.count), *c)
 		}
 	}
 	if ordered {
 		b.Orders()
-	}
-}
-
-func sendOddBody(b *buyer, step wire.Step, c *cart) {
-	switch step { //nolint:exhaustive // these are the steps with a body
-	case wire.Login:
-		b.Login()
-	case wire.Add:
-		add(b, c, 0, 0)
-	default:
-		b.Order(*c)
 	}
 }
