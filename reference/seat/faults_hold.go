@@ -171,7 +171,7 @@ func seatBySeat(r *rewired) {
 			if !locks[index].TryLock() {
 				return wire.SeatTaken, nil
 			}
-			defer locks[index].Unlock() //nolint:gocritic // each lock is meant to last until the attempt ends
+			defer locks[index].Unlock() // when the attempt ends
 			time.Sleep(reference.RoundTrip / 5)
 		}
 		return r.store.hold(c, h, length)

@@ -178,6 +178,6 @@ func awaitStates(t testing.TB, nodes []node, want ...seatmap.State) {
 	t.Helper()
 	for _, n := range nodes {
 		u := login(n, 2)
-		eventually(t, fmt.Sprint("the map showed ", want), func() bool { return slices.Equal(u.states(t, n)[:len(want)], want) })
+		eventually(t, fmt.Sprintf("the map showed %v", want), func() bool { return slices.Equal(u.states(t, n)[:len(want)], want) })
 	}
 }

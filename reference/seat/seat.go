@@ -54,7 +54,8 @@ func openStore(ctx context.Context, env *reference.Env, v *venue) (store, error)
 	case env.MySQL != "":
 		return openShared(ctx, env, v)
 	case env.Redis != "":
-		return nil, errors.New("the seat sale keeps its seats in MySQL, and Redis is only its cache; add --store mysql://...")
+		return nil, errors.New("the seat sale keeps its seats in MySQL, and Redis is only its cache; " +
+			"add --store mysql://USER:PASSWORD@HOST/DATABASE")
 	}
 	return newMemory(len(v.seats)), nil
 }
