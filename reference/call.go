@@ -34,6 +34,13 @@ type Call struct {
 	HangUp      bool         // close the connection without a reply
 
 	decoder jx.Decoder
+	onLoop
+}
+
+// onLoop is how Queue.Do reaches the event loop. It is zero on the portable front.
+type onLoop struct {
+	batch *batch
+	pause func() // returns once the batch is sent
 }
 
 const jsonType = "application/json"

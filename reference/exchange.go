@@ -17,7 +17,10 @@ import (
 // MaxRequest is the limit on a request, headers and body together. Real ones take about 250 bytes.
 const MaxRequest = 16 << 10
 
-const chunkSize = 1000
+const (
+	chunkSize = 1000
+	maxKept   = 1 << 20 // buffers that a long order list grew past this are let go
+)
 
 // inbox holds what a connection has sent and has not been answered.
 type inbox struct {
@@ -35,7 +38,9 @@ type exchange struct {
 	source  source
 	reader  *bufio.Reader
 	request fasthttp.Request
+	expects bool // the request waits for "100 Continue"
 	call    Call
+	onLoop
 }
 
 // source feeds the parser, and notes whether it wanted more than there was.
@@ -63,9 +68,12 @@ func newExchange() *exchange {
 // run answers the first request in the inbox and takes it out. It returns false if that request is
 // not whole yet. Either way the caller then obeys out and last.
 func (x *exchange) run(handle Handler, in *inbox, node int) bool {
-	x.out, x.last = x.out[:0], false
 	c := &x.call
-	*c = Call{Node: node, Split: in.split, Reply: c.Reply[:0]}
+	if cap(x.out) > maxKept {
+		x.out, c.Reply = nil, nil
+	}
+	x.out, x.last = x.out[:0], false
+	*c = Call{Node: node, Split: in.split, Reply: c.Reply[:0], onLoop: x.onLoop}
 	size, err := x.parse(in.data[:min(len(in.data), MaxRequest)])
 	switch {
 	case err == nil:
@@ -79,7 +87,7 @@ func (x *exchange) run(handle Handler, in *inbox, node int) bool {
 		c.Fail(http.StatusRequestEntityTooLarge)
 	case x.source.starved:
 		in.split = true
-		if !in.continued && x.request.MayContinue() {
+		if !in.continued && x.expects {
 			in.continued = true
 			x.out = append(x.out, "HTTP/1.1 100 Continue\r\n\r\n"...)
 		}
@@ -97,9 +105,11 @@ func (x *exchange) parse(data []byte) (int, error) {
 	x.source = source{rest: data}
 	x.reader.Reset(&x.source)
 	x.request.Reset()
+	x.expects = false
 	if err := x.request.Header.Read(x.reader); err != nil {
 		return 0, err
 	}
+	x.expects = x.request.MayContinue() // a failed read of the body clears the headers
 	if err := x.request.ContinueReadBody(x.reader, MaxRequest, false); err != nil {
 		return 0, err
 	}

@@ -53,8 +53,8 @@ type Shop struct {
 	// Orders appends to c.Reply the orders of a user, or of Everyone, as JSON objects with commas
 	// between them.
 	Orders func(c *Call, user int32) error
-	// Prompt promises that the functions never wait, except in Queue.Do, which lets an event loop
-	// call them.
+	// Prompt promises that the functions wait only in Queue.Do, or rarely and for one round trip,
+	// which lets an event loop call them.
 	Prompt bool
 	// Close releases the store. It may be nil.
 	Close func()

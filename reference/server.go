@@ -39,8 +39,12 @@ func newServer() *Server {
 func (s *Server) Serve(ctx context.Context, listeners Listeners) error {
 	defer context.AfterFunc(ctx, func() { s.stop(nil) })()
 	group, running := errgroup.WithContext(s.stopped)
+	serve := s.serveConns
+	if s.prompt {
+		serve = s.serveLoops
+	}
 	for node, listener := range listeners {
-		group.Go(func() error { return s.serveConns(running, listener, node) })
+		group.Go(func() error { return serve(running, listener, node) })
 	}
 	if err := group.Wait(); err != nil {
 		return err

@@ -18,10 +18,11 @@ import (
 	"flashjudge/internal/dataset"
 	"flashjudge/reference"
 	"flashjudge/reference/food"
+	"flashjudge/reference/seat"
 )
 
 // references are the bundled servers. The first is the default.
-var references = []*reference.Sale{food.Sale}
+var references = []*reference.Sale{food.Sale, seat.Sale}
 
 func init() {
 	register(command{

@@ -4,6 +4,7 @@ package food
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -54,7 +55,11 @@ func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
 		return nil, errors.New("the data has no foods; check --data and --scenario")
 	}
 	s := &shop{menu: newMenu(env)}
-	s.store = reference.WrapStore[store](env, newMemory(s.menu), modes)
+	opened, err := openStore(ctx, env, s.menu)
+	if err != nil {
+		return nil, err
+	}
+	s.store = reference.WrapStore(env, opened, modes)
 	return &reference.Shop{
 		Routes: map[wire.Step]func(*reference.Call) error{
 			wire.Foods: s.foods, wire.Cart: s.newCart, wire.Add: s.add, wire.Order: s.order,
@@ -63,6 +68,26 @@ func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
 		Prompt: true,
 		Close:  s.store.close,
 	}, nil
+}
+
+// The values of Options.Stock.
+const (
+	sharedStock = "shared"
+	quotaStock  = "quota"
+)
+
+func openStore(ctx context.Context, env *reference.Env, m *menu) (store, error) {
+	switch {
+	case env.Stock != "" && env.Stock != sharedStock && env.Stock != quotaStock:
+		return nil, fmt.Errorf("there is no stock mode %q; use shared or quota", env.Stock)
+	case env.MySQL != "":
+		return nil, errors.New("the food sale is kept in memory or in Redis; to read users and foods from MySQL, use --data")
+	case env.Redis != "":
+		return openShared(ctx, env, m)
+	case env.Stock == quotaStock:
+		return nil, errors.New("--stock quota shares the stock among nodes, so it needs --store redis://HOST:PORT")
+	}
+	return newMemory(m), nil
 }
 
 // shop checks requests, and leaves the rest to the store.

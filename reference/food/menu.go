@@ -27,6 +27,13 @@ func (m *menu) has(food int64) bool {
 	return ok && food == int64(int32(food))
 }
 
+// find returns the place of a food whose id is text.
+func (m *menu) find(text string) (place int, ok bool) {
+	id, err := strconv.ParseInt(text, 10, 32)
+	place, ok = m.index[int32(id)]
+	return place, ok && err == nil
+}
+
 func (m *menu) startingStock() []int32 {
 	stock := make([]int32, len(m.foods))
 	for i, food := range m.foods {

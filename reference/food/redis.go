@@ -1,0 +1,183 @@
+package food
+
+import (
+	"context"
+	_ "embed" // the scripts
+	"encoding/binary"
+	"errors"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/redis/rueidis"
+
+	"flashjudge/internal/wire"
+	"flashjudge/reference"
+)
+
+var (
+	//go:embed sale.lua
+	saleLua string
+	//go:embed join.lua
+	joinLua string
+	//go:embed look.lua
+	lookLua string
+	//go:embed jobs.lua
+	jobsLua string
+	//go:embed restock.lua
+	restockLua string
+
+	joinScript    = rueidis.NewLuaScript(saleLua + joinLua)
+	lookScript    = rueidis.NewLuaScript(saleLua + lookLua)
+	jobsScript    = rueidis.NewLuaScript(saleLua + jobsLua)
+	restockScript = rueidis.NewLuaScript(saleLua + restockLua)
+)
+
+// The places of the hashes in KEYS; sale.lua says what each holds.
+const (
+	saleKey = iota
+	stockKey
+	sharesKey
+	cartsKey
+	ordersKey
+)
+
+// refusals are the letters with which jobs.lua answers.
+var refusals = [256]wire.Refusal{
+	'F': wire.FoodOutOfLimit, 'L': wire.OrderOutOfLimit, 'E': emptyCart, 'S': wire.FoodOutOfStock,
+}
+
+// shared keeps a sale in Redis, for any number of nodes. All that counts is there, shares included,
+// so a node that dies takes nothing with it.
+type shared struct {
+	env    *reference.Env
+	menu   *menu
+	client rueidis.Client
+	keys   []string
+	queue  reference.Queue
+	member atomic.Pointer[membership]
+	view   atomic.Pointer[view]
+	stops  []func()
+}
+
+func (s *shared) run(ctx context.Context, script *rueidis.Lua, args ...string) rueidis.RedisResult {
+	ctx, cancel := context.WithTimeout(ctx, reference.StoreTimeout)
+	defer cancel()
+	return script.Exec(ctx, s.client, s.keys, args)
+}
+
+func (s *shared) foods() ([]byte, error) {
+	v := s.view.Load()
+	return v.foods, v.err
+}
+
+func appendCart(job []byte, id cartID) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(job, uint32(id.user)), id.serial)
+}
+
+func (s *shared) add(c *reference.Call, id cartID, food int32, count int) (wire.Refusal, error) {
+	place := s.menu.index[food]
+	job := appendCart(append(make([]byte, 0, 32), 'A'), id)
+	for _, field := range [...]int32{int32(place), food, s.menu.foods[place].Price} {
+		job = binary.BigEndian.AppendUint32(job, uint32(field))
+	}
+	answer, err := s.queue.Do(c, binary.BigEndian.AppendUint16(job, uint16(count)))
+	return refusals[answer], err
+}
+
+func (s *shared) order(c *reference.Call, id cartID) (wire.Refusal, error) {
+	job := appendCart(append(make([]byte, 0, 48), 'O'), id)
+	answer, err := s.queue.Do(c, s.menu.appendOrderID(job, id.user))
+	return refusals[answer], err
+}
+
+// send is the queue's round trip.
+func (s *shared) send(jobs []byte) (string, error) {
+	if err := s.view.Load().err; err != nil {
+		return "", err
+	}
+	m := s.member.Load()
+	reply, err := s.run(context.Background(), jobsScript, m.sale, m.ordersSeen(), m.node, m.pooledBits(), string(jobs)).ToArray()
+	if err != nil {
+		return "", err
+	}
+	count, err := reply[1].AsInt64()
+	if err != nil {
+		return "", err
+	}
+	m.sawOrders(count)
+	return reply[0].ToString()
+}
+
+// listTimeout allows for a list of millions of orders.
+const listTimeout = 5 * reference.StoreTimeout
+
+func (s *shared) appendOrders(c *reference.Call, user int32) error {
+	if err := s.view.Load().err; err != nil {
+		return err
+	}
+	var read rueidis.Completed
+	timeout := reference.StoreTimeout
+	if user == reference.Everyone {
+		read, timeout = s.client.B().Hvals().Key(s.keys[ordersKey]).Build(), listTimeout
+	} else {
+		read = s.client.B().Hmget().Key(s.keys[ordersKey]).Field(strconv.Itoa(int(user))).Build()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	replies := s.client.DoMulti(ctx, read, s.client.B().Hmget().Key(s.keys[saleKey]).Field("id", "lost").Build())
+	orders, err := replies[0].AsStrSlice()
+	state, stateErr := replies[1].AsStrSlice()
+	if err := errors.Join(err, stateErr); err != nil {
+		return err
+	}
+	if state[0] != s.member.Load().sale || state[1] != "" {
+		return errLost
+	}
+	for i, order := range orders {
+		if i > 0 {
+			c.Write(",")
+		}
+		c.Write(order)
+	}
+	return nil
+}
+
+func (s *shared) close() {
+	for _, stop := range s.stops {
+		stop()
+	}
+	s.client.Close()
+}
+
+func (s *shared) do(command rueidis.Completed) rueidis.RedisResult {
+	ctx, cancel := context.WithTimeout(context.Background(), reference.StoreTimeout)
+	defer cancel()
+	return s.client.Do(ctx, command)
+}
+
+func (s *shared) items(id cartID) ([]item, error) {
+	const unitSize, foodAt = 12, 4
+	units, err := s.do(s.client.B().Hget().Key(s.keys[cartsKey]).Field(string(appendCart(nil, id))).Build()).AsBytes()
+	if rueidis.IsRedisNil(err) {
+		return nil, nil
+	}
+	var k cart
+	for ; len(units) >= unitSize; units = units[unitSize:] {
+		k.add(int32(binary.BigEndian.Uint32(units[foodAt:])), 1)
+	}
+	return k.appendItems(nil), err
+}
+
+func (s *shared) restock(food, units int32) (int32, error) {
+	left, err := s.run(context.Background(), restockScript, strconv.Itoa(int(food)), strconv.Itoa(int(units))).AsInt64()
+	return int32(left), err
+}
+
+func (s *shared) record(user int32, items []item) (wire.Refusal, error) {
+	order := string(s.menu.appendOrder(nil, user, items))
+	first, err := s.do(s.client.B().Hsetnx().Key(s.keys[ordersKey]).Field(strconv.Itoa(int(user))).Value(order).Build()).AsBool()
+	if !first {
+		return wire.OrderOutOfLimit, err
+	}
+	return 0, err
+}

@@ -1,0 +1,178 @@
+package reference
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	turnSize = 256                    // the most events, and so the most jobs, in one turn
+	tick     = 100 * time.Millisecond // how soon an idle loop notices a shutdown
+)
+
+// serveLoops is the fast front: an epoll loop for each core. A request costs one read and one
+// write, and no goroutine is woken for it.
+func (s *Server) serveLoops(ctx context.Context, listener net.Listener, node int) error {
+	socket, ok := listener.(syscall.Conn)
+	if !ok {
+		return s.serveConns(ctx, listener, node)
+	}
+	fd, err := duplicate(socket)
+	_ = listener.Close() // or Go's own poller would wake for every connection
+	if err != nil {
+		return fmt.Errorf("cannot take over the listener: %w", err)
+	}
+	defer unix.Close(fd)
+	group, ctx := errgroup.WithContext(ctx)
+	for range runtime.GOMAXPROCS(0) {
+		l := &loop{server: s, node: node, listener: fd, conns: map[int32]*conn{}}
+		group.Go(func() error { return l.run(ctx) })
+	}
+	return group.Wait()
+}
+
+func duplicate(socket syscall.Conn) (fd int, err error) {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	failed := raw.Control(func(original uintptr) {
+		// Accepted sockets inherit the option.
+		if err = unix.SetsockoptInt(int(original), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1); err == nil {
+			fd, err = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0)
+		}
+	})
+	return fd, errors.Join(failed, err)
+}
+
+// loop serves the connections that it accepted, in turns. A turn gives each ready connection to a
+// worker, sends the jobs on which workers paused as one batch, and lets those workers finish.
+type loop struct {
+	server   *Server
+	node     int
+	listener int
+	epoll    int
+	conns    map[int32]*conn
+	now      time.Time // when the turn began
+	batch    batch
+	free     []*worker
+	paused   []*worker
+	events   [turnSize]unix.EpollEvent
+}
+
+func (l *loop) run(ctx context.Context) (err error) {
+	if l.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return fmt.Errorf("cannot make an event loop: %w", err)
+	}
+	defer l.close()
+	if err := l.watch(unix.EPOLL_CTL_ADD, l.listener, unix.EPOLLIN|unix.EPOLLEXCLUSIVE); err != nil {
+		return fmt.Errorf("cannot watch the listener: %w", err)
+	}
+	for swept := time.Now(); ctx.Err() == nil && err == nil; {
+		err = l.turn()
+		if l.now.Sub(swept) > l.server.idle/2 {
+			swept = l.now
+			l.dropIf(func(c *conn) bool { return l.now.Sub(c.active) > l.server.idle })
+		}
+	}
+	_ = l.watch(unix.EPOLL_CTL_DEL, l.listener, 0)
+	for deadline := l.now.Add(drainTime); err == nil && l.now.Before(deadline); err = l.turn() {
+		if l.dropIf(func(c *conn) bool { return len(c.unsent) == 0 }); len(l.conns) == 0 {
+			break
+		}
+	}
+	return err
+}
+
+func (l *loop) turn() error {
+	n, err := unix.EpollWait(l.epoll, l.events[:], int(tick.Milliseconds()))
+	if err != nil && !errors.Is(err, unix.EINTR) {
+		return fmt.Errorf("the event loop failed: %w", err)
+	}
+	l.now = time.Now()
+	for _, event := range l.events[:max(n, 0)] {
+		if int(event.Fd) == l.listener {
+			l.accept()
+		} else if c := l.conns[event.Fd]; c != nil {
+			l.resume(l.hire(c))
+		}
+	}
+	for len(l.paused) > 0 { // a pipelined request pauses its worker again
+		l.batch.send()
+		waiting := len(l.paused)
+		for _, w := range l.paused[:waiting] {
+			l.resume(w)
+		}
+		l.paused = append(l.paused[:0], l.paused[waiting:]...)
+	}
+	return nil
+}
+
+func (l *loop) accept() {
+	for range turnSize {
+		// unix.Accept4 would allocate the peer's address.
+		fd, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(l.listener), 0, 0,
+			unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
+		if errno == unix.EMFILE || errno == unix.ENFILE {
+			time.Sleep(acceptPause)
+		}
+		if errno != 0 {
+			return
+		}
+		c := &conn{fd: int(fd), active: l.now}
+		l.conns[int32(fd)] = c
+		if l.watch(unix.EPOLL_CTL_ADD, c.fd, unix.EPOLLIN) != nil {
+			l.drop(c)
+		}
+	}
+}
+
+func (l *loop) watch(op, fd int, events uint32) error {
+	return unix.EpollCtl(l.epoll, op, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
+}
+
+func (l *loop) hire(c *conn) *worker {
+	if len(l.free) == 0 {
+		l.free = append(l.free, newWorker(l))
+	}
+	w := l.free[len(l.free)-1]
+	l.free, w.conn = l.free[:len(l.free)-1], c
+	return w
+}
+
+func (l *loop) resume(w *worker) {
+	if w.next(); w.conn == nil {
+		l.free = append(l.free, w)
+	} else {
+		l.paused = append(l.paused, w)
+	}
+}
+
+func (l *loop) drop(c *conn) {
+	delete(l.conns, int32(c.fd))
+	_ = unix.Close(c.fd)
+}
+
+func (l *loop) dropIf(done func(*conn) bool) {
+	for _, c := range l.conns {
+		if done(c) {
+			l.drop(c)
+		}
+	}
+}
+
+func (l *loop) close() {
+	l.dropIf(func(*conn) bool { return true })
+	for _, w := range l.free {
+		w.stop()
+	}
+	_ = unix.Close(l.epoll)
+}
