@@ -45,8 +45,9 @@ type database struct {
 }
 
 func openDatabase(ctx context.Context, env *reference.Env, v *venue) (*database, error) {
-	// More connections than this only make statements queue inside MySQL, where waiting costs more.
-	const connections = 8
+	// A busy node is slow to collect a reply, and the connection idles meanwhile, so it takes many.
+	// Four nodes still fit MySQL's default limit of 151.
+	const connections = 32
 	db, err := dataset.OpenMySQL(ctx, env.MySQL)
 	if err != nil {
 		return nil, err
