@@ -17,7 +17,7 @@ const (
 	// leastListTime, plus listTimeEach for every order, is the least time that a list is given.
 	leastListTime = 5 * time.Second
 	listTimeEach  = 50 * time.Microsecond
-	// After the settling time, a node gets this many more reads to give a list, or timeouts.
+	// A node whose time is up is still given this many reads in a row, or this many timeouts.
 	lateReads    = 10
 	listTimeouts = 2
 )
@@ -112,37 +112,33 @@ func (a *auditor) poll(ctx context.Context, node int) (*reading, history.Op) {
 	b.token = slices.Clone(a.token)
 	var last *reading
 	var lastRead history.Op
-	failures, late, timeouts := 0, 0, 0
 	for {
-		got, op := a.read(ctx, b)
-		wait := auditGap / 4
-		if got != nil {
-			same := last != nil && got.digest == last.digest
-			if ctx.Err() != nil || op.Start >= a.settled || got.complete && same {
-				return got, op
-			}
-			last, lastRead, failures = got, op, 0
-			if got.complete {
-				wait = op.Start + auditGap - a.Now()
-			} else {
-				wait = min(max(wait, 2*(op.End-op.Start)), a.settled-a.Now())
-			}
-		} else {
-			if failures++; op.End >= a.settled || !a.patient {
-				late++
-				wait = auditGap / 10
-			}
-			if op.Failure == history.Timeout {
-				timeouts++
-			}
-			if ctx.Err() != nil || late > lateReads && failures > lateReads || late > 0 && timeouts >= listTimeouts {
-				if last != nil && last.complete {
-					return last, lastRead
-				}
-				return nil, op
-			}
+		got, op := a.insist(ctx, b)
+		switch {
+		case got == nil && last != nil && last.complete:
+			return last, lastRead
+		case got == nil || op.Start >= a.settled || got.complete && last != nil && got.digest == last.digest:
+			return got, op
 		}
-		if !Pause(ctx, wait) && got != nil {
+		wait := op.Start + auditGap - a.Now()
+		if !got.complete {
+			wait = min(max(auditGap, 2*(op.End-op.Start)), a.settled-a.Now())
+		}
+		if last, lastRead = got, op; !Pause(ctx, wait) {
+			return got, op
+		}
+	}
+}
+
+// insist reads until it gets a list, or the settling time and a few more tries have gone by.
+func (a *auditor) insist(ctx context.Context, b *Buyer) (*reading, history.Op) {
+	for failures, timeouts := 1, 0; ; failures++ {
+		got, op := a.read(ctx, b)
+		if op.Failure == history.Timeout {
+			timeouts++
+		}
+		late := op.End >= a.settled || !a.patient
+		if got != nil || late && (failures > lateReads || timeouts >= listTimeouts) || !Pause(ctx, auditGap/10) {
 			return got, op
 		}
 	}

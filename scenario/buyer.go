@@ -13,7 +13,7 @@ import (
 	"flashjudge/internal/wire"
 )
 
-// AnyNode, as a buyer's Node, sends each request to a node picked at random.
+// AnyNode is the Node of a buyer who sends each request to a node picked at random.
 const AnyNode = -1
 
 // replyLimit is the largest body accepted, unless a call allows for a list.

@@ -62,7 +62,7 @@ func Object(d *jx.Decoder, keys []string, required int, field Field) error {
 // List reads an array. An empty one may also be written null or {}.
 func List(d *jx.Decoder, element func(*jx.Decoder) error) error {
 	var flaw error
-	switch d.Next() { //nolint:exhaustive // nothing else is a list
+	switch d.Next() {
 	case jx.Null:
 		return d.Null()
 	case jx.Object:

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -92,6 +93,9 @@ func (b *Buyer) readOrders(body []byte, withOwner bool, keep int) ([]history.Ord
 		required++
 	}
 	var orders []history.Order
+	if keep == 0 {
+		orders = make([]history.Order, 0, bytes.Count(body, []byte(`"total"`)))
+	}
 	var items []history.Item // one array for many orders
 	err := b.Read(body, func(d *jx.Decoder) error {
 		return List(d, func(d *jx.Decoder) error {

@@ -69,7 +69,7 @@ var (
 )
 
 func describeReply(op *history.Op, r *engine.Reply, flaw error) string {
-	switch op.Failure { //nolint:exhaustive // the rest have a status and a body
+	switch op.Failure {
 	case history.Timeout:
 		return fmt.Sprintf("no reply in %v", (r.End - r.Start).Round(1e7))
 	case history.Reset:

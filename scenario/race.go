@@ -19,9 +19,10 @@ import (
 const (
 	// Burst is how many orders the largest race sends at once.
 	Burst = 1000
-	// Brief lets the server read what was staged; Lull lets its caches catch up as well.
+	// Brief is a pause that lets the server read what was staged.
 	Brief = 2 * time.Millisecond
-	Lull  = 60 * time.Millisecond
+	// Lull is a pause that lets its caches catch up as well.
+	Lull = 60 * time.Millisecond
 
 	// readying is how many buyers get ready for a race at a time.
 	readying = 24
@@ -100,7 +101,7 @@ func (r *Run) chooseHold() {
 // Race is a kind of race, run in rounds.
 type Race struct {
 	*Run
-	ctx              context.Context //nolint:containedctx // it lives as long as one call of Run.Race
+	ctx              context.Context
 	answered, silent int
 	skipped          []string
 }

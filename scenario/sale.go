@@ -83,7 +83,7 @@ func (b *Basket) Size() int {
 
 // call sends a valid request to any step.
 func (s *Stage) call(b *Buyer, step wire.Step, basket Basket) history.Op {
-	switch step { //nolint:exhaustive // the rest are the sale's
+	switch step {
 	case wire.Login:
 		return b.login(b.User.Name, b.User.Password, 0, nil)
 	case wire.Order:

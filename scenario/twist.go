@@ -83,7 +83,7 @@ func (t *twist) apply(b *Buyer, c *Call, op *history.Op) []byte {
 			op.Probe, op.Args[3] = history.Foreign, basket.Owner
 		}
 	}
-	switch t.probe { //nolint:exhaustive // the others are properties of the call
+	switch t.probe {
 	case history.BadToken, history.Guess:
 		op.Probe = t.probe
 		return []byte(t.token)

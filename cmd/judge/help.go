@@ -19,12 +19,15 @@ Exit codes: 0 passed, 1 the server failed a rule or a gate, 2 usage or set-up er
 `)
 }
 
+// boolHint is what pflag prints after a flag that takes no value.
+const boolHint = "[=true|false]"
+
 func (c command) printHelp(w io.Writer, fs *pflag.FlagSet) {
 	fmt.Fprintf(w, "%s\n\nUsage:\n  %s\n\nExamples:\n", c.summary, strings.TrimSpace("judge "+c.name+" [flags] "+c.args))
 	for line := range strings.Lines(strings.TrimSpace(c.examples) + "\n") {
 		fmt.Fprint(w, "  ", line)
 	}
 	if fs.HasFlags() {
-		fmt.Fprintf(w, "\nFlags:\n%s", fs.FlagUsagesWrapped(110))
+		fmt.Fprintf(w, "\nFlags:\n%s", strings.ReplaceAll(fs.FlagUsagesWrapped(120), boolHint, strings.Repeat(" ", len(boolHint))))
 	}
 }

@@ -186,7 +186,7 @@ func (c *Client) connect(l *link) error {
 	}
 	secure := tls.Client(raw, t.TLS)
 	l.stream = secure
-	return secure.Handshake() //nolint:noctx // the socket's deadline bounds it
+	return secure.Handshake()
 }
 
 func (c *Client) write(l *link, upTo int) error {

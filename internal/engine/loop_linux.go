@@ -48,14 +48,14 @@ func (e *Engine) runTuned(n int, lead func(int, Group)) (float64, error) {
 		if err != nil {
 			return 0, fmt.Errorf("cannot make an epoll instance: %w", err)
 		}
-		defer unix.Close(fd) //nolint:errcheck // nothing is left to flush
+		defer unix.Close(fd)
 		loops[i] = &loop{engine: e, epoll: fd, events: make([]unix.EpollEvent, 256), nextSweep: never}
 	}
 	began := e.Now()
 	worked := make([]time.Duration, n)
 	each(n, func(i int) {
 		l := loops[i]
-		l.start(func(c *Client) { lead(i, c.host.(*task)) }) //nolint:forcetypeassert // a loop's clients run on tasks
+		l.start(func(c *Client) { lead(i, c.host.(*task)) })
 		l.run()
 		worked[i] = e.Now() - began - l.waited
 	})
@@ -74,7 +74,7 @@ func (l *loop) run() {
 		n := l.poll(polled)
 		l.dispatch(l.events[:n])
 		for len(l.sleepers) > 0 && l.sleepers[0].deadline <= l.now {
-			heap.Pop(&l.sleepers).(*task).resume() //nolint:forcetypeassert // the heap holds tasks
+			heap.Pop(&l.sleepers).(*task).resume()
 		}
 		if n == len(l.events) {
 			l.events = make([]unix.EpollEvent, 2*n)

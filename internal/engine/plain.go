@@ -22,7 +22,7 @@ func (h plainHost) dial(t *Target, deadline time.Duration) (socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &plainSocket{TCPConn: conn.(*net.TCPConn), engine: h.engine} //nolint:forcetypeassert // dialled as tcp
+	s := &plainSocket{TCPConn: conn.(*net.TCPConn), engine: h.engine}
 	s.setDeadline(deadline)
 	return s, nil
 }

@@ -95,7 +95,7 @@ func (c *Client) Await() *Reply {
 		c.fail(Timeout, err)
 		return r
 	}
-	p := parsers.Get().(*parser) //nolint:forcetypeassert // the pool holds nothing else
+	p := parsers.Get().(*parser)
 	c.parser = p
 	p.from, p.budget, p.read, p.err = l.stream, headerLimit+framingFactor*c.limit, 0, nil
 	p.buffer.Reset(p)

@@ -110,7 +110,7 @@ func (s *loopSocket) Write(b []byte) (int, error) {
 	sent := 0
 	for sent < len(b) {
 		n, errno := s.transfer(unix.SYS_SENDTO, b[sent:], unix.MSG_NOSIGNAL)
-		switch errno { //nolint:exhaustive // any other number is an error
+		switch errno {
 		case 0:
 			sent += n
 		case unix.EAGAIN:

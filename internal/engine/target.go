@@ -115,7 +115,7 @@ func (t *Target) Reach(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	addr := conn.RemoteAddr().(*net.TCPAddr).AddrPort() //nolint:forcetypeassert // dialled as tcp
+	addr := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
 	t.Addr = netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
 	return conn, nil
 }

@@ -80,7 +80,7 @@ type sleepers []*task
 func (s *sleepers) Len() int           { return len(*s) }
 func (s *sleepers) Less(i, j int) bool { return (*s)[i].deadline < (*s)[j].deadline }
 func (s *sleepers) Swap(i, j int)      { (*s)[i], (*s)[j] = (*s)[j], (*s)[i] }
-func (s *sleepers) Push(t any)         { *s = append(*s, t.(*task)) } //nolint:forcetypeassert // container/heap
+func (s *sleepers) Push(t any)         { *s = append(*s, t.(*task)) }
 
 func (s *sleepers) Pop() any {
 	t := (*s)[len(*s)-1]

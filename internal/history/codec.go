@@ -89,7 +89,7 @@ type decoder struct {
 	bad   bool
 	end   time.Duration
 	user  int32
-	items []Item // the orders of a frame share it
+	items []Item // many orders share one array
 }
 
 func (d *decoder) fail() { d.in, d.bad = nil, true }
@@ -150,6 +150,9 @@ func (d *decoder) op(o *Op) {
 
 func (d *decoder) order(o *Order) {
 	o.ID, o.User, o.Total = d.hash(), int32(d.int()), d.int()
+	if cap(d.items)-len(d.items) < wire.HoldLimit {
+		d.items = make([]Item, 0, min(len(d.in)/2, 1024))
+	}
 	first := len(d.items)
 	for n := d.int(); n > 0 && !d.bad; n-- {
 		d.items = append(d.items, Item{int32(d.int()), int32(d.int())})

@@ -44,11 +44,17 @@ var (
 type header struct {
 	*History
 	OpCount int `json:"op_count"`
+	// ListSizes has the number of orders in each list of each audit, in turn.
+	ListSizes []int `json:"list_sizes,omitempty"`
 }
 
 // Write stores a history.
 func Write(to io.Writer, h *History) error {
-	head, err := json.Marshal(header{h, len(h.Ops)})
+	var sizes []int
+	for _, list := range h.lists() {
+		sizes = append(sizes, len(list.Orders))
+	}
+	head, err := json.Marshal(header{h, len(h.Ops), sizes})
 	if err != nil {
 		return err
 	}
@@ -65,6 +71,15 @@ func Write(to io.Writer, h *History) error {
 	}
 	w.frame(frameEnd, nil)
 	return w.Flush()
+}
+
+func (h *History) lists() (all []*List) {
+	for _, audit := range h.Audits {
+		for i := range audit.Lists {
+			all = append(all, &audit.Lists[i])
+		}
+	}
+	return all
 }
 
 // frameWriter leaves errors to Flush, which reports the first.
@@ -112,6 +127,12 @@ func ReadOnto(from io.Reader, ops []Op) (*History, error) {
 		return nil, errDamaged
 	}
 	h := head.History
+	if len(head.ListSizes) != len(h.lists()) {
+		return nil, errDamaged
+	}
+	for i, list := range h.lists() {
+		list.Orders = make([]Order, 0, max(0, min(head.ListSizes[i], head.OpCount, maxReserved)))
+	}
 	h.Ops = reserve(ops, min(head.OpCount, maxReserved))
 	for kind != frameEnd {
 		if kind, payload, err = r.frame(); err != nil {

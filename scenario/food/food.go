@@ -99,7 +99,7 @@ func (s *sale) Room() int { return int(s.ledger.total()) }
 func (s *sale) Fill(b *buyer) (cart, bool) { return fill(b, s.ledger.plentiful(b.Rand)) }
 
 func (s *sale) Call(b *buyer, step wire.Step, c cart) history.Op {
-	switch step { //nolint:exhaustive // the sale has three steps of its own
+	switch step {
 	case wire.Foods:
 		_, op := s.readMenu(b)
 		return op

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
@@ -120,7 +122,11 @@ func (s *sale) raceLadder(x *scenario.Race, p *plan) {
 		return level == everything || slices.ContainsFunc(p.rungs, func(r rung) bool { return r.level == level })
 	})
 	slices.Sort(unfit)
-	x.Lacks(len(unfit) > 0, fmt.Sprintf("no burst with %v units left, as %s", slices.Compact(unfit), noStock))
+	var levels []string
+	for _, level := range slices.Compact(unfit) {
+		levels = append(levels, strconv.FormatInt(level, 10))
+	}
+	x.Lacks(len(unfit) > 0, "no burst with "+strings.Join(levels, " or ")+" units left, as "+noStock)
 	// The highest go first, while there are users to spare for their surplus.
 	slices.SortStableFunc(p.rungs, func(a, b rung) int { return cmp.Compare(b.level, a.level) })
 	for _, rung := range p.rungs {

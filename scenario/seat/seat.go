@@ -141,7 +141,7 @@ func (s *sale) Fill(b *buyer) (hold, bool) {
 }
 
 func (s *sale) Call(b *buyer, step wire.Step, h hold) history.Op {
-	switch step { //nolint:exhaustive // the sale has four steps of its own
+	switch step {
 	case wire.Areas:
 		_, op := s.openAreas(b)
 		return op
