@@ -102,6 +102,10 @@ func (r *Run) All(ctx context.Context, plan Plan) error {
 	if _, err := r.Rush(ctx, plan); err != nil {
 		return err
 	}
+	if r.Partial() {
+		r.Audit(ctx, history.Rush)
+		return nil
+	}
 	r.races(ctx)
 	if !r.Audit(ctx, history.Races) || ctx.Err() != nil {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -47,6 +48,10 @@ type crowd struct {
 func (s *Stage) Load(ctx context.Context, plan Plan) (history.Load, error) {
 	s.enter(history.Rush)
 	s.Recorder.Expect(len(plan.Users) * s.shape.Requests)
+	if s.Part > 0 {
+		// Only the first few probes ask for the costly list of all orders, and the first worker sends those.
+		s.probes.Store(math.MaxInt32)
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go s.watch(ctx, stop)
@@ -78,6 +83,30 @@ func (s *Stage) Load(ctx context.Context, plan Plan) (history.Load, error) {
 
 // Share returns the i-th of n nearly equal parts of total.
 func Share(total, i, n int) int { return total*(i+1)/n - total*i/n }
+
+// Portion returns this process's share of something that a rush has a fixed number of.
+func (s *Setup) Portion(total int) int { return Share(total, s.Part, max(1, s.Parts)) }
+
+// Split shares a plan among n workers. Each gets a run of users, and every n-th arrival.
+func (p Plan) Split(n int) []Plan {
+	parts, users := make([]Plan, n), p.Users
+	for i := range parts {
+		count := (len(p.Users) - i + n - 1) / n
+		parts[i] = Plan{Users: users[:count], Lanes: max(1, Share(p.Lanes, i, n)), Duration: p.Duration}
+		users = users[count:]
+		for j := i; j < len(p.Due); j += n {
+			parts[i].Due = append(parts[i].Due, p.Due[j])
+		}
+	}
+	return parts
+}
+
+// Partial reports whether a worker was lost. What is left on sale is then unknown, so nothing but
+// an audit may follow.
+func (s *Stage) Partial() (partial bool) {
+	s.Recorder.With(func(h *history.History) { partial = h.Partial })
+	return partial
+}
 
 // queueUp is one lane of the contest's rush: as a buyer leaves, the next takes the place.
 func (c *crowd) queueUp(ctx context.Context, client *engine.Client) {
@@ -133,7 +162,7 @@ func (c *crowd) arrive(ctx context.Context, g engine.Group, first, n, lanes int)
 func (c *crowd) visit(b *Buyer, i int) {
 	b.become(c.Users[i], 0)
 	b.Probing = (uint64(i)+c.Settings.Seed%probeEvery)%probeEvery == 0
-	b.Last = c.Due == nil && len(c.Users)-i <= min(lastBuyers, len(c.Users)/10)
+	b.Last = c.Due == nil && len(c.Users)-i <= min(max(1, c.Portion(lastBuyers)), len(c.Users)/10)
 	if c.sale.Journey(b); !b.Last && len(b.ops) > 0 {
 		c.crowdLeft.Store(int64(b.ops[len(b.ops)-1].End))
 	}

@@ -23,6 +23,9 @@ type Setup struct {
 	Portable bool `json:"portable"`
 	// Key keys the hashes of tokens and ids. It is never stored with them.
 	Key [highwayhash.Size]byte `json:"key"`
+	// A worker is Part, from 0, of so many Parts. Both are zero elsewhere.
+	Part  int `json:"part"`
+	Parts int `json:"parts"`
 }
 
 // Stage is what the buyers of one process share.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -24,6 +25,7 @@ func init() {
 		examples: `judge run --reference
 judge run --reference --fault oversell
 judge run --target http://a:8080,http://b:8080 --data ./data
+judge run --target http://a:8080 --workers 4 --nats-listen 10.0.0.5:4722
 judge run --app ./my-entry --min-score 4000 --runs 3
 judge run --target http://a:8080 --scenario seat --rate spike:50/s --duration 20s`,
 		flags: runFlags,
@@ -43,6 +45,7 @@ type runner struct {
 	target *targetFlags
 	flags  *saleFlags
 	gates  *gateFlags
+	fleet  *fleetFlags
 	rate   string
 	out    string
 	runs   int
@@ -59,6 +62,7 @@ func runFlags(fs *pflag.FlagSet) action {
 	r.flags.addJudgingFlags()
 	fs.StringVar(&r.rate, "rate", "", "let buyers arrive at this `rate`, whatever the server does: "+pace.Forms)
 	fs.DurationVar(&r.flags.settings.Duration, "duration", 0, "how long buyers keep arriving (default until the users run out; with --rate, 10s)")
+	r.fleet = addFleetFlags(fs)
 	r.gates = addGateFlags(fs)
 	fs.IntVar(&r.runs, "runs", 1, "repeat this many `times` on fresh state, and gate on the median")
 	fs.StringVar(&r.flags.settings.Name, "name", "", "the entry's `name` on a leaderboard")
@@ -82,7 +86,11 @@ func (r *runner) run(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	result, err := r.repeat(ctx, dir)
+	var result *report.Report
+	if err = r.fleet.open(ctx, r.std.err, &r.config); err == nil {
+		result, err = r.repeat(ctx, dir)
+	}
+	r.fleet.close(r.std.err)
 	if result == nil {
 		_ = os.Remove(dir) // only if nothing was written in it
 		return 0, err
@@ -129,7 +137,7 @@ func (r *runner) schedule() error {
 		s.Duration = pacedDuration
 	}
 	if !r.flags.fs.Changed("concurrency") {
-		s.Concurrency = min(pacedLanes, scenario.MostLanes(r.target.nodeCount()))
+		s.Concurrency = r.fleet.machines() * min(pacedLanes, scenario.MostLanes(r.target.nodeCount()))
 	}
 	p, err := pace.Parse(r.rate, s.Duration)
 	if err != nil {
@@ -166,6 +174,9 @@ func (r *runner) repeat(ctx context.Context, dir string) (*report.Report, error)
 		if one != nil {
 			reports, folders = append(reports, one), append(folders, folder)
 			err = errors.Join(err, one.Save(filepath.Join(dir, folder)))
+			if slices.ContainsFunc(one.Workers, func(w report.Worker) bool { return w.Lost }) {
+				break // no later run could make the whole conclusive
+			}
 		}
 		if config.Settings.Seed++; r.generates() {
 			config.Data = freshData(r.sale, config.Settings.Seed, 0)
@@ -204,6 +215,9 @@ func (r *runner) drive(ctx context.Context, config scenario.Config, t *target) (
 	run, err := scenario.NewRun(config)
 	if err != nil {
 		return nil, err
+	}
+	if err := r.fleet.enlist(ctx, run); err != nil {
+		return nil, t.explain(err)
 	}
 	stop := showProgress(r.std.err, &run.Progress)
 	err = run.All(ctx, run.Plan(r.due))

@@ -52,6 +52,12 @@ func (r *Recorder) Sample(op *Op, text func() string) {
 	})
 }
 
+// Drain hands over what has been recorded, and starts anew.
+func (r *Recorder) Drain() (part *History) {
+	r.With(func(h *History) { part, r.history = h, &History{Began: h.Began, Settings: h.Settings} })
+	return part
+}
+
 // Merge adds the history of a worker, whose clock read zero when ours read offset. It adds
 // nothing if the history cannot be read whole.
 func (r *Recorder) Merge(from io.Reader, offset time.Duration) (Load, error) {

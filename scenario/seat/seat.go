@@ -43,7 +43,7 @@ type sale struct {
 func New(stage *scenario.Stage) scenario.Sale {
 	s := &sale{Stage: stage, venue: newVenue(stage.Goods.Areas)}
 	s.ledger = newLedger(stage, s.venue)
-	s.walkers.Store(int32(min(len(s.places)/20, max(20, len(s.places)/500))))
+	s.walkers.Store(int32(stage.Portion(min(len(s.places)/20, max(20, len(s.places)/500)))))
 	stage.Recorder.With(func(h *history.History) { h.Withheld = len(s.kept) })
 	return s
 }

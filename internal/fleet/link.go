@@ -1,0 +1,89 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Cluster says how to reach NATS.
+type Cluster struct {
+	// URL may list several servers, with commas between them.
+	URL string
+	// Credentials and CA are files that a user's own cluster may call for.
+	Credentials, CA string
+}
+
+// inspect returns the URLs fit to print, and whether the cluster has logins of its own.
+func (c Cluster) inspect() (public string, ownLogin bool, err error) {
+	var all []string
+	for raw := range strings.SplitSeq(c.URL, ",") {
+		u, err := url.Parse(strings.TrimSpace(raw))
+		if err != nil || u.Hostname() == "" || u.Scheme != "nats" && u.Scheme != "tls" {
+			return "", false, errors.New("write the address of NATS as nats://HOST:PORT or tls://HOST:PORT")
+		}
+		all, ownLogin = append(all, u.Scheme+"://"+u.Host), ownLogin || u.User != nil
+	}
+	return strings.Join(all, ","), ownLogin || c.Credentials != "", nil
+}
+
+// options returns an error if a file is unfit, which no retrying would cure.
+func (c Cluster) options() (options []nats.Option, err error) {
+	if c.Credentials != "" {
+		options = append(options, nats.UserCredentials(c.Credentials))
+	}
+	if c.CA != "" {
+		options = append(options, nats.RootCAs(c.CA))
+	}
+	for _, option := range options {
+		err = errors.Join(err, option(new(nats.Options)))
+	}
+	return options, err
+}
+
+// link is a process's place in a fleet. Files have a connection of their own, so that on a slow
+// network no beat waits behind one.
+type link struct {
+	keys       *Keys
+	talk, bulk *nats.Conn
+	jet        jetstream.JetStream
+}
+
+func dial(address string, keys *Keys, options ...nats.Option) (l *link, err error) {
+	options = append([]nats.Option{
+		nats.Name("judge"), nats.MaxReconnects(-1), nats.ReconnectWait(beatEvery), nats.ReconnectJitter(beatEvery, beatEvery),
+		nats.ReconnectBufSize(-1), // a beat that had to wait is out of date
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // what matters fails a request
+	}, options...)
+	l = &link{keys: keys}
+	if l.talk, err = nats.Connect(address, append(options, nats.PingInterval(time.Second))...); err == nil {
+		l.bulk, err = nats.Connect(address, append(options, nats.PingInterval(10*time.Second))...)
+	}
+	if err == nil {
+		l.jet, err = jetstream.New(l.bulk)
+	}
+	if err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// loginOption answers the embedded server's challenge, which tells an impostor nothing of use.
+func (k *Keys) loginOption() nats.Option { return nats.Nkey(k.user, k.login.Sign) }
+
+func (l *link) subject() string {
+	return fmt.Sprintf("judge.%s.beat", strings.TrimPrefix(l.keys.name, "judge-"))
+}
+
+func (l *link) closed() bool { return l.talk.IsClosed() || l.bulk.IsClosed() }
+
+func (l *link) close() {
+	l.talk.Close()
+	l.bulk.Close()
+}

@@ -1,0 +1,48 @@
+package fleet
+
+import (
+	"cmp"
+	"net/netip"
+	"net/url"
+	"os"
+	"strings"
+	"unicode"
+)
+
+// Hostname is this machine's name, and a worker's unless it is given another.
+func Hostname() string {
+	name, _ := os.Hostname()
+	return cmp.Or(name, "localhost")
+}
+
+// place is the same for processes that share a loopback interface.
+func place() string {
+	// Only Linux has these, and only there can one machine have several loopbacks.
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	network, _ := os.Readlink("/proc/self/ns/net")
+	return cmp.Or(string(boot)+network, Hostname())
+}
+
+// onLoopback reports whether a target means, on each machine, that machine itself.
+func onLoopback(target string) bool {
+	u, err := url.Parse(target)
+	if err != nil {
+		return false
+	}
+	if addr, err := netip.ParseAddr(u.Hostname()); err == nil {
+		return addr.IsLoopback() || addr.IsUnspecified()
+	}
+	return strings.HasSuffix("."+strings.ToLower(strings.TrimSuffix(u.Hostname(), ".")), ".localhost")
+}
+
+// printable makes a word from another machine fit for a terminal and a table.
+func printable(word string) string {
+	const longest = 64
+	runes := []rune(strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return '?'
+	}, word))
+	return string(runes[:min(len(runes), longest)])
+}
