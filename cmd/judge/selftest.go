@@ -44,10 +44,11 @@ type specimen struct {
 	sale *sale
 	mode reference.Mode
 
-	mu    sync.Mutex
-	right int
-	fired map[string]int
-	wrong string // about the first run that was not right
+	mu       sync.Mutex
+	right    int
+	fired    map[string]int
+	violated bool
+	wrong    string // about the first run that was not right
 }
 
 func selftestFlags(fs *pflag.FlagSet) action {
@@ -81,8 +82,7 @@ func chooseSpecimens(only string, names []string) (chosen []*specimen, err error
 	for _, s := range sales {
 		for _, mode := range append([]reference.Mode{{Name: plainReference}}, s.reference.Modes()...) {
 			// A mode that every sale has is tried on the first, unless it is asked for.
-			own := mode.Name == plainReference || slices.ContainsFunc(s.reference.Own, func(m reference.Mode) bool { return m.Name == mode.Name })
-			wanted := only == s.name || only == "" && (own || s == sales[0])
+			wanted := only == s.name || only == "" && (s.owns(mode) || s == sales[0])
 			if wanted && (len(names) == 0 || slices.Contains(names, mode.Name)) {
 				chosen = append(chosen, &specimen{sale: s, mode: mode, fired: map[string]int{}})
 			}
@@ -94,6 +94,10 @@ func chooseSpecimens(only string, names []string) (chosen []*specimen, err error
 		}
 	}
 	return chosen, nil
+}
+
+func (s *sale) owns(mode reference.Mode) bool {
+	return mode.Name == plainReference || slices.ContainsFunc(s.reference.Own, func(m reference.Mode) bool { return m.Name == mode.Name })
 }
 
 func examineAll(ctx context.Context, specimens []*specimen, runs int, seed uint64) error {
@@ -124,6 +128,9 @@ func judgeMode(ctx context.Context, s *sale, mode reference.Mode, seed uint64, a
 		return nil, nil, err
 	}
 	small := s.small
+	if small.Seats > 0 && mode.Rule != "" && !s.owns(mode) {
+		small.Users, small.Seats = 4*reference.Rarely, 4*reference.Rarely // enough orders for the rarest fault
+	}
 	small.Scenario, small.Seed = s.name, seed
 	config := scenario.Config{
 		Settings: history.Settings{Scenario: s.name, Seed: seed, Concurrency: 200, Timeout: 10 * time.Second,
@@ -157,6 +164,7 @@ func (s *specimen) note(result *checker.Result, seed uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	right, why := s.mode.Rule == "" && result.Verdict == checker.Pass, "not caught"
+	s.violated = s.violated || result.Verdict == checker.Fail
 	for _, f := range result.Findings {
 		s.fired[f.Rule.Name]++
 		right = right || f.Rule.Name == s.mode.Rule

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"flashjudge/internal/dataset"
+	"flashjudge/reference"
+	"flashjudge/report"
+)
+
+// shop is a small food sale on the reference, with its dataset on disk.
+type shop struct {
+	data    *dataset.Dataset
+	dataDir string
+	url     string
+}
+
+func openShop(t *testing.T, faults ...string) *shop {
+	t.Helper()
+	return openShortShop(t, 0, faults...)
+}
+
+// openShortShop serves fewer units of each food than its dataset says.
+func openShortShop(t *testing.T, short int, faults ...string) *shop {
+	t.Helper()
+	spec := dataset.Spec{Users: 2000, Foods: 10, Stock: 330}
+	s := &shop{data: dataset.Generate(spec), dataDir: filepath.Join(t.TempDir(), "data")}
+	if err := s.data.Save(t.Context(), s.dataDir, false); err != nil {
+		t.Fatal(err)
+	}
+	spec.Stock -= short
+	cluster, err := sales[0].reference.Start(t.Context(), reference.Options{Data: dataset.Generate(spec), Faults: faults}, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	s.url = cluster.URLs[0]
+	return s
+}
+
+// exchange is a request to a server in front of the reference.
+type exchange struct {
+	http.ResponseWriter
+	*http.Request
+	body []byte
+	// ask sends the request on to the reference.
+	ask func() (status int, reply []byte)
+}
+
+func (e *exchange) is(method, path string) bool { return e.Method == method && e.URL.Path == path }
+
+func (e *exchange) answer(status int, reply []byte) {
+	e.WriteHeader(status)
+	_, _ = e.ResponseWriter.Write(reply)
+}
+
+func (e *exchange) pass() { e.answer(e.ask()) }
+
+// behind puts a server of the test's own in front of the shop.
+func (s *shop) behind(t *testing.T, serve func(e *exchange)) *httptest.Server {
+	t.Helper()
+	origin, client := s.url, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		e := &exchange{ResponseWriter: w, Request: r}
+		var err error
+		if e.body, err = io.ReadAll(r.Body); err != nil {
+			return
+		}
+		e.ask = func() (int, []byte) {
+			req, _ := http.NewRequest(r.Method, origin+r.URL.RequestURI(), bytes.NewReader(e.body))
+			req.Header = r.Header
+			resp, err := client.Do(req)
+			if err != nil {
+				return http.StatusBadGateway, nil
+			}
+			defer resp.Body.Close()
+			reply, _ := io.ReadAll(resp.Body)
+			return resp.StatusCode, reply
+		}
+		serve(e)
+	}))
+	t.Cleanup(func() {
+		front.CloseClientConnections()
+		front.Close()
+		client.CloseIdleConnections()
+	})
+	s.url = front.URL
+	return front
+}
+
+// outcome is how `judge run` ended.
+type outcome struct {
+	code   int
+	output string
+	dir    string
+	*report.Report
+}
+
+func (s *shop) judge(ctx context.Context, t *testing.T, flags ...string) outcome {
+	t.Helper()
+	var out, errs strings.Builder
+	o := outcome{dir: t.TempDir()}
+	args := append([]string{"run", "--target", s.url, "--data", s.dataDir, "--out", o.dir, "--concurrency", "40", "--settle", "1s"}, flags...)
+	o.code = dispatch(ctx, streams{&out, &errs}, args)
+	o.output = out.String() + errs.String()
+	if o.code != exitUsage {
+		o.Report = loadedReport(t, o.dir)
+	}
+	return o
+}
+
+// want insists on an exit code, and on words in the output.
+func (o outcome) want(t *testing.T, code int, words ...string) {
+	t.Helper()
+	if o.code != code || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(o.output, w) }) {
+		t.Fatalf("want exit %d and %q, got exit %d and:\n%s", code, words, o.code, o.output)
+	}
+}

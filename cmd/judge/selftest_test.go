@@ -1,0 +1,95 @@
+package main
+
+import (
+	"net"
+	"slices"
+	"strings"
+	"testing"
+
+	toxiproxy "github.com/Shopify/toxiproxy/v2"
+	"github.com/rs/zerolog"
+
+	"flashjudge/checker"
+	"flashjudge/reference"
+	"flashjudge/scenario"
+)
+
+func TestEveryFaultIsCaughtAndEveryLawfulServerCleared(t *testing.T) {
+	specimens, err := chooseSpecimens("", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, rule := range catalogue() {
+		if !slices.ContainsFunc(specimens, func(s *specimen) bool { return s.mode.Rule == rule.Name }) {
+			t.Errorf("no fault is there to fire %s", rule.Name)
+		}
+	}
+	// A race can be lost on a busy machine, so a fault gets three runs. A false alarm gets no second.
+	for seed := uint64(1); seed <= 3; seed++ {
+		if err := examineAll(t.Context(), specimens, 1, seed); err != nil {
+			t.Fatal(err)
+		}
+		specimens = slices.DeleteFunc(specimens, func(s *specimen) bool {
+			if s.mode.Rule == "" && s.violated {
+				t.Errorf("%s %s: %s", s.sale.name, s.mode.Name, s.wrong)
+			}
+			return s.right > 0
+		})
+	}
+	for _, s := range specimens {
+		t.Errorf("%s %s: %s", s.sale.name, s.mode.Name, s.wrong)
+	}
+}
+
+func TestAMissFailsTheSelftest(t *testing.T) {
+	missed := &specimen{sale: sales[0], mode: reference.Mode{Name: "oversell", Rule: "oversold"}, fired: map[string]int{}}
+	missed.note(&checker.Result{Verdict: checker.Fail, Findings: []checker.Finding{{Rule: checker.API}}}, 7)
+	if page, code := selftestPage([]*specimen{missed}, 1); code != exitFailed || !strings.Contains(page.Lead[0].Text, "seed 7") {
+		t.Fatalf("exit %d, %+v", code, page)
+	}
+}
+
+// toxics each strike a share of the connections.
+var toxics = []string{
+	`{"name":"a","type":"reset_peer","stream":"downstream","toxicity":0.04,"attributes":{"timeout":0}}`,
+	`{"name":"b","type":"limit_data","stream":"downstream","toxicity":0.06,"attributes":{"bytes":330}}`,
+	`{"name":"c","type":"limit_data","stream":"upstream","toxicity":0.04,"attributes":{"bytes":420}}`,
+	`{"name":"d","type":"latency","stream":"upstream","toxicity":0.05,"attributes":{"latency":20,"jitter":20}}`,
+	`{"name":"e","type":"slicer","stream":"downstream","toxicity":0.03,"attributes":{"average_size":500,"size_variation":400,"delay":10}}`,
+}
+
+func poisoned(t *testing.T, url string) string {
+	t.Helper()
+	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
+	proxy := toxiproxy.NewProxy(server, "node", net.JoinHostPort("127.0.0.1", "0"), strings.TrimPrefix(url, "http://"))
+	if err := proxy.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(proxy.Stop)
+	for _, toxic := range toxics {
+		if _, err := proxy.Toxics.AddToxicJson(strings.NewReader(toxic)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return "http://" + proxy.Listen
+}
+
+func TestAFaultyNetworkCostsAccuracyAndNothingElse(t *testing.T) {
+	for _, s := range sales {
+		t.Run(s.name, func(t *testing.T) {
+			_, result, err := judgeMode(t.Context(), s, reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) {
+				c.Portable, c.Settings.ReuseConnections, c.Settings.Concurrency = false, false, 50
+				for i, url := range c.Settings.Targets {
+					c.Settings.Targets[i] = poisoned(t, url)
+				}
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Logf("%d of %d buyers got the right outcome; verdict %s %s", result.Right, result.Buyers, result.Verdict, result.Doubts)
+			if result.Verdict == checker.Fail || result.Right == result.Buyers || result.Right == 0 {
+				t.Fatalf("%+v", result.Findings)
+			}
+		})
+	}
+}
