@@ -69,7 +69,7 @@ func lose(pick func(c *Call) bool) Handler {
 }
 
 func lostRarely(*Env) Handler {
-	due := Every(Rarely)
+	due := rareOrder()
 	return lose(func(*Call) bool { return due() })
 }
 
@@ -91,7 +91,7 @@ func lostOnOneNode(env *Env) Handler {
 }
 
 func phantomOrder(*Env) Handler {
-	due := Every(Rarely)
+	due := rareOrder()
 	return func(c *Call) {
 		if c.Did(wire.Order) && due() {
 			c.Refuse(wire.OrderOutOfLimit)
@@ -100,7 +100,7 @@ func phantomOrder(*Env) Handler {
 }
 
 func wrongTotal(*Env) Handler {
-	due := Every(Rarely)
+	due := rareOrder()
 	var wrong Table[int32, bool]
 	return func(c *Call) {
 		if c.Did(wire.Order) && due() {
@@ -149,4 +149,10 @@ func hostileText(*Env) Handler {
 			Rewrite(c, func(body *map[string]string) { (*body)["message"] = Hostile })
 		}
 	}
+}
+
+// rareOrder is Every(Rarely), but first true at the 300th order, so that a small sale sees it too.
+func rareOrder() func() bool {
+	var orders atomic.Int64
+	return func() bool { return orders.Add(1)%Rarely == 300 }
 }
