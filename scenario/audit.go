@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"flashjudge/internal/history"
@@ -16,7 +17,7 @@ const (
 	auditGap = time.Second
 	// leastListTime, plus listTimeEach for every order, is the least time that a list is given.
 	leastListTime = 5 * time.Second
-	listTimeEach  = 50 * time.Microsecond
+	listTimeEach  = 100 * time.Microsecond
 	// A node whose time is up is still given this many reads in a row, or this many timeouts.
 	lateReads    = 10
 	listTimeouts = 2
@@ -31,6 +32,10 @@ type auditor struct {
 	timeout  time.Duration
 	// patient auditors wait out the settling time for a node that is down.
 	patient bool
+
+	slow atomic.Bool // a read has timed out
+	turn sync.Mutex
+	hung bool
 
 	mu     sync.Mutex
 	seed   maphash.Seed
@@ -133,15 +138,33 @@ func (a *auditor) poll(ctx context.Context, node int) (*reading, history.Op) {
 // insist reads until it gets a list, or the settling time and a few more tries have gone by.
 func (a *auditor) insist(ctx context.Context, b *Buyer) (*reading, history.Op) {
 	for failures, timeouts := 1, 0; ; failures++ {
-		got, op := a.read(ctx, b)
+		read := a.read
+		if a.slow.Load() {
+			read = a.readAlone
+		}
+		got, op := read(ctx, b)
 		if op.Failure == history.Timeout {
 			timeouts++
+			a.slow.Store(true)
 		}
 		late := op.End >= a.settled || !a.patient
 		if got != nil || late && (failures > lateReads || timeouts >= listTimeouts) || !Pause(ctx, auditGap/10) {
 			return got, op
 		}
 	}
+}
+
+// readAlone waits its turn: lists built from one store may be slow only for being read at once.
+// After one that timed out even so, there is nothing to gain by waiting.
+func (a *auditor) readAlone(ctx context.Context, b *Buyer) (*reading, history.Op) {
+	if a.turn.Lock(); a.hung {
+		a.turn.Unlock()
+		return a.read(ctx, b)
+	}
+	defer a.turn.Unlock()
+	got, op := a.read(ctx, b)
+	a.hung = op.Failure == history.Timeout
+	return got, op
 }
 
 // read logs in again if it must: the node may have restarted, or keep tokens of its own.
