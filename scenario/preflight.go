@@ -156,8 +156,7 @@ func (r *Run) DataLines(node int) (lines []checklist.Line, answered bool) {
 		admin.User = users[i]
 		op := admin.login(users[i].Name, users[i].Password, history.Guess, nil)
 		if op.Refusal == wire.AuthFail {
-			return []checklist.Line{{Subject: url, Name: "users", Level: checklist.Fail, Remedy: sameData,
-				Figure: fmt.Sprintf("user %d (%q) cannot log in, so the server's users differ from the dataset's", users[i].ID, users[i].Name)}}, true
+			return []checklist.Line{r.LoginFailure(admin)}, true
 		}
 		if op.Failure == history.Timeout {
 			return nil, false
@@ -177,6 +176,31 @@ func (r *Run) DataLines(node int) (lines []checklist.Line, answered bool) {
 		goods = goods.Unless(false, checklist.Warn, "`judge run` shows what is wrong with the reply.")
 	}
 	return append(lines, goods), true
+}
+
+// Sale returns the kind of sale that is on, for looking a server over outside a run.
+func (s *Stage) Sale() Sale { return s.sale }
+
+// LoginFailure says why the buyer's last request, a login on one node, did not work.
+func (s *Stage) LoginFailure(b *Buyer) checklist.Line {
+	op := &b.ops[len(b.ops)-1]
+	line := checklist.Line{Subject: s.Settings.Targets[b.Node], Name: "users", Level: checklist.Fail, Remedy: sameData,
+		Figure: fmt.Sprintf("user %d (%q) cannot log in, so the server's users differ from the dataset's", b.User.ID, b.User.Name)}
+	if op.Refusal != wire.AuthFail {
+		line.Figure, line.Remedy = "a login does not work: "+Outcome(op), "Check the address and the node's log; `judge run` shows the reply."
+	}
+	return line
+}
+
+// Outcome says how a request that was not done ended, with none of the server's own words.
+func Outcome(op *history.Op) string {
+	switch {
+	case op.Refusal != 0:
+		return fmt.Sprintf("%d %s", op.Status, op.Refusal.Code())
+	case op.Status != 0:
+		return fmt.Sprintf("%s (%d)", op.Failure, op.Status)
+	}
+	return op.Failure.String()
 }
 
 // unsold reads the list with room for an order from every user, as the target may be a used one.

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/internal/capacity"
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/internal/pace"
+	"flashjudge/report"
+	"flashjudge/scenario"
+)
+
+// trials is one sale being spent on a search.
+type trials struct {
+	*planner
+	run *scenario.Run
+	// users have not yet been to the sale.
+	users []dataset.User
+	// judged is what the checker made of the sale after the last trial.
+	judged *checker.Result
+}
+
+// spendSale makes trials until the search is over or, if again, needs a fresh sale.
+func (p *planner) spendSale(ctx context.Context) (again bool, err error) {
+	t, err := p.target.start(ctx, p.sale, p.config, p.flags.data == "", p.dir, func(step string) { fmt.Fprintln(p.std.err, step) })
+	if err != nil {
+		return false, err
+	}
+	defer func() { err = errors.Join(err, t.stop()) }()
+	config := p.config
+	config.Settings.Targets = t.urls
+	run, err := scenario.NewRun(config)
+	if err != nil {
+		return false, err
+	}
+	up := false
+	if err = p.fleet.enlist(ctx, run); err == nil {
+		up, err = run.Preflight(ctx)
+	}
+	if err != nil {
+		return false, t.explain(err)
+	}
+	// A server that was started afresh is the one that passed the checks.
+	if up && (len(p.search.Trials) > 0 || run.Checks(ctx)) {
+		again, err = (&trials{planner: p, run: run, users: slices.Clone(run.Crowd), judged: &checker.Result{}}).all(ctx)
+	}
+	h := run.Finish(ctx, t.processes())
+	p.result.AddSale(h, checker.Check(h, p.sale.rules))
+	return again, err
+}
+
+func (t *trials) all(ctx context.Context) (again bool, err error) {
+	for fresh := true; ctx.Err() == nil && (fresh || t.judged.Verdict == checker.Pass); fresh = false {
+		left := min(len(t.users), capacity.Room(t.config.Data.Goods, t.judged.Sold))
+		budget := capacity.Budget{Buyers: left, Renews: t.target.launches()}
+		if budget.Renews {
+			budget.Buyers = t.wholeBudget()
+		}
+		next, more := t.search.Next(budget)
+		if !more || next.Buyers() > left {
+			return more, nil
+		}
+		if err := t.try(ctx, next); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// try makes one trial, and judges it.
+func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
+	schedule, err := pace.Parse(fmt.Sprintf("%d/s", attempt.Rate), attempt.Length)
+	if err != nil {
+		return err
+	}
+	due, _ := schedule.Schedule(2 * attempt.Buyers()) // rounding may add a few
+	due = due[:min(len(due), attempt.Buyers())]
+	first := 0
+	t.run.Recorder.With(func(h *history.History) { first = len(h.Ops) })
+
+	var e report.Evidence
+	rush, stop := context.WithCancel(ctx)
+	abandoned := make(chan bool)
+	watch := capacity.Watch{Attempt: attempt, MinAccuracy: t.result.MinAccuracy, LongestVisit: t.longestVisit()}
+	go func(left, failed int64) {
+		hopeless := t.awaitHopeless(rush, watch, left, failed)
+		stop()
+		abandoned <- hopeless
+	}(t.run.Progress.Buyers.Load(), t.run.Progress.Errors.Load())
+	e.Load, err = t.run.Rush(rush, scenario.Plan{Users: t.users[:len(due)], Lanes: t.config.Settings.Concurrency, Due: due, Duration: attempt.Length})
+	stop()
+	if e.Abandoned = <-abandoned; err != nil {
+		return err
+	}
+
+	// The checker holds a list to every order of the rush, so only the latest audit can stand. It
+	// waits for the list to stop changing, which also lets the server work off its queue.
+	t.run.Recorder.With(func(h *history.History) { h.Audits = nil })
+	t.run.Audit(ctx, history.Rush)
+	before := t.judged
+	t.run.Recorder.With(func(h *history.History) { t.judged, e.Ops = checker.Check(h, t.sale.rules), h.Ops[first:] })
+	if ctx.Err() != nil || t.run.Partial() {
+		return nil
+	}
+	e.Buyers, e.Right, e.Violated = t.judged.Buyers-before.Buyers, t.judged.Right-before.Right, t.judged.Verdict == checker.Fail
+	e.Flow = capacity.Follow(e.Ops)
+	t.users = slices.DeleteFunc(t.users, func(u dataset.User) bool {
+		_, started := slices.BinarySearch(e.Flow.Users, u.ID)
+		return started
+	})
+	trial := t.result.AddTrial(attempt, e)
+	t.search.Trials = append(t.search.Trials, trial.Outcome)
+	fmt.Fprintln(t.std.err, trial)
+	return nil
+}
+
+// longestVisit is how long a buyer takes whose every request is just within its limit.
+func (t *trials) longestVisit() (sum time.Duration) {
+	const repeated = 2 // a buyer takes some steps more than once
+	for _, step := range t.sale.steps {
+		sum += cmp.Or(t.result.StepP99[step.String()], t.result.MaxP99)
+	}
+	return sum + repeated*t.result.MaxP99
+}
+
+// awaitHopeless returns true once the trial cannot pass, or false when ctx ends. left and failed
+// are the counts of the run's progress before it.
+func (t *trials) awaitHopeless(ctx context.Context, watch capacity.Watch, left, failed int64) bool {
+	progress, began := &t.run.Progress, time.Now()
+	for scenario.Pause(ctx, 20*time.Millisecond) {
+		gone := int(progress.Buyers.Load() - left)
+		if gone == 0 {
+			began = time.Now() // workers start after a countdown
+		} else if watch.Hopeless(time.Since(began), gone, int(progress.Errors.Load()-failed)) {
+			return true
+		}
+	}
+	return false
+}

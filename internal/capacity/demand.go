@@ -1,0 +1,26 @@
+package capacity
+
+import (
+	"math"
+	"time"
+)
+
+// Demand is a planned sale.
+type Demand struct {
+	Buyers int           `json:"buyers"`
+	Within time.Duration `json:"within_ns"`
+	// Headroom is the share that is added to the expected rate.
+	Headroom float64 `json:"headroom"`
+}
+
+// Rate returns the buyers a second to be ready for, headroom included.
+func (d Demand) Rate() float64 { return float64(d.Buyers) / d.Within.Seconds() * (1 + d.Headroom) }
+
+// Nodes returns how many nodes the sale needs, if so many served that rate and more serve more in proportion.
+func (d Demand) Nodes(measured, rate int) int {
+	const roundingError = 1e-9
+	return max(1, int(math.Ceil(d.Rate()*float64(measured)/float64(rate)-roundingError)))
+}
+
+// Mbit turns bytes a second into Mbit/s.
+func Mbit(bytesPerSecond float64) float64 { return bytesPerSecond * 8 / 1e6 }

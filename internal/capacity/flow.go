@@ -1,0 +1,142 @@
+package capacity
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+const (
+	// A backlog is growing if visits take longer by mostGrowth of the time that passes, which is
+	// about how far arrivals exceed the server's limit, and by leastGrowth in all.
+	mostGrowth  = 0.025
+	leastGrowth = 15 * time.Millisecond
+)
+
+// Flow is how buyers got through a trial.
+type Flow struct {
+	// Users are those who started, in order of id.
+	Users []int32
+	// Throughput is the buyers a second that the server got through.
+	Throughput float64
+	// Growth is how much longer a visit took at the end than at the start, if the backlog kept growing.
+	Growth time.Duration
+	// Lateness is the p99 of how long after they were due buyers started.
+	Lateness time.Duration
+	Shedding *Shedding
+}
+
+// visit is one buyer's requests.
+type visit struct {
+	due, late, end time.Duration
+	requests       int
+	failed         bool
+}
+
+func (v visit) length() time.Duration { return v.end - v.due }
+
+// crowd is the visits of a trial, in the order that they were due.
+type crowd struct {
+	visits   []visit
+	failures [wire.StepCount]int
+}
+
+// ofVisit leaves out reading an order back, which may follow a pause.
+func ofVisit(op *history.Op) bool {
+	return op.Phase == history.Rush && op.Step != wire.Orders && op.Step != wire.Admin
+}
+
+// Follow reads the flow from the requests of one trial.
+func Follow(ops []history.Op) (flow Flow) {
+	var c crowd
+	places := map[int32]int{}
+	for i := range ops {
+		op := &ops[i]
+		if !ofVisit(op) {
+			continue
+		}
+		place, known := places[op.User]
+		if !known {
+			late := time.Duration(op.WaitMicros) * time.Microsecond
+			place, places[op.User] = len(c.visits), len(c.visits)
+			c.visits, flow.Users = append(c.visits, visit{due: op.Start - late, late: late}), append(flow.Users, op.User)
+		}
+		v := &c.visits[place]
+		if v.end = max(v.end, op.End); op.Answered() {
+			v.requests++
+		} else if op.Probe == 0 {
+			v.failed = true
+			c.failures[op.Step]++
+		}
+	}
+	if len(c.visits) == 0 {
+		return flow
+	}
+	slices.Sort(flow.Users)
+	slices.SortFunc(c.visits, func(a, b visit) int { return cmp.Compare(a.due, b.due) })
+	flow.Throughput, flow.Growth = c.throughput(), growth(c.visits)
+	if flow.Shedding = c.shedding(ops); flow.Shedding != nil {
+		flow.Throughput = flow.Shedding.Sustained
+	}
+	flow.Lateness = quantile(c.visits, 0.99, func(v visit) time.Duration { return v.late })
+	return flow
+}
+
+func (c *crowd) failsAtOneStep() bool {
+	all := 0
+	for _, n := range c.failures {
+		all += n
+	}
+	return slices.Max(c.failures[:])*10 >= all*9
+}
+
+// throughput counts whole visits. A server that sheds requests at every step also spends itself on
+// visits that then fail, so there it counts how many visits the answered requests would make.
+func (c *crowd) throughput() float64 {
+	var whole, theirRequests, allRequests int
+	var end time.Duration
+	visits := c.visits
+	for _, v := range visits {
+		if end, allRequests = max(end, v.end), allRequests+v.requests; !v.failed {
+			whole, theirRequests = whole+1, theirRequests+v.requests
+		}
+	}
+	served := float64(whole)
+	if !c.failsAtOneStep() && theirRequests > 0 {
+		served *= float64(allRequests) / float64(theirRequests)
+	}
+	// The time that a visit takes with no queue is not time spent on the crowd.
+	arrivals := visits[len(visits)-1].due - visits[0].due
+	span := max(arrivals, end-visits[0].due-quantile(visits, 0, visit.length))
+	gap := arrivals / time.Duration(max(1, len(visits)-1))
+	return served / max(span+gap, time.Millisecond).Seconds()
+}
+
+// growth compares the trial's thirds by their quicker visits: a hiccup holds up some buyers, but a
+// backlog holds up all.
+func growth(visits []visit) time.Duration {
+	const quick, leastVisits = 0.25, 4
+	n := len(visits) / 3
+	if n < leastVisits {
+		return 0
+	}
+	first, middle, last := quantile(visits[:n], quick, visit.length), quantile(visits[n:2*n], quick, visit.length),
+		quantile(visits[2*n:], quick, visit.length)
+	grown, over := last-first, visits[2*n].due-visits[0].due
+	if last <= middle || grown < leastGrowth || grown.Seconds() < mostGrowth*over.Seconds() {
+		return 0
+	}
+	return grown
+}
+
+func quantile(visits []visit, q float64, of func(visit) time.Duration) time.Duration {
+	times := make([]time.Duration, len(visits))
+	for i, v := range visits {
+		times[i] = of(v)
+	}
+	slices.Sort(times)
+	return times[int(q*float64(len(times)-1))]
+}

@@ -1,0 +1,72 @@
+package capacity
+
+import (
+	"slices"
+	"time"
+
+	"flashjudge/internal/history"
+)
+
+// Shedding describes a rate limiter that let a burst through, and then turned buyers away steadily.
+// A short trial can pass on such an allowance at a rate that a long sale could not keep up.
+type Shedding struct {
+	// Sustained is the buyers a second that it served once the allowance was spent.
+	Sustained float64 `json:"sustained"`
+	// Allowance is how many buyers it took beyond that rate.
+	Allowance float64 `json:"allowance"`
+}
+
+// explains reports whether the allowance, give or take, is enough for an attempt to pass.
+func (s Shedding) explains(a Attempt) bool {
+	return (float64(a.Rate)-s.Sustained)*a.Length.Seconds() <= 2*s.Allowance
+}
+
+// shedding returns nil unless the trial shows a limiter beyond doubt.
+func (c *crowd) shedding(ops []history.Op) *Shedding {
+	const (
+		leastWindow, leastServed = 150 * time.Millisecond, 40
+		leastAllowance           = 0.15 // in seconds of the sustained rate
+		// A server that sheds because its queue is full has grown slower, and serves less for it.
+		mostSlowing = 50 * time.Millisecond
+	)
+	first := slices.IndexFunc(c.visits, func(v visit) bool { return v.failed })
+	if first < 1 {
+		return nil
+	}
+	began, from, to := c.visits[0].due, c.visits[first].end, c.visits[len(c.visits)-1].due
+	before, after := c.visits[:first], c.visits[first:]
+	if to-from < leastWindow || quantile(after, 0.5, visit.length) > quantile(before, 0.25, visit.length)+mostSlowing {
+		return nil
+	}
+	var answered, failed [3]int
+	for i := range ops {
+		if op := &ops[i]; ofVisit(op) && op.End >= from && op.End < to {
+			if third := 3 * (op.End - from) / (to - from); op.Answered() {
+				answered[third]++
+			} else {
+				failed[third]++
+			}
+		}
+	}
+	if slices.Min(answered[:]) == 0 || slices.Min(failed[:]) == 0 { // an outage, which is not steady
+		return nil
+	}
+	var requests, served float64
+	for _, v := range before {
+		requests += float64(v.requests)
+	}
+	for _, v := range c.visits {
+		if !v.failed && v.end >= from && v.end < to {
+			served++
+		}
+	}
+	if !c.failsAtOneStep() {
+		served = float64(answered[0]+answered[1]+answered[2]) * float64(len(before)) / requests
+	}
+	s := &Shedding{Sustained: served / (to - from).Seconds()}
+	s.Allowance = float64(len(before)) - s.Sustained*(from-began).Seconds()
+	if served < leastServed || s.Allowance < leastAllowance*s.Sustained {
+		return nil
+	}
+	return s
+}

@@ -1,0 +1,194 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/internal/atomicfile"
+	"flashjudge/internal/capacity"
+	"flashjudge/internal/history"
+)
+
+// The files that Capacity.Save writes.
+const (
+	CapacityJSONFile = "capacity.json"
+	CapacityHTMLFile = "capacity.html"
+)
+
+// Capacity is the outcome of a search for a server's limit, and the model of capacity.json.
+type Capacity struct {
+	Schema   int             `json:"schema"`
+	Scenario string          `json:"scenario"`
+	Verdict  checker.Verdict `json:"verdict"`
+	capacity.Result
+	AtLeast bool `json:"at_least"`
+	// GivesOut is the step that fared worst at the lowest rate missed.
+	GivesOut string `json:"gives_out_first,omitempty"`
+	// Dataset is the command that makes a dataset large enough, if this one was not.
+	Dataset  string     `json:"dataset_needed,omitempty"`
+	Steps    []StepLoad `json:"steps"`
+	Plan     *Sizing    `json:"plan,omitempty"`
+	Trials   []Trial    `json:"trials"`
+	Findings []Finding  `json:"findings"`
+	Doubts   []string   `json:"doubts,omitempty"`
+
+	MaxP99      time.Duration            `json:"max_p99_ns"`
+	StepP99     map[string]time.Duration `json:"step_p99_ns,omitempty"`
+	MinAccuracy float64                  `json:"min_accuracy"`
+	Version     string                   `json:"version"` // of the judge
+	Began       time.Time                `json:"began"`
+	Settings    history.Settings         `json:"settings"`
+	Data        Data                     `json:"data"`
+	Processes   []Process                `json:"ended_processes,omitempty"`
+}
+
+// StepLoad is what one step costs at the rate found. In is to the judge, and out from it.
+type StepLoad struct {
+	Name      string        `json:"name"`
+	PerBuyer  float64       `json:"requests_per_buyer"`
+	BytesOut  float64       `json:"request_bytes"`
+	BytesIn   float64       `json:"reply_bytes"`
+	PerSecond float64       `json:"requests_per_second"`
+	MbitOut   float64       `json:"request_mbit_per_second"`
+	MbitIn    float64       `json:"reply_mbit_per_second"`
+	P99       time.Duration `json:"p99_ns"`
+}
+
+// Sizing is what a planned sale needs, headroom included.
+type Sizing struct {
+	capacity.Demand
+	PerSecond float64 `json:"rate"`
+	Nodes     int     `json:"nodes"`
+	MbitOut   float64 `json:"request_mbit_per_second"`
+	MbitIn    float64 `json:"reply_mbit_per_second"`
+	Assumes   string  `json:"assumes"`
+}
+
+// NewCapacity starts the report of a search that holds each trial to the gates on accuracy and p99.
+func NewCapacity(g Gates) *Capacity {
+	return &Capacity{Schema: Schema, Verdict: checker.Pass, Steps: []StepLoad{}, Trials: []Trial{}, Findings: []Finding{},
+		MaxP99: g.MaxP99, StepP99: g.StepP99, MinAccuracy: g.MinAccuracy, Began: time.Now()}
+}
+
+// AddSale adds what the checker made of one sale. A search that restarts its server has several.
+func (c *Capacity) AddSale(h *history.History, result *checker.Result) {
+	c.Scenario, c.Version, c.Settings, c.Data = h.Settings.Scenario, h.Version, h.Settings, DataOf(h.Data)
+	c.Doubts = distinct(c.Doubts, result.Doubts)
+	if result.Verdict != checker.Pass && c.Verdict != checker.Fail {
+		c.Verdict = result.Verdict
+	}
+	for _, f := range findingsOf(h, result) {
+		if i := slices.IndexFunc(c.Findings, func(known Finding) bool { return known.Rule == f.Rule }); i >= 0 {
+			c.Findings[i].Count += f.Count
+		} else {
+			c.Findings = append(c.Findings, f)
+		}
+	}
+	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	for _, p := range h.Processes {
+		if p.Exit != "" {
+			c.Processes = append(c.Processes, Process{Process: p})
+		}
+	}
+}
+
+// Conclude records where the search ended, and sizes the sale if one is planned. A server that
+// broke a rule has no capacity.
+func (c *Capacity) Conclude(result capacity.Result, demand *capacity.Demand) {
+	if c.Verdict == checker.Fail {
+		c.Result = capacity.Result{Bound: capacity.Server}
+		return
+	}
+	c.Result, c.AtLeast = result, result.Bound != capacity.Server
+	if missed := c.lowestMiss(); missed != nil {
+		c.GivesOut = missed.weakest.Name
+	}
+	best := c.bestPass()
+	if best == nil {
+		return
+	}
+	for _, s := range best.Steps {
+		load := StepLoad{Name: s.Name, PerBuyer: ratio(s.Requests, best.Started), P99: s.P99,
+			BytesOut: ratio(int(s.BytesOut), s.Requests), BytesIn: ratio(int(s.BytesIn), s.Requests)}
+		load.PerSecond = load.PerBuyer * float64(c.Rate)
+		load.MbitOut, load.MbitIn = capacity.Mbit(load.PerSecond*load.BytesOut), capacity.Mbit(load.PerSecond*load.BytesIn)
+		c.Steps = append(c.Steps, load)
+	}
+	if demand != nil {
+		all, scale := c.allSteps(), demand.Rate()/float64(c.Rate)
+		c.Plan = &Sizing{Demand: *demand, PerSecond: demand.Rate(), Nodes: demand.Nodes(len(c.Settings.Targets), c.Rate),
+			MbitOut: all.MbitOut * scale, MbitIn: all.MbitIn * scale,
+			Assumes: "the shared store scales with the nodes, and buyers arrive evenly over the " + demand.Within.String()}
+	}
+}
+
+// bestPass returns the last trial that passed at the rate found, or nil.
+func (c *Capacity) bestPass() *Trial {
+	for i, t := range slices.Backward(c.Trials) {
+		if t.Passed && t.Rate == c.Rate {
+			return &c.Trials[i]
+		}
+	}
+	return nil
+}
+
+// lowestMiss returns the first trial above the rate found at which the server gave out, or nil.
+func (c *Capacity) lowestMiss() *Trial {
+	for _, t := range c.byRate() {
+		if !t.Passed && t.Rate > c.Rate && !t.JudgeLimited && c.Bound != capacity.Judge {
+			return &t
+		}
+	}
+	return nil
+}
+
+func (c *Capacity) allSteps() (all StepLoad) {
+	for _, s := range c.Steps {
+		all.PerBuyer, all.PerSecond = all.PerBuyer+s.PerBuyer, all.PerSecond+s.PerSecond
+		all.MbitOut, all.MbitIn = all.MbitOut+s.MbitOut, all.MbitIn+s.MbitIn
+	}
+	return all
+}
+
+// ExitCode returns 0 if a rate was found, 1 if the server broke a rule or kept up with no rate,
+// and 3 if the search cannot tell.
+func (c *Capacity) ExitCode() int {
+	switch {
+	case c.Verdict == checker.Fail:
+		return exitFailed
+	case c.Verdict == checker.Inconclusive || c.Rate == 0 && c.AtLeast:
+		return exitInconclusive
+	case c.Rate == 0:
+		return exitFailed
+	}
+	return exitPassed
+}
+
+// WriteJSON writes capacity.json.
+func (c *Capacity) WriteJSON(w io.Writer) error { return newJSONEncoder(w).Encode(c) }
+
+// Save writes the report's files into dir, which must exist.
+func (c *Capacity) Save(dir string) error {
+	return errors.Join(
+		atomicfile.Write(filepath.Join(dir, CapacityJSONFile), c.WriteJSON),
+		atomicfile.Write(filepath.Join(dir, CapacityHTMLFile), c.Page().WriteHTML),
+	)
+}
+
+// HoldsCapacity reports whether Save has written in dir.
+func HoldsCapacity(dir string) bool {
+	f, err := os.Open(filepath.Join(dir, CapacityJSONFile))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var c Capacity
+	return json.NewDecoder(io.LimitReader(f, maxJSONSize)).Decode(&c) == nil && c.Schema == Schema && c.Bound != ""
+}

@@ -1,0 +1,178 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"flashjudge/checker"
+	"flashjudge/internal/capacity"
+)
+
+// Page puts the search into words: the rate first, then the plan, then how it was found.
+func (c *Capacity) Page() *Page {
+	verdict := map[int]checker.Verdict{exitPassed: checker.Pass, exitFailed: checker.Fail, exitInconclusive: checker.Inconclusive}[c.ExitCode()]
+	p := &Page{Badge: strings.ToUpper(string(verdict)), Tone: verdictTones[verdict], Title: "capacity of the " + c.Scenario + " sale"}
+	run := &Report{Findings: c.Findings, Doubts: c.Doubts, Processes: c.Processes, Settings: c.Settings}
+	p.Lead = slices.Concat(run.reasons(), c.bounds(), run.caveats())
+	if c.Rate > 0 {
+		p.Figures = []Figure{
+			{"capacity", when(c.AtLeast, "at least ") + count(c.Rate), "buyers/s on " + counted(len(c.Settings.Targets), "node")},
+			{"making", rounded(c.allSteps().PerSecond), "requests/s"},
+		}
+	}
+	for _, f := range c.Findings {
+		p.Sections = append(p.Sections, Section{f.title(), severityTones[f.Severity], f.blocks()})
+	}
+	p.Add("Processes that ended", run.deaths()...)
+	p.Add("Plan", c.planBlocks()...)
+	p.Add("Steps at "+count(c.Rate)+" buyers/s", c.loadBlocks()...)
+	if len(c.Trials) > 0 {
+		p.Add("Latency against rate", c.plot(), c.chart())
+		p.Add("Trials", Block{Table: c.trialTable()})
+	}
+	p.Add("Set-up", Block{Label: "Targets", Text: strings.Join(c.Settings.Targets, ", ")}, Block{Label: "Limits", Text: c.limits()},
+		Block{Label: "Run", Text: fmt.Sprintf("judge %s; began %s; seed %d; dataset hash %s",
+			c.Version, c.Began.UTC().Format(time.RFC3339), c.Settings.Seed, c.Data.Hash)})
+	return p
+}
+
+// rounded keeps about three digits of a small number, and the whole part of a large one.
+func rounded(n float64) string {
+	switch {
+	case n >= 100:
+		return humanize.Comma(int64(math.Round(n)))
+	case n >= 10:
+		return fmt.Sprintf("%.1f", n)
+	}
+	return fmt.Sprintf("%.2f", n)
+}
+
+func (c *Capacity) limits() string {
+	text := "p99 " + span(c.MaxP99)
+	for _, step := range slices.Sorted(maps.Keys(c.StepP99)) {
+		text += ", " + step + " " + span(c.StepP99[step])
+	}
+	return text + "; accuracy " + percent(c.MinAccuracy) + "; no growing backlog; no violation"
+}
+
+// bounds say what ended the search.
+func (c *Capacity) bounds() (blocks []Block) {
+	if c.Verdict == checker.Fail {
+		return []Block{{Text: "A server that breaks a rule has no capacity. `judge run` also tries it with races."}}
+	}
+	warn := func(label, text string) { blocks = append(blocks, Block{Label: label, Tone: Warn, Text: text}) }
+	if c.Rate == 0 && !c.AtLeast {
+		blocks = append(blocks, Block{Label: "No rate passed", Tone: Bad, Text: "the server misses the limits even with one buyer a second."})
+	}
+	if missed := c.lowestMiss(); missed != nil {
+		blocks = append(blocks, Block{Label: "Gives out first", Text: fmt.Sprintf("%s%s; at %s buyers/s, %s.",
+			c.GivesOut, when(missed.alike(), ", with the other steps close behind"), count(missed.Rate), missed.Miss)})
+	}
+	if c.Limiter {
+		warn("Rate limiter", "the server lets a burst through and then serves about "+count(c.Missed)+
+			" buyers/s, so trials that passed above that do not count.")
+	}
+	switch c.Bound {
+	case capacity.Judge:
+		warn("Judge-limited", "the judge gave out at "+count(c.Missed)+" buyers/s, so the server may take more. "+
+			"Give the judge more cores or a higher --concurrency, or add workers.")
+	case capacity.Dataset:
+		warn("Dataset too small", "users or goods ran out before the limit was found. Start the server on the data of `"+
+			c.Dataset+"`, and give the judge --data DIR.")
+	case capacity.Unsettled:
+		warn("Unsettled", "the search ended before its trials agreed on a limit.")
+	case capacity.Server:
+	}
+	if c.Brief {
+		warn("Brief", "only a trial of half a second passed at this rate.")
+	}
+	return blocks
+}
+
+func (c *Capacity) planBlocks() []Block {
+	s := c.Plan
+	if s == nil {
+		return nil
+	}
+	perNode := float64(c.Rate) / float64(len(c.Settings.Targets))
+	return []Block{
+		{Label: "Expected", Text: fmt.Sprintf("%s within %v; with %s headroom, %s buyers/s.",
+			counted(s.Buyers, "buyer"), s.Within, percent(s.Headroom), rounded(s.PerSecond))},
+		{Label: "Nodes", Text: fmt.Sprintf("%s%s, each serving %s%s buyers/s.",
+			when(c.AtLeast && s.Nodes > 1, "at most "), count(s.Nodes), when(c.AtLeast, "at least "), rounded(perNode))},
+		{Label: "Bandwidth", Text: fmt.Sprintf("%s Mbit/s of replies and %s of requests, before TCP and TLS add theirs; for each node, %s and %s.",
+			rounded(s.MbitIn), rounded(s.MbitOut), rounded(s.MbitIn/float64(s.Nodes)), rounded(s.MbitOut/float64(s.Nodes)))},
+		{Label: "This assumes", Tone: Warn, Text: "that " + s.Assumes + ". Measure again with that many nodes."},
+	}
+}
+
+func (c *Capacity) loadBlocks() []Block {
+	if len(c.Steps) == 0 {
+		return nil
+	}
+	t := NewTable("step", ">per buyer", ">bytes up", ">bytes down", ">requests/s", ">Mbit/s up", ">Mbit/s down", ">p99", "")
+	for _, s := range c.Steps {
+		first := s.Name == c.GivesOut
+		t.AddToned(Tone(when(first, string(Warn))), s.Name, rounded(s.PerBuyer), count(int(math.Round(s.BytesOut))), count(int(math.Round(s.BytesIn))),
+			rounded(s.PerSecond), rounded(s.MbitOut), rounded(s.MbitIn), span(s.P99), when(first, "gives out first"))
+	}
+	all := c.allSteps()
+	t.Add("all", rounded(all.PerBuyer), "", "", rounded(all.PerSecond), rounded(all.MbitOut), rounded(all.MbitIn), "", "")
+	return []Block{{Table: t}}
+}
+
+func (c *Capacity) trialTable() *Table {
+	t := NewTable(">buyers/s", ">for", ">buyers", ">served/s", ">accuracy", "slowest step", ">p99", "result")
+	for _, trial := range c.Trials {
+		t.AddToned(Tone(when(!trial.Passed, string(Warn))), count(trial.Rate), trial.Length.String(), count(trial.Started),
+			count(int(math.Round(trial.Throughput))), percent(trial.Accuracy), trial.slowest.Name, span(trial.slowest.P99), trial.result())
+	}
+	return t
+}
+
+func (c *Capacity) byRate() []Trial {
+	return slices.SortedStableFunc(slices.Values(c.Trials), func(a, b Trial) int { return cmp.Compare(a.Rate, b.Rate) })
+}
+
+// plot draws a bar for each trial in text, on a scale of three decades below the limit and one above.
+func (c *Capacity) plot() Block {
+	const perDecade, limitAt, width = 12, 3 * 12, 4 * 12
+	lines := []string{fmt.Sprintf("%9s  %*s", "buyers/s", limitAt+len("limit")/2+1, "limit")}
+	for _, t := range c.byRate() {
+		n := limitAt + int(math.Ceil(perDecade*math.Log10(float64(t.slowest.P99+1)/float64(c.limit(t.slowest)+1))))
+		n = max(1, min(n, width))
+		bar := []rune(strings.Repeat("█", n) + strings.Repeat(" ", width-n))
+		lines = append(lines, fmt.Sprintf("%9s  %s│%s %8s%s", count(t.Rate), string(bar[:limitAt]), string(bar[limitAt:]),
+			span(t.slowest.P99), when(!t.Passed, "  missed")))
+	}
+	return Block{Text: "The slowest step's p99, on a logarithmic scale:", Code: lines}
+}
+
+func (c *Capacity) chart() Block {
+	const ceiling = 3 // times the limit
+	trials, top := c.byRate(), c.MaxP99
+	for _, limit := range c.StepP99 {
+		top = max(top, limit)
+	}
+	chart := Chart{Kind: Lines}
+	for i, t := range trials {
+		chart.Labels = append(chart.Labels, count(t.Rate))
+		for _, s := range t.Steps {
+			at := slices.IndexFunc(chart.Series, func(line Series) bool { return line.Name == s.Name })
+			if at < 0 {
+				at, chart.Series = len(chart.Series), append(chart.Series, gaps(s.Name, "", len(trials)))
+			}
+			chart.Series[at].Values[i] = milliseconds(min(s.P99, ceiling*top))
+		}
+	}
+	chart.Series = append(chart.Series, Series{"limit", slices.Repeat([]float64{milliseconds(c.MaxP99)}, len(trials)), black})
+	return Block{Label: "Each step's p99, in ms", Picture: chart,
+		Text: "One point for each trial, in order of buyers a second. Times over " + span(ceiling*top) + " are drawn at that."}
+}

@@ -1,0 +1,5 @@
+package doctor
+
+import "syscall"
+
+type socketHandle = syscall.Handle
