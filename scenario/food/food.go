@@ -22,14 +22,14 @@ type sale struct {
 	foods []dataset.Food
 	index map[int32]int
 	// menus holds, for each node, the last body of /foods that was found right.
-	menus  []atomic.Pointer[[]byte]
+	menus  []atomic.Pointer[stencil]
 	ledger *ledger
 }
 
 // New returns the food sale.
 func New(stage *scenario.Stage) scenario.Sale {
 	s := &sale{Stage: stage, foods: stage.Goods.Foods, index: map[int32]int{},
-		menus: make([]atomic.Pointer[[]byte], len(stage.Settings.Targets))}
+		menus: make([]atomic.Pointer[stencil], len(stage.Settings.Targets))}
 	for i, f := range s.foods {
 		s.index[f.ID] = i
 	}

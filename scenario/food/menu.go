@@ -3,8 +3,10 @@ package food
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/go-faster/jx"
@@ -27,52 +29,83 @@ func (s *sale) askMenu(b *buyer, read scenario.Reader) history.Op {
 	return b.Do(scenario.Call{Step: wire.Foods, Room: foodRoom * len(s.foods)}, read)
 }
 
-// checkMenu lists the foods in the rush. A body that was right before is not parsed again.
+// checkMenu lists the foods in the rush.
 func (s *sale) checkMenu(b *buyer) bool {
-	op := s.askMenu(b, func(op *history.Op, body []byte) error {
-		if known := s.menus[op.Node].Load(); known != nil && bytes.Equal(*known, body) {
-			return nil
-		}
-		_, err := s.parseMenu(b, body)
-		if err == nil {
-			s.menus[op.Node].Store(new(bytes.Clone(body)))
-		}
-		return err
-	})
+	op := s.askMenu(b, func(op *history.Op, body []byte) error { return s.acceptMenu(b, op.Node, body) })
 	return op.Done()
+}
+
+// acceptMenu parses a body only if it is unlike the node's last.
+func (s *sale) acceptMenu(b *buyer, node uint8, body []byte) error {
+	if known := s.menus[node].Load(); known != nil && known.fits(body) {
+		return nil
+	}
+	_, holes, err := s.parseMenu(b, body)
+	if err == nil {
+		s.menus[node].Store(&stencil{bytes.Clone(body), holes})
+	}
+	return err
 }
 
 // readMenu returns the stock shown of each food, in the dataset's order.
 func (s *sale) readMenu(b *buyer) (stock []int64, op history.Op) {
 	op = s.askMenu(b, func(_ *history.Op, body []byte) (err error) {
-		stock, err = s.parseMenu(b, body)
+		stock, _, err = s.parseMenu(b, body)
 		return err
 	})
 	return stock, op
 }
 
-func eachFood(b *buyer, body []byte, visit func(id int32, price, stock int64) error) error {
+// entry is one food in /foods, and where in the body its stock is.
+type entry struct {
+	id           int32
+	price, stock int64
+	hole
+}
+
+func eachFood(b *buyer, body []byte, visit func(entry) error) error {
 	return b.Read(body, func(d *jx.Decoder) error {
 		return scenario.List(d, func(d *jx.Decoder) error {
-			var fields [3]int64
+			var e entry
 			if err := scenario.Object(d, foodKeys, len(foodKeys), func(d *jx.Decoder, key int) (err error) {
-				fields[key], err = scenario.Int(d)
+				switch key {
+				case 0:
+					e.id, err = scenario.Int32(d)
+				case 1:
+					e.price, err = scenario.Int(d)
+				default:
+					err = e.readStock(d, body)
+				}
 				return err
 			}); err != nil {
 				return err
 			}
-			return visit(int32(max(-1, min(fields[0], math.MaxInt32))), fields[1], fields[2])
+			return visit(e)
 		})
 	})
 }
 
+func (e *entry) readStock(d *jx.Decoder, body []byte) error {
+	if d.Next() == jx.Number {
+		raw, err := d.Raw() // a part of the body, so the room left in it tells where it begins
+		if e.from = cap(body) - cap(raw); err == nil {
+			e.to = e.from + len(raw)
+			if e.stock, err = strconv.ParseInt(string(raw), 10, 64); err == nil {
+				return nil
+			}
+		}
+	}
+	return errors.New("expected an integer")
+}
+
 // parseMenu holds a body to the dataset: every food once, at its price, with no more stock than it began with.
-func (s *sale) parseMenu(b *buyer, body []byte) ([]int64, error) {
-	shown := make([]int64, len(s.foods))
+func (s *sale) parseMenu(b *buyer, body []byte) (shown []int64, holes []hole, err error) {
+	shown, holes = make([]int64, len(s.foods)), make([]hole, 0, len(s.foods))
 	for i := range shown {
 		shown[i] = unlisted
 	}
-	err := eachFood(b, body, func(id int32, price, stock int64) error {
+	err = eachFood(b, body, func(e entry) error {
+		id, price, stock := e.id, e.price, e.stock
 		i, known := s.index[id]
 		switch {
 		case !known:
@@ -84,7 +117,7 @@ func (s *sale) parseMenu(b *buyer, body []byte) ([]int64, error) {
 		case stock > int64(s.foods[i].Stock):
 			return stockError(s.foods[i], stock)
 		}
-		shown[i] = stock
+		shown[i], holes = stock, append(holes, hole{e.from, e.to, int64(s.foods[i].Stock)})
 		return nil
 	})
 	for i := 0; err == nil && i < len(shown); i++ {
@@ -92,7 +125,7 @@ func (s *sale) parseMenu(b *buyer, body []byte) ([]int64, error) {
 			err = fmt.Errorf("food %d is missing", s.foods[i].ID)
 		}
 	}
-	return shown, err
+	return shown, holes, err
 }
 
 func stockError(f dataset.Food, shown int64) error {
@@ -102,11 +135,11 @@ func stockError(f dataset.Food, shown int64) error {
 // Match tells a server with other data from a broken one: only a well-formed list can differ.
 func (s *sale) Match(b *buyer) (difference error) {
 	s.askMenu(b, func(_ *history.Op, body []byte) error {
-		if err := eachFood(b, body, func(int32, int64, int64) error { return nil }); err != nil {
+		if err := eachFood(b, body, func(entry) error { return nil }); err != nil {
 			return err
 		}
 		var shown []int64
-		shown, difference = s.parseMenu(b, body)
+		shown, _, difference = s.parseMenu(b, body)
 		for i := 0; difference == nil && i < len(shown); i++ {
 			if shown[i] != int64(s.foods[i].Stock) {
 				difference = stockError(s.foods[i], shown[i])
