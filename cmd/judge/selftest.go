@@ -128,9 +128,6 @@ func judgeMode(ctx context.Context, s *sale, mode reference.Mode, seed uint64, a
 		return nil, nil, err
 	}
 	small := s.small
-	if small.Seats > 0 && mode.Rule != "" && !s.owns(mode) {
-		small.Users, small.Seats = 4*reference.Rarely, 4*reference.Rarely // enough orders for the rarest fault
-	}
 	small.Scenario, small.Seed = s.name, seed
 	config := scenario.Config{
 		Settings: history.Settings{Scenario: s.name, Seed: seed, Concurrency: 200, Timeout: 10 * time.Second,

@@ -9,7 +9,6 @@ import (
 	"log"
 	"net"
 	"os"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -17,12 +16,7 @@ import (
 
 	"flashjudge/internal/dataset"
 	"flashjudge/reference"
-	"flashjudge/reference/food"
-	"flashjudge/reference/seat"
 )
-
-// references are the bundled servers. The first is the default.
-var references = []*reference.Sale{food.Sale, seat.Sale}
 
 func init() {
 	register(command{
@@ -46,12 +40,12 @@ func serveFlags(fs *pflag.FlagSet) action {
 	var o serveOptions
 	fs.StringSliceVar(&o.listen, "listen", nil,
 		"`HOST:PORT` to serve on; several act as nodes (default $APP_HOST:$APP_PORT, or 127.0.0.1:8080)")
-	fs.StringVar(&o.scenario, "scenario", references[0].Name, "the `kind` of sale: food or seat")
+	fs.StringVar(&o.scenario, "scenario", sales[0].name, "the `kind` of sale: "+saleNames())
 	fs.StringVar(&o.data, "data", "",
 		"`source` of users and goods: a CSV folder, a .sql dump, a mysql:// URL or mysql (default built in)")
 	fs.StringSliceVar(&o.stores, "store", nil,
 		"`where` the sale is kept: memory (default), redis:// and mysql:// URLs, or redis and mysql for REDIS_* and DB_*")
-	fs.StringVar(&o.Prefix, "prefix", reference.DefaultPrefix, "the `text` that starts every Redis key")
+	fs.StringVar(&o.Prefix, "prefix", reference.DefaultPrefix, "the `text` that starts every Redis key and MySQL table name")
 	fs.BoolVar(&o.Reset, "reset", false, "discard the sale in the store and start a new one")
 	fs.StringVar(&o.Stock, "stock", "", "`how` food is counted in Redis: shared (default) or quota")
 	fs.DurationVar(&o.Hold, "hold", reference.DefaultHold, "how long a hold on seats lasts")
@@ -68,11 +62,11 @@ func serveFlags(fs *pflag.FlagSet) action {
 }
 
 func (o *serveOptions) serve(ctx context.Context, std streams) (err error) {
-	i := slices.IndexFunc(references, func(s *reference.Sale) bool { return s.Name == o.scenario })
-	if i < 0 {
-		return fmt.Errorf("there is no scenario %q; use food or seat", o.scenario)
+	kind, err := findSale(o.scenario)
+	if err != nil {
+		return err
 	}
-	sale := references[i]
+	sale := kind.reference
 	if o.listFaults {
 		return printModes(std.out, sale.Modes())
 	}
