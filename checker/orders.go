@@ -101,9 +101,12 @@ func (u *User) behind(o *history.Order, buffer []*history.Op) []*history.Op {
 	return buffer
 }
 
+// afterPreflight leaves out the logins that the preflight tries, some as users of a worker that is later lost.
+func afterPreflight(op *history.Op) bool { return op.Phase != history.Preflight }
+
 // shown checks an order that a reply showed as the user's, and reports whether it is right.
 func (c *Case) shown(u *User, o *history.Order, read *history.Op) bool {
-	if u.Tainted || c.Partial && len(u.Ops) == 0 {
+	if u.Tainted || c.Partial && !slices.ContainsFunc(u.Ops, afterPreflight) {
 		return true
 	}
 	var buffer [4]*history.Op
