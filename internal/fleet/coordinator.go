@@ -142,7 +142,7 @@ func (f *Fleet) hear(b beat) orders {
 		if m.orders.Job != 0 && b.Status.Job == m.orders.Job {
 			b.Status.Counts.since(m.status().Counts).addTo(&f.stage.Progress)
 		}
-		m.last, m.heard, m.gone = b, time.Now(), b.Leaving
+		m.last, m.heard = b, time.Now()
 	}
 	if m.gone {
 		return orders{} // of no session, which has it join anew
@@ -180,7 +180,11 @@ func (m *member) status() status {
 // given up has stopped starting buyers.
 func (f *Fleet) present() (members []*member) {
 	for _, m := range f.members {
-		if m.gone = m.gone || time.Since(m.heard) > f.Patience+f.Patience/5; !m.gone {
+		if silence := time.Since(m.heard); !m.gone && (m.last.Leaving || silence > f.Patience+f.Patience/5) {
+			m.gone = true
+			f.Say(fmt.Sprintf("worker %s is gone", m.name))
+		}
+		if !m.gone {
 			members = append(members, m)
 		}
 	}
@@ -203,8 +207,10 @@ func (f *Fleet) await(ctx context.Context, done func(present []*member) bool) bo
 func (f *Fleet) Gather(ctx context.Context) error {
 	waiting, cancel := context.WithTimeout(ctx, f.JoinWait)
 	defer cancel()
-	var refusal string
+	refusal, began := "", time.Now()
 	if f.await(waiting, func(present []*member) bool {
+		// One that was killed a moment ago is not yet known to be gone.
+		present = slices.DeleteFunc(present, func(m *member) bool { return m.heard.Before(began) })
 		f.team, refusal = present[:min(len(present), f.Workers)], f.refusal
 		return len(f.team) == f.Workers
 	}) {

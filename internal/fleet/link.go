@@ -81,8 +81,6 @@ func (l *link) subject() string {
 	return fmt.Sprintf("judge.%s.beat", strings.TrimPrefix(l.keys.name, "judge-"))
 }
 
-func (l *link) closed() bool { return l.talk.IsClosed() || l.bulk.IsClosed() }
-
 func (l *link) close() {
 	l.talk.Close()
 	l.bulk.Close()

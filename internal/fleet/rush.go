@@ -64,8 +64,11 @@ func (f *Fleet) Crowd(ctx context.Context, stage *scenario.Stage, plan scenario.
 	}
 	defer f.dismiss()
 	shelf, shares, err := f.prepare(ctx, plan, stage.Settings.Timeout)
-	if err = errors.Join(ctx.Err(), err); err != nil {
-		return history.Load{}, err
+	if ctx.Err() != nil {
+		return history.Load{Start: stage.Now(), End: stage.Now()}, nil
+	}
+	if err != nil {
+		return history.Load{Start: stage.Now(), End: stage.Now()}, err
 	}
 	start, stop, whole := stage.Now()+countdown, false, context.WithoutCancel(ctx)
 	f.await(whole, func([]*member) bool {

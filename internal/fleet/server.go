@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -31,11 +30,14 @@ func embed(listen string, keys *Keys) (*embedded, error) {
 	}
 	at := trial.Addr().(*net.TCPAddr) //nolint:forcetypeassert // listening on tcp
 	_ = trial.Close()
-	host, _, _ := net.SplitHostPort(listen)
+	host, port, _ := net.SplitHostPort(listen)
 	if at.IP.IsUnspecified() {
 		host = Hostname()
 	}
-	e := &embedded{url: "nats://" + net.JoinHostPort(host, strconv.Itoa(at.Port))}
+	if number, _ := net.LookupPort("tcp", port); number == 0 {
+		at.Port = server.RANDOM_PORT // the one that we were given may be taken by now
+	}
+	e := new(embedded)
 	if e.store, err = os.MkdirTemp("", "judge-nats-"); err != nil {
 		return nil, err
 	}
@@ -47,6 +49,8 @@ func embed(listen string, keys *Keys) (*embedded, error) {
 	if e.Start(); !e.ReadyForConnections(startTime) {
 		return nil, errors.Join(fmt.Errorf("NATS did not start on %s", listen), e.stop())
 	}
+	_, port, _ = net.SplitHostPort(e.Addr().String())
+	e.url = "nats://" + net.JoinHostPort(host, port)
 	return e, nil
 }
 

@@ -71,7 +71,8 @@ func (s *shelf) persist(ctx context.Context, step func(context.Context) error) e
 		} else {
 			failures++
 		}
-		if limit > longestTry || time.Duration(failures)*beatEvery > s.patience || !scenario.Pause(ctx, beatEvery) {
+		hopeless := limit > longestTry || time.Duration(failures)*beatEvery > s.patience || s.bulk.IsClosed()
+		if hopeless || !scenario.Pause(ctx, beatEvery) {
 			return fmt.Errorf("the NATS object store failed: %w", err)
 		}
 	}

@@ -140,7 +140,7 @@ func (t *task) prepare(ctx context.Context, j *job) error {
 func (t *task) readClock(ctx context.Context) (offset span) {
 	for taken := 0; taken < clockReadings && ctx.Err() == nil; {
 		sent := t.stage.Now()
-		o, err := t.beat(ctx, t, t.patience/2)
+		o, err := t.beat(ctx, t, firstTry)
 		if err != nil || o.Job != t.number {
 			scenario.Pause(ctx, beatEvery)
 			continue

@@ -81,7 +81,7 @@ func (w *Worker) wait(what string) {
 
 // attend joins each coordinator that appears, for as long as the link is up.
 func (w *Worker) attend(ctx context.Context, l *link, public string) error {
-	for l.talk.IsConnected() && !l.closed() {
+	for l.talk.IsConnected() && !l.bulk.IsClosed() {
 		me := beat{Version: w.Version, Name: w.Name, Place: place(), ID: rand.Text()}
 		switch o, err := l.ask(ctx, me, firstTry); {
 		case ctx.Err() != nil:
@@ -138,7 +138,7 @@ func (s *shift) work(ctx context.Context) {
 	for heard := time.Now(); time.Since(heard) < s.patience && !errors.Is(err, errDismissed) && scenario.Pause(ctx, beatEvery); {
 		var o orders
 		asked := time.Now()
-		if o, err = s.beat(ctx, t, min(s.patience/2, s.patience-time.Since(heard))); err != nil {
+		if o, err = s.beat(ctx, t, min(firstTry, s.patience-time.Since(heard))); err != nil {
 			continue
 		}
 		if heard = asked; t != nil && t.number != o.Job {
@@ -155,10 +155,10 @@ func (s *shift) work(ctx context.Context) {
 		_, _ = s.beat(context.WithoutCancel(ctx), t, time.Second) // unheard, it is missed soon enough
 		return
 	}
-	if t == nil {
-		s.Say("the run is over")
-	} else {
+	if last := t.status(); last.Counts.Buyers > 0 && last.Result == nil {
 		s.Say("lost the coordinator, and stopped sending load")
+	} else {
+		s.Say("the coordinator has gone")
 	}
 	// A coordinator that was killed could not clear its cluster. It may have a successor by now.
 	if _, err := s.link.ask(ctx, beat{Version: s.Version}, time.Second); errors.Is(err, nats.ErrNoResponders) {

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"flashjudge/internal/fleet"
+)
+
+func TestFleetFlagsAreChecked(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	for flags, want := range map[string]string{
+		"--nats-listen 127.0.0.1:0":                       "applies only with --workers",
+		"--workers 0":                                     "--workers runs from 1",
+		"--workers 41":                                    "cannot be below --workers",
+		"--workers 1 --nats=":                             "--nats is empty",
+		"--workers 1 --nats-ca x":                         "applies only with --nats",
+		"--workers 1 --nats a:1":                          "nats://HOST:PORT",
+		"--workers 1 --nats nats://a:1 --nats-listen a:1": "not both",
+		"--workers 1 --nats-listen " + strings.TrimPrefix(s.url, "http://"): "a free HOST:PORT",
+	} {
+		s.judge(t.Context(), t, strings.Fields(flags)...).want(t, exitUsage, want)
+	}
+}
+
+func TestTooFewWorkersSpendNothingAndAGivenSecretIsNotPrinted(t *testing.T) {
+	const secret = "a-secret-of-the-users-own"
+	t.Setenv(fleet.SecretVariable, secret)
+	s := openShop(t)
+	s.behind(t, func(e *exchange) { t.Errorf("the server was asked for %s", e.URL.Path) })
+	o := s.judge(t.Context(), t, "--workers", "2", "--nats-listen", "127.0.0.1:0", "--join-wait", "10ms")
+	if o.want(t, exitUsage, "only 0 of the 2 workers"); strings.Contains(o.output, secret) {
+		t.Errorf("the secret is in:\n%s", o.output)
+	}
+}
+
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+func TestThePrintedLineJoinsAWorker(t *testing.T) {
+	t.Setenv(fleet.SecretVariable, "")
+	s, dir, line := openShop(t), t.TempDir(), regexp.MustCompile(fleet.SecretVariable+`=(\S+) judge (.*)`)
+	ctx, stop := context.WithCancel(t.Context())
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer stop()
+	progress := writerFunc(func(p []byte) {
+		if m := line.FindStringSubmatch(string(p)); m != nil {
+			t.Setenv(fleet.SecretVariable, m[1])
+			for range 2 {
+				workers.Go(func() { dispatch(ctx, streams{io.Discard, io.Discard}, append(strings.Fields(m[2]), "--name", "box")) })
+			}
+		}
+	})
+	var out strings.Builder
+	code := dispatch(ctx, streams{&out, progress}, []string{"run", "--target", s.url, "--data", s.dataDir, "--out", dir,
+		"--workers", "2", "--nats-listen", "127.0.0.1:0", "--concurrency", "40", "--timeout", "1m", "--rate", "500/s", "--duration", "1s"})
+	outcome{code: code, output: out.String()}.want(t, exitPassed, "box ", "box-2", "500 buyers")
+}

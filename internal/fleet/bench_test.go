@@ -1,0 +1,101 @@
+package fleet
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"runtime/debug"
+	"strings"
+	"testing"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+	"flashjudge/scenario"
+)
+
+var buyers = flag.Int("buyers", 500_000, "how many buyers BenchmarkMergeAndCheck has")
+
+const (
+	simulatedWorkers = 50
+	simulatedFoods   = 100
+	simulatedPrice   = 7
+)
+
+// BenchmarkMergeAndCheck times what the coordinator does with a rush that is over: it takes every
+// worker's history from the object store, decrypts and merges it, and checks the whole against a list.
+func BenchmarkMergeAndCheck(b *testing.B) {
+	shelf := must(open(b, Options{}).link.makeShelf(b.Context(), ample))
+	each := *buyers / simulatedWorkers
+	setup := scenario.Setup{Settings: history.Settings{Scenario: "food", Targets: []string{"http://127.0.0.1"}}}
+	for id := range int32(simulatedFoods) {
+		setup.Goods.Foods = append(setup.Goods.Foods, dataset.Food{ID: id + 1, Stock: int32(*buyers), Price: simulatedPrice})
+	}
+	var merging time.Duration
+	for b.Loop() {
+		b.StopTimer()
+		debug.FreeOSMemory()
+		stage := must(scenario.NewStage(setup, kinds["food"].buyers))
+		list := history.List{Reads: []history.Op{{Start: time.Hour, End: time.Hour, Step: wire.Admin, Phase: history.Auditing, User: 1}},
+			Orders: make([]history.Order, 0, *buyers)}
+		var shares []*share
+		for w := range simulatedWorkers {
+			part, name := simulate(setup.Settings, int32(2+w*each), each, &list), fmt.Sprint(w)
+			pieces := must(shelf.put(b.Context(), objectName("history", name, 0), func(w io.Writer) error { return history.Write(w, part) }))
+			shares = append(shares, &share{member: &member{id: name, name: name},
+				outcome: status{Result: &result{Pieces: pieces, Ops: len(part.Ops), Clock: span{High: time.Millisecond}}}})
+		}
+		debug.FreeOSMemory()
+		b.StartTimer()
+
+		began := time.Now()
+		load := collect(b.Context(), shelf, stage, shares, 0)
+		merging += time.Since(began)
+		h := stage.Recorder.Drain()
+		h.Rush, h.Data.Goods, h.Audits = load, setup.Goods, []history.Audit{{After: history.Rush, Lists: []history.List{list}}}
+		if r := checker.Check(h, kinds["food"].rules); r.Verdict != checker.Pass || len(r.Confirmed) != each*simulatedWorkers {
+			b.Fatalf("%s with %d orders: %+v %q", r.Verdict, len(r.Confirmed), r.Findings, r.Doubts)
+		}
+	}
+	b.ReportMetric(merging.Seconds()/float64(b.N), "merge-s/op")
+	// Only Linux says.
+	if status, err := os.ReadFile("/proc/self/status"); err == nil {
+		var kilobytes float64
+		_, peak, _ := strings.Cut(string(status), "VmHWM:")
+		must(fmt.Sscan(peak, &kilobytes))
+		b.ReportMetric(kilobytes*1024/1e9, "peak-GB")
+	}
+}
+
+// simulate makes the history of a worker whose every buyer orders, and lists those orders.
+func simulate(settings history.Settings, firstUser int32, n int, list *history.List) *history.History {
+	const gap, latency = 50 * time.Microsecond, 2 * time.Millisecond
+	r := rand.New(rand.NewPCG(1, uint64(firstUser)))
+	h := &history.History{Settings: settings, Ops: make([]history.Op, 0, 7*n), Rush: history.Load{Workers: []history.Worker{{Buyers: n}}}}
+	items := make([]history.Item, 0, wire.CartLimit*n)
+	for i := range n {
+		user, now, first := firstUser+int32(i), time.Duration(i)*gap, len(items)
+		send := func(step wire.Step, ref uint16, id uint64, args [4]int32) {
+			h.Ops = append(h.Ops, history.Op{Start: now, End: now + latency, User: user, Step: step, Phase: history.Rush,
+				Ref: ref, ID: id, Args: args, Status: 200, BytesIn: 200, BytesOut: 200})
+			now += latency + gap
+		}
+		send(wire.Login, 0, r.Uint64(), history.LoginArgs(32, 64, 0))
+		send(wire.Foods, 0, 0, [4]int32{})
+		send(wire.Cart, 1, 0, [4]int32{})
+		var cart [4]int32
+		for unit := range 1 + r.Int32N(wire.CartLimit) {
+			cart[unit] = 1 + (user+unit)%simulatedFoods
+			send(wire.Add, 1, 0, history.AddArgs(cart[unit], 1))
+			items = append(items, history.Item{ID: cart[unit], Count: 1})
+		}
+		order := history.Order{ID: r.Uint64(), User: user, Items: items[first:], Total: int64(simulatedPrice * len(items[first:]))}
+		send(wire.Order, 1, order.ID, cart)
+		list.Orders, h.Rush.End = append(list.Orders, order), now
+	}
+	return h
+}

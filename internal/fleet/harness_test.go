@@ -1,0 +1,261 @@
+package fleet
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"flashjudge/checker"
+	foodrules "flashjudge/checker/food"
+	seatrules "flashjudge/checker/seat"
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/reference"
+	foodserver "flashjudge/reference/food"
+	seatserver "flashjudge/reference/seat"
+	"flashjudge/scenario"
+	foodbuyers "flashjudge/scenario/food"
+	seatbuyers "flashjudge/scenario/seat"
+)
+
+const (
+	secret = "the-secret-of-these-tests"
+	// ample is longer than anything takes on a loaded machine.
+	ample = time.Minute
+)
+
+// The tests mostly wait, so more run at once than there are cores.
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8")
+	m.Run()
+}
+
+type kind struct {
+	buyers scenario.NewSale
+	rules  *checker.Sale
+	server *reference.Sale
+	spec   dataset.Spec
+}
+
+var kinds = map[string]kind{
+	"food": {foodbuyers.New, foodrules.Sale, foodserver.Sale, dataset.Spec{Scenario: "food", Users: 3000, Foods: 20, Stock: 250}},
+	"seat": {seatbuyers.New, seatrules.Sale, seatserver.Sale, dataset.Spec{Scenario: "seat", Users: 2000, Seats: 1000}},
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+var keys = sync.OnceValue(func() *Keys { return must(NewKeys(secret)) })
+
+func open(t testing.TB, o Options) *Fleet {
+	t.Helper()
+	o.Keys, o.Version, o.Say = keys(), "v1", func(string) {}
+	o.Listen, o.JoinWait, o.Patience = "127.0.0.1:0", cmp.Or(o.JoinWait, ample), cmp.Or(o.Patience, ample)
+	f := must(Open(t.Context(), o))
+	t.Cleanup(func() { _ = f.Close() })
+	return f
+}
+
+// hand is a worker in this process.
+type hand struct {
+	Worker
+	stop func()
+	said chan string
+}
+
+// hire returns once the worker has joined. adapt, if given, may change its stages and sales.
+func hire(t *testing.T, url string, adapt func(*scenario.Stage, scenario.Sale) scenario.Sale) *hand {
+	t.Helper()
+	h := &hand{said: make(chan string, 1000)}
+	h.Worker = Worker{Keys: keys(), Version: "v1", Name: "w", Cluster: Cluster{URL: url}, Say: func(line string) { h.said <- line },
+		FindSale: func(name string) (scenario.NewSale, error) {
+			return func(stage *scenario.Stage) scenario.Sale {
+				sale := kinds[name].buyers(stage)
+				if adapt != nil {
+					sale = adapt(stage, sale)
+				}
+				return sale
+			}, nil
+		}}
+	ctx, cancel := context.WithCancel(t.Context())
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := h.Serve(ctx); err != nil {
+			t.Error(err)
+		}
+	})
+	h.stop = cancel
+	t.Cleanup(serving.Wait)
+	h.hear(t, "joined")
+	return h
+}
+
+func (h *hand) hear(t *testing.T, words string) {
+	t.Helper()
+	for timeout := time.After(ample); ; {
+		select {
+		case line := <-h.said:
+			if strings.Contains(line, words) {
+				return
+			}
+		case <-timeout:
+			t.Fatalf("the worker never said %q", words)
+		}
+	}
+}
+
+// watched is a sale that calls a function after each journey.
+type watched struct {
+	scenario.Sale
+	after func(*scenario.Buyer)
+}
+
+func (w watched) Journey(b *scenario.Buyer) {
+	w.Sale.Journey(b)
+	w.after(b)
+}
+
+func afterEach(after func(*scenario.Buyer)) func(*scenario.Stage, scenario.Sale) scenario.Sale {
+	return func(_ *scenario.Stage, sale scenario.Sale) scenario.Sale { return watched{sale, after} }
+}
+
+// newRun starts three nodes of the reference, and prepares a run that the fleet sends the rush of.
+func newRun(t *testing.T, f *Fleet, name string, faults ...string) *scenario.Run {
+	t.Helper()
+	k := kinds[name]
+	data := dataset.Generate(k.spec)
+	nodes := must(k.server.Start(t.Context(), reference.Options{Data: data, Hold: time.Second, Faults: faults}, 3))
+	t.Cleanup(nodes.Close)
+	return must(scenario.NewRun(scenario.Config{Data: data, NewSale: k.buyers, Crowd: f.Crowd, Portable: true, Wait: ample,
+		Oracle: func(*history.History) []scenario.Breach { return nil },
+		Settings: history.Settings{Scenario: name, Seed: 1, Targets: nodes.URLs, Concurrency: 30, Timeout: ample,
+			Settle: time.Second, Hold: time.Second, ReuseConnections: true}}))
+}
+
+// rush runs plans and an audit, which are all that workers bear on.
+func rush(t *testing.T, f *Fleet, run *scenario.Run, plans ...scenario.Plan) (*history.History, *checker.Result) {
+	t.Helper()
+	if err := f.Enlist(t.Context(), run.Stage, ample); err != nil {
+		t.Fatal(err)
+	}
+	must(run.Preflight(t.Context()))
+	for _, plan := range plans {
+		must(run.Rush(t.Context(), plan))
+	}
+	run.Audit(t.Context(), history.Rush)
+	return judge(t, run)
+}
+
+func judge(t *testing.T, run *scenario.Run) (*history.History, *checker.Result) {
+	h := run.Finish(t.Context(), nil)
+	return h, checker.Check(h, kinds[h.Settings.Scenario].rules)
+}
+
+func wantClean(t *testing.T, result *checker.Result, verdict checker.Verdict) {
+	t.Helper()
+	for _, f := range result.Findings {
+		t.Errorf("%s: %s", f.Rule.Name, f.Summary)
+	}
+	if result.Verdict != verdict {
+		t.Errorf("the verdict is %s, not %s; doubts: %q", result.Verdict, verdict, result.Doubts)
+	}
+}
+
+func wantError(t *testing.T, err error, words string) {
+	t.Helper()
+	if !strings.Contains(fmt.Sprint(err), words) {
+		t.Errorf("the error is %v, and should say %q", err, words)
+	}
+}
+
+// cable is a network to NATS that can be cut, and that keeps all that crosses it.
+type cable struct {
+	url string
+
+	mu      sync.Mutex
+	down    bool
+	conns   []net.Conn
+	traffic bytes.Buffer
+}
+
+func newCable(t *testing.T, to string) *cable {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	c := &cable{url: "nats://" + listener.Addr().String()}
+	t.Cleanup(func() { _ = listener.Close(); c.cut() })
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			c.join(near, strings.TrimPrefix(to, "nats://"))
+		}
+	}()
+	return c
+}
+
+func (c *cable) join(near net.Conn, to string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	far, err := net.Dial("tcp", to)
+	if err != nil {
+		_ = near.Close()
+		return
+	}
+	if c.conns = append(c.conns, near, far); c.down {
+		_ = near.Close()
+	}
+	for from, to := range map[net.Conn]net.Conn{near: far, far: near} {
+		go func() { _, _ = io.Copy(io.MultiWriter(c, to), from); _ = to.Close() }()
+	}
+}
+
+func (c *cable) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.traffic.Write(p)
+}
+
+func (c *cable) carried(text string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return bytes.Contains(c.traffic.Bytes(), []byte(text))
+}
+
+func (c *cable) cut() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.down = true
+	for _, conn := range c.conns {
+		_ = conn.Close()
+	}
+}
+
+func (c *cable) blip() {
+	c.cut()
+	time.AfterFunc(500*time.Millisecond, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.down = false
+	})
+}
+
+// steady returns when n buyers arrive over a duration.
+func steady(n int, duration time.Duration) (due []time.Duration) {
+	for i := range n {
+		due = append(due, duration*time.Duration(i)/time.Duration(n))
+	}
+	return due
+}

@@ -1,0 +1,125 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/internal/history"
+	"flashjudge/scenario"
+)
+
+// The worker is cut off once all its users have ordered. They include one whom the preflight logs in.
+func TestALostWorkerMakesTheRunInconclusiveAndAccusesNoOne(t *testing.T) {
+	t.Parallel()
+	for name := range kinds {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := open(t, Options{Workers: 2, Patience: 3 * time.Second})
+			run, wire := newRun(t, f, name), newCable(t, f.URL)
+			hire(t, f.URL, nil)
+			f.await(t.Context(), func(present []*member) bool { return len(present) == 1 })
+			last := run.Crowd[len(run.Crowd)-1].ID
+			hire(t, wire.url, afterEach(func(b *scenario.Buyer) {
+				if b.User.ID == last {
+					wire.cut()
+				}
+			}))
+			if err := f.Enlist(t.Context(), run.Stage, ample); err != nil {
+				t.Fatal(err)
+			}
+			if err := run.All(t.Context(), run.Plan(nil)); err != nil {
+				t.Fatal(err)
+			}
+			h, result := judge(t, run)
+			wantClean(t, result, checker.Inconclusive)
+			lost := h.Rush.Workers[1]
+			if h.Rush.Workers[0].Lost || !lost.Lost || lost.LastUser != last || len(h.Audits[0].Lists) == 0 {
+				t.Errorf("workers %+v, audits %d", h.Rush.Workers, len(h.Audits))
+			}
+			if slices.ContainsFunc(h.Ops, func(op history.Op) bool { return op.Phase >= history.Rush && op.User >= lost.FirstUser }) {
+				t.Error("a user of the lost worker was played again")
+			}
+		})
+	}
+}
+
+// endless is a rush that only being stopped can end in time.
+func endless(run *scenario.Run) scenario.Plan {
+	run.Settings.Duration = time.Hour
+	return run.Plan(append(steady(20, time.Second), slices.Repeat([]time.Duration{time.Hour}, 20)...))
+}
+
+func TestAWorkerThatIsStoppedEndsTheRushAtOnce(t *testing.T) {
+	t.Parallel()
+	f := open(t, Options{Workers: 2})
+	hire(t, f.URL, nil)
+	var quitter atomic.Pointer[hand]
+	quitter.Store(hire(t, f.URL, afterEach(func(*scenario.Buyer) { quitter.Load().stop() })))
+	run := newRun(t, f, "food")
+	_, result := rush(t, f, run, endless(run))
+	wantClean(t, result, checker.Inconclusive)
+}
+
+func TestAnInterruptedRushIsStillHandedIn(t *testing.T) {
+	t.Parallel()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	f := open(t, Options{Workers: 1})
+	hire(t, f.URL, afterEach(func(*scenario.Buyer) { interrupt() }))
+	run := newRun(t, f, "food")
+	if err := f.Enlist(ctx, run.Stage, ample); err != nil {
+		t.Fatal(err)
+	}
+	if load := must(run.Rush(ctx, endless(run))); load.Workers[0].Buyers == 0 || run.Partial() {
+		t.Errorf("%+v", load)
+	}
+}
+
+func TestAWorkerOutlivesItsCoordinatorAndTidiesUp(t *testing.T) {
+	t.Parallel()
+	url, buckets := ownCluster(t)
+	first := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}, Patience: 3 * time.Second})
+	worker := hire(t, url, func(_ *scenario.Stage, sale scenario.Sale) scenario.Sale {
+		return watched{sale, func(*scenario.Buyer) { first.link.close() }}
+	})
+	run := newRun(t, first, "food")
+	if err := first.Enlist(t.Context(), run.Stage, ample); err != nil {
+		t.Fatal(err)
+	}
+	must(run.Rush(t.Context(), endless(run)))
+	worker.hear(t, "stopped sending load")
+	if worker.hear(t, "waiting for"); buckets() != 0 {
+		t.Error("the dead coordinator's bucket is still there")
+	}
+
+	second := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}})
+	run = newRun(t, second, "food")
+	_, result := rush(t, second, run, run.Plan(nil))
+	wantClean(t, result, checker.Pass)
+	if err := second.Close(); err != nil || buckets() != 0 {
+		t.Errorf("%d buckets are left: %v", buckets(), err)
+	}
+}
+
+// One break comes in mid-rush, and one as the history is about to be handed in.
+func TestAShortBreakLosesNothing(t *testing.T) {
+	t.Parallel()
+	f := open(t, Options{Workers: 1})
+	run, wire := newRun(t, f, "food"), newCable(t, f.URL)
+	const buyers = 200
+	var first sync.Once
+	hire(t, wire.url, afterEach(func(b *scenario.Buyer) {
+		if first.Do(wire.blip); b.User.ID == run.Crowd[buyers-1].ID {
+			wire.blip()
+		}
+	}))
+	run.Settings.Duration = time.Second
+	h, result := rush(t, f, run, run.Plan(steady(buyers, time.Second)))
+	wantClean(t, result, checker.Pass)
+	wantEachOnce(t, h, run.Crowd[:buyers])
+}
