@@ -38,6 +38,7 @@ type Capacity struct {
 	Trials   []Trial    `json:"trials"`
 	Findings []Finding  `json:"findings"`
 	Doubts   []string   `json:"doubts,omitempty"`
+	Notes    []string   `json:"notes,omitempty"`
 
 	MaxP99      time.Duration            `json:"max_p99_ns"`
 	StepP99     map[string]time.Duration `json:"step_p99_ns,omitempty"`

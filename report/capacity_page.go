@@ -19,7 +19,7 @@ import (
 func (c *Capacity) Page() *Page {
 	verdict := map[int]checker.Verdict{exitPassed: checker.Pass, exitFailed: checker.Fail, exitInconclusive: checker.Inconclusive}[c.ExitCode()]
 	p := &Page{Badge: strings.ToUpper(string(verdict)), Tone: verdictTones[verdict], Title: "capacity of the " + c.Scenario + " sale"}
-	run := &Report{Findings: c.Findings, Doubts: c.Doubts, Processes: c.Processes, Settings: c.Settings}
+	run := &Report{Findings: c.Findings, Doubts: c.Doubts, Notes: c.Notes, Processes: c.Processes, Settings: c.Settings}
 	p.Lead = slices.Concat(run.reasons(), c.bounds(), run.caveats())
 	if c.Rate > 0 {
 		p.Figures = []Figure{

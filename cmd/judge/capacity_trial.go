@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -48,12 +49,30 @@ func (p *planner) spendSale(ctx context.Context) (again bool, err error) {
 		return false, t.explain(err)
 	}
 	// A server that was started afresh is the one that passed the checks.
-	if up && (len(p.search.Trials) > 0 || run.Checks(ctx)) {
+	if up && (len(p.search.Trials) > 0 || p.check(ctx, run)) {
 		again, err = (&trials{planner: p, run: run, users: slices.Clone(run.Crowd), judged: &checker.Result{}}).all(ctx)
 	}
 	h := run.Finish(ctx, t.processes())
 	p.result.AddSale(h, checker.Check(h, p.sale.rules))
 	return again, err
+}
+
+// check runs the functional checks, and reports whether to go on. They come back to back, which
+// may be more than the server's limit, so one that it shed is left out and not held against it.
+func (p *planner) check(ctx context.Context, run *scenario.Run) (goOn bool) {
+	run.Checks(ctx)
+	run.Recorder.With(func(h *history.History) {
+		all := len(h.Checks)
+		h.Checks = slices.DeleteFunc(h.Checks, func(c history.Check) bool {
+			return c.Status == history.Unanswered || c.Status == history.Failed && c.Op != nil &&
+				(c.Op.Status == http.StatusTooManyRequests || c.Op.Status == http.StatusServiceUnavailable)
+		})
+		if left := all - len(h.Checks); left > 0 {
+			p.result.Notes = append(p.result.Notes, fmt.Sprintf("%d of the %d functional checks got no answer to judge, and are left out.", left, all))
+		}
+		goOn = h.Settings.KeepGoing || checker.Check(h, p.sale.rules).Verdict != checker.Fail
+	})
+	return goOn
 }
 
 func (t *trials) all(ctx context.Context) (again bool, err error) {

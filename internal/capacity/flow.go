@@ -32,11 +32,21 @@ type Flow struct {
 // visit is one buyer's requests.
 type visit struct {
 	due, late, end time.Duration
-	requests       int
+	answered       [wire.StepCount]uint8
 	failed         bool
 }
 
 func (v visit) length() time.Duration { return v.end - v.due }
+
+// requests counts those that were answered, at the steps that count.
+func (v visit) requests(counts func(wire.Step) bool) (n int) {
+	for step, answered := range v.answered {
+		if counts(wire.Step(step)) {
+			n += int(answered)
+		}
+	}
+	return n
+}
 
 // crowd is the visits of a trial, in the order that they were due.
 type crowd struct {
@@ -66,7 +76,7 @@ func Follow(ops []history.Op) (flow Flow) {
 		}
 		v := &c.visits[place]
 		if v.end = max(v.end, op.End); op.Answered() {
-			v.requests++
+			v.answered[op.Step]++
 		} else if op.Probe == 0 {
 			v.failed = true
 			c.failures[op.Step]++
@@ -85,29 +95,36 @@ func Follow(ops []history.Op) (flow Flow) {
 	return flow
 }
 
-func (c *crowd) failsAtOneStep() bool {
-	all := 0
+// limited returns a test for the steps that the server rations: the one with nearly all the
+// failures, or else every step.
+func (c *crowd) limited() func(wire.Step) bool {
+	all, most := 0, slices.Max(c.failures[:])
 	for _, n := range c.failures {
 		all += n
 	}
-	return slices.Max(c.failures[:])*10 >= all*9
+	return func(step wire.Step) bool { return most*10 < all*9 || c.failures[step] == most }
 }
 
-// throughput counts whole visits. A server that sheds requests at every step also spends itself on
-// visits that then fail, so there it counts how many visits the answered requests would make.
-func (c *crowd) throughput() float64 {
-	var whole, theirRequests, allRequests int
-	var end time.Duration
-	visits := c.visits
+// worth returns how many whole visits one answered request to a limited step stands for.
+func (c *crowd) worth(visits []visit) float64 {
+	limited, whole, requests := c.limited(), 0, 0
 	for _, v := range visits {
-		if end, allRequests = max(end, v.end), allRequests+v.requests; !v.failed {
-			whole, theirRequests = whole+1, theirRequests+v.requests
+		if !v.failed {
+			whole, requests = whole+1, requests+v.requests(limited)
 		}
 	}
-	served := float64(whole)
-	if !c.failsAtOneStep() && theirRequests > 0 {
-		served *= float64(allRequests) / float64(theirRequests)
+	return float64(whole) / float64(max(1, requests))
+}
+
+// throughput counts requests and not whole visits, as a server that sheds load also spends itself
+// on visits that then fail.
+func (c *crowd) throughput() float64 {
+	visits, limited, requests := c.visits, c.limited(), 0
+	var end time.Duration
+	for _, v := range visits {
+		end, requests = max(end, v.end), requests+v.requests(limited)
 	}
+	served := float64(requests) * c.worth(visits)
 	// The time that a visit takes with no queue is not time spent on the crowd.
 	arrivals := visits[len(visits)-1].due - visits[0].due
 	span := max(arrivals, end-visits[0].due-quantile(visits, 0, visit.length))

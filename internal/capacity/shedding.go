@@ -39,8 +39,9 @@ func (c *crowd) shedding(ops []history.Op) *Shedding {
 		return nil
 	}
 	var answered, failed [3]int
+	limited := c.limited()
 	for i := range ops {
-		if op := &ops[i]; ofVisit(op) && op.End >= from && op.End < to {
+		if op := &ops[i]; ofVisit(op) && limited(op.Step) && op.End >= from && op.End < to {
 			if third := 3 * (op.End - from) / (to - from); op.Answered() {
 				answered[third]++
 			} else {
@@ -51,18 +52,7 @@ func (c *crowd) shedding(ops []history.Op) *Shedding {
 	if slices.Min(answered[:]) == 0 || slices.Min(failed[:]) == 0 { // an outage, which is not steady
 		return nil
 	}
-	var requests, served float64
-	for _, v := range before {
-		requests += float64(v.requests)
-	}
-	for _, v := range c.visits {
-		if !v.failed && v.end >= from && v.end < to {
-			served++
-		}
-	}
-	if !c.failsAtOneStep() {
-		served = float64(answered[0]+answered[1]+answered[2]) * float64(len(before)) / requests
-	}
+	served := float64(answered[0]+answered[1]+answered[2]) * c.worth(before)
 	s := &Shedding{Sustained: served / (to - from).Seconds()}
 	s.Allowance = float64(len(before)) - s.Sustained*(from-began).Seconds()
 	if served < leastServed || s.Allowance < leastAllowance*s.Sustained {

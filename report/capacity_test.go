@@ -1,0 +1,68 @@
+package report
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/internal/capacity"
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// evidenceOf is 100 buyers who log in at once and take that long to order.
+func evidenceOf(order time.Duration) Evidence {
+	e := Evidence{Buyers: 100, Right: 100}
+	for user := range int32(100) {
+		e.Flow.Users = append(e.Flow.Users, user)
+		e.Ops = append(e.Ops, history.Op{Phase: history.Rush, Step: wire.Login, End: time.Millisecond, BytesOut: 100, BytesIn: 250},
+			history.Op{Phase: history.Rush, Step: wire.Order, End: order, BytesOut: 150, BytesIn: 1000})
+	}
+	return e
+}
+
+func emptyCapacity() *Capacity {
+	return NewCapacity(Gates{MaxP99: 100 * time.Millisecond, MinAccuracy: 0.99})
+}
+
+func TestATrialMissesForEachReason(t *testing.T) {
+	for want, change := range map[string]func(*Evidence){
+		"passed":                                  func(e *Evidence) { e.Right = 99 },
+		"missed: a rule was broken":               func(e *Evidence) { e.Violated = true },
+		"missed: accuracy is under 99%":           func(e *Evidence) { e.Right = 98 },
+		"missed: p99 is over 100 ms":              func(e *Evidence) { *e = evidenceOf(101 * time.Millisecond) },
+		"missed: the backlog grew by 40.0 ms":     func(e *Evidence) { e.Flow.Growth = 40 * time.Millisecond },
+		"more slowly than they came":              func(e *Evidence) { e.Abandoned = true },
+		"file handles; the judge was the limit":   func(e *Evidence) { e.Ops[0].Failure = history.JudgeLimit },
+		"they came; the judge was the limit":      func(e *Evidence) { e.Load = history.Load{Missed: 1, Workers: []history.Worker{{Busy: 0.95}}} },
+		"grew by 1.00 s; the judge was the limit": func(e *Evidence) { e.Flow.Growth, e.Flow.Lateness = time.Second, time.Second },
+	} {
+		e := evidenceOf(100 * time.Millisecond)
+		change(&e)
+		if got := emptyCapacity().AddTrial(capacity.Attempt{Rate: 100}, e).result(); !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestCapacitySizesASale(t *testing.T) {
+	c := emptyCapacity()
+	c.AddTrial(capacity.Attempt{Rate: 1000}, evidenceOf(10*time.Millisecond))
+	c.AddTrial(capacity.Attempt{Rate: 1050}, evidenceOf(time.Second))
+	c.AddSale(&history.History{Settings: history.Settings{Targets: []string{"http://a", "http://<b>"}}}, &checker.Result{Verdict: checker.Pass})
+	c.Conclude(capacity.Result{Rate: 1000, Missed: 1050, Bound: capacity.Server}, &capacity.Demand{Buyers: 50_000, Within: 25 * time.Second, Headroom: 0.3})
+	var text, html strings.Builder
+	if c.Page().WriteText(&text) != nil || c.Page().WriteHTML(&html) != nil || c.ExitCode() != exitPassed {
+		t.Fatal("the report cannot be written, or did not pass")
+	}
+	for _, want := range []string{"capacity 1,000 buyers/s on 2 nodes", "Gives out first: order; at 1,050", "Nodes: 6, each serving 500",
+		"26.0 Mbit/s of replies and 5.20 of requests", "the shared store scales", "█│█"} {
+		if !strings.Contains(text.String(), want) {
+			t.Errorf("no %q in:\n%s", want, &text)
+		}
+	}
+	if page := html.String(); !strings.Contains(page, "<svg") || strings.Contains(page, "//<b>") {
+		t.Error("the page has no chart, or a target's markup")
+	}
+}
