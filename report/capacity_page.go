@@ -79,16 +79,17 @@ func (c *Capacity) bounds() (blocks []Block) {
 		warn("Rate limiter", "the server lets a burst through and then serves about "+count(c.Missed)+
 			" buyers/s, so trials that passed above that do not count.")
 	}
-	switch c.Bound {
-	case capacity.Judge:
+	judgeMissed := slices.ContainsFunc(c.Trials, func(t Trial) bool { return t.Rate == c.Missed && t.JudgeLimited })
+	if c.Bound == capacity.Judge || c.AtLeast && judgeMissed {
 		warn("Judge-limited", "the judge gave out at "+count(c.Missed)+" buyers/s, so the server may take more. "+
 			"Give the judge more cores or a higher --concurrency, or add workers.")
-	case capacity.Dataset:
-		warn("Dataset too small", "users or goods ran out before the limit was found. Start the server on the data of `"+
-			c.Dataset+"`, and give the judge --data DIR.")
-	case capacity.Unsettled:
+	}
+	if c.Bound == capacity.Dataset {
+		warn("Dataset too small", "users or goods ran out before the limit was found. Make a larger dataset with `"+
+			c.Dataset+"`, and give it to the judge and the server with --data DIR.")
+	}
+	if c.Bound == capacity.Unsettled {
 		warn("Unsettled", "the search ended before its trials agreed on a limit.")
-	case capacity.Server:
 	}
 	if c.Brief {
 		warn("Brief", "only a trial of half a second passed at this rate.")
@@ -158,12 +159,15 @@ func (c *Capacity) plot() Block {
 func (c *Capacity) chart() Block {
 	const ceiling = 3 // times the limit
 	trials, top := c.byRate(), c.MaxP99
+	slices.Reverse(trials)
+	trials = slices.CompactFunc(trials, func(a, b Trial) bool { return a.Rate == b.Rate })
+	slices.Reverse(trials)
 	for _, limit := range c.StepP99 {
 		top = max(top, limit)
 	}
 	chart := Chart{Kind: Lines}
 	for i, t := range trials {
-		chart.Labels = append(chart.Labels, count(t.Rate))
+		chart.Labels = append(chart.Labels, strings.ReplaceAll(humanize.SIWithDigits(float64(t.Rate), 1, ""), " ", ""))
 		for _, s := range t.Steps {
 			at := slices.IndexFunc(chart.Series, func(line Series) bool { return line.Name == s.Name })
 			if at < 0 {
@@ -174,5 +178,5 @@ func (c *Capacity) chart() Block {
 	}
 	chart.Series = append(chart.Series, Series{"limit", slices.Repeat([]float64{milliseconds(c.MaxP99)}, len(trials)), black})
 	return Block{Label: "Each step's p99, in ms", Picture: chart,
-		Text: "One point for each trial, in order of buyers a second. Times over " + span(ceiling*top) + " are drawn at that."}
+		Text: "The last trial at each rate, in order of buyers a second. Times over " + span(ceiling*top) + " are drawn at that."}
 }

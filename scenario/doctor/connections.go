@@ -102,7 +102,8 @@ func (b burst) line(url string, planned int) checklist.Line {
 	if sent < planned {
 		line.Figure += fmt.Sprintf("; this machine could not open all %d", planned)
 	}
-	const remedy = "Raise the node's listen backlog (net.core.somaxconn), its limit on open files and any cap on connections."
+	const remedy = "Unless its link is at fault, raise the node's listen backlog (net.core.somaxconn), " +
+		"its limit on open files and any cap on connections."
 	return line.Unless(b.failed*tolerated <= sent, checklist.Fail, remedy).Unless(b.failed == 0 && !b.overflowed(), checklist.Warn, remedy)
 }
 

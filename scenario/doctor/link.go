@@ -136,8 +136,7 @@ func (l link) lines(url string, f faults, usual link) []checklist.Line {
 		checklist.Passed(url, "round trip", brief(l.roundTrip).String()+when(f.slow, fmt.Sprintf(", slow beside the others' %v", brief(usual.roundTrip)))).
 			Unless(!f.slow, checklist.Warn, "Check its route and its load, and how far it is from the store."),
 		loss,
-		checklist.Passed(url, "throughput", mbit(l.throughput)+when(f.narrow, fmt.Sprintf(
-			", throttled: a large reply adds %v, beside the others' %v at %s", brief(l.transfer), brief(usual.transfer), mbit(usual.throughput)))).
+		checklist.Passed(url, "throughput", mbit(l.throughput)+when(f.narrow, ", throttled beside the others' "+mbit(usual.throughput))).
 			Unless(!f.narrow, checklist.Warn, "Check its link's speed and duplex, and any cap on bandwidth or traffic that shares the link."),
 	}
 }
