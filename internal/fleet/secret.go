@@ -67,11 +67,12 @@ func (k *Keys) seal(plain []byte, purpose string) []byte {
 	return k.aead.Seal(nonce, nonce, plain, []byte(purpose))
 }
 
+// open decrypts in place.
 func (k *Keys) open(sealed []byte, purpose string) ([]byte, error) {
 	if len(sealed) < nonceSize {
 		return nil, errForged
 	}
-	plain, err := k.aead.Open(nil, sealed[:nonceSize], sealed[nonceSize:], []byte(purpose))
+	plain, err := k.aead.Open(sealed[nonceSize:nonceSize], sealed[:nonceSize], sealed[nonceSize:], []byte(purpose))
 	if err != nil {
 		return nil, errForged
 	}

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,8 @@ type file struct {
 	ctx          context.Context
 	name         string
 	next, pieces int
-	unread       []byte
+	buffer       bytes.Buffer
+	unread       []byte // in buffer
 }
 
 func (f *file) nextPiece() string {
@@ -138,11 +140,16 @@ func (f *file) Read(p []byte) (n int, err error) {
 
 func (f *file) fetch(name string) (plain []byte, err error) {
 	err = f.persist(f.ctx, func(ctx context.Context) error {
-		sealed, err := f.store.GetBytes(ctx, name)
+		piece, err := f.store.Get(ctx, name)
 		if err != nil {
 			return err
 		}
-		if plain, err = f.keys.open(sealed, name); err == nil {
+		defer piece.Close()
+		f.buffer.Reset()
+		if _, err := f.buffer.ReadFrom(piece); err != nil {
+			return err
+		}
+		if plain, err = f.keys.open(f.buffer.Bytes(), name); err == nil {
 			_ = f.store.Delete(ctx, name) // at worst it goes with the bucket
 		}
 		return err
