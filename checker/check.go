@@ -30,8 +30,8 @@ type Referee interface {
 	// Visit looks at one user's requests. It reports whether, as a buyer in the rush who got no
 	// order, the user had a right outcome as far as can yet be told.
 	Visit(u *User) (right bool)
-	// Price returns an item's price, and whether it exists.
-	Price(item int32) (int64, bool)
+	// Price returns an item's price, or zero if there is no such item.
+	Price(item int32) int64
 	// Mismatch says how the items differ from all that the request can have ordered, or returns "".
 	Mismatch(u *User, order *history.Op, items []history.Item) string
 	// Sell notes an order that exists or may. Either the request or the listing may be nil.
@@ -44,28 +44,38 @@ type Referee interface {
 type Case struct {
 	*history.History
 	Result *Result
+	// Partial says that no rule may argue from the absence of a request.
+	Partial bool
 
 	sale     *Sale
 	referee  Referee
 	users    *index
 	findings map[*Rule]*tally
 	// blamed has the requests of the functional checks that broke some rule other than API.
-	blamed map[history.Op]*Rule
+	blamed  map[history.Op]*Rule
+	excused map[history.Op]bool
 
-	tokens, orderIDs map[uint64]*history.Op
-	listedBy         map[uint64]int32 // made when first needed
-	judgeStopped     int
-	skew             time.Duration
+	orderIDs, listedIDs *idTable // the latter is made when first needed
+	sharedIDs           map[uint64]bool
+	// rightly marks, by slot, the buyers who are counted as right though they got no order.
+	rightly               []bool
+	judgeStopped, tooBusy int
+	skew                  time.Duration
 }
 
 // Check judges a history.
 func Check(h *history.History, sale *Sale) *Result {
 	c := &Case{
-		History: h, sale: sale, users: newIndex(h), skew: skewOf(h), findings: map[*Rule]*tally{}, blamed: map[history.Op]*Rule{},
+		History: h, Partial: h.Partial, sale: sale, users: newIndex(h), findings: map[*Rule]*tally{},
+		blamed: map[history.Op]*Rule{}, excused: map[history.Op]bool{}, sharedIDs: map[uint64]bool{},
 		Result: &Result{Rules: slices.Concat(Common, sale.Rules), Doubts: slices.Clone(h.Doubts), Sold: map[int32]int64{}},
 	}
-	c.referee = sale.NewReferee(c)
+	for _, w := range h.Rush.Workers {
+		c.skew, c.Partial = max(c.skew, 2*w.ClockError), c.Partial || w.Lost
+	}
+	c.referee, c.rightly = sale.NewReferee(c), make([]bool, c.users.size())
 	c.indexIDs()
+	c.Result.Confirmed = make([]time.Duration, 0, len(c.orderIDs.slots)/2)
 	c.users.each(c.visit)
 	c.referee.Finish()
 	c.weakTokens()
@@ -74,11 +84,19 @@ func Check(h *history.History, sale *Sale) *Result {
 	return c.conclude()
 }
 
+// Skew is how far the stored times of two users' requests may be out, one against the other. It
+// is zero unless workers with clocks of their own took part. A user's own requests share a clock.
+func (c *Case) Skew() time.Duration { return c.skew }
+
 func (c *Case) visit(u *User) {
+	if u.tooBusy() {
+		c.tooBusy, c.Partial = c.tooBusy+1, true
+		return
+	}
 	c.replies(u)
 	c.refusals(u)
 	confirmed := c.orders(u)
-	right := c.referee.Visit(u)
+	right := c.referee.Visit(u) && len(u.rows) == 0 && !u.Tainted
 
 	inRush, stopped := false, false
 	for _, op := range u.Ops {
@@ -86,19 +104,28 @@ func (c *Case) visit(u *User) {
 			inRush, stopped = true, stopped || op.Failure == history.JudgeLimit
 		}
 	}
-	switch {
-	case confirmed != nil:
-		c.Result.Confirmed = append(c.Result.Confirmed, confirmed.End)
-		right = true
+	switch r := c.Result; {
+	case confirmed && u.acked.Phase == history.Rush:
+		r.Buyers, r.Right, r.Confirmed = r.Buyers+1, r.Right+1, append(r.Confirmed, u.acked.End)
 	case stopped:
 		c.judgeStopped++
-		return
+	case inRush && right:
+		r.Buyers, r.Right, c.rightly[u.slot] = r.Buyers+1, r.Right+1, true
+	case inRush:
+		r.Buyers++
 	}
-	if inRush {
-		if c.Result.Buyers++; right {
-			c.Result.Right++
-		}
+}
+
+// Untrue notes that a refusal was false. A buyer who went without an order was then not served rightly.
+func (c *Case) Untrue(refusal *history.Op) {
+	if slot := c.users.slot(refusal.User); c.rightly[slot] {
+		c.rightly[slot] = false
+		c.Result.Right--
 	}
+}
+
+func (c *Case) doubt(format string, args ...any) {
+	c.Result.Doubts = append(c.Result.Doubts, fmt.Sprintf(format, args...))
 }
 
 func (c *Case) conclude() *Result {
@@ -107,18 +134,22 @@ func (c *Case) conclude() *Result {
 	slices.Sort(r.Confirmed)
 	r.Findings = c.weigh()
 	if c.judgeStopped*tolerated > r.Buyers {
-		r.Doubts = append(r.Doubts, fmt.Sprintf("The judge ran out of ports or file handles for %d buyers. "+
-			"Raise `ulimit -n`, widen net.ipv4.ip_local_port_range, or lower --concurrency.", c.judgeStopped))
+		c.doubt("The judge ran out of ports or file handles for %d buyers. "+
+			"Raise `ulimit -n`, widen net.ipv4.ip_local_port_range, or lower --concurrency.", c.judgeStopped)
 	}
-	failed := len(r.Findings) > 0 && r.Findings[0].Severity == Violation
-	if len(c.Audits) == 0 && !failed && len(r.Doubts) == 0 {
-		r.Doubts = append(r.Doubts, "The run ended before the audit.")
+	if c.tooBusy > 0 {
+		c.doubt("%d users were not judged, as each has over %d requests on %ss, or over %d on one. Use a dataset with more users.",
+			c.tooBusy, mostDealings, c.sale.Basket, mostPerBasket)
 	}
+	r.Doubts, r.Verdict = slices.Compact(r.Doubts), Inconclusive
 	switch {
-	case failed:
+	case len(r.Findings) > 0 && r.Findings[0].Severity == Violation:
 		r.Verdict = Fail
 	case len(r.Doubts) > 0:
-		r.Verdict = Inconclusive
+	case c.Partial:
+		c.doubt("Some requests are missing from the history.")
+	case len(c.Audits) == 0 || c.Audits[0].Hasty || len(c.Audits[0].Lists)+len(c.Audits[0].Unread) == 0:
+		c.doubt("The run ended before the audit.")
 	default:
 		r.Verdict = Pass
 	}

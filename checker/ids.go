@@ -2,85 +2,99 @@ package checker
 
 import (
 	"fmt"
-	"math"
-	"slices"
+	"hash/maphash"
 
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
 )
 
+// idTable finds the first of some numbered records to have an id. It stores the numbers alone, in
+// a quarter of the memory that a map would take.
+type idTable struct {
+	slots []int32 // a record's number plus one
+	idOf  func(number int32) uint64
+	seed  maphash.Seed
+}
+
+func newIDTable(records int, idOf func(int32) uint64) *idTable {
+	return &idTable{make([]int32, 2*records+1), idOf, maphash.MakeSeed()}
+}
+
+func (t *idTable) slot(id uint64) *int32 {
+	i := maphash.Comparable(t.seed, id) % uint64(len(t.slots))
+	for t.slots[i] != 0 && t.idOf(t.slots[i]-1) != id {
+		if i++; i == uint64(len(t.slots)) {
+			i = 0
+		}
+	}
+	return &t.slots[i]
+}
+
+// add returns the number of the first record with the id of this one.
+func (t *idTable) add(number int32) (first int32) {
+	slot := t.slot(t.idOf(number))
+	if *slot == 0 {
+		*slot = number + 1
+	}
+	return *slot - 1
+}
+
+// find returns -1 for an id that no record has.
+func (t *idTable) find(id uint64) int32 { return *t.slot(id) - 1 }
+
+func givesID(op *history.Op) bool { return op.ID != 0 && op.Probe == 0 && op.Done() }
+
 // indexIDs notes who was first given each token and order id, and fires DuplicateID for a second user.
 func (c *Case) indexIDs() {
-	users := len(c.users.ids)
-	c.tokens, c.orderIDs = make(map[uint64]*history.Op, users), make(map[uint64]*history.Op, users)
+	var counts [wire.StepCount]int
 	for i := range c.Ops {
-		op := &c.Ops[i]
-		if op.ID == 0 || op.Probe != 0 || !op.Done() {
-			continue
+		if op := &c.Ops[i]; givesID(op) {
+			counts[op.Step]++
 		}
-		ids, what := c.orderIDs, "order id"
-		if op.Step == wire.Login {
-			ids, what = c.tokens, "token"
-		}
-		switch first := ids[op.ID]; {
-		case first == nil:
-			ids[op.ID] = op
-		case first.User != op.User:
-			c.Fire(DuplicateID, 2, func() Proof {
-				return Proof{Summary: fmt.Sprintf("Users %d and %d were given the same %s.", first.User, op.User, what),
-					Ops: []*history.Op{first, op}}
-			})
+	}
+	idOf := func(i int32) uint64 { return c.Ops[i].ID }
+	c.orderIDs = newIDTable(counts[wire.Order], idOf)
+	tables := [wire.StepCount]*idTable{wire.Login: newIDTable(counts[wire.Login], idOf), wire.Order: c.orderIDs}
+	for i := range c.Ops {
+		if op := &c.Ops[i]; tables[op.Step] != nil && givesID(op) {
+			if first := &c.Ops[tables[op.Step].add(int32(i))]; first.User != op.User {
+				c.sameID(first, op)
+			}
 		}
 	}
 }
 
-// ownerInLists returns a user whom some list names as the owner of an id, or zero.
-func (c *Case) ownerInLists(id uint64) int32 {
-	if c.listedBy == nil {
-		c.listedBy = make(map[uint64]int32, len(c.users.rows))
-		for _, r := range c.users.rows {
-			c.listedBy[r.ID] = r.User
-		}
+func (c *Case) sameID(first, second *history.Op) {
+	what := "token"
+	if second.Step == wire.Order {
+		what, c.sharedIDs[second.ID] = "order id", true
 	}
-	return c.listedBy[id]
+	c.Fire(DuplicateID, 2, func() Proof {
+		return Proof{Summary: fmt.Sprintf("Users %d and %d were given the same %s.", first.User, second.User, what),
+			Ops: []*history.Op{first, second}}
+	})
 }
 
-// A token is weak if it, or what changes in it from one user to the next, holds fewer bits.
-const (
-	leastTokenBits  = 48
-	leastChangeBits = 32
-)
+// anothers returns the order of another user that was given an id, unless this user was given it too.
+func (c *Case) anothers(u *User, id uint64) *history.Op {
+	if u.given(id) == nil {
+		if i := c.orderIDs.find(id); i >= 0 {
+			return &c.Ops[i]
+		}
+	}
+	return nil
+}
 
-func (c *Case) weakTokens() {
-	var shortest *history.Op
-	var neighbours []*history.Op
-	alphabet := int32(2)
-	for i := range c.Ops {
-		op := &c.Ops[i]
-		if op.Step != wire.Login || op.Probe != 0 || !op.Done() {
-			continue
-		}
-		if alphabet = max(alphabet, op.Args[1]); shortest == nil || op.Args[0] < shortest.Args[0] {
-			shortest = op
-		}
-		if op.Args[2] > 0 {
-			neighbours = append(neighbours, op)
+// firstListed returns the first order in the administrator's lists to have an id, or nil.
+func (c *Case) firstListed(id uint64) *history.Order {
+	if c.listedIDs == nil {
+		c.listedIDs = newIDTable(int(c.users.rowCount), func(i int32) uint64 { return c.users.row(i).ID })
+		for i := range c.users.rowCount {
+			c.listedIDs.add(i)
 		}
 	}
-	bits := func(characters int32) float64 { return float64(characters) * math.Log2(float64(alphabet)) }
-	slices.SortFunc(neighbours, func(a, b *history.Op) int { return int(a.Args[2] - b.Args[2]) })
-	var proof Proof
-	switch {
-	case shortest != nil && bits(shortest.Args[0]) < leastTokenBits:
-		proof = Proof{Ops: []*history.Op{shortest}, Summary: fmt.Sprintf("User %d's token has %d characters, or at most %.0f bits.",
-			shortest.User, shortest.Args[0], bits(shortest.Args[0]))}
-	case len(neighbours) > 0 && bits(neighbours[len(neighbours)/2].Args[2]) < leastChangeBits:
-		usual := neighbours[len(neighbours)/2]
-		proof = Proof{Ops: []*history.Op{usual}, Summary: fmt.Sprintf(
-			"Tokens follow from one another: user %d's differs from the one before in %d of its %d characters.",
-			usual.User, usual.Args[2], usual.Args[0])}
-	default:
-		return
+	if i := c.listedIDs.find(id); i >= 0 {
+		return c.users.row(i)
 	}
-	c.Fire(WeakToken, 1, func() Proof { return proof })
+	return nil
 }

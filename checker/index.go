@@ -1,46 +1,21 @@
 package checker
 
 import (
-	"cmp"
-	"slices"
+	"sort"
 	"time"
 
 	"flashjudge/internal/history"
-	"flashjudge/internal/wire"
 )
-
-// User is all that a history has on one user. It is reused for the next.
-type User struct {
-	ID  int32
-	Ops []*history.Op // in order of start
-	// Orders are the user's honest orders that were not refused.
-	Orders []*history.Op
-	// Tainted says that a probe by or against the user got through, or may have done anything, so
-	// that nothing can be said of what the user ordered.
-	Tainted bool
-
-	rows  []row
-	views []*history.View
-}
-
-// row is an order in one of the administrator's lists.
-type row struct {
-	*history.Order
-	list *list
-}
-
-// list is one of the administrator's lists, with the audit that it is from.
-type list struct {
-	*history.List
-	audit *history.Audit
-	first bool
-}
 
 // Groups sorts the numbers below some bound into groups, keeping their order.
 type Groups struct{ starts, members []int32 }
 
-// Group sorts the numbers below n into groups, in time linear in both counts.
+// Group sorts the numbers below n into groups, in time linear in both counts. It asks twice for
+// the group of each, in order.
 func Group(n, groups int, groupOf func(i int) int32) Groups {
+	if n == 0 {
+		return Groups{}
+	}
 	g := Groups{starts: make([]int32, groups+2), members: make([]int32, n)}
 	for i := range n {
 		g.starts[groupOf(i)+2]++
@@ -57,131 +32,103 @@ func Group(n, groups int, groupOf func(i int) int32) Groups {
 }
 
 // Of returns the members of a group.
-func (g Groups) Of(group int32) []int32 { return g.members[g.starts[group]:g.starts[group+1]] }
+func (g Groups) Of(group int32) []int32 {
+	if g.members == nil {
+		return nil
+	}
+	return g.members[g.starts[group]:g.starts[group+1]]
+}
 
-// index finds the records of each user.
+// list is one of the administrator's lists. The orders of all lists are numbered in a row, and
+// this one's run from first.
+type list struct {
+	*history.List
+	audit *history.Audit
+	first int32
+}
+
+func (l *list) end() int32 { return l.first + int32(len(l.Orders)) }
+
+// index finds the records of each user. A user's slot is its id if that is below dense, as it is
+// in any dataset without gaps; the others get the slots after those.
 type index struct {
 	h       *history.History
-	ids     []int32
+	dense   int32
+	others  []int32
 	slots   map[int32]int32
-	last    int32
-	tainted map[int32]bool
+	tainted map[int32]time.Duration // from when
 
-	lists              []*list
-	rows               []row
-	ops, listed, views Groups
+	lists            []list
+	rowCount         int32
+	ops, rows, views Groups
 }
 
 func newIndex(h *history.History) *index {
-	x := &index{h: h, slots: make(map[int32]int32, len(h.Ops)/6), tainted: map[int32]bool{}}
+	x := &index{h: h, dense: int32(min(max(0, h.Data.Users), len(h.Ops))) + 1,
+		slots: map[int32]int32{}, tainted: map[int32]time.Duration{}}
 	for i := range h.Ops {
-		op := &h.Ops[i]
-		if x.slot(op.User); taints(op) {
-			x.tainted[op.User] = true
+		if op := &h.Ops[i]; taints(op) {
+			x.taint(op.User, op.Start)
 			if op.Probe == history.Foreign {
-				x.tainted[op.Args[3]] = true
+				x.taint(op.Args[3], op.Start)
 			}
 		}
+		x.slot(h.Ops[i].User)
 	}
 	for a := range h.Audits {
 		for i := range h.Audits[a].Lists {
-			l := &list{&h.Audits[a].Lists[i], &h.Audits[a], a == 0}
-			x.lists, x.rows = append(x.lists, l), slices.Grow(x.rows, len(l.Orders))
+			l := list{&h.Audits[a].Lists[i], &h.Audits[a], x.rowCount}
+			x.lists, x.rowCount = append(x.lists, l), l.end()
 			for j := range l.Orders {
-				x.rows = append(x.rows, row{&l.Orders[j], l})
+				x.slot(l.Orders[j].User)
 			}
 		}
-	}
-	rowSlots := make([]int32, len(x.rows))
-	for i, r := range x.rows {
-		rowSlots[i] = x.slot(r.User)
 	}
 	for i := range h.Views {
 		x.slot(h.Views[i].Op.User)
 	}
-	x.ops = Group(len(h.Ops), len(x.ids), func(i int) int32 { return x.slot(h.Ops[i].User) })
-	x.listed = Group(len(x.rows), len(x.ids), func(i int) int32 { return rowSlots[i] })
-	x.views = Group(len(h.Views), len(x.ids), func(i int) int32 { return x.slot(h.Views[i].Op.User) })
+	x.ops = Group(len(h.Ops), x.size(), func(i int) int32 { return x.slot(h.Ops[i].User) })
+	x.rows = Group(int(x.rowCount), x.size(), func(i int) int32 { return x.slot(x.row(int32(i)).User) })
+	x.views = Group(len(h.Views), x.size(), func(i int) int32 { return x.slot(h.Views[i].Op.User) })
 	return x
 }
 
-func taints(op *history.Op) bool {
-	if op.Probe == 0 || op.Step != wire.Add && op.Step != wire.Hold && op.Step != wire.Release && op.Step != wire.Order {
-		return false
+func (x *index) taint(user int32, from time.Duration) {
+	if earlier, known := x.tainted[user]; !known || from < earlier {
+		x.tainted[user] = from
 	}
-	return op.Done() || op.Failure == history.BadReply || op.Probe == history.Odd && op.Outcome() == history.Unknown
 }
 
-// slot numbers users in the order that they appear. A buyer's requests mostly lie together, so
-// the last slot or the next one is usually right, and spares a look-up.
+func (x *index) size() int { return int(x.dense) + len(x.others) }
+
+// slot gives a new one to a user who has none.
 func (x *index) slot(id int32) int32 {
-	for s := x.last; s < x.last+2 && int(s) < len(x.ids); s++ {
-		if x.ids[s] == id {
-			x.last = s
-			return s
-		}
-	}
-	s, known := x.slots[id]
+	s, known := x.find(id)
 	if !known {
-		s = int32(len(x.ids))
-		x.ids, x.slots[id] = append(x.ids, id), s
+		s = int32(x.size())
+		x.others, x.slots[id] = append(x.others, id), s
 	}
-	x.last = s
 	return s
+}
+
+func (x *index) find(id int32) (slot int32, known bool) {
+	if id >= 0 && id < x.dense {
+		return id, true
+	}
+	slot, known = x.slots[id]
+	return slot, known
+}
+
+func (x *index) row(number int32) *history.Order {
+	l := &x.lists[sort.Search(len(x.lists), func(i int) bool { return x.lists[i].end() > number })]
+	return &l.Orders[number-l.first]
 }
 
 func (x *index) each(visit func(*User)) {
 	u := new(User)
-	for slot := range x.ids {
-		x.load(u, int32(slot))
-		visit(u)
-	}
-}
-
-func (x *index) load(u *User, slot int32) {
-	*u = User{ID: x.ids[slot], Ops: u.Ops[:0], Orders: u.Orders[:0], rows: u.rows[:0], views: u.views[:0]}
-	u.Tainted = x.tainted[u.ID]
-	for _, i := range x.ops.Of(slot) {
-		u.Ops = append(u.Ops, &x.h.Ops[i])
-	}
-	slices.SortStableFunc(u.Ops, ByStart)
-	for _, op := range u.Ops {
-		if op.Step == wire.Order && op.Probe == 0 && op.Outcome() != history.Refused {
-			u.Orders = append(u.Orders, op)
+	for slot := range int32(x.size()) {
+		if x.load(u, slot); len(u.Ops)+len(u.rows)+len(u.views) > 0 {
+			visit(u)
 		}
 	}
-	for _, i := range x.listed.Of(slot) {
-		u.rows = append(u.rows, x.rows[i])
-	}
-	for _, i := range x.views.Of(slot) {
-		u.views = append(u.views, &x.h.Views[i])
-	}
-}
-
-// User returns the records of any user, for evidence.
-func (c *Case) User(id int32) *User {
-	u := &User{ID: id}
-	if slot, known := c.users.slots[id]; known {
-		c.users.load(u, slot)
-	}
-	return u
-}
-
-// ByStart orders requests by when they were sent.
-func ByStart(a, b *history.Op) int { return cmp.Compare(a.Start, b.Start) }
-
-// Where returns the user's requests for which keep is true.
-func (u *User) Where(keep func(*history.Op) bool) []*history.Op {
-	return slices.DeleteFunc(slices.Clone(u.Ops), func(op *history.Op) bool { return !keep(op) })
-}
-
-// Skew is how far the stored times of two users' requests may be out, one against the other. It
-// is zero unless workers with clocks of their own took part. A user's own requests share a clock.
-func (c *Case) Skew() time.Duration { return c.skew }
-
-func skewOf(h *history.History) (skew time.Duration) {
-	for _, w := range h.Rush.Workers {
-		skew = max(skew, 2*w.ClockError)
-	}
-	return skew
 }

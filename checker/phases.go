@@ -16,7 +16,11 @@ func (c *Case) audits() {
 			case audit.Hasty:
 				continue
 			case unread.Op.Failure == history.JudgeLimit:
-				c.Result.Doubts = append(c.Result.Doubts, "The judge ran out of ports or file handles in the audit.")
+				c.doubt("The judge ran out of ports or file handles in the audit.")
+				continue
+			case c.Partial && (unread.Op.Failure == history.TooLarge || unread.Op.Failure == history.Timeout):
+				// The list's room and time follow from the orders that the judge knows of.
+				c.doubt("The administrator's list could not be read, and may hold orders that the history lacks.")
 				continue
 			case audit.After == history.Exploration:
 				rule, when = Fragile, " after exploration, so the audit before it stands"
@@ -38,14 +42,14 @@ func (c *Case) checks() {
 	told := map[*Rule]int{}
 	for _, check := range c.Checks {
 		if check.Status == history.Unanswered {
-			c.Result.Doubts = append(c.Result.Doubts, fmt.Sprintf("%q could not be judged: %s.", check.Name, check.Detail))
+			c.doubt("%q could not be judged: %s.", check.Name, check.Detail)
 		}
-		if check.Status != history.Failed || check.Op == nil {
+		if check.Status != history.Failed {
 			continue
 		}
-		rule := c.blamed[*check.Op]
+		rule := c.ruleOf(check)
 		if rule == nil {
-			rule = c.fireForCheck(check)
+			continue
 		}
 		if told[rule]++; told[rule] <= mostTold {
 			t := c.findings[rule]
@@ -57,12 +61,19 @@ func (c *Case) checks() {
 	}
 }
 
-func (c *Case) fireForCheck(check history.Check) *Rule {
-	rule, summary := API, fmt.Sprintf("The check %q failed.", check.Name)
-	if check.Phase == history.Exploration {
-		rule, summary = Fragile, fmt.Sprintf("%s got no reply: %s.", c.describe(check.Op), check.Actual)
+// ruleOf returns the rule that a failed check broke, having fired it if nothing else did. It
+// returns nil if the check was wrong to fail.
+func (c *Case) ruleOf(check history.Check) *Rule {
+	rule, proof := API, Proof{Summary: fmt.Sprintf("The check %q failed.", check.Name)}
+	if op := check.Op; op != nil {
+		if blamed := c.blamed[*op]; blamed != nil || c.excused[*op] {
+			return blamed
+		}
+		if proof.Ops = []*history.Op{op}; check.Phase == history.Exploration {
+			rule, proof.Summary = Fragile, fmt.Sprintf("%s got no reply: %s.", c.describe(op), check.Actual)
+		}
 	}
-	c.Fire(rule, 0, func() Proof { return Proof{Summary: summary, Ops: []*history.Op{check.Op}} })
+	c.Fire(rule, 0, func() Proof { return c.withOwner(proof) })
 	return rule
 }
 

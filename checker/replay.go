@@ -2,104 +2,167 @@ package checker
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"flashjudge/internal/dataset"
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
 )
 
-const longestReplay = 24
+const (
+	longestReplay = 24
+	// leastPause is the shortest wait between two requests that a replay repeats.
+	leastPause = 500 * time.Millisecond
+)
 
-// replay returns shell commands that repeat one user's visit up to the last of the evidence. It
-// returns none for a race, for several users, or where only load showed the fault.
+// ordinals begin the shell variables of each buyer in a replay.
+var ordinals = [...]string{"", "SECOND_", "THIRD_"}
+
+// script is a replay being written.
+type script struct {
+	*Case
+	buyers []int32
+	lines  []string
+}
+
+// replay returns shell commands that repeat the visits which the evidence is from. It returns none
+// where load or a race showed the fault, since one request at a time would not.
 func (c *Case) replay(evidence []*history.Op) []string {
-	evidence = slices.DeleteFunc(slices.Clone(evidence), func(op *history.Op) bool { return op.User == dataset.AdminID })
-	if len(evidence) == 0 {
-		return nil
+	s := &script{Case: c}
+	var ops []*history.Op
+	for _, op := range evidence {
+		switch {
+		case op.Phase == history.Rush || op.Phase == history.Races:
+			return nil
+		case op.User == dataset.AdminID && op.Step == wire.Admin:
+			login := &history.Op{User: op.User, Step: wire.Login, Node: op.Node, Start: op.Start, End: op.Start}
+			ops = append(ops, login, op)
+		case op.User == dataset.AdminID:
+			ops = append(ops, op)
+		case !slices.Contains(s.buyers, op.User):
+			if s.buyers = append(s.buyers, op.User); len(s.buyers) > len(ordinals) {
+				return nil
+			}
+			ops = append(ops, c.visitOf(op.User, evidence)...)
+		}
 	}
-	first, last := evidence[0], evidence[len(evidence)-1]
-	if last.Phase == history.Rush || slices.ContainsFunc(evidence, func(op *history.Op) bool { return op.User != first.User }) {
-		return nil
-	}
-	ops := c.User(first.User).Where(func(op *history.Op) bool { return op.Start <= last.Start })
-	ops = ops[visitStart(ops, first):]
 	if len(ops) == 0 || len(ops) > longestReplay {
 		return nil
 	}
-	lines := []string{"# Needs curl and jq. Set NAME and PASSWORD to those of a user who has no order."}
+	slices.SortStableFunc(ops, ByStart)
+	s.preamble(ops)
 	for i, op := range ops {
-		if i > 0 && op.Start < ops[i-1].End {
-			return nil
+		if i > 0 && op.Start-ops[i-1].End >= leastPause {
+			s.lines = append(s.lines, fmt.Sprintf("sleep %.0f", math.Ceil((op.Start-ops[i-1].End).Seconds())))
 		}
-		if op.Probe == history.Foreign {
-			lines = append(lines, "# Set OTHERS to the id of another user's "+c.sale.Basket+".")
-		}
-		lines = append(lines, c.curl(op))
+		s.lines = append(s.lines, s.curl(op, i == len(ops)-1))
 	}
-	return lines
+	return s.lines
 }
 
-// visitStart finds the last login that comes before the evidence and before every basket used after it.
-func visitStart(ops []*history.Op, evidence *history.Op) int {
-	oldest := uint16(1<<16 - 1) // baskets are numbered in order
+// visitOf returns a user's requests up to the last in the evidence, from the last login that comes
+// before the first and before every basket that is used after it.
+func (c *Case) visitOf(user int32, evidence []*history.Op) []*history.Op {
+	own := slices.DeleteFunc(slices.Clone(evidence), func(op *history.Op) bool { return op.User != user })
+	ops := c.User(user).Where(func(op *history.Op) bool { return op.Start <= own[len(own)-1].Start })
+	opened := map[uint16]int{}
 	for i, op := range slices.Backward(ops) {
-		if op.Ref != 0 && op.Probe != history.Foreign {
-			oldest = min(oldest, op.Ref)
-		}
-		if op.Step == wire.Login && op.Start <= evidence.Start &&
-			!slices.ContainsFunc(ops[:i], func(o *history.Op) bool { return o.Ref >= oldest && o.Probe != history.Foreign }) {
-			return i
+		if op.Probe != history.Foreign {
+			opened[op.Ref] = i
 		}
 	}
-	return 0
+	needed := len(ops)
+	for i, op := range slices.Backward(ops) {
+		if op.Ref != 0 && op.Probe != history.Foreign {
+			needed = min(needed, opened[op.Ref])
+		}
+		if op.Step == wire.Login && op.Probe == 0 && op.Start <= own[0].Start && i < needed {
+			return ops[i:]
+		}
+	}
+	return ops
+}
+
+func (s *script) preamble(ops []*history.Op) {
+	s.lines = []string{"# Needs curl and jq."}
+	for i, user := range s.buyers {
+		s.lines = append(s.lines, fmt.Sprintf("# Set %s and %s to those of a %suser who has no order.",
+			s.variable("NAME", user), s.variable("PASSWORD", user), strings.ToLower(strings.ReplaceAll(ordinals[i], "_", " "))))
+	}
+	if slices.ContainsFunc(ops, func(op *history.Op) bool { return op.User == dataset.AdminID }) {
+		s.lines = append(s.lines, "# Set ADMIN_NAME and ADMIN_PASSWORD to the administrator's.")
+	}
+	if slices.ContainsFunc(ops, func(op *history.Op) bool { return s.basket(op) == "$OTHERS" }) {
+		s.lines = append(s.lines, "# Set OTHERS to the id of another user's "+s.sale.Basket+".")
+	}
+}
+
+// variable names one of a user's shell variables.
+func (s *script) variable(name string, user int32) string {
+	if user == dataset.AdminID {
+		return "ADMIN_" + name
+	}
+	return ordinals[max(0, slices.Index(s.buyers, user))] + name
+}
+
+// basket returns the id of the basket that a request names, as the shell must read it.
+func (s *script) basket(op *history.Op) string {
+	owner := op.User
+	if op.Probe == history.Foreign {
+		if owner = op.Args[3]; !slices.Contains(s.buyers, owner) {
+			return "$OTHERS"
+		}
+	}
+	if op.Ref == 0 {
+		return "-1"
+	}
+	return fmt.Sprintf("$%s%d", s.variable(strings.ToUpper(s.sale.Basket), owner), op.Ref)
 }
 
 // quote makes text one word of a shell command.
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-func (c *Case) curl(op *history.Op) string {
-	name := strings.ToUpper(c.sale.Basket)
-	basket := fmt.Sprintf("$%s%d", name, op.Ref)
-	switch {
-	case op.Ref == 0:
-		basket = "-1"
-	case op.Probe == history.Foreign:
-		basket = "$OTHERS"
-	}
-	words := []string{"curl -sS -X", op.Step.Endpoint().Method, quote(c.Settings.Targets[op.Node]) + `"` + path(op, basket) + `"`}
+// curl returns the command for a request. It keeps the token or id in the reply, unless it is the last.
+func (s *script) curl(op *history.Op, last bool) string {
+	// With -g and --url, curl takes neither brackets nor a leading dash in the target as its own syntax.
+	command := fmt.Sprintf(`curl -gsS -X %s --url %s"%s"`, op.Step.Endpoint().Method, quote(s.Settings.Targets[op.Node]), path(op, s.basket(op)))
+	token := s.variable("TOKEN", op.User)
 	switch {
 	case op.Step == wire.Login:
 	case op.Probe == history.BadToken:
-		words = append(words, "-H '"+wire.TokenHeader+": forged'")
+		command += " -H '" + wire.TokenHeader + ": forged'"
 	default:
-		words = append(words, `-H "`+wire.TokenHeader+`: $TOKEN"`)
+		command += ` -H "` + wire.TokenHeader + ": $" + token + `"`
 	}
-	if body := c.curlBody(op, basket); body != "" {
-		words = append(words, "-H 'Content-Type: application/json' -d", body)
+	if body := s.curlBody(op); body != "" {
+		command += " -H 'Content-Type: application/json' -d " + body
 	}
-	command := strings.Join(words, " ")
 	switch {
-	case op.Probe != 0 || !op.Done():
+	case last || op.Probe != 0 || !op.Done():
 	case op.Step == wire.Login:
-		return "TOKEN=$(" + command + " | jq -r .access_token)"
-	case op.Step == c.sale.Opens:
-		return fmt.Sprintf("%s%d=$(%s | jq -r .%s_id)", name, op.Ref, command, c.sale.Basket)
+		return token + "=$(" + command + " | jq -r .access_token)"
+	case op.Step == s.sale.Opens && op.Ref != 0:
+		return fmt.Sprintf("%s=$(%s | jq -r .%s_id)", s.basket(op)[1:], command, s.sale.Basket)
 	}
 	return command + ` -w ' %{http_code}\n'`
 }
 
-func (c *Case) curlBody(op *history.Op, basket string) string {
-	switch body, replaced := c.body(op); {
+// curlBody leaves it to jq to write names, passwords and ids, which may hold anything, as JSON.
+func (s *script) curlBody(op *history.Op) string {
+	password := "$" + s.variable("PASSWORD", op.User)
+	if op.Probe == history.BadPassword {
+		password = "wrong"
+	}
+	switch body, replaced := s.body(op); {
 	case replaced || body != "":
 		return quote(body)
 	case op.Step == wire.Order:
-		return `"{\"` + c.sale.Basket + `_id\":\"` + basket + `\"}"`
-	case op.Probe == history.BadPassword:
-		return `"{\"username\":\"$NAME\",\"password\":\"wrong\"}"`
+		return fmt.Sprintf(`"$(jq -cn --arg id "%s" '{%s_id:$id}')"`, s.basket(op), s.sale.Basket)
 	case op.Step == wire.Login:
-		return `"{\"username\":\"$NAME\",\"password\":\"$PASSWORD\"}"`
+		return fmt.Sprintf(`"$(jq -cn --arg u "$%s" --arg p "%s" '{username:$u,password:$p}')"`, s.variable("NAME", op.User), password)
 	}
 	return ""
 }

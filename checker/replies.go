@@ -39,6 +39,9 @@ func (c *Case) letThrough(u *User, op *history.Op) {
 	if op.Step == wire.Admin {
 		return // any reply will do there; what it showed is in the views
 	}
+	if op.Step == wire.Add && op.Probe == history.Missing && op.Ref != 0 && u.MayHaveOrdered(op) {
+		return // an add after ordering may be ignored, whatever it names
+	}
 	rule, what := Access, "another user's "+c.sale.Basket
 	switch op.Probe { //nolint:exhaustive // the rest are not held to an answer
 	case history.BadToken:
@@ -55,15 +58,22 @@ func (c *Case) letThrough(u *User, op *history.Op) {
 	c.Blame(rule, op)
 	c.Fire(rule, len(u.Ops), func() Proof {
 		e := op.Step.Endpoint()
-		return Proof{Summary: fmt.Sprintf("%s %s accepted %s, in the %s.", e.Method, path(op, "{id}"), what, op.Phase),
-			Ops: []*history.Op{op}}
+		return c.withOwner(Proof{Summary: fmt.Sprintf("%s %s accepted %s, in the %s.", e.Method, path(op, "{id}"), what, op.Phase)}.with(op))
 	})
+}
+
+// withOwner adds, to the proof of a request on another's basket, how its owner came by that.
+func (c *Case) withOwner(p Proof) Proof {
+	if len(p.Ops) == 0 || p.Ops[0].Probe != history.Foreign {
+		return p
+	}
+	return p.with(c.User(p.Ops[0].Args[3]).Story(p.Ops[0])...)
 }
 
 // refusals finds those that cannot have been true in any sale. The functional checks report their own.
 func (c *Case) refusals(u *User) {
 	for _, op := range u.Ops {
-		if op.Refusal == 0 || op.Probe != 0 || op.Phase <= history.Checks || u.Tainted || u.ID == dataset.AdminID {
+		if op.Refusal == 0 || op.Probe != 0 || op.Phase <= history.Checks || !u.CleanAt(op.End) || u.ID == dataset.AdminID {
 			continue
 		}
 		switch op.Refusal { //nolint:exhaustive // the rest are the referee's
@@ -71,25 +81,22 @@ func (c *Case) refusals(u *User) {
 			c.FalselyRefused(u, op, "the right password")
 		case wire.InvalidToken:
 			// A login that went unanswered may have replaced the token.
-			if !slices.ContainsFunc(u.Ops, func(o *history.Op) bool { return o.Step == wire.Login && o.Outcome() == history.Unknown }) {
+			if !slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
+				return o.Step == wire.Login && o.Outcome() == history.Unknown && MayPrecede(o, op)
+			}) {
 				c.FalselyRefused(u, op, "a valid token")
 			}
-		case wire.NotYourCart, wire.NotYourHold:
-			c.FalselyRefused(u, op, "the user's own "+c.sale.Basket)
+		case wire.EmptyRequest, wire.MalformedJSON:
+			// The races split their requests, and exploration orders empty carts.
+			if op.Phase == history.Rush {
+				c.FalselyRefused(u, op, "a valid request")
+			}
 		case wire.OrderOutOfLimit:
-			if !u.MayHaveOrdered(op) {
+			if empty := op.Phase == history.Exploration && op.Args[0] == 0; !empty && !u.MayHaveOrdered(op) {
 				c.FalselyRefused(u, op, "the user's first order")
 			}
 		}
 	}
-}
-
-// MayHaveOrdered reports whether, during a request, the user may have had another order, or one under way.
-func (u *User) MayHaveOrdered(during *history.Op) bool {
-	return slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
-		return o != during && o.Step == wire.Order && o.Probe == 0 && o.Start <= during.End &&
-			(o.Outcome() != history.Refused || o.End >= during.Start)
-	})
 }
 
 // FalselyRefused fires FalseRefusal for a request that deserved better.

@@ -7,24 +7,13 @@ import (
 	"flashjudge/internal/history"
 )
 
-const (
-	mostEvidence = 10
-	mostItems    = 100
-)
-
-// Proof is one instance of a rule's firing.
-type Proof struct {
-	Summary string
-	Details []string
-	Ops     []*history.Op
-	Items   []int32
-}
+const mostItems = 100
 
 // tally gathers every instance of a rule into one finding, shown by its briefest proof.
 type tally struct {
 	Finding
 	length   int
-	lastUser *history.Op
+	lastUser int32 // the slot of the last who was accused
 }
 
 // Fire counts an instance of a rule. prove is called only if length, the number of requests
@@ -32,33 +21,25 @@ type tally struct {
 func (c *Case) Fire(rule *Rule, length int, prove func() Proof) {
 	t := c.findings[rule]
 	if t == nil {
-		t = &tally{Finding: Finding{Rule: rule}, length: length + 1}
+		t = &tally{Finding: Finding{Rule: rule}, length: length + 1, lastUser: -1}
 		c.findings[rule] = t
 	}
-	if t.Count++; length >= t.length {
-		return
-	}
-	proof := prove()
-	t.length, t.Summary, t.Details, t.Items = length, proof.Summary, proof.Details, proof.Items[:min(len(proof.Items), mostItems)]
-	ops := slices.Clone(proof.Ops)
-	slices.SortStableFunc(ops, ByStart)
-	ops = slices.CompactFunc(ops, func(a, b *history.Op) bool { return *a == *b })
-	t.Evidence, t.Replay = nil, c.replay(ops)
-	for _, op := range ops[max(0, len(ops)-mostEvidence):] {
-		t.Evidence = append(t.Evidence, Event{Op: *op, Request: c.describe(op), Reply: describeReply(op)})
+	if t.Count++; length < t.length {
+		t.length = length
+		c.present(&t.Finding, prove())
 	}
 }
+
+// Fired reports whether a rule has fired so far.
+func (c *Case) Fired(rule *Rule) bool { return c.findings[rule] != nil }
 
 // Accuse is Fire for a rule that one user's records prove, counted once for each user. op is the
 // request at fault, or nil.
 func (c *Case) Accuse(rule *Rule, u *User, op *history.Op, prove func() Proof) {
 	c.Blame(rule, op)
-	if t := c.findings[rule]; t != nil && len(u.Ops) > 0 && t.lastUser == u.Ops[0] {
-		return
-	}
-	c.Fire(rule, len(u.Ops), prove)
-	if len(u.Ops) > 0 {
-		c.findings[rule].lastUser = u.Ops[0]
+	if t := c.findings[rule]; t == nil || t.lastUser != u.slot {
+		c.Fire(rule, len(u.Ops), prove)
+		c.findings[rule].lastUser = u.slot
 	}
 }
 
@@ -68,6 +49,9 @@ func (c *Case) Blame(rule *Rule, op *history.Op) {
 		c.blamed[*op] = rule
 	}
 }
+
+// Excuse notes that a reply was right, though a check expected another.
+func (c *Case) Excuse(op *history.Op) { c.excused[*op] = true }
 
 // weigh applies --strict and --waive, and puts violations first.
 func (c *Case) weigh() []Finding {

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -31,12 +32,10 @@ func (c *Case) describe(op *history.Op) string {
 		text += " with an empty body"
 	case body != "":
 		text += " " + body
-	case op.Step == wire.Order && op.Probe == 0 && op.Args[0] != 0:
-		text += fmt.Sprintf(" %s of %s %s", basket, c.sale.Item, List(Items(op)))
 	case op.Step == wire.Order:
 		text += " " + basket
 	}
-	if op.Step == c.sale.Opens && op.Done() {
+	if op.Step == c.sale.Opens && op.Done() && op.Probe == 0 {
 		text += " → " + basket
 	}
 	return text + probeRemarks[op.Probe]
@@ -69,9 +68,9 @@ func (c *Case) body(op *history.Op) (text string, replaced bool) {
 func describeReply(op *history.Op) string {
 	switch {
 	case op.Refusal != 0:
-		return fmt.Sprintf("%d %s", op.Status, op.Refusal.Code())
+		return fmt.Sprintf("%d %s", op.Refusal.Status(), op.Refusal.Code())
 	case op.Done():
-		return strconv.Itoa(int(op.Status))
+		return strconv.Itoa(op.Step.Endpoint().Success)
 	case op.Status != 0:
 		return fmt.Sprintf("%d, %s", op.Status, op.Failure)
 	}
@@ -95,18 +94,20 @@ func List(numbers []int32) string {
 	return strings.Join(texts, ",")
 }
 
-// Contents puts the rows of an order into words.
+// Contents puts the net rows of an order into words.
 func (c *Case) Contents(items []history.Item) string {
 	const most = 8
+	sums := Net(items, nil)
 	var texts []string
-	for _, item := range items[:min(len(items), most)] {
-		texts = append(texts, fmt.Sprintf("%d × %s %d", item.Count, c.sale.Item, item.ID))
+	for _, sum := range sums[:min(len(sums), most)] {
+		text := fmt.Sprintf("%s %d", c.sale.Item, sum.ID)
+		if sum.Count != 1 {
+			text = fmt.Sprintf("%d × %s", sum.Count, text)
+		}
+		texts = append(texts, text)
 	}
-	if len(items) > most {
-		texts = append(texts, "more")
+	if len(sums) > most {
+		texts = append(texts, fmt.Sprintf("%d more", len(sums)-most))
 	}
-	if len(texts) == 0 {
-		return "nothing"
-	}
-	return strings.Join(texts, ", ")
+	return cmp.Or(strings.Join(texts, " and "), "nothing")
 }

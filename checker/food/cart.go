@@ -9,27 +9,28 @@ import (
 	"flashjudge/internal/wire"
 )
 
-// story returns what was done to a cart, up to the end of a request.
-func story(u *checker.User, upTo *history.Op) []*history.Op {
-	return u.Where(func(op *history.Op) bool { return op.Ref == upTo.Ref && op.Probe == 0 && op.Start <= upTo.End })
-}
-
 // touchedByOrder reports whether an order may have emptied or closed the cart before op ended.
 func touchedByOrder(u *checker.User, op *history.Op) bool {
 	return slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
-		return o != op && o.Step == wire.Order && o.Probe == 0 && o.Start <= op.End &&
+		return o != op && o.Step == wire.Order && o.Probe == 0 && checker.MayPrecede(o, op) &&
 			(o.Ref == op.Ref || o.Outcome() != history.Refused)
 	})
 }
 
-// overfilled fires CartLimit if, once an add was acknowledged, its cart certainly held too much.
-func (r *referee) overfilled(u *checker.User, add *history.Op) {
+// leastAfter returns the fewest units that a cart can have held once an add was acknowledged.
+func leastAfter(u *checker.User, add *history.Op) int64 {
 	units := count(add)
 	for _, op := range u.Ops {
 		if changes(op, add) && (count(op) < 0 || op.Done() && op.End <= add.End) {
 			units += count(op)
 		}
 	}
+	return units
+}
+
+// overfilled fires CartLimit if, once an add was acknowledged, its cart certainly held too much.
+func (r *referee) overfilled(u *checker.User, add *history.Op) {
+	units := leastAfter(u, add)
 	if units <= wire.CartLimit || count(add) <= 0 || touchedByOrder(u, add) {
 		return
 	}
@@ -38,13 +39,13 @@ func (r *referee) overfilled(u *checker.User, add *history.Op) {
 		if add.Count() > wire.CartLimit {
 			summary = fmt.Sprintf("User %d's cart accepted a count of %d.", u.ID, add.Count())
 		}
-		return checker.Proof{Summary: summary, Ops: story(u, add)}
+		return checker.Proof{Summary: summary, Ops: u.Story(add)}
 	})
 }
 
 // refused fires FalseRefusal for a plain add or order that the cart had room for.
 func (r *referee) refused(u *checker.User, op *history.Op) {
-	if op.Step != wire.Add && op.Step != wire.Order || touchedByOrder(u, op) {
+	if touchedByOrder(u, op) {
 		return
 	}
 	held := r.contents(u, op)
@@ -54,12 +55,14 @@ func (r *referee) refused(u *checker.User, op *history.Op) {
 	switch op.Refusal { //nolint:exhaustive // the rest are not about the cart
 	case wire.CartNotFound:
 		r.FalselyRefused(u, op, "a cart that exists")
+	case wire.NotYourCart:
+		r.FalselyRefused(u, op, "the user's own cart")
 	case wire.FoodNotFound:
 		r.FalselyRefused(u, op, "a food that exists")
 	case wire.FoodOutOfLimit:
 		// Adds that overlap may count against each other for a moment, even if all are then refused.
-		if held.mostUnits() <= wire.CartLimit && !slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
-			return o != op && o.Step == wire.Add && o.Refusal != 0 && o.Start <= op.End && o.End >= op.Start
+		if op.Step == wire.Add && !slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
+			return o != op && o.Step == wire.Add && o.Refusal != 0 && checker.MayPrecede(o, op) && !checker.Precedes(o, op)
 		}) {
 			r.FalselyRefused(u, op, "a cart with room")
 		}
@@ -68,18 +71,28 @@ func (r *referee) refused(u *checker.User, op *history.Op) {
 
 func (r *referee) odd(u *checker.User, order *history.Op, what string) {
 	r.Accuse(checker.OddOrder, u, order, func() checker.Proof {
-		return checker.Proof{Summary: fmt.Sprintf("User %d ordered %s.", u.ID, what), Ops: story(u, order)}
+		return checker.Proof{Summary: fmt.Sprintf("User %d ordered %s.", u.ID, what), Ops: u.Story(order)}
 	})
 }
 
 // Mismatch holds the net count of each food to what the cart can have held.
 func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.Item) string {
-	var buffer [4]amount
-	shown, held := net(items, buffer[:0]), r.contents(u, order)
-	for _, a := range held {
+	r.net = checker.Net(items, r.net)
+	flaw := r.contents(u, order).mismatch(r.net)
+	if flaw == "" || slices.ContainsFunc(u.Ops, func(op *history.Op) bool {
+		// A count that overflowed is one fault, which CartLimit has reported.
+		return changes(op, order) && op.Done() && count(op) > wire.CartLimit && leastAfter(u, op) > wire.CartLimit && !touchedByOrder(u, op)
+	}) {
+		return ""
+	}
+	return flaw
+}
+
+func (c contents) mismatch(shown []checker.Units) string {
+	for _, a := range c {
 		n := int64(0)
-		if i := slices.IndexFunc(shown, func(s amount) bool { return s.food == a.food }); i >= 0 {
-			n = shown[i].least
+		if i := slices.IndexFunc(shown, func(s checker.Units) bool { return s.ID == a.food }); i >= 0 {
+			n = shown[i].Count
 		}
 		switch {
 		case n >= a.least && n <= a.most:
@@ -90,12 +103,23 @@ func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.I
 		}
 	}
 	for _, s := range shown {
-		if s.least != 0 && !slices.ContainsFunc(held, func(a amount) bool { return a.food == s.food }) {
-			return fmt.Sprintf("food %d was never in the cart", s.food)
+		if !slices.ContainsFunc(c, func(a amount) bool { return a.food == s.ID }) {
+			return fmt.Sprintf("food %d was not in the cart", s.ID)
 		}
 	}
-	if !shown.plain() {
-		r.odd(u, order, r.Contents(items))
-	}
 	return ""
+}
+
+// inspect fires the rules that an order's own rows can break. The request may be nil.
+func (r *referee) inspect(u *checker.User, order *history.Op, listed *history.Order, net []checker.Units) {
+	units, odd := int64(0), len(net) == 0
+	for _, s := range net {
+		units, odd = units+s.Count, odd || s.Count < 0
+	}
+	if units > wire.CartLimit {
+		r.Accuse(CartLimit, u, nil, func() checker.Proof { return u.Proof("User %d's order holds %d units.", u.ID, units) })
+	}
+	if odd && order != nil && !u.Tainted && r.contents(u, order).mismatch(net) == "" {
+		r.odd(u, order, r.Contents(listed.Items))
+	}
 }

@@ -2,7 +2,6 @@ package food
 
 import (
 	"slices"
-	"time"
 
 	"flashjudge/checker"
 	"flashjudge/internal/history"
@@ -34,7 +33,7 @@ func (c *contents) of(food int32) *amount {
 // changes reports whether op is an add that may have changed the cart before `at` took effect.
 func changes(op, at *history.Op) bool {
 	return op != at && op.Step == wire.Add && op.Ref == at.Ref && op.Probe == 0 && op.Outcome() != history.Refused &&
-		(op.Start <= at.End || at.Outcome() == history.Unknown)
+		checker.MayPrecede(op, at)
 }
 
 // contents works out what a cart held when a request to it took effect. The result is valid until
@@ -43,33 +42,49 @@ func changes(op, at *history.Op) bool {
 // An add is in it for certain if it was acknowledged beforehand; one that is unknown or overlaps
 // may be. Taking out more than is there may have been ignored, stopped at zero or counted below it.
 func (r *referee) contents(u *checker.User, at *history.Op) contents {
-	// The API does not say whether an order that fails leaves the cart as it was.
-	kept := !slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
-		return o != at && o.Step == wire.Order && o.Ref == at.Ref && o.Probe == 0 && o.Start <= at.End &&
-			(o.Refusal == wire.FoodOutOfStock || o.Outcome() == history.Unknown || o.Phase == history.Exploration)
-	})
-	certain := func(op *history.Op) bool { return kept && op.Done() && op.End <= at.Start }
-	c := r.scratch[:0]
+	emptied := lastToEmpty(u, at)
+	certain := func(op *history.Op) bool {
+		return checker.Precedes(op, at) && (emptied == nil || checker.Precedes(emptied, op))
+	}
+	c := r.held[:0]
 	for _, op := range u.Ops {
 		if changes(op, at) && !certain(op) {
 			a := c.of(op.Args[0])
 			a.least, a.most = a.least+min(0, count(op)), a.most+max(0, count(op))
 		}
 	}
-	var settled time.Duration
-	for i, op := range u.Ops {
+	for _, op := range u.Ops {
 		if !changes(op, at) || !certain(op) {
 			continue
 		}
 		a, n := c.of(op.Args[0]), count(op)
-		alone := op.Start >= settled && (i+1 == len(u.Ops) || u.Ops[i+1].Start >= op.End)
-		if a.least += n; n > 0 || alone && a.least >= 0 {
+		if a.least += n; n > 0 || a.least >= 0 && alone(u, op) {
 			a.most += n
 		}
-		settled = max(settled, op.End)
 	}
-	r.scratch = c
+	r.held = c
 	return c
+}
+
+// lastToEmpty returns the last other order that may have emptied the cart before a request, or nil.
+// The API does not say whether an order that fails leaves the cart as it was.
+func lastToEmpty(u *checker.User, at *history.Op) (last *history.Op) {
+	for _, o := range u.Ops {
+		switch {
+		case o == at || o.Step != wire.Order || o.Ref != at.Ref || o.Probe != 0 || !checker.MayPrecede(o, at):
+		case o.Outcome() == history.Unknown:
+			return o
+		case o.Refusal != wire.FoodOutOfStock && o.Phase != history.Exploration:
+		case last == nil || o.End >= last.End:
+			last = o
+		}
+	}
+	return last
+}
+
+// alone reports whether no other add to the cart can have acted while this one was under way.
+func alone(u *checker.User, add *history.Op) bool {
+	return !slices.ContainsFunc(u.Ops, func(o *history.Op) bool { return changes(o, add) && o.Done() && !checker.Precedes(o, add) })
 }
 
 func (c contents) certainlyEmpty() bool {
@@ -87,24 +102,4 @@ func (c contents) mostUnits() (units int64) {
 		units += max(0, a.most)
 	}
 	return units
-}
-
-// net sums the rows of an order by food. Its amounts are exact.
-func net(items []history.Item, c contents) contents {
-	const fewRows = 16
-	if len(items) > fewRows {
-		// Sorted, the rows of a food lie together, and a hostile list costs no more than its size.
-		items = slices.SortedFunc(slices.Values(items), func(a, b history.Item) int { return int(int64(a.ID) - int64(b.ID)) })
-	}
-	for _, item := range items {
-		tail := c[max(0, len(c)-fewRows):]
-		i := slices.IndexFunc(tail, func(a amount) bool { return a.food == item.ID })
-		if i < 0 {
-			c = append(c, amount{item.ID, int64(item.Count), int64(item.Count)})
-		} else {
-			tail[i].least += int64(item.Count)
-			tail[i].most += int64(item.Count)
-		}
-	}
-	return c
 }

@@ -3,6 +3,7 @@ package food
 
 import (
 	"fmt"
+	"time"
 
 	"flashjudge/checker"
 	"flashjudge/internal/history"
@@ -40,10 +41,11 @@ var Sale = &checker.Sale{
 		return fmt.Sprintf(`{"food_id":%d,"count":%d}`, op.Args[0], op.Count())
 	},
 	NewReferee: func(c *checker.Case) checker.Referee {
-		r := &referee{Case: c, index: map[int32]int32{}}
+		r := &referee{Case: c, index: make(map[int32]int32, len(c.Data.Foods)), shelves: make([]shelf, len(c.Data.Foods))}
 		for i, f := range c.Data.Foods {
 			r.index[f.ID] = int32(i)
 		}
+		r.makeRoom()
 		return r
 	},
 }
@@ -51,32 +53,52 @@ var Sale = &checker.Sale{
 type referee struct {
 	*checker.Case
 	index   map[int32]int32 // of each food in the dataset
+	shelves []shelf
 	sales   []sale
 	denials []denial
-	scratch contents
+	// lastInRush is when the last order of the rush was answered.
+	lastInRush time.Duration
+
+	// These are buffers.
+	held contents
+	net  []checker.Units
+	line timeline
 }
 
-func (r *referee) Price(food int32) (int64, bool) {
-	i, known := r.index[food]
-	if !known {
-		return 0, false
+// makeRoom sizes the records in advance, as growing them would leave several copies behind.
+func (r *referee) makeRoom() {
+	adds, denials := 0, 0
+	for i := range r.Ops {
+		if op := &r.Ops[i]; op.Step == wire.Add {
+			adds++
+		} else if op.Refusal == wire.FoodOutOfStock {
+			denials++
+		}
 	}
-	return int64(r.Data.Foods[i].Price), true
+	r.sales, r.denials = make([]sale, 0, max(0, adds-denials)), make([]denial, 0, denials)
+}
+
+func (r *referee) Price(food int32) int64 {
+	if i, known := r.index[food]; known {
+		return int64(r.Data.Foods[i].Price)
+	}
+	return 0
 }
 
 // Visit holds each add and order to what its cart can have held.
 func (r *referee) Visit(u *checker.User) (right bool) {
 	for _, op := range u.Ops {
 		switch {
-		case op.Probe != 0 || u.Tainted:
+		case op.Probe != 0 || op.Step != wire.Add && op.Step != wire.Order || !u.CleanAt(op.End):
 		case op.Step == wire.Add && op.Done():
 			r.overfilled(u, op)
-		case op.Step == wire.Order && op.Done():
+		case op.Done():
 			if op.Phase == history.Exploration && r.contents(u, op).certainlyEmpty() {
 				r.odd(u, op, "an empty cart")
 			}
 		case op.Step == wire.Order && op.Refusal == wire.FoodOutOfStock:
-			right = r.soldOut(u, op) || right
+			r.soldOut(u, op)
+			right = op.Phase == history.Rush && len(u.Orders) == 0
 		case op.Refusal != 0 && op.Phase > history.Checks:
 			r.refused(u, op)
 		}

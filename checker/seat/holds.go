@@ -1,13 +1,21 @@
 package seat
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"flashjudge/checker"
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
 )
+
+// certainty is a time in which a hold surely had its seats. It is for ever if they were sold.
+type certainty struct {
+	hold        *history.Op
+	from, until time.Duration
+}
 
 // eachSeat visits the seats that a request named, once each.
 func (r *referee) eachSeat(op *history.Op, visit func(*seat)) {
@@ -21,116 +29,128 @@ func (r *referee) eachSeat(op *history.Op, visit func(*seat)) {
 
 // follow works out when a hold may have covered its seats, and when it certainly did.
 func (r *referee) follow(u *checker.User, hold *history.Op) {
-	possible := span{hold, hold.Start, forever}
-	var certain []span
-	switch {
-	case hold.Outcome() == history.Refused:
-		possible.until = hold.End
+	until, soldFrom := forever, forever
+	switch expiry := hold.End + r.Settings.Hold + wire.HoldGrace; {
+	case hold.Failure.Unsent():
+		return
+	case hold.Refusal != 0:
+		until = hold.End
 		if hold.Refusal == wire.SeatTaken && hold.Probe == 0 {
 			r.denials = append(r.denials, hold)
 		} else if hold.Refusal == wire.SeatNotFound && hold.Probe == 0 && hold.Phase > history.Checks {
 			r.FalselyRefused(u, hold, "seats that exist")
 		}
-	case hold.Done() && hold.Probe == 0 && !u.Tainted:
-		possible, certain = r.life(u, hold)
+	case !hold.Done() || hold.Probe != 0: // no one was told its id, or kept it
+	case !u.CleanAt(expiry):
+		soldFrom = hold.Start
+	default:
+		r.live(u, hold)
+		until, soldFrom = r.end(u, hold, expiry)
 	}
 	r.eachSeat(hold, func(s *seat) {
-		s.possible = append(s.possible, possible)
-		s.certain = append(s.certain, certain...)
+		if s.possible.spans == nil {
+			s.possible.spans = make([]span, 0, s.tries)
+		}
+		s.possible.spans, s.soldFrom = append(s.possible.spans, span{hold, until}), min(s.soldFrom, soldFrom)
 	})
 }
 
-// life follows a hold that was granted.
+func (r *referee) certain(c certainty) {
+	if c.from < c.until {
+		r.eachSeat(c.hold, func(s *seat) { s.certain = append(s.certain, c) })
+	}
+}
+
+// live notes how long a hold that was granted certainly lasted, and judges its refusal in that time.
 //
-// The API does not say what becomes of a hold when its user makes another, or when an order fails,
-// so it is certain only until the user next tries either.
-func (r *referee) life(u *checker.User, hold *history.Op) (possible span, certain []span) {
-	promised := hold.Start + r.Settings.Hold - wire.HoldGrace
-	possible = span{hold, hold.Start, hold.End + r.Settings.Hold + wire.HoldGrace}
-	live := span{hold, hold.End, promised}
-	var released, ordered *history.Op
-	mayBeSold := false
-	for _, op := range u.Ops {
-		own := op.Ref == hold.Ref && op != hold
-		if op == hold || op.Probe != 0 || op.End < hold.Start || !own && op.Step != wire.Hold && op.Step != wire.Order {
-			continue
-		}
-		if own && op.Refusal != 0 && op.End <= live.until && r.alone(u, op) {
-			r.refusedLive(u, op)
-		}
-		if !op.Failure.Unsent() {
-			live.until = min(live.until, op.Start)
-		}
-		switch {
-		case !own:
-		case op.Step == wire.Release && op.Done() && released == nil:
-			released, possible.until = op, min(possible.until, op.End)
-		case op.Step == wire.Order && op.Done() && ordered == nil:
-			ordered, mayBeSold = op, true
-		case op.Step == wire.Order && op.Outcome() == history.Unknown:
-			mayBeSold = true
-		}
+// A server may end a hold when its user makes another, or when an order fails, so it is certain
+// only until the user next tries either.
+func (r *referee) live(u *checker.User, hold *history.Op) {
+	until := hold.Start + r.Settings.Hold - wire.HoldGrace
+	ends := func(op *history.Op) bool {
+		return op != hold && op.Probe == 0 && !op.Failure.Unsent() && !checker.Precedes(op, hold) &&
+			(op.Step == wire.Hold || op.Step == wire.Order || op.Step == wire.Release && op.Ref == hold.Ref)
 	}
-	if mayBeSold {
-		possible.until = forever
-	}
-	if live.until >= live.from {
-		certain = append(certain, live)
-	}
-	if ordered != nil {
-		certain = append(certain, span{hold, ordered.End, forever})
-		if released != nil && released.End < ordered.Start {
-			r.Accuse(checker.API, u, ordered, func() checker.Proof { return u.Proof("User %d ordered a hold after releasing it.", u.ID) })
+	if i := slices.IndexFunc(u.Ops, ends); i >= 0 {
+		next := u.Ops[i]
+		overlaps := func(op *history.Op) bool { return ends(op) && checker.MayPrecede(op, next) }
+		if next.Ref == hold.Ref && next.Refusal != 0 && next.End < until && !slices.ContainsFunc(u.Ops[i+1:], overlaps) {
+			r.refusedLive(u, hold, next)
 		}
+		until = min(until, next.Start)
 	}
-	return possible, certain
+	r.certain(certainty{hold, hold.End, until})
 }
 
-// alone reports whether none of the user's other requests was under way with this one, or is unknown.
-func (*referee) alone(u *checker.User, op *history.Op) bool {
-	return !slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
-		return o != op && o.Probe == 0 && o.Start <= op.End && (o.End > op.Start || o.Outcome() == history.Unknown)
-	})
+// end returns when a hold that was granted was certainly over, and the earliest that it can have been sold.
+func (r *referee) end(u *checker.User, hold *history.Op, expiry time.Duration) (until, soldFrom time.Duration) {
+	soldFrom = forever
+	var released *history.Op
+	for _, op := range u.Ops {
+		switch {
+		case op.Ref != hold.Ref || op.Probe != 0 || op.Outcome() == history.Refused:
+		case op.Step == wire.Release && op.Done() && released == nil:
+			released, expiry = op, min(expiry, op.End)
+		case op.Step == wire.Order && op.Done():
+			r.certain(certainty{hold, op.End, forever})
+			if released != nil && checker.Precedes(released, op) && soldFrom == forever {
+				r.Accuse(checker.API, u, op, func() checker.Proof { return u.Proof("User %d ordered a hold after releasing it.", u.ID) })
+			}
+			fallthrough
+		case op.Step == wire.Order:
+			soldFrom = min(soldFrom, op.Start)
+		}
+	}
+	if soldFrom != forever {
+		return forever, soldFrom
+	}
+	return expiry, forever
 }
 
 // refusedLive judges the refusal of a request on a hold that was certainly live.
-func (r *referee) refusedLive(u *checker.User, op *history.Op) {
+func (r *referee) refusedLive(u *checker.User, hold, op *history.Op) {
+	gone := op.Refusal == wire.HoldExpired || op.Refusal == wire.HoldNotFound
 	switch {
-	case op.Refusal != wire.HoldExpired && op.Refusal != wire.HoldNotFound || u.MayHaveOrdered(op):
-	case op.Step == wire.Release:
-		if op.Phase > history.Checks {
-			r.FalselyRefused(u, op, "a live hold")
-		}
-	default:
+	case !gone && op.Refusal != wire.NotYourHold || u.MayHaveOrdered(op):
+	case gone && op.Step == wire.Order:
 		r.Accuse(BrokenHold, u, op, func() checker.Proof {
-			story := u.Where(func(o *history.Op) bool { return o.Ref == op.Ref && o.Probe == 0 && o.Start <= op.Start })
-			return checker.Proof{Ops: story, Items: checker.Items(op), Summary: fmt.Sprintf("User %d's order got %s at most %v into a hold of %v.",
-				u.ID, op.Refusal.Code(), (op.End - story[0].Start).Round(1e5), r.Settings.Hold)}
+			return checker.Proof{Ops: u.Story(op), Items: checker.Items(hold), Summary: fmt.Sprintf("User %d's order got %s at most %v into a hold of %v.",
+				u.ID, op.Refusal.Code(), (op.End - hold.Start).Round(100*time.Microsecond), r.Settings.Hold)}
 		})
+	case op.Phase > history.Checks:
+		r.FalselyRefused(u, op, "a live hold")
 	}
 }
 
 // heldTwice looks for two holds that were certain at the same moment.
 func (r *referee) heldTwice(s *seat) {
-	slices.SortFunc(s.certain, byFrom)
-	var longest span
+	slices.SortFunc(s.certain, func(a, b certainty) int { return cmp.Compare(a.from, b.from) })
+	var first certainty
+	fired := false
 	for _, next := range s.certain {
-		if first := longest; first.op != nil && first.op != next.op && first.op.User != next.op.User &&
-			min(first.until, next.until)-next.from >= r.Skew() {
-			r.Blame(HeldTwice, next.op)
-			r.Fire(HeldTwice, 2, func() checker.Proof {
-				return checker.Proof{Items: []int32{s.id}, Ops: slices.Concat(r.story(first.op), r.story(next.op)),
-					Summary: fmt.Sprintf("Seat %d was given to user %d while user %d certainly had it.", s.id, next.op.User, first.op.User)}
-			})
-			return
+		doubleOrder := first.until == forever && next.until == forever && first.hold.User == next.hold.User
+		if first.hold != nil && !doubleOrder && min(first.until, next.until)-next.from > r.Skew() {
+			if r.Blame(HeldTwice, next.hold); !fired {
+				r.Fire(HeldTwice, 2, func() checker.Proof {
+					return checker.Proof{Items: []int32{s.id}, Ops: slices.Concat(r.story(first.hold), r.story(next.hold)),
+						Summary: fmt.Sprintf("Seat %d was given to user %d while user %d certainly had it.", s.id, next.hold.User, first.hold.User)}
+				})
+			}
+			fired = true
 		}
-		if next.until > longest.until {
-			longest = next
+		if first.hold == nil || next.until > first.until {
+			first = next
 		}
 	}
 }
 
-// story returns what a user did with the hold that a request made or named.
+// story returns what a user did with the hold that a request made or named. It is empty for nil.
 func (r *referee) story(op *history.Op) []*history.Op {
-	return r.User(op.User).Where(func(o *history.Op) bool { return o.Ref == op.Ref && o.Probe == op.Probe })
+	if op == nil {
+		return nil
+	}
+	return r.User(op.User).Where(func(o *history.Op) bool {
+		idle := o.Step == wire.Release && o.Refusal != 0
+		return o == op || o.Ref == op.Ref && o.Probe == 0 && op.Probe == 0 && !idle
+	})
 }

@@ -1,6 +1,7 @@
 package seat
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -11,25 +12,25 @@ import (
 	"flashjudge/internal/wire"
 )
 
-// sale is an order that has a seat, or may have.
+// sale is an order that certainly has a seat.
 type sale struct {
-	user    int32
-	order   *history.Op // nil if no request accounts for it
-	certain bool
+	user  int32
+	order *history.Op // nil if no request accounts for it
+	twice bool        // another user's order has the seat too
 }
 
-// seatsOf returns the seats of the hold that an order named.
-func seatsOf(u *checker.User, order *history.Op) []int32 {
+// holdOf returns the hold that an order named, or nil.
+func holdOf(u *checker.User, order *history.Op) *history.Op {
 	i := slices.IndexFunc(u.Ops, func(op *history.Op) bool { return op.Step == wire.Hold && op.Ref == order.Ref && op.Probe == 0 })
 	if i < 0 {
 		return nil
 	}
-	return checker.Items(u.Ops[i])
+	return u.Ops[i]
 }
 
 // Mismatch compares sets: a hold that named a seat twice may list it once.
 func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.Item) string {
-	held := seatsOf(u, order)
+	held := checker.Items(cmp.Or(holdOf(u, order), order))
 	same := len(items) <= len(held)
 	for _, item := range items {
 		same = same && slices.Contains(held, item.ID)
@@ -40,61 +41,58 @@ func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.I
 	if !same {
 		return "the hold was on seats " + checker.List(held)
 	}
-	for i, item := range items {
-		if slices.Contains(items[:i], item) {
-			r.Accuse(checker.OddOrder, u, order, func() checker.Proof { return u.Proof("User %d paid twice for seat %d.", u.ID, item.ID) })
-		}
-	}
 	return ""
 }
 
 func (r *referee) Sell(u *checker.User, order *history.Op, listed *history.Order) {
-	var ids []int32
 	if listed == nil {
-		ids = slices.Clone(seatsOf(u, order))
-	} else {
-		for _, item := range listed.Items {
-			ids = append(ids, item.ID)
+		if hold := holdOf(u, order); hold != nil && order.Done() {
+			r.eachSeat(hold, func(s *seat) { r.sold(s, u, order) })
 		}
+		return
 	}
-	slices.Sort(ids)
-	for _, id := range slices.Compact(ids) {
-		if s := r.seats[id]; s != nil {
-			s.sales = append(s.sales, sale{u.ID, order, listed != nil || order.Done()})
+	for _, units := range checker.Net(listed.Items, nil) {
+		if s := r.seats[units.ID]; s != nil {
+			r.sold(s, u, order)
+		}
+		if units.Count > 1 && order != nil && order.Phase == history.Exploration {
+			r.Accuse(checker.OddOrder, u, order, func() checker.Proof { return u.Proof("User %d paid twice for seat %d.", u.ID, units.ID) })
 		}
 	}
 }
 
-func (r *referee) soldTwice(s *seat) {
-	var first *sale
-	for i := range s.sales {
-		next := &s.sales[i]
-		if !next.certain {
-			continue
-		}
-		if r.Result.Sold[s.id]++; first == nil {
-			first = next
-		} else if next.user != first.user { // one user's two orders are a double order
-			r.Blame(SoldTwice, next.order)
-			r.Fire(SoldTwice, 2, func() checker.Proof {
-				proof := checker.Proof{Items: []int32{s.id}, Summary: fmt.Sprintf("Seat %d was sold to users %d and %d.", s.id, first.user, next.user)}
-				for _, order := range []*history.Op{first.order, next.order} {
-					if order != nil {
-						proof.Ops = append(proof.Ops, r.story(order)...)
-					}
-				}
-				return proof
-			})
-			return
-		}
+// sold notes that an order has a seat, and fires SoldTwice if another user's has it too. One
+// user's two orders are a double order.
+func (r *referee) sold(s *seat, u *checker.User, order *history.Op) {
+	if order == nil {
+		s.soldFrom = -forever
+	} else {
+		s.soldFrom = min(s.soldFrom, order.Start)
 	}
+	r.Result.Sold[s.id]++
+	first := s.sale
+	if first == nil {
+		s.sale = &sale{user: u.ID, order: order}
+	}
+	if first == nil || first.user == u.ID {
+		return
+	}
+	r.Blame(SoldTwice, first.order)
+	if r.Blame(SoldTwice, order); first.twice {
+		return
+	}
+	first.twice = true
+	r.Fire(SoldTwice, 2, func() checker.Proof {
+		return checker.Proof{Items: []int32{s.id}, Ops: slices.Concat(r.story(first.order), r.story(order)),
+			Summary: fmt.Sprintf("Seat %d was sold to users %d and %d.", s.id, first.user, u.ID)}
+	})
 }
 
 func (r *referee) timeToSellOut() {
 	sold, last := 0, time.Duration(0)
 	for _, s := range r.seats {
-		if i := slices.IndexFunc(s.sales, func(s sale) bool { return s.certain && s.order != nil && s.order.Phase == history.Rush }); i >= 0 {
-			sold, last = sold+1, max(last, s.sales[i].order.End)
+		if s.sale != nil && s.sale.order != nil && s.sale.order.Phase == history.Rush {
+			sold, last = sold+1, max(last, s.sale.order.End)
 		}
 	}
 	if sold > 0 && sold >= len(r.seats)-r.Withheld {
@@ -105,41 +103,24 @@ func (r *referee) timeToSellOut() {
 // wrongMap judges what a map said of a seat. A map may lag by the settling time, but never runs ahead.
 func (r *referee) wrongMap(seen *history.Sighting) {
 	s := r.seats[seen.Item]
-	if s == nil || s.stuck {
+	read, state := &seen.Op, seatmap.State(seen.Value)
+	if s == nil || state > seatmap.Sold {
 		return
 	}
-	read, state := &seen.Op, seatmap.State(seen.Value)
-	settled := read.Start - r.Settings.Settle - r.Skew()
+	settled, by := read.Start-r.Settings.Settle-r.Skew(), read.End+r.Skew()
 	proof := checker.Proof{Items: []int32{s.id}, Ops: []*history.Op{read}}
-	i := slices.IndexFunc(s.sales, func(s sale) bool { return s.order != nil && s.order.Done() && s.order.End < settled })
-	switch {
-	case state == seatmap.Sold:
-		if r.mayBeSold(s, read.End+r.Skew()) {
-			return
-		}
-		proof.Summary = fmt.Sprintf("A map showed seat %d sold when no one had ordered it.", s.id)
-	case i >= 0:
+	switch sale := s.sale; {
+	case state != seatmap.Sold && sale != nil && sale.order != nil && sale.order.Done() && sale.order.End < settled:
 		proof.Summary = fmt.Sprintf("A map showed seat %d %s more than %v after it was sold.", s.id, state, r.Settings.Settle)
-		proof.Ops = append(proof.Ops, s.sales[i].order)
-	case state == seatmap.Held && !s.covered(settled, read.End+r.Skew(), nil):
+		proof.Ops = append(proof.Ops, r.story(sale.order)...)
+	case r.Partial || r.wildFrom <= by:
+		return
+	case state == seatmap.Sold && s.soldFrom > by:
+		proof.Summary = fmt.Sprintf("A map showed seat %d sold when no one had ordered it.", s.id)
+	case state == seatmap.Held && !s.possible.covers(settled, by, nil) && !r.stuck(s, read):
 		proof.Summary = fmt.Sprintf("A map showed seat %d held more than %v after any hold on it was over.", s.id, r.Settings.Settle)
 	default:
 		return
 	}
 	r.Fire(WrongMap, len(proof.Ops), func() checker.Proof { return proof })
-}
-
-// mayBeSold reports whether an order for a seat can have taken effect by a moment.
-func (r *referee) mayBeSold(s *seat, by time.Duration) bool {
-	if slices.ContainsFunc(s.sales, func(s sale) bool { return s.order == nil || s.order.Start <= by }) {
-		return true
-	}
-	// The order that Sell was given may not be the first that its user sent for the hold.
-	return slices.ContainsFunc(s.possible, func(p span) bool {
-		if p.until != forever {
-			return false
-		}
-		u := r.User(p.op.User)
-		return u.Tainted || slices.ContainsFunc(u.Orders, func(o *history.Op) bool { return o.Ref == p.op.Ref && o.Start <= by })
-	})
 }

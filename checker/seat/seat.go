@@ -5,6 +5,8 @@
 package seat
 
 import (
+	"time"
+
 	"flashjudge/checker"
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
@@ -58,13 +60,14 @@ var Sale = &checker.Sale{
 		return `{"seat_ids":[` + seats + `]}`
 	},
 	NewReferee: func(c *checker.Case) checker.Referee {
-		r := &referee{Case: c, seats: make(map[int32]*seat, c.Data.SeatCount())}
+		r := &referee{Case: c, seats: make(map[int32]*seat, c.Data.SeatCount()), wildFrom: forever}
 		for _, a := range c.Data.Areas {
 			seats := make([]seat, len(a.Seats))
 			for i, s := range a.Seats {
-				seats[i], r.seats[s.ID] = seat{id: s.ID, price: a.Price}, &seats[i]
+				seats[i], r.seats[s.ID] = seat{id: s.ID, price: a.Price, soldFrom: forever}, &seats[i]
 			}
 		}
+		r.makeRoom()
 		return r
 	},
 }
@@ -74,13 +77,43 @@ type referee struct {
 	seats map[int32]*seat
 	// denials are the holds that were refused with SEAT_TAKEN.
 	denials []*history.Op
+	// wildFrom is when a hold with an odd body may have taken seats that no one can name.
+	wildFrom time.Duration
 }
 
-func (r *referee) Price(id int32) (int64, bool) {
-	if s := r.seats[id]; s != nil {
-		return int64(s.price), true
+// seat is all that is known of one.
+type seat struct {
+	id, price int32
+	tries     int32
+	// possible has, for each try to hold it, all the time in which that may have covered it.
+	possible timeline
+	// certain has the times in which it was surely held or sold.
+	certain []certainty
+	// suspects is made when the seat is first falsely refused.
+	suspects *suspects
+
+	// soldFrom is the earliest that it can have been sold; sale is the first order known to have it.
+	soldFrom time.Duration
+	sale     *sale
+}
+
+// makeRoom sizes the records in advance, as growing them would leave several copies behind.
+func (r *referee) makeRoom() {
+	holds := 0
+	for i := range r.Ops {
+		if op := &r.Ops[i]; op.Step == wire.Hold {
+			holds++
+			r.eachSeat(op, func(s *seat) { s.tries++ })
+		}
 	}
-	return 0, false
+	r.denials = make([]*history.Op, 0, holds)
+}
+
+func (r *referee) Price(id int32) int64 {
+	if s := r.seats[id]; s != nil {
+		return int64(s.price)
+	}
+	return 0
 }
 
 // Visit follows each of the user's holds. A buyer who got no order was still served rightly if
@@ -88,8 +121,12 @@ func (r *referee) Price(id int32) (int64, bool) {
 func (r *referee) Visit(u *checker.User) (right bool) {
 	right = true
 	for _, op := range u.Ops {
-		if op.Step == wire.Hold && op.Probe != history.Malformed && op.Probe != history.Odd {
+		switch {
+		case op.Step != wire.Hold || op.Probe == history.Malformed:
+		case op.Probe != history.Odd:
 			r.follow(u, op)
+		case op.Outcome() != history.Refused:
+			r.wildFrom = min(r.wildFrom, op.Start)
 		}
 		if op.Probe == 0 && op.Phase == history.Rush && (op.Step == wire.Order || !op.Done() && op.Refusal != wire.SeatTaken) {
 			right = false
@@ -101,15 +138,14 @@ func (r *referee) Visit(u *checker.User) (right bool) {
 func (r *referee) Finish() {
 	for _, a := range r.Data.Areas {
 		for _, s := range a.Seats {
-			r.soldTwice(r.seats[s.ID])
 			r.heldTwice(r.seats[s.ID])
 		}
 	}
 	r.timeToSellOut()
-	for i := 0; !r.Partial && i < len(r.denials); i++ {
-		r.falselyTaken(r.denials[i])
+	if !r.Partial {
+		r.falseDenials()
 	}
-	for i := 0; !r.Partial && i < len(r.Sightings); i++ {
+	for i := range r.Sightings {
 		r.wrongMap(&r.Sightings[i])
 	}
 }

@@ -1,0 +1,51 @@
+package checker
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// A token is weak if it, or what changes in it from one user to the next, holds fewer bits.
+const (
+	leastTokenBits  = 48
+	leastChangeBits = 32
+)
+
+func (c *Case) weakTokens() {
+	var shortest *history.Op
+	var neighbours []*history.Op
+	alphabet := int32(2)
+	for i := range c.Ops {
+		op := &c.Ops[i]
+		if op.Step != wire.Login || op.Probe != 0 || !op.Done() {
+			continue
+		}
+		if alphabet = max(alphabet, op.Args[1]); shortest == nil || op.Args[0] < shortest.Args[0] {
+			shortest = op
+		}
+		if op.Args[2] > 0 {
+			neighbours = append(neighbours, op)
+		}
+	}
+	bits := func(characters int32) float64 { return float64(characters) * math.Log2(float64(alphabet)) }
+	slices.SortFunc(neighbours, func(a, b *history.Op) int { return cmp.Compare(a.Args[2], b.Args[2]) })
+	var proof Proof
+	switch {
+	case shortest != nil && bits(shortest.Args[0]) < leastTokenBits:
+		proof = Proof{Ops: []*history.Op{shortest}, Summary: fmt.Sprintf("User %d's token has %d characters, or at most %.0f bits.",
+			shortest.User, shortest.Args[0], bits(shortest.Args[0]))}
+	case len(neighbours) > 0 && bits(neighbours[len(neighbours)/2].Args[2]) < leastChangeBits:
+		usual := neighbours[len(neighbours)/2]
+		proof = Proof{Ops: []*history.Op{usual}, Summary: fmt.Sprintf(
+			"Tokens follow from one another: user %d's differs from the one before in %d of its %d characters.",
+			usual.User, usual.Args[2], usual.Args[0])}
+	default:
+		return
+	}
+	c.Fire(WeakToken, 1, func() Proof { return proof })
+}
