@@ -1,0 +1,163 @@
+// Package checkertest makes histories for the checker's tests: from short scripts, and from
+// simulated runs against a model of a correct server.
+package checkertest
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// The settings of every history made here.
+const (
+	Hold   = time.Second
+	Settle = 500 * time.Millisecond
+	// Price is that of every food and seat.
+	Price = 10
+)
+
+// Run is a history being made.
+type Run struct {
+	*history.History
+	phase history.Phase
+	now   time.Duration
+	last  history.Op
+}
+
+// New starts a history in the rush.
+func New(goods dataset.Goods) *Run {
+	goods.Foods = slices.Clone(goods.Foods)
+	return &Run{phase: history.Rush, History: &history.History{Data: history.Data{Users: 8, Goods: goods},
+		Settings: history.Settings{Targets: []string{"http://node"}, Hold: Hold, Settle: Settle}}}
+}
+
+// Play adds a script, whose lines end in a newline or a semicolon. It panics on a bad one.
+//
+// A request is a user, a step with its basket's number, its numbers, and any words for its probe,
+// outcome and id. It takes 10 ms and follows the one before; after "&" it overlaps it.
+//
+//	2 add#1 7 3                  user 2 adds 3 of food 7 to cart 1
+//	2 order#1 =A                 and is given the order id A
+//	& 2 order#1 timeout          a failure, or a refusal's code
+//	3 order#1 foreign:2          a probe: also forged, missing, odd, malformed, peek
+//	2 orders 2:A:7x3             the user's own list
+//	2 map 7 2, 2 foods 7 5       a sighting of an item, with its state or stock
+//
+// The other lines are:
+//
+//	checks, rush, races, exploration    the phase from here on
+//	list 2:A:7x3,8 3:B:8:99             an audit; an order is user:id:items, and a total if wrong
+//	or 2:A:7                            another node's list in that audit
+//	unread timeout                      an audit that got no list
+//	failed                              the last request failed a functional check
+//	wait 2s, skew 5ms, hasty, partial, strict, waive RULE
+func (r *Run) Play(script string) *Run {
+	for line := range strings.FieldsFuncSeq(script, func(c rune) bool { return c == '\n' || c == ';' }) {
+		if words := strings.Fields(line); len(words) > 0 && !r.set(words[0], words[1:]) {
+			r.request(words)
+		}
+	}
+	return r
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func number(text string) int32 { return int32(must(strconv.ParseInt(text, 10, 32))) }
+
+func id(text string) uint64 { return must(strconv.ParseUint(text, 36, 64)) }
+
+// named finds the value below count that has a name.
+func named[T ~uint8](count T, name func(T) string, word string) (T, bool) {
+	for value := range count {
+		if name(value) == word {
+			return value, true
+		}
+	}
+	return 0, false
+}
+
+func (r *Run) set(word string, rest []string) bool {
+	switch word {
+	case "list":
+		r.audit()
+		fallthrough
+	case "or":
+		r.list(orders(rest))
+	case "unread":
+		audit, read := r.audit(), r.read()
+		read.Failure = failures[rest[0]]
+		audit.Unread = []history.Sample{{Op: read, Text: rest[0]}}
+	case "failed":
+		r.Checks = append(r.Checks, history.Check{Name: "a check", Phase: r.phase, Status: history.Failed, Op: new(r.last)})
+	case "wait":
+		r.now += must(time.ParseDuration(rest[0]))
+	case "skew":
+		r.Rush.Workers = []history.Worker{{ClockError: must(time.ParseDuration(rest[0]))}}
+	case "hasty":
+		r.Audits[len(r.Audits)-1].Hasty = true
+	case "partial":
+		r.Partial = true
+	case "strict":
+		r.Settings.Strict = true
+	case "waive":
+		r.Settings.Waive = rest
+	default:
+		phase, ok := named(history.PhaseCount, history.Phase.String, word)
+		if ok {
+			r.phase = phase
+		}
+		return ok
+	}
+	return true
+}
+
+func (r *Run) audit() *history.Audit {
+	r.now += Settle
+	r.Audits = append(r.Audits, history.Audit{After: max(r.phase, history.Races)})
+	return &r.Audits[len(r.Audits)-1]
+}
+
+func (r *Run) read() history.Op {
+	return history.Op{User: dataset.AdminID, Step: wire.Admin, Phase: max(r.phase, history.Auditing), Start: r.now, End: r.now}
+}
+
+func (r *Run) list(orders []history.Order) {
+	audit := &r.Audits[len(r.Audits)-1]
+	audit.Lists = append(audit.Lists, history.List{Reads: []history.Op{r.read()}, Orders: orders})
+}
+
+func priced(user int32, id uint64, items []history.Item) history.Order {
+	o := history.Order{User: user, ID: id, Items: items}
+	for _, item := range items {
+		o.Total += Price * int64(item.Count)
+	}
+	return o
+}
+
+func orders(words []string) (all []history.Order) {
+	for _, word := range words {
+		parts := strings.Split(word, ":")
+		var items []history.Item
+		for row := range strings.FieldsFuncSeq(parts[2], func(c rune) bool { return c == ',' }) {
+			item, count, _ := strings.Cut(row, "x")
+			items = append(items, history.Item{ID: number(item), Count: number(cmp.Or(count, "1"))})
+		}
+		o := priced(number(parts[0]), id(parts[1]), items)
+		if len(parts) > 3 {
+			o.Total = int64(number(parts[3]))
+		}
+		all = append(all, o)
+	}
+	return all
+}

@@ -1,0 +1,228 @@
+package checkertest
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// Users bounds the ids of simulated users. Scripts that are added to a simulation use higher ones.
+const Users = 10
+
+// Server is the state of a correct server, as a value.
+type Server[S any] interface {
+	comparable
+	// Apply acts on an honest request in one step.
+	Apply(op *history.Op, now time.Duration) (S, wire.Refusal)
+	// OrderOf returns the items of a user's order, or none.
+	OrderOf(user int32) []history.Item
+	// Shows returns what a listing of the goods says of one.
+	Shows(item int32, now time.Duration) int32
+}
+
+// Model is a sale with its correct servers.
+type Model[S Server[S]] struct {
+	Sale  *checker.Sale
+	Goods dataset.Goods
+	// Servers has one in its first state for each lawful way to read the API.
+	Servers []S
+	// Visit draws the steps, baskets and numbers of one user's requests.
+	Visit func(random *rand.Rand, phase history.Phase) []history.Op
+	// Refusals are those that a wrong reply to each step is drawn from.
+	Refusals map[wire.Step][]wire.Refusal
+}
+
+// event is a request with the moment at which the server acts on it, or never.
+type event struct {
+	history.Op
+	acts time.Duration
+}
+
+const never = time.Duration(1 << 62)
+
+// simulation is a run under way.
+type simulation[S Server[S]] struct {
+	*Model[S]
+	*Run
+	random *rand.Rand
+	// unknown is the share of requests that get no answer; pause is the longest between two.
+	unknown float64
+	pause   time.Duration
+	// states[i] is the server from times[i] on.
+	states []S
+	times  []time.Duration
+}
+
+func (m *Model[S]) begin(seed uint64) *simulation[S] {
+	random := rand.New(rand.NewPCG(seed, 0))
+	s := &simulation[S]{Model: m, Run: New(m.Goods), random: random, unknown: pick(random, 0, 0.1, 0.4), pause: 3 * Hold / 2,
+		states: []S{pick(random, m.Servers...)}, times: []time.Duration{-never}}
+	s.phase = pick(random, history.Rush, history.Races, history.Races, history.Exploration)
+	return s
+}
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+func (s *simulation[S]) upTo(d time.Duration) time.Duration {
+	return time.Duration(s.random.Int64N(int64(d) + 1))
+}
+
+// plan gives a user's requests their times and their failures. Only in a race do they overlap.
+func (s *simulation[S]) plan(user int32) (events []event) {
+	const took = 30 * time.Millisecond
+	start := s.upTo(2 * took)
+	free, opened := start, map[uint16]time.Duration{}
+	for _, op := range append([]history.Op{{Step: wire.Login, Args: strongToken}}, s.Visit(s.random, s.phase)...) {
+		if s.phase != history.Races || s.random.IntN(2) == 0 {
+			start = free + s.upTo(pick(s.random, 0, 0, 0, took, took, s.pause))
+		}
+		op.User, op.Phase, op.Start = user, s.phase, max(start, opened[op.Ref], opened[0])
+		op.End = op.Start + 2 + s.upTo(took)
+		e := event{op, op.Start + 1 + s.upTo(op.End-op.Start-2)}
+		if s.random.Float64() < s.unknown {
+			if e.Failure, e.acts = history.Timeout, pick(s.random, never, e.acts, e.acts+s.upTo(took), e.acts+s.upTo(3*Hold)); e.acts == never {
+				e.Failure = pick(s.random, history.Reset, history.BadStatus, history.NoConnection)
+			}
+		}
+		if op.Step == wire.Login || op.Step == s.Sale.Opens {
+			opened[op.Ref] = op.End
+		}
+		events, free = append(events, e), max(free, op.End)
+		if e.Failure != 0 && s.phase == history.Rush {
+			break
+		}
+	}
+	return events
+}
+
+// serve runs some users' requests in the order that the server acts on them.
+func (s *simulation[S]) serve(users int32) {
+	var events []event
+	for user := range users {
+		events = append(events, s.plan(dataset.AdminID+1+user)...)
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.acts, b.acts) })
+	opened := map[[2]int32]bool{}
+	for _, e := range events {
+		basket := [2]int32{e.User, int32(e.Ref)}
+		if e.Ref != 0 && e.Step != s.Sale.Opens && !opened[basket] {
+			continue // its buyer has no id to send
+		}
+		if e.acts != never {
+			s.act(&e)
+		}
+		opened[basket] = opened[basket] || e.Step == s.Sale.Opens && e.Done()
+		s.Ops, s.now = append(s.Ops, e.Op), max(s.now, e.End)
+	}
+}
+
+func (s *simulation[S]) at(moment time.Duration) S {
+	n, _ := slices.BinarySearch(s.times, moment+1)
+	return s.states[n-1]
+}
+
+func orderID(user int32) uint64 { return 1<<40 + uint64(user) }
+
+func (s *simulation[S]) act(e *event) {
+	next, refusal := s.at(e.acts).Apply(&e.Op, e.acts)
+	s.states, s.times = append(s.states, next), append(s.times, e.acts)
+	if e.Failure != 0 {
+		return
+	}
+	switch e.Refusal = refusal; {
+	case refusal != 0:
+	case e.Step == wire.Login || e.Step == wire.Order:
+		e.ID = orderID(e.User)
+	case e.Step == wire.Orders:
+		s.Views = append(s.Views, history.View{Op: e.Op, Orders: s.ordersOf(next, e.User)})
+	case e.Step == wire.Foods || e.Step == wire.Map:
+		then := e.acts - s.upTo(Settle*9/10)
+		s.Sightings = append(s.Sightings, history.Sighting{Op: e.Op, Item: e.Args[0], Value: s.at(then).Shows(e.Args[0], then)})
+	}
+}
+
+// ordersOf lists a user's order with its rows in any order, and a food in several.
+func (s *simulation[S]) ordersOf(server S, user int32) []history.Order {
+	items := server.OrderOf(user)
+	if len(items) == 0 {
+		return nil
+	}
+	if len(s.Goods.Foods) > 0 && s.random.IntN(2) == 0 {
+		food := pick(s.random, s.Goods.Foods...).ID
+		items = append(items, history.Item{ID: food, Count: 1}, history.Item{ID: food, Count: -1}, history.Item{ID: -5})
+	}
+	s.random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	return []history.Order{priced(user, orderID(user), items)}
+}
+
+// listAt adds a node's list, which shows the server as it was at a moment.
+func (s *simulation[S]) listAt(moment time.Duration) {
+	var all []history.Order
+	for _, user := range s.random.Perm(Users) {
+		all = append(all, s.ordersOf(s.at(moment), int32(user))...)
+	}
+	s.list(all)
+}
+
+// Simulate makes a whole run against a correct server, with outcomes turned unknown at random. An
+// unknown request may take effect at once, late, even after an audit, or never.
+func (m *Model[S]) Simulate(seed uint64) *Run { return m.simulate(seed).Run }
+
+func (m *Model[S]) simulate(seed uint64) *simulation[S] {
+	s := m.begin(seed)
+	s.serve(Users - 2)
+	for range 2 {
+		s.audit()
+		s.listAt(s.now)
+		s.listAt(s.now - s.upTo(Settle))
+	}
+	s.random.Shuffle(len(s.Ops), func(i, j int) { s.Ops[i], s.Ops[j] = s.Ops[j], s.Ops[i] })
+	s.now += 5 * Hold
+	return s
+}
+
+// disturb does to a history what may befall the judge, and reports whether it can still pass.
+func (s *simulation[S]) disturb() (whole bool) {
+	switch s.random.IntN(6) {
+	case 0: // each user is on a worker whose clock is out
+		const most = 40 * time.Millisecond
+		s.Rush.Workers = []history.Worker{{ClockError: most}}
+		var offsets [Users]time.Duration
+		for i := range offsets {
+			offsets[i] = pick(s.random, -most, most, s.upTo(most))
+		}
+		s.retime(func(user int32, t time.Duration) time.Duration { return t + offsets[user] })
+	case 1: // the clock is coarse
+		s.retime(func(_ int32, t time.Duration) time.Duration { return t.Truncate(16 * time.Millisecond) })
+	case 2: // a worker is lost
+		lost := func(op history.Op) bool { return op.User%2 == 0 }
+		s.Ops, s.Partial = slices.DeleteFunc(s.Ops, lost), true
+		s.Views = slices.DeleteFunc(s.Views, func(v history.View) bool { return lost(v.Op) })
+		return false
+	case 3: // the run is interrupted, and the list has not caught up
+		s.Audits = nil
+		s.audit().Hasty = true
+		s.listAt(s.upTo(Hold))
+		return false
+	}
+	return true
+}
+
+func (s *simulation[S]) retime(clock func(user int32, t time.Duration) time.Duration) {
+	move := func(op *history.Op) { op.Start, op.End = clock(op.User, op.Start), clock(op.User, op.End) }
+	for i := range s.Ops {
+		move(&s.Ops[i])
+	}
+	for i := range s.Views {
+		move(&s.Views[i].Op)
+	}
+	for i := range s.Sightings {
+		move(&s.Sightings[i].Op)
+	}
+}

@@ -1,0 +1,162 @@
+package food
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/checker/checkertest"
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
+)
+
+// The simulated buyers want the first two foods.
+var goods = dataset.Goods{Foods: []dataset.Food{
+	{ID: 1, Stock: 4, Price: checkertest.Price}, {ID: 2, Stock: 6, Price: checkertest.Price}, {ID: 3, Stock: 100, Price: checkertest.Price},
+}}
+
+// removal is what a server does when more is taken out of a cart than is in it.
+type removal uint8
+
+const (
+	ignores removal = iota
+	refuses
+	stopsAtZero
+	goesBelowZero
+)
+
+type counts [3]int16 // by food
+
+type shop struct {
+	removal                   removal
+	failureEmpties, orderEnds bool
+	stock                     counts
+	carts                     [checkertest.Users][3]counts
+	orders                    [checkertest.Users]counts
+	ordered                   [checkertest.Users]uint16 // the cart
+}
+
+func (s shop) Apply(op *history.Op, _ time.Duration) (shop, wire.Refusal) {
+	var refusal wire.Refusal
+	switch {
+	case op.Step != wire.Add && op.Step != wire.Order:
+	case s.orderEnds && s.ordered[op.User] == op.Ref:
+		refusal = wire.CartNotFound
+	case op.Step == wire.Add:
+		refusal = s.add(&s.carts[op.User][op.Ref], op.Args[0], int16(op.Count()))
+	default:
+		refusal = s.order(op.User, op.Ref)
+	}
+	return s, refusal
+}
+
+func (s *shop) add(cart *counts, food int32, n int16) wire.Refusal {
+	switch {
+	case n > 0 && cart[1]+cart[2]+n > wire.CartLimit:
+		return wire.FoodOutOfLimit
+	case cart[food]+n >= 0 || s.removal == goesBelowZero:
+		cart[food] += n
+	case s.removal == refuses:
+		return wire.FoodNotFound
+	case s.removal == stopsAtZero:
+		cart[food] = 0
+	}
+	return 0
+}
+
+func (s *shop) order(user int32, ref uint16) wire.Refusal {
+	cart := &s.carts[user][ref]
+	switch {
+	case s.ordered[user] != 0:
+		return wire.OrderOutOfLimit
+	case *cart == counts{} || slices.Min(cart[:]) < 0:
+		return wire.EmptyRequest
+	case cart[1] > s.stock[1] || cart[2] > s.stock[2]:
+		if s.failureEmpties {
+			*cart = counts{}
+		}
+		return wire.FoodOutOfStock
+	}
+	s.stock[1], s.stock[2], s.orders[user], s.ordered[user] = s.stock[1]-cart[1], s.stock[2]-cart[2], *cart, ref
+	return 0
+}
+
+func (s shop) OrderOf(user int32) (items []history.Item) {
+	for food, n := range s.orders[user] {
+		if n != 0 {
+			items = append(items, history.Item{ID: int32(food), Count: int32(n)})
+		}
+	}
+	return items
+}
+
+func (s shop) Shows(food int32, _ time.Duration) int32 { return int32(s.stock[food]) }
+
+func visit(random *rand.Rand, phase history.Phase) []history.Op {
+	add := func(ref uint16, counts ...int64) history.Op {
+		return history.Op{Step: wire.Add, Ref: ref, Args: history.AddArgs(1+random.Int32N(2), counts[random.IntN(len(counts))])}
+	}
+	order := func(ref uint16) history.Op { return history.Op{Step: wire.Order, Ref: ref, Args: [4]int32{1}} }
+	ops := []history.Op{{Step: wire.Cart, Ref: 1}, add(1, 1)}
+	if phase != history.Rush {
+		ops = append(ops, history.Op{Step: wire.Cart, Ref: 2})
+	}
+	for range random.IntN(5) {
+		switch ref := uint16(1 + random.IntN(4)/3); {
+		case phase == history.Rush:
+			ops = append(ops, add(1, 1))
+		case random.IntN(4) == 0:
+			ops = append(ops, order(ref))
+		case phase == history.Races && random.IntN(3) > 0:
+			ops = append(ops, add(ref, 1, 2))
+		default:
+			ops = append(ops, add(ref, 1, 2, 3, 4, 0, -1, -1, -2))
+		}
+	}
+	return append(ops, order(1), history.Op{Step: wire.Orders}, history.Op{Step: wire.Foods, Args: [4]int32{1}})
+}
+
+func model() *checkertest.Model[shop] {
+	m := &checkertest.Model[shop]{Sale: Sale, Goods: goods, Visit: visit, Refusals: map[wire.Step][]wire.Refusal{
+		wire.Add:   {0, 0, wire.FoodOutOfLimit, wire.CartNotFound},
+		wire.Order: {0, 0, wire.FoodOutOfStock, wire.OrderOutOfLimit, wire.CartNotFound},
+	}}
+	for i := range 16 {
+		m.Servers = append(m.Servers, shop{removal: removal(i % 4), failureEmpties: i&4 != 0, orderEnds: i&8 != 0, stock: counts{0, 4, 6}})
+	}
+	return m
+}
+
+func TestCorrectServersAreNeverAccused(t *testing.T) { model().NeverAccused(t, 5000) }
+
+func TestLinearizableHistoriesAreNeverAccused(t *testing.T) { model().AgreesWithPorcupine(t, 1000) }
+
+func TestPlantedFaultsAreAlwaysCaught(t *testing.T) {
+	model().AlwaysCaught(t, 150, map[*checker.Rule]checkertest.Plant{
+		Oversold: func(r *checkertest.Run) bool { // the shop had one unit fewer than it lists as sold
+			sold := int32(0)
+			for _, o := range r.Audits[1].Lists[0].Orders {
+				for _, item := range o.Items {
+					if item.ID == 1 {
+						sold += item.Count
+					}
+				}
+			}
+			r.Data.Foods[0].Stock = sold - 1
+			// An unknown order that may be negative may have made stock.
+			return sold > 0 && !slices.ContainsFunc(r.Ops, func(op history.Op) bool { return op.Step == wire.Add && op.Count() < 0 })
+		},
+		CartLimit: checkertest.AtRow(func(l *history.List, row int) {
+			l.Orders[row].Items = append(l.Orders[row].Items, history.Item{ID: 3, Count: 3})
+		}),
+		Undersold: func(r *checkertest.Run) bool { // it had far more than it sold
+			r.Data.Foods[0].Stock, r.Data.Foods[1].Stock = 100, 100
+			return slices.ContainsFunc(r.Ops, func(op history.Op) bool { return op.Phase == history.Rush && op.Refusal == wire.FoodOutOfStock })
+		},
+		StaleStock:       checkertest.AtRequest(wire.Order, func(r *checkertest.Run, _ *history.Op) { r.Play("20 foods 1 4; 20 foods 2 6") }),
+		checker.OddOrder: checkertest.Scripted("exploration; 20 cart#1; 20 add#1 3 -1; 20 order#1 =A"),
+	})
+}

@@ -1,0 +1,149 @@
+package seat
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/checker/checkertest"
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/internal/seatmap"
+	"flashjudge/internal/wire"
+)
+
+// wanted is how many of the seats the simulated buyers try for.
+const wanted = 5
+
+var goods = dataset.Goods{Areas: []dataset.Area{{ID: 1, Price: checkertest.Price,
+	Seats: []dataset.Seat{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4}, {ID: 5}, {ID: 6}, {ID: 7}, {ID: 8}}}}}
+
+type booking struct {
+	seats uint8 // a bit for each
+	until time.Duration
+}
+
+type theatre struct {
+	length time.Duration
+	// oneHold ends a user's holds when the user makes another; failureEnds, when an order fails.
+	oneHold, failureEnds, forgetsExpired bool
+
+	holds  [checkertest.Users][4]booking
+	orders [checkertest.Users]uint8
+}
+
+func (t theatre) taken(now time.Duration) (held, sold uint8) {
+	for user := range t.holds {
+		sold |= t.orders[user]
+		for _, h := range t.holds[user] {
+			if h.until > now {
+				held |= h.seats
+			}
+		}
+	}
+	return held, sold
+}
+
+func (t theatre) Apply(op *history.Op, now time.Duration) (theatre, wire.Refusal) {
+	own := &t.holds[op.User]
+	switch h := own[op.Ref]; {
+	case op.Step == wire.Hold:
+		var seats uint8
+		for _, id := range checker.Items(op) {
+			seats |= 1 << id
+		}
+		if held, sold := t.taken(now); seats&(held|sold) != 0 {
+			return t, wire.SeatTaken
+		}
+		if t.oneHold {
+			clear(own[:])
+		}
+		own[op.Ref] = booking{seats, now + t.length}
+	case op.Step != wire.Order && op.Step != wire.Release:
+	case op.Step == wire.Order && t.orders[op.User] != 0:
+		if t.failureEnds {
+			own[op.Ref] = booking{}
+		}
+		return t, wire.OrderOutOfLimit
+	case h.seats == 0 || h.until <= now && (t.forgetsExpired || op.Step == wire.Release):
+		return t, wire.HoldNotFound
+	case h.until <= now:
+		return t, wire.HoldExpired
+	case op.Step == wire.Order:
+		t.orders[op.User], own[op.Ref] = h.seats, booking{}
+	default:
+		own[op.Ref] = booking{}
+	}
+	return t, 0
+}
+
+func (t theatre) OrderOf(user int32) (items []history.Item) {
+	for id := range int32(wanted + 1) {
+		if t.orders[user]>>id&1 != 0 {
+			items = append(items, history.Item{ID: id, Count: 1})
+		}
+	}
+	return items
+}
+
+func (t theatre) Shows(id int32, now time.Duration) int32 {
+	switch held, sold := t.taken(now); {
+	case sold>>id&1 != 0:
+		return int32(seatmap.Sold)
+	case held>>id&1 != 0:
+		return int32(seatmap.Held)
+	}
+	return int32(seatmap.Available)
+}
+
+func visit(random *rand.Rand, _ history.Phase) (ops []history.Op) {
+	anySeat := func() int32 { return 1 + random.Int32N(wanted) }
+	for ref := range uint16(1 + random.IntN(3)) {
+		hold := history.Op{Step: wire.Hold, Ref: ref + 1, Args: [4]int32{anySeat(), anySeat() * random.Int32N(2)}}
+		ops = append(ops, hold)
+		for range random.IntN(3) {
+			step := []wire.Step{wire.Release, wire.Release, wire.Order}[random.IntN(3)]
+			ops = append(ops, history.Op{Step: step, Ref: hold.Ref - uint16(random.IntN(3)/2)*min(ref, 1), Args: hold.Args})
+		}
+		ops = append(ops, history.Op{Step: wire.Map, Args: [4]int32{anySeat()}})
+	}
+	return append(ops, history.Op{Step: wire.Orders})
+}
+
+func model() *checkertest.Model[theatre] {
+	m := &checkertest.Model[theatre]{Sale: Sale, Goods: goods, Visit: visit, Refusals: map[wire.Step][]wire.Refusal{
+		wire.Hold:    {0, wire.SeatTaken},
+		wire.Release: {0, wire.HoldNotFound},
+		wire.Order:   {0, 0, wire.HoldNotFound, wire.HoldExpired, wire.OrderOutOfLimit},
+	}}
+	for i, off := range slices.Repeat([]time.Duration{0, -wire.HoldGrace * 9 / 10, wire.HoldGrace * 9 / 10}, 3) {
+		m.Servers = append(m.Servers, theatre{length: checkertest.Hold + off, oneHold: i&1 != 0, failureEnds: i&2 != 0, forgetsExpired: i&4 != 0})
+	}
+	return m
+}
+
+func TestCorrectServersAreNeverAccused(t *testing.T) { model().NeverAccused(t, 5000) }
+
+func TestLinearizableHistoriesAreNeverAccused(t *testing.T) { model().AgreesWithPorcupine(t, 1000) }
+
+func TestPlantedFaultsAreAlwaysCaught(t *testing.T) {
+	script := checkertest.Scripted
+	model().AlwaysCaught(t, 150, map[*checker.Rule]checkertest.Plant{
+		SoldTwice: checkertest.AtRow(func(l *history.List, row int) {
+			l.Orders = append(l.Orders, history.Order{ID: 1, User: 20, Items: l.Orders[row].Items})
+		}),
+		HeldTwice: checkertest.AtRequest(wire.Order, func(r *checkertest.Run, _ *history.Op) {
+			r.Play("races; 20 hold#1 1 2 3; 21 hold#1 4 5")
+		}),
+		WrongMap: checkertest.AtRequest(wire.Order, func(r *checkertest.Run, _ *history.Op) {
+			r.Play("20 map 1 0; 20 map 2 0; 20 map 3 0; 20 map 4 0; 20 map 5 0")
+		}),
+		PartialHold:      script("races; 20 hold#1 7; 21 hold#1 7 8 SEAT_TAKEN; 22 hold#1 8 SEAT_TAKEN"),
+		FalseTaken:       script("rush; 20 hold#1 7 8 SEAT_TAKEN"),
+		StuckHold:        script("races; 20 hold#1 7; wait 2s; 21 hold#1 7 SEAT_TAKEN"),
+		BrokenHold:       script("rush; 20 hold#1 7; 20 order#1 HOLD_EXPIRED"),
+		checker.OddOrder: script("exploration; 20 hold#1 7 7; 20 order#1 =A; 20 orders 20:A:7,7"),
+	})
+}
