@@ -74,7 +74,7 @@ func (c *Capacity) worst(steps []Step, byErrors bool) Step {
 		return Step{}
 	}
 	strain := func(s Step) float64 {
-		const rare = 20 // a step that so few take has a p99 of chance, which counts only if it misses
+		const rare = 5 // a step that so few take has a p99 of chance, which counts only if it misses
 		if s.Requests*rare < steps[0].Requests && s.P99 <= c.limit(s) {
 			return 0
 		}

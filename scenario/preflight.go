@@ -93,7 +93,7 @@ func (s *Stage) Reach(ctx context.Context, node int) []checklist.Line {
 		conn, err := target.Reach(try)
 		cancel()
 		if cause = err; err == nil {
-			defer conn.Close() //nolint:errcheck // nothing is left to flush
+			defer conn.Close()
 			return s.reached(ctx, target, conn)
 		}
 		if engine.OwnLimit(err) || !Pause(ctx, retryGap) {
