@@ -67,7 +67,43 @@ func (r *Run) Spare() int { return max(0, r.pool.size()-r.keepBack) }
 
 // Buyer returns a buyer who has no order and is not logged in, or nil if no user is left.
 // It must Leave.
-func (r *Run) Buyer() *Buyer { return r.buyerAt(r.Engine.NewClient()) }
+func (r *Run) Buyer() *Buyer {
+	client := r.client()
+	b := r.buyerAt(client)
+	if b == nil {
+		r.retire(client)
+	}
+	return b
+}
+
+// client returns a client for one buyer outside the rush. With --reuse-connections it may be one
+// that another has retired, connections and all.
+func (s *Stage) client() *engine.Client {
+	select {
+	case c := <-s.idle:
+		return c
+	default:
+		return s.Engine.NewClient()
+	}
+}
+
+func (s *Stage) retire(c *engine.Client) {
+	select {
+	case s.idle <- c:
+	default:
+		c.Hangup()
+	}
+}
+
+// keepClients sets how many retired clients are kept, and closes those that were.
+func (s *Stage) keepClients(n int) {
+	for len(s.idle) > 0 {
+		(<-s.idle).Hangup()
+	}
+	if s.idle = nil; s.Settings.ReuseConnections && n > 0 {
+		s.idle = make(chan *engine.Client, n)
+	}
+}
 
 func (r *Run) buyerAt(client *engine.Client) *Buyer {
 	a := r.pool.take()
@@ -95,7 +131,7 @@ func (s *Stage) Visitor(user dataset.User, node int) *Buyer {
 
 // Twin returns the same user at another client, to send a request alongside. It leaves when b does.
 func (b *Buyer) Twin() *Buyer {
-	twin := b.stage.newBuyer(b.stage.Engine.NewClient(), b.phase)
+	twin := b.stage.newBuyer(b.stage.client(), b.phase)
 	twin.become(b.User, uint16(b.Rand.Uint32()))
 	twin.token, twin.account = append(twin.token, b.token...), b.account
 	b.AtEnd(twin.Leave)
@@ -108,14 +144,20 @@ func (b *Buyer) MayHaveOrdered() bool { return b.account.spent.Load() }
 // AtEnd adds to what Leave does. The last added is done first.
 func (b *Buyer) AtEnd(fn func()) { b.atEnd = append(b.atEnd, fn) }
 
-// Leave closes the buyer's connections, and gives the user back unless it may have ordered.
+// Leave gives up the buyer's connections, and gives the user back unless it may have ordered.
 func (b *Buyer) Leave() {
+	b.finish()
+	b.stage.retire(b.client)
+	b.client = b.stage.Engine.NewClient()
+}
+
+// finish is Leave for a buyer whose client is not its own.
+func (b *Buyer) finish() {
 	b.trial = nil
 	for i := len(b.atEnd) - 1; i >= 0; i-- {
 		b.atEnd[i]()
 	}
 	b.atEnd = nil
-	b.client.Hangup()
 }
 
 func (s *Stage) phase() history.Phase { return history.Phase(s.Progress.Phase.Load()) }

@@ -184,9 +184,9 @@ func (x *Race) Ready(n int, prepare func(i int, b *Buyer) (Basket, bool)) []Entr
 	var failedInARow atomic.Int32
 	var group errgroup.Group
 	group.SetLimit(readying)
-	clients := make(chan *engine.Client, readying)
-	for range readying {
-		clients <- x.Engine.NewClient()
+	clients := make(chan *engine.Client, min(readying, len(entrants)))
+	for range cap(clients) {
+		clients <- x.client()
 	}
 	for i := 0; i < len(entrants) && x.ctx.Err() == nil && failedInARow.Load() < 2*readying; i++ {
 		group.Go(func() error {
@@ -200,21 +200,25 @@ func (x *Race) Ready(n int, prepare func(i int, b *Buyer) (Basket, bool)) []Entr
 			if ok {
 				basket, ok = prepare(i, b)
 			}
-			if b.client = x.Engine.NewClient(); ok {
+			if ok {
 				entrants[i] = Entrant{b, basket}
 				failedInARow.Store(0)
 			} else {
-				b.Leave()
+				b.finish()
 				failedInARow.Add(1)
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // none returns an error
-	for range readying {
-		(<-clients).Hangup()
+	for range cap(clients) {
+		x.retire(<-clients)
 	}
-	return slices.DeleteFunc(entrants, func(e Entrant) bool { return e.Buyer == nil })
+	entrants = slices.DeleteFunc(entrants, func(e Entrant) bool { return e.Buyer == nil })
+	for _, e := range entrants {
+		e.client = x.client()
+	}
+	return entrants
 }
 
 // Together is one round. The first request of each entrant is released with the others', spread

@@ -16,6 +16,8 @@ const (
 	keptUsers = 5000
 	// explorers of those are kept back from the races; an eighth are, in a small dataset.
 	explorers = 300
+	// keptClients stay connected from one race to the next, with --reuse-connections.
+	keptClients = 100
 )
 
 // Config is what a run needs.
@@ -106,6 +108,9 @@ func (r *Run) All(ctx context.Context, plan Plan) error {
 		r.Audit(ctx, history.Rush)
 		return nil
 	}
+	// Never more than the rush had, so that a server and this machine can bear them.
+	r.keepClients(min(keptClients, r.Settings.Concurrency/4))
+	defer r.keepClients(0)
 	r.races(ctx)
 	if !r.Audit(ctx, history.Races) || ctx.Err() != nil {
 		return nil

@@ -43,6 +43,7 @@ type Stage struct {
 	probes atomic.Int64
 	// visitors numbers the baskets of those who are not from the pool.
 	visitors account
+	idle     chan *engine.Client
 }
 
 // Progress is how far a run has come. Other goroutines may read it.

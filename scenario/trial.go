@@ -237,7 +237,8 @@ func (r *Run) tryOnce(c Check, node int, inHeader bool) *Trial {
 	t := &Trial{Run: r, node: node, inHeader: inHeader, client: r.Engine.NewClient()}
 	c.Run(t)
 	for _, b := range t.buyers {
-		b.Leave()
+		b.finish()
 	}
+	t.client.Hangup()
 	return t
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -46,6 +47,11 @@ var commands []command
 func register(c command) { commands = append(commands, c) }
 
 func main() {
+	// By default the heap may double, and a history is most of it. Its requests hold no pointers,
+	// so collecting more often costs little.
+	if os.Getenv("GOGC") == "" && (len(os.Args) < 2 || os.Args[1] != "serve") {
+		debug.SetGCPercent(40)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second signal ends the judge at once, unless it is the echo that some wrappers send.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })

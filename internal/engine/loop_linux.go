@@ -30,6 +30,7 @@ type loop struct {
 	events  []unix.EpollEvent
 	sockets []*loopSocket // by descriptor
 	woken   []*loopSocket
+	routes  map[*Target]*route
 
 	tasks, idle []*task
 	active      int
@@ -49,7 +50,7 @@ func (e *Engine) runTuned(n int, lead func(int, Group)) (float64, error) {
 			return 0, fmt.Errorf("cannot make an epoll instance: %w", err)
 		}
 		defer unix.Close(fd)
-		loops[i] = &loop{engine: e, epoll: fd, events: make([]unix.EpollEvent, 256), nextSweep: never}
+		loops[i] = &loop{engine: e, epoll: fd, routes: map[*Target]*route{}, events: make([]unix.EpollEvent, 256), nextSweep: never}
 	}
 	began := e.Now()
 	worked := make([]time.Duration, n)
@@ -85,6 +86,11 @@ func (l *loop) run() {
 	for _, t := range l.tasks {
 		t.client.Hangup()
 		t.stop()
+	}
+	for _, r := range l.routes {
+		for _, fd := range r.spare {
+			_ = unix.Close(fd) // not connected
+		}
 	}
 }
 
@@ -143,7 +149,7 @@ func (l *loop) dispatch(events []unix.EpollEvent) {
 	for _, e := range events {
 		s := l.sockets[e.Fd]
 		if s == nil {
-			continue // closed, but a child being forked still shares it
+			continue // a spare
 		}
 		s.ready |= e.Events
 		l.woken = append(l.woken, s)

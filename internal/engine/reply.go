@@ -45,7 +45,7 @@ const (
 
 const (
 	// headerLimit bounds a reply's headers, which must fit the read buffer.
-	headerLimit = 32 << 10
+	headerLimit = 16 << 10
 	// framingFactor bounds the bytes read for a reply, as a multiple of its body's limit. A body
 	// sent in chunks of one byte takes six times its size.
 	framingFactor = 8

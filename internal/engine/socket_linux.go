@@ -25,43 +25,62 @@ type loopSocket struct {
 	fd       int
 	ready    uint32 // epoll events not yet used up
 	deadline time.Duration
-	peer     netip.AddrPort
+	route    *route
+}
+
+// route is a loop's way to one target.
+type route struct {
+	family int
+	addr   unix.Sockaddr
+	// spare sockets are disconnected, but still set up and known to epoll.
+	spare []int
 }
 
 // dial does not wait for the handshake: the first write does, and it is over at once on loopback.
 func (t *task) dial(target *Target, deadline time.Duration) (socket, error) {
-	family, addr := sockaddr(target.Addr)
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, os.NewSyscallError("socket", err)
+	l := t.loop
+	r := l.routes[target]
+	if r == nil {
+		r = new(route)
+		r.family, r.addr = sockaddr(target.Addr)
+		l.routes[target] = r
 	}
-	if err := t.loop.open(fd, addr, target.TLS != nil); err != nil {
-		_ = unix.Close(fd) // never used
+	if len(r.spare) == 0 {
+		fd, err := l.newSocket(r.family, target.TLS != nil)
+		if err != nil {
+			return nil, os.NewSyscallError("socket", err)
+		}
+		r.spare = append(r.spare, fd)
+	}
+	fd := r.spare[len(r.spare)-1]
+	r.spare = r.spare[:len(r.spare)-1]
+	if err := unix.Connect(fd, r.addr); err != nil && !errors.Is(err, unix.EINPROGRESS) {
+		_ = unix.Close(fd) // nothing was sent
 		return nil, os.NewSyscallError("connect", err)
 	}
-	s := &loopSocket{task: t, fd: fd, deadline: deadline, peer: target.Addr}
-	if grow := fd + 1 - len(t.loop.sockets); grow > 0 {
-		t.loop.sockets = append(t.loop.sockets, make([]*loopSocket, grow)...)
-	}
-	t.loop.sockets[fd] = s
-	return s, nil
+	l.sockets[fd] = &loopSocket{task: t, fd: fd, deadline: deadline, route: r}
+	return l.sockets[fd], nil
 }
 
-func (l *loop) open(fd int, addr unix.Sockaddr, secure bool) error {
+func (l *loop) newSocket(family int, secure bool) (int, error) {
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	err = errors.Join(unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}),
+		unix.EpollCtl(l.epoll, unix.EPOLL_CTL_ADD, fd,
+			&unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(fd)}))
 	// Nagle's algorithm only delays a write that follows an unanswered one, as in a TLS handshake.
 	if secure {
-		if err := unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1); err != nil {
-			return err
-		}
+		err = errors.Join(err, unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1))
 	}
-	if err := unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}); err != nil {
-		return err
+	if err != nil {
+		return 0, errors.Join(err, unix.Close(fd))
 	}
-	if err := unix.Connect(fd, addr); err != nil && !errors.Is(err, unix.EINPROGRESS) {
-		return err
+	if grow := fd + 1 - len(l.sockets); grow > 0 {
+		l.sockets = append(l.sockets, make([]*loopSocket, grow)...)
 	}
-	return unix.EpollCtl(l.epoll, unix.EPOLL_CTL_ADD, fd,
-		&unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(fd)})
+	return fd, nil
 }
 
 func sockaddr(a netip.AddrPort) (family int, addr unix.Sockaddr) {
@@ -136,15 +155,23 @@ func (s *loopSocket) quiet() bool { return s.ready&readable == 0 }
 
 func (s *loopSocket) setDeadline(at time.Duration) { s.deadline = at }
 
+// Close resets the connection and keeps the socket, which connect(2) allows by way of AF_UNSPEC.
+// The server sees what it would of a close, and the next connection gets a port of its own.
 func (s *loopSocket) Close() error {
 	s.task.loop.sockets[s.fd] = nil
-	return unix.Close(s.fd)
+	unspecified := unix.RawSockaddr{Family: unix.AF_UNSPEC}
+	_, _, errno := unix.RawSyscall(unix.SYS_CONNECT, uintptr(s.fd), uintptr(unsafe.Pointer(&unspecified)), unsafe.Sizeof(unspecified))
+	if errno != 0 {
+		return unix.Close(s.fd)
+	}
+	s.route.spare = append(s.route.spare, s.fd)
+	return nil
 }
 
 // The rest of net.Conn, for crypto/tls.
 
-func (*loopSocket) LocalAddr() net.Addr    { return &net.TCPAddr{} }
-func (s *loopSocket) RemoteAddr() net.Addr { return net.TCPAddrFromAddrPort(s.peer) }
+func (*loopSocket) LocalAddr() net.Addr  { return &net.TCPAddr{} }
+func (*loopSocket) RemoteAddr() net.Addr { return &net.TCPAddr{} }
 
 func (*loopSocket) SetDeadline(time.Time) error      { return errors.ErrUnsupported }
 func (*loopSocket) SetReadDeadline(time.Time) error  { return errors.ErrUnsupported }
