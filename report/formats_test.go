@@ -104,6 +104,17 @@ func TestPacedRates(t *testing.T) {
 	if got, want := *s.report().Rush.Pace, (Pace{Asked: 12_000, Achieved: 10_000, Missed: 200}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
+	s.Settings.Duration = 50 * ms // so they start up to 50 ms late
+	for i := range s.Ops {
+		if op := &s.Ops[i]; op.Step == wire.Login {
+			op.WaitMicros = uint32((op.Start-s.Rush.Start).Microseconds()/2 + 1)
+		}
+	}
+	if got := *s.report().Rush.Pace; got.Asked != 24_000 || got.Achieved < 9900 || got.Achieved > 10_100 {
+		t.Errorf("got %+v, want 24,000 asked and about 10,000 achieved", got)
+	}
+	s = foodSale(1000)
+	s.Settings.Pace = "12000/s"
 	s.Settings.Duration = time.Minute // and the users ran out
 	if got := s.report().Rush.Pace.Achieved; got < 9900 || got > 10_100 {
 		t.Errorf("achieved %v, want about 10,000", got)

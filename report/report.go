@@ -150,25 +150,26 @@ func paceOf(h *history.History, started int) *Pace {
 		return nil
 	}
 	pace := &Pace{Missed: h.Rush.Missed}
-	if seconds := arrivalTime(h).Seconds(); seconds > 0 {
-		pace.Asked = float64(started+pace.Missed) / seconds
-		pace.Achieved = float64(started) / seconds
+	if due, began := arrivalTimes(h); due > 0 {
+		pace.Asked = float64(started+pace.Missed) / due.Seconds()
+		pace.Achieved = float64(started) / began.Seconds()
 	}
 	return pace
 }
 
-// arrivalTime is how long buyers kept arriving: the rush goes on until the last of them is served.
-func arrivalTime(h *history.History) time.Duration {
-	if d := h.Settings.Duration; d > 0 && d <= h.Rush.End-h.Rush.Start {
-		return d
-	}
-	last := h.Rush.Start
+// arrivalTimes returns how long buyers kept falling due, and how long they took to begin.
+func arrivalTimes(h *history.History) (due, began time.Duration) {
 	for i := range h.Ops {
-		if op := &h.Ops[i]; op.Phase == history.Rush && op.Step == wire.Login {
-			last = max(last, op.Start)
+		if op := &h.Ops[i]; op.Phase == history.Rush && op.Step == wire.Login && op.Probe == 0 {
+			began = max(began, op.Start-h.Rush.Start)
+			due = max(due, op.End-op.Latency()-h.Rush.Start)
 		}
 	}
-	return last - h.Rush.Start
+	// A rush that ran its course is measured against all of it, even if its last buyer came early.
+	if d := h.Settings.Duration; d <= h.Rush.End-h.Rush.Start {
+		due = max(due, d)
+	}
+	return due, max(due, began)
 }
 
 // ratio is part over whole, and zero of nothing.

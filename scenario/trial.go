@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,14 +22,6 @@ type Check struct {
 	Sells bool
 }
 
-// A check has gone unanswered when the same request of it has, this many times.
-const (
-	mostUnknowns = 20
-	mostTimeouts = 4
-	// mostTries bounds a check that keeps failing, but never for long at the same request.
-	mostTries = 300
-)
-
 // Trial is one try of a check.
 type Trial struct {
 	*Run
@@ -39,6 +30,8 @@ type Trial struct {
 	client   *engine.Client
 	buyers   []*Buyer
 
+	// gap is how long to rest after each request, for a server that limits their rate.
+	gap      time.Duration
 	requests int
 	// last is the latest request. Its status is set when the trial is over.
 	last    history.Check
@@ -131,6 +124,7 @@ func (t *Trial) observe(b *Buyer, op *history.Op, r *engine.Reply, flaw error, w
 	default:
 		t.retry(want.String(op.Step))
 	}
+	time.Sleep(t.gap)
 }
 
 func refusalText(r wire.Refusal) string { return fmt.Sprintf("%d %s", r.Status(), r.Body()) }
@@ -172,73 +166,4 @@ func describeRequest(b *Buyer, op *history.Op) string {
 		body = "with an empty body"
 	}
 	return strings.TrimSpace(b.request.Method+" "+b.stage.Settings.Targets[op.Node]+path+" "+body) + token
-}
-
-// Try runs a check in every variant until one fails, records it, and returns the record.
-func (r *Run) Try(ctx context.Context, c Check) history.Check {
-	nodes, ways := r.Nodes(), []bool{false, true}
-	if c.Once || c.Sells && r.sale.Room() < r.shape.Plenty*len(nodes) {
-		nodes, ways = []int{AnyNode}, ways[:1]
-	}
-	result := history.Check{Status: history.Passed}
-	for i := 0; i < len(nodes)*len(ways) && result.Status == history.Passed; i++ {
-		result = r.tryUntilAnswered(ctx, c, nodes[i/len(ways)], ways[i%len(ways)])
-	}
-	result.Name = c.Name
-	r.Record(result)
-	return result
-}
-
-// Record adds the result of a check to the history.
-func (r *Run) Record(c history.Check) {
-	c.Phase = r.phase()
-	r.Recorder.With(func(h *history.History) { h.Checks = append(h.Checks, c) })
-}
-
-// tryUntilAnswered starts over with fresh users whenever an outcome is unknown.
-func (r *Run) tryUntilAnswered(ctx context.Context, c Check, node int, inHeader bool) history.Check {
-	var stuck history.Check
-	furthest, unknowns, timeouts := 0, 0, 0
-	for range mostTries {
-		if !Pause(ctx, time.Duration(unknowns)*5*time.Millisecond) {
-			return history.Check{Status: history.Skipped, Detail: "the run was stopped"}
-		}
-		t := r.tryOnce(c, node, inHeader)
-		switch {
-		case !t.Over():
-			return history.Check{Status: history.Passed}
-		case t.last.Status == history.Skipped && unknowns > 0:
-			return history.Check{Status: history.Unanswered, Detail: t.last.Detail + " to try again after: " + stuck.Actual}
-		case !t.unknown:
-			return t.last
-		case t.last.Op.Failure == history.JudgeLimit:
-			return history.Check{Status: history.Unanswered, Detail: t.last.Actual}
-		case t.requests < furthest:
-			continue
-		case t.requests > furthest:
-			furthest, unknowns, timeouts = t.requests, 0, 0
-		}
-		stuck = t.last
-		if unknowns++; stuck.Op.Failure == history.Timeout {
-			timeouts++
-		}
-		if t.late() && unknowns >= mostTimeouts {
-			return history.Check{Status: history.Unanswered, Detail: "its holds lapsed before it was done; use a longer --hold"}
-		}
-		if unknowns == mostUnknowns || timeouts == mostTimeouts {
-			stuck.Detail = fmt.Sprintf("tried %d times", unknowns)
-			return stuck
-		}
-	}
-	return history.Check{Status: history.Unanswered, Detail: "too many requests failed, such as: " + stuck.Actual}
-}
-
-func (r *Run) tryOnce(c Check, node int, inHeader bool) *Trial {
-	t := &Trial{Run: r, node: node, inHeader: inHeader, client: r.Engine.NewClient()}
-	c.Run(t)
-	for _, b := range t.buyers {
-		b.finish()
-	}
-	t.client.Hangup()
-	return t
 }
