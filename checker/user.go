@@ -79,8 +79,14 @@ func (u *User) given(id uint64) *history.Op {
 	return nil
 }
 
-// ByStart orders requests by when they were sent.
-func ByStart(a, b *history.Op) int { return cmp.Compare(a.Start, b.Start) }
+// ByStart orders requests by when they were sent. On a coarse clock, of two that start together
+// the one that ended first may have gone before the other.
+func ByStart(a, b *history.Op) int {
+	if a.Start == b.Start {
+		return cmp.Compare(a.End, b.End)
+	}
+	return cmp.Compare(a.Start, b.Start)
+}
 
 // Precedes reports whether one of a user's requests was certainly over before another began. A
 // coarse clock gives ties; they settle nothing in the races, where a user has several clients.
