@@ -16,15 +16,15 @@ import (
 	"flashjudge/scenario"
 )
 
-func init() {
-	register(command{
+func capacityCommand() command {
+	return command{
 		name:    "capacity",
 		summary: "find the highest rate of buyers that a server keeps up with, and size a sale",
 		examples: `judge capacity --reference
 judge capacity --target http://a:8080,http://b:8080 --expect 50000 --within 30s
 judge capacity --app ./my-entry --scenario seat --max-p99 200ms --trial 10s`,
 		flags: capacityFlags,
-	})
+	}
 }
 
 const (

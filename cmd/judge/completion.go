@@ -18,17 +18,17 @@ var completionScripts embed.FS
 
 const shells = "bash zsh fish"
 
-func init() {
-	register(command{
+func completionCommand() command {
+	return command{
 		name:    "completion",
 		args:    "bash|zsh|fish",
-		summary: "Print a script that completes commands and flags in a shell",
+		summary: "print a script that completes commands and flags in a shell",
 		examples: `
 source <(judge completion bash)    # in ~/.bashrc
 source <(judge completion zsh)     # in ~/.zshrc, after compinit
 judge completion fish > ~/.config/fish/completions/judge.fish`,
 		flags: func(*pflag.FlagSet) action { return printCompletion },
-	})
+	}
 }
 
 // completedCommand and completedFlag are what the scripts' templates see.
@@ -63,7 +63,7 @@ func printCompletion(_ context.Context, std streams, args []string) (int, error)
 func completedCommands() []completedCommand {
 	var all []completedCommand
 	var names []string
-	for _, c := range commands {
+	for _, c := range commands() {
 		entry := completedCommand{Name: c.name, Summary: c.summary, TakesPaths: strings.Contains(c.args, "DIR")}
 		if c.name == "completion" {
 			entry.Choices = shells

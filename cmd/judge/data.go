@@ -12,10 +12,10 @@ import (
 	"flashjudge/internal/dataset"
 )
 
-func init() {
-	register(command{
+func dataCommand() command {
+	return command{
 		name:    "data",
-		summary: "Generate, convert or check a dataset",
+		summary: "generate, convert or check a dataset",
 		examples: `
 judge data --to data                               # the built-in dataset, as CSV files
 judge data --users 500000 --seed 7 --to big.sql    # stock grows with the users
@@ -23,7 +23,7 @@ judge data --scenario seat --seats 2000 --to venue
 judge data --data dump.sql --to mysql --force      # convert, into the database of the DB_* variables
 judge data --data data                             # only check it`,
 		flags: dataFlags,
-	})
+	}
 }
 
 // dataJob is what `judge data` was asked to do.

@@ -13,14 +13,14 @@ import (
 	"flashjudge/scenario/doctor"
 )
 
-func init() {
-	register(command{
+func doctorCommand() command {
+	return command{
 		name:    "doctor",
 		summary: "check this machine, the nodes and the network before a sale, placing no order",
 		examples: `judge doctor --target http://a:8080,http://b:8080,http://c:8080
 judge doctor --target https://shop.example.com --scenario seat --expect 50000 --within 30s --json`,
 		flags: doctorFlags,
-	})
+	}
 }
 
 func doctorFlags(fs *pflag.FlagSet) action {

@@ -10,7 +10,7 @@ import (
 
 func printOverview(w io.Writer) {
 	fmt.Fprint(w, "judge floods a flash-sale server, proves whether it oversold or lost an order, and scores it.\n\nCommands:\n")
-	for _, c := range commands {
+	for _, c := range commands() {
 		fmt.Fprintf(w, "  %-11s %s\n", c.name, c.summary)
 	}
 	fmt.Fprint(w, `

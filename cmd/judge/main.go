@@ -42,9 +42,13 @@ type action func(ctx context.Context, std streams, args []string) (int, error)
 // streams are where results and progress go.
 type streams struct{ out, err io.Writer }
 
-var commands []command
-
-func register(c command) { commands = append(commands, c) }
+// commands lists the subcommands in the order of the help.
+func commands() []command {
+	return []command{
+		runCommand(), serveCommand(), dataCommand(), reportCommand(), rankCommand(), rulesCommand(),
+		selftestCommand(), doctorCommand(), capacityCommand(), workerCommand(), completionCommand(), versionCommand(),
+	}
+}
 
 func main() {
 	// By default the heap may double, and a history is most of it. Its requests hold no pointers,
@@ -75,12 +79,12 @@ func dispatch(ctx context.Context, std streams, args []string) int {
 	case "--version":
 		args = []string{"version"}
 	}
-	i := slices.IndexFunc(commands, func(c command) bool { return c.name == args[0] })
+	i := slices.IndexFunc(commands(), func(c command) bool { return c.name == args[0] })
 	if i < 0 {
 		fmt.Fprintf(std.err, "judge: there is no command %q; `judge help` lists them\n", args[0])
 		return exitUsage
 	}
-	code, err := commands[i].execute(ctx, std, args[1:])
+	code, err := commands()[i].execute(ctx, std, args[1:])
 	if err == nil {
 		return code
 	}

@@ -9,14 +9,14 @@ import (
 	"flashjudge/report"
 )
 
-func init() {
-	register(command{
+func rankCommand() command {
+	return command{
 		name: "rank", args: "DIR...", summary: "rank saved runs by score, and by accuracy among scores within 10",
 		examples: `
 judge rank judge-results/*
 judge rank --format html entries/* > leaderboard.html`,
 		flags: rankFlags,
-	})
+	}
 }
 
 func rankFlags(fs *pflag.FlagSet) action {

@@ -16,15 +16,15 @@ import (
 	"flashjudge/report"
 )
 
-func init() {
-	register(command{
+func reportCommand() command {
+	return command{
 		name: "report", args: "DIR", summary: "judge a saved run again, rewrite its reports and print one",
 		examples: `
 judge report judge-results/mine
 judge report judge-results/mine --min-score 5000 --format markdown
 judge report judge-results/mine --format vegeta | vegeta plot > plot.html`,
 		flags: reportFlags,
-	})
+	}
 }
 
 // reporter is `judge report` with its flags parsed.

@@ -11,8 +11,8 @@ import (
 	"flashjudge/report"
 )
 
-func init() {
-	register(command{
+func rulesCommand() command {
+	return command{
 		name:    "rules",
 		args:    "[RULE...]",
 		summary: "explain the rules: when each fires, its usual cause, and the cure",
@@ -29,7 +29,7 @@ judge rules --format markdown`,
 				return exitPassed, pageWriters(page)[format.chosen](std.out)
 			}
 		},
-	})
+	}
 }
 
 // rulesPage describes the named rules, or all. docs/rules.md is this page.

@@ -18,8 +18,8 @@ import (
 	"flashjudge/scenario"
 )
 
-func init() {
-	register(command{
+func runCommand() command {
+	return command{
 		name:    "run",
 		summary: "flood a server, check every reply and order, and score it",
 		examples: `judge run --reference
@@ -29,7 +29,7 @@ judge run --target http://a:8080 --workers 4 --nats-listen 10.0.0.5:4722
 judge run --app ./my-entry --min-score 4000 --runs 3
 judge run --target http://a:8080 --scenario seat --rate spike:50/s --duration 20s`,
 		flags: runFlags,
-	})
+	}
 }
 
 const (

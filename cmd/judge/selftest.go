@@ -24,8 +24,8 @@ import (
 	"flashjudge/scenario"
 )
 
-func init() {
-	register(command{
+func selftestCommand() command {
+	return command{
 		name:    "selftest",
 		args:    "[MODE...]",
 		summary: "show that the judge catches every planted fault and clears every lawful server",
@@ -33,7 +33,7 @@ func init() {
 judge selftest --scenario food --runs 20
 judge selftest oversell-fast-path lagging-list`,
 		flags: selftestFlags,
-	})
+	}
 }
 
 // plainReference names the reference with no mode on.

@@ -18,15 +18,15 @@ import (
 	"flashjudge/reference"
 )
 
-func init() {
-	register(command{
+func serveCommand() command {
+	return command{
 		name:    "serve",
 		summary: "run the bundled reference server",
 		examples: `judge serve
 judge serve --listen 127.0.0.1:8081 --store redis://127.0.0.1:6379 --data mysql
 judge serve --fault oversell`,
 		flags: serveFlags,
-	})
+	}
 }
 
 type serveOptions struct {

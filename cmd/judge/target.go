@@ -30,7 +30,7 @@ type targetFlags struct {
 
 func addTargetFlags(fs *pflag.FlagSet) *targetFlags {
 	f := &targetFlags{fs: fs}
-	fs.StringSliceVar(&f.urls, "target", nil, "judge running nodes: `URL[,URL...]`")
+	fs.StringSliceVar(&f.urls, "target", nil, "judge the running nodes at this `URL`, or at several with commas between")
 	fs.BoolVar(&f.reference, "reference", false, "judge the bundled server")
 	fs.StringVar(&f.spec.App, "app", "", "start the entry in this `folder` from its app.yml, with your rights, and judge it")
 	fs.IntVar(&f.spec.Nodes, "nodes", 0, "how many `nodes` to start (default 3 with --app, 1 with --reference)")

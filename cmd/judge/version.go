@@ -13,10 +13,10 @@ import (
 // releaseVersion is set by the release build, with -ldflags "-X main.releaseVersion=v1.2.3".
 var releaseVersion string
 
-func init() {
-	register(command{
+func versionCommand() command {
+	return command{
 		name:     "version",
-		summary:  "Print the version",
+		summary:  "print the version",
 		examples: "judge version",
 		flags: func(*pflag.FlagSet) action {
 			return func(_ context.Context, std streams, _ []string) (int, error) {
@@ -24,7 +24,7 @@ func init() {
 				return exitPassed, nil
 			}
 		},
-	})
+	}
 }
 
 // version names this build in one word, with the revision that it was built from if that is known.

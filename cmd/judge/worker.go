@@ -13,14 +13,14 @@ import (
 	"flashjudge/scenario"
 )
 
-func init() {
-	register(command{
+func workerCommand() command {
+	return command{
 		name:    "worker",
 		summary: "send load for a run on another machine",
 		examples: `JUDGE_JOIN_TOKEN=... judge worker --join nats://10.0.0.5:4722
 JUDGE_JOIN_TOKEN=... judge worker --join tls://nats.example.com:4222 --nats-creds judge.creds`,
 		flags: workerFlags,
-	})
+	}
 }
 
 func workerFlags(fs *pflag.FlagSet) action {
