@@ -52,8 +52,7 @@ type Case struct {
 	users    *index
 	findings map[*Rule]*tally
 	// blamed has the requests of the functional checks that broke some rule other than API.
-	blamed  map[history.Op]*Rule
-	excused map[history.Op]bool
+	blamed map[history.Op]*Rule
 
 	orderIDs, listedIDs *idTable // the latter is made when first needed
 	sharedIDs           map[uint64]bool
@@ -67,7 +66,7 @@ type Case struct {
 func Check(h *history.History, sale *Sale) *Result {
 	c := &Case{
 		History: h, Partial: h.Partial, sale: sale, users: newIndex(h), findings: map[*Rule]*tally{},
-		blamed: map[history.Op]*Rule{}, excused: map[history.Op]bool{}, sharedIDs: map[uint64]bool{},
+		blamed: map[history.Op]*Rule{}, sharedIDs: map[uint64]bool{},
 		Result: &Result{Rules: slices.Concat(Common, sale.Rules), Doubts: slices.Clone(h.Doubts), Sold: map[int32]int64{}},
 	}
 	for _, w := range h.Rush.Workers {

@@ -48,9 +48,6 @@ func (c *Case) checks() {
 			continue
 		}
 		rule := c.ruleOf(check)
-		if rule == nil {
-			continue
-		}
 		if told[rule]++; told[rule] <= mostTold {
 			t := c.findings[rule]
 			if told[rule] == 1 && rule == API {
@@ -61,12 +58,11 @@ func (c *Case) checks() {
 	}
 }
 
-// ruleOf returns the rule that a failed check broke, having fired it if nothing else did. It
-// returns nil if the check was wrong to fail.
+// ruleOf returns the rule that a failed check broke, having fired it if nothing else did.
 func (c *Case) ruleOf(check history.Check) *Rule {
 	rule, proof := API, Proof{Summary: fmt.Sprintf("The check %q failed.", check.Name)}
 	if op := check.Op; op != nil {
-		if blamed := c.blamed[*op]; blamed != nil || c.excused[*op] {
+		if blamed := c.blamed[*op]; blamed != nil {
 			return blamed
 		}
 		if proof.Ops = []*history.Op{op}; check.Phase == history.Exploration {

@@ -50,9 +50,6 @@ func (c *Case) Blame(rule *Rule, op *history.Op) {
 	}
 }
 
-// Excuse notes that a reply was right, though a check expected another.
-func (c *Case) Excuse(op *history.Op) { c.excused[*op] = true }
-
 // weigh applies --strict and --waive, and puts violations first.
 func (c *Case) weigh() []Finding {
 	var findings []Finding

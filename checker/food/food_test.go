@@ -49,8 +49,6 @@ func TestFaults(t *testing.T) {
 		{"a cart is taken for another's", "2 cart#1; 2 add#1 3 1 NOT_AUTHORIZED_TO_ACCESS_CART", "false-refusal"},
 		{"a cart with room is full", "2 add#1 3 1; 2 add#1 3 1 FOOD_OUT_OF_LIMIT", "false-refusal"},
 		{"an unknown food is accepted", "exploration; 2 add#1 9 1 missing", "api"},
-		{"double orders mislead a check, which is not the server's fault", `races; 2 add#1 1 3; 2 order#1 =A; & 2 order#1 =A
-			3 add#1 1 1; 3 order#1 =B; failed; list 2:A:1x3 3:B:1`, "double-order"},
 	})
 }
 

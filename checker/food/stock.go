@@ -94,7 +94,6 @@ func (r *referee) Finish() {
 		r.falseDenials(sales)
 	}
 	r.staleStock(sales)
-	r.excuseLastUnit()
 }
 
 // oversold fires for a food, with the orders around the one that took the count past its stock.
@@ -160,16 +159,6 @@ func (r *referee) staleStock(sales checker.Groups) {
 				return checker.Proof{Items: []int32{seen.Item}, Ops: []*history.Op{&seen.Op}, Summary: fmt.Sprintf(
 					"/foods showed %d of food %d, though at most %d had been left for over %v.", seen.Value, seen.Item, left, r.Settings.Settle)}
 			})
-		}
-	}
-}
-
-// excuseLastUnit clears an order that a check expected to find its food sold out. The checks count
-// every acknowledgement, so double orders mislead them; had the food been gone, Oversold says so.
-func (r *referee) excuseLastUnit() {
-	for _, check := range r.Checks {
-		if op := check.Op; op != nil && op.Phase == history.Races && op.Step == wire.Order && op.Probe == 0 && op.Done() && r.Fired(checker.DoubleOrder) {
-			r.Excuse(op)
 		}
 	}
 }

@@ -26,10 +26,11 @@ type ledger struct {
 	stocks []stock
 	byFood map[int32]*stock
 	last   time.Duration
+	ordered map[int32]bool
 }
 
 func newLedger(stage *scenario.Stage) *ledger {
-	l := &ledger{stage: stage, stocks: make([]stock, len(stage.Goods.Foods)), byFood: map[int32]*stock{}}
+	l := &ledger{stage: stage, stocks: make([]stock, len(stage.Goods.Foods)), byFood: map[int32]*stock{}, ordered: map[int32]bool{}}
 	for i, f := range stage.Goods.Foods {
 		l.stocks[i] = stock{f.ID, int64(f.Stock), int64(f.Stock)}
 		l.byFood[f.ID] = &l.stocks[i]
@@ -45,9 +46,14 @@ func (l *ledger) open() (done func()) {
 			return
 		}
 		l.last = max(l.last, op.End)
+		// A server that acknowledges two orders from one user may have stored only one.
+		certain := op.Done() && (op.Phase == history.Rush || !l.ordered[op.User])
+		if certain && op.Phase != history.Rush {
+			l.ordered[op.User] = true
+		}
 		for _, food := range op.Args {
 			if s := l.byFood[food]; s != nil {
-				if s.least--; op.Done() {
+				if s.least--; certain {
 					s.most--
 				}
 			}
