@@ -139,6 +139,28 @@ func TestBadRepliesAreNamedAndNeverRetried(t *testing.T) {
 	}
 }
 
+func TestAKnownHeadDoesNotHideADifference(t *testing.T) {
+	replies := map[string]struct {
+		raw, body string
+		status    int
+	}{
+		"/a": {hello, "hello", 200},
+		"/b": {strings.Replace(hello, "hello", "world", 1), "world", 200},
+		"/c": {strings.Replace(hello, "200", "403", 1), "hello", 403},
+		"/d": {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n\r\n\r\n0\r\n\r\n", "\r\n", 200},
+		"/e": {"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 204 No Content\r\n\r\n", "", 204},
+	}
+	url := scripted(t, func(w net.Conn, r *http.Request) bool { return say(w, replies[r.URL.Path].raw) })
+	onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+		for _, name := range "aabbacccaddee" {
+			path := "/" + string(name)
+			if r, want := c.Do(0, get(path)), replies[path]; r.Status != want.status || string(r.Body) != want.body || r.BytesIn != len(want.raw) {
+				t.Errorf("%s: %+v", path, r)
+			}
+		}
+	})
+}
+
 func TestSilenceAndDripsTimeOut(t *testing.T) {
 	url := scripted(t, func(w net.Conn, r *http.Request) bool {
 		for more := r.URL.Path == "/drip" && say(w, "HTTP/1.1 200 OK\r\n\r\n"); more; more = say(w, "x") {

@@ -49,8 +49,6 @@ const (
 	// framingFactor bounds the bytes read for a reply, as a multiple of its body's limit. A body
 	// sent in chunks of one byte takes six times its size.
 	framingFactor = 8
-	// keptBody is the largest body buffer worth reusing.
-	keptBody = 1 << 20
 )
 
 var errEndless = errors.New("the reply does not end")
@@ -64,6 +62,7 @@ type parser struct {
 	err    error // the connection's, which fasthttp does not always pass on
 	buffer *bufio.Reader
 	resp   fasthttp.Response
+	heads  heads
 }
 
 var parsers = sync.Pool{New: func() any {
@@ -99,21 +98,35 @@ func (c *Client) Await() *Reply {
 	c.parser = p
 	p.from, p.budget, p.read, p.err = l.stream, headerLimit+framingFactor*c.limit, 0, nil
 	p.buffer.Reset(p)
+	_, _ = p.buffer.Peek(1) // p.err has any error, for the parser to meet again
+	first, _ := p.buffer.Peek(p.buffer.Buffered())
+	if status, body, known := p.heads.recall(first); known && p.err == nil && len(body) <= c.limit {
+		r.End, r.Status, r.Body, r.BytesIn = c.engine.Now(), status, body, p.read
+		return r
+	}
+	c.parse(p, first)
+	return r
+}
+
+// parse reads a reply, of which first has come so far.
+func (c *Client) parse(p *parser, first []byte) {
+	r := &c.reply
 	err := p.resp.ReadLimitBody(p.buffer, c.limit)
 	r.BytesIn = p.read
 	if err != nil {
 		c.fail(p.diagnose(err, c.limit))
-		return r
+		return
 	}
-	r.End, r.Status, r.Body = c.engine.Now(), p.resp.StatusCode(), p.resp.Body()
-	r.Unframed = p.err != nil
+	r.End, r.Status, r.Body, r.Unframed = c.engine.Now(), p.resp.StatusCode(), p.resp.Body(), p.err != nil
 	if r.Status/100 == 3 {
 		r.Location = p.resp.Header.Peek(fasthttp.HeaderLocation)
 	}
-	if p.err != nil || p.resp.ConnectionClose() || p.buffer.Buffered() > 0 || r.Status < 200 {
-		l.close()
+	switch {
+	case p.err != nil || p.resp.ConnectionClose() || p.buffer.Buffered() > 0 || r.Status < 200:
+		c.links[c.node].close()
+	case p.read == len(first) && r.Status/100 != 3:
+		p.heads.remember(first, r.Status, r.Body)
 	}
-	return r
 }
 
 func (p *parser) diagnose(err error, limit int) (Fault, error) {
@@ -134,7 +147,6 @@ func (p *parser) diagnose(err error, limit int) (Fault, error) {
 func (c *Client) dropParser() {
 	if p := c.parser; p != nil {
 		c.parser, c.reply.Body, c.reply.Location, p.from = nil, nil, nil, nil
-		p.resp.ReleaseBody(keptBody)
 		parsers.Put(p)
 	}
 }

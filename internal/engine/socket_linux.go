@@ -77,6 +77,8 @@ func (l *loop) newSocket(family int, secure bool) (int, error) {
 	if err != nil {
 		return 0, errors.Join(err, unix.Close(fd))
 	}
+	// A request fits the first window, so the cheapest congestion control does as well as any.
+	_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") // or else the default
 	if grow := fd + 1 - len(l.sockets); grow > 0 {
 		l.sockets = append(l.sockets, make([]*loopSocket, grow)...)
 	}

@@ -20,12 +20,12 @@ type stock struct {
 
 // ledger follows the stock from the history, to plan the checks and races. No verdict rests on it.
 type ledger struct {
-	stage  *scenario.Stage
-	mu     sync.Mutex
-	seen   int
-	stocks []stock
-	byFood map[int32]*stock
-	last   time.Duration
+	stage   *scenario.Stage
+	mu      sync.Mutex
+	seen    int
+	stocks  []stock
+	byFood  map[int32]*stock
+	last    time.Duration
 	ordered map[int32]bool
 }
 

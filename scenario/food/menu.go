@@ -42,7 +42,7 @@ func (s *sale) acceptMenu(b *buyer, node uint8, body []byte) error {
 	}
 	_, holes, err := s.parseMenu(b, body)
 	if err == nil {
-		s.menus[node].Store(&stencil{bytes.Clone(body), holes})
+		s.menus[node].Store(&stencil{body: bytes.Clone(body), holes: holes})
 	}
 	return err
 }
