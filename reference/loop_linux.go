@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
@@ -16,6 +17,10 @@ import (
 const (
 	turnSize = 256                    // the most events, and so the most jobs, in one turn
 	tick     = 100 * time.Millisecond // how soon an idle loop notices a shutdown
+	// Being woken for each request costs more than serving it. So with many connections open, turns
+	// start no closer together than gather.
+	manyConns = 100
+	gather    = 250 * time.Microsecond
 )
 
 // serveLoops is the fast front: an epoll loop for each core. A request costs one read and one
@@ -62,6 +67,7 @@ type loop struct {
 	epoll    int
 	conns    map[int32]*conn
 	now      time.Time // when the turn began
+	handled  int       // events in that turn
 	batch    batch
 	free     []*worker
 	paused   []*worker
@@ -93,11 +99,17 @@ func (l *loop) run(ctx context.Context) (err error) {
 }
 
 func (l *loop) turn() error {
+	if l.handled > 0 && l.handled < turnSize && len(l.conns) >= manyConns {
+		if rest := gather - time.Since(l.now); rest > 0 {
+			pause := unix.NsecToTimespec(int64(rest))
+			_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&pause)), 0, 0) // waking early is harmless
+		}
+	}
 	n, err := unix.EpollWait(l.epoll, l.events[:], int(tick.Milliseconds()))
 	if err != nil && !errors.Is(err, unix.EINTR) {
 		return fmt.Errorf("the event loop failed: %w", err)
 	}
-	l.now = time.Now()
+	l.now, l.handled = time.Now(), n
 	for _, event := range l.events[:max(n, 0)] {
 		if int(event.Fd) == l.listener {
 			l.accept()
