@@ -101,9 +101,9 @@ func (s *sale) owns(mode reference.Mode) bool {
 }
 
 func examineAll(ctx context.Context, specimens []*specimen, runs int, seed uint64) error {
-	// A run spends most of its time waiting for lists to settle, so several share a core. Each may
-	// hold both ends of a thousand connections.
-	const perCore, handlesEach = 4, 2*scenario.Burst + 300
+	// A run spends most of its time waiting for lists to settle, so several share a core. Each holds
+	// both ends of its connections: 900 handles in the rush, and for a moment twice that in a burst.
+	const perCore, handlesEach = 7, 1400
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, min(perCore*runtime.GOMAXPROCS(0), machine.FileHandles()/handlesEach)))
 	for run := range uint64(runs) {
@@ -130,7 +130,7 @@ func judgeMode(ctx context.Context, s *sale, mode reference.Mode, seed uint64, a
 	small := s.small
 	small.Scenario, small.Seed = s.name, seed
 	config := scenario.Config{
-		Settings: history.Settings{Scenario: s.name, Seed: seed, Concurrency: 200, Timeout: 10 * time.Second,
+		Settings: history.Settings{Scenario: s.name, Seed: seed, Concurrency: 150, Timeout: 10 * time.Second,
 			Settle: 2 * reference.Lag, Hold: time.Second, KeepGoing: true, Strict: mode.Strict, ReuseConnections: true},
 		Data: dataset.Generate(small), NewSale: s.buyers, Oracle: s.oracle, Version: version(), Portable: true,
 	}
