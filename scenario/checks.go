@@ -88,7 +88,8 @@ func guessableTokens(t *Trial) {
 		t.Require(!slices.Contains([]string{id, b.User.Name, b.User.Password}, string(b.token)),
 			"a token that is not the user's id, name or password")
 		for count, part := range map[*int]string{&withName: b.User.Name, &withPassword: b.User.Password, &withID: id} {
-			if bytes.Contains(b.token, []byte(part)) {
+			// Any random token may hold a name or a password of a letter or two.
+			if bytes.Contains(b.token, []byte(part)) && (len(part) >= shortestSecret || count == &withID) {
 				*count++
 			}
 		}

@@ -53,7 +53,7 @@ func together(hold engine.Hold, pause time.Duration, buyers []*Buyer, act func(i
 // chooseHold finds out whether every node can take a request whose last byte comes late.
 func (r *Run) chooseHold() {
 	const tries = 3
-	r.hold = engine.HoldLastByte
+	r.hold, r.holdChosen = engine.HoldLastByte, true
 	for _, node := range r.Nodes() {
 		b := r.Visitor(r.admin, node)
 		works := false

@@ -14,6 +14,8 @@ import (
 const (
 	// orderRoom is the most that one order may add to a list: twice a full one, indented.
 	orderRoom = 1 << 10
+	// ownListRoom lets a buyer's list show that it has everyone's orders, while that is still small.
+	ownListRoom = 1 << 20
 	// viewedOrders bounds what is kept of a list that a buyer was shown. More than one is a fault.
 	viewedOrders = 4
 )
@@ -40,7 +42,7 @@ func (b *Buyer) Order(basket Basket) history.Op {
 // Orders reads the buyer's own orders.
 func (b *Buyer) Orders() ([]history.Order, history.Op) {
 	var orders []history.Order
-	op := b.Do(Call{Step: wire.Orders, Room: b.stage.listRoom()}, func(_ *history.Op, body []byte) (err error) {
+	op := b.Do(Call{Step: wire.Orders, Room: ownListRoom}, func(_ *history.Op, body []byte) (err error) {
 		orders, err = b.readOrders(body, false, viewedOrders)
 		return err
 	})

@@ -18,6 +18,8 @@ import (
 const (
 	// Burst is how many orders the largest race sends at once.
 	Burst = 1000
+	// TwiceRounds is how often one user races to order twice, where there is room.
+	TwiceRounds = 24
 	// Brief is a pause that lets the server read what was staged.
 	Brief = 2 * time.Millisecond
 	// Lull is a pause that lets its caches catch up as well.
@@ -205,8 +207,9 @@ func (e Entrant) Twins(n int) []Entrant {
 }
 
 // OrderTwice is the race of one user ordering several times at once: from one basket, and from two.
-func (r *Run) OrderTwice(ctx context.Context) {
-	const rounds, atOnce = 24, 8
+// Each round sells a basket.
+func (r *Run) OrderTwice(ctx context.Context, rounds int) {
+	const atOnce = 8
 	r.Race(ctx, "one user orders twice", func(x *Race) {
 		for round := 0; x.Wants(rounds); round++ {
 			if x.LacksUsers(1) || x.Lacks(r.sale.Room() < 2, "there is too little on sale for more") ||

@@ -55,6 +55,7 @@ type Run struct {
 	pool         *pool
 	keepBack     int
 	hold         engine.Hold
+	holdChosen   bool
 	unresponsive bool
 	audited      int      // how many ops the audits have looked through
 	confirmed    []uint64 // the order ids that they found
@@ -101,6 +102,7 @@ func (r *Run) All(ctx context.Context, plan Plan) error {
 	if up, err := r.Preflight(ctx); !up || !r.Checks(ctx) {
 		return err
 	}
+	r.sale.Early(ctx, r, len(plan.Users))
 	if _, err := r.Rush(ctx, plan); err != nil {
 		return err
 	}
@@ -129,16 +131,20 @@ func (r *Run) All(ctx context.Context, plan Plan) error {
 	return nil
 }
 
-func (r *Run) races(ctx context.Context) {
-	if ctx.Err() != nil {
-		return
-	}
+// BeginRaces must come before any race.
+func (r *Run) BeginRaces() {
 	r.enter(history.Races)
 	r.keepBack = min(explorers, r.pool.size()/8)
-	if r.unresponsive = !r.responds(); !r.unresponsive {
+	if r.unresponsive = !r.responds(); !r.unresponsive && !r.holdChosen {
 		r.chooseHold()
 	}
-	r.sale.Races(ctx, r)
+}
+
+func (r *Run) races(ctx context.Context) {
+	if ctx.Err() == nil {
+		r.BeginRaces()
+		r.sale.Races(ctx, r)
+	}
 }
 
 func (s *Stage) enter(phase history.Phase) { s.Progress.Phase.Store(int32(phase)) }

@@ -32,6 +32,8 @@ type Sale interface {
 
 	// Checks returns the functional checks, beside the common ones.
 	Checks() []Check
+	// Early runs the races that must not wait, if a rush of that many buyers will leave nothing to race for.
+	Early(ctx context.Context, r *Run, buyers int)
 	// Races runs the races, and sells out what they raced for.
 	Races(ctx context.Context, r *Run)
 	// Observe records what the server shows of its goods once the sale has settled.

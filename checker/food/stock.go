@@ -62,6 +62,9 @@ func (r *referee) take(order *history.Op, a amount) {
 	if order != nil {
 		phase = order.Phase
 	}
+	if phase == history.Races && order.End < r.Rush.Start {
+		phase = history.Checks // it too was sold before the rush
+	}
 	if phase == history.Rush && s.least > 0 {
 		r.lastInRush = max(r.lastInRush, order.End)
 	}

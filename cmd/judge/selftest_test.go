@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"flashjudge/checker"
+	"flashjudge/internal/dataset"
 	"flashjudge/reference"
 	"flashjudge/scenario"
 )
@@ -46,6 +47,24 @@ func TestAMissFailsTheSelftest(t *testing.T) {
 	missed.note(&checker.Result{Verdict: checker.Fail, Findings: []checker.Finding{{Rule: checker.API}}}, 7)
 	if page, code := selftestPage([]*specimen{missed}, 1); code != exitFailed || !strings.Contains(page.Lead[0].Text, "seed 7") {
 		t.Fatalf("exit %d, %+v", code, page)
+	}
+}
+
+func TestRacesStillRunWhenTheRushSellsEverything(t *testing.T) {
+	scarce := *sales[0]
+	scarce.small = dataset.Spec{Users: 2000, Foods: 5, Stock: 200}
+	for fault, rule := range map[string]string{"double-order": "double-order", "oversell-add-race": "oversold", plainReference: ""} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			_, result, err := judgeMode(t.Context(), &scarce, reference.Mode{Name: fault}, 1, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			caught := slices.ContainsFunc(result.Findings, func(f checker.Finding) bool { return f.Rule.Name == rule })
+			if rule == "" && (result.Verdict != checker.Pass || len(result.Findings) > 0 || result.Right != result.Buyers || result.SoldOut == 0) || rule != "" && !caught {
+				t.Fatalf("%s, %d of %d right, sold out in %v: %+v %s", result.Verdict, result.Right, result.Buyers, result.SoldOut, result.Findings, result.Doubts)
+			}
+		})
 	}
 }
 

@@ -22,8 +22,9 @@ type sale struct {
 	foods []dataset.Food
 	index map[int32]int
 	// menus holds, for each node, the last body of /foods that was found right.
-	menus  []atomic.Pointer[stencil]
-	ledger *ledger
+	menus      []atomic.Pointer[stencil]
+	ledger     *ledger
+	racedEarly bool
 }
 
 // New returns the food sale.

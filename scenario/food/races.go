@@ -13,10 +13,35 @@ import (
 	"flashjudge/scenario"
 )
 
-const noStock = "the rush left too little stock, or the dataset has too few users"
+const (
+	noStock         = "the rush left too little stock, or the dataset has too few users"
+	addAgainstOrder = "an add against an order"
+)
+
+// Early spends about a twentieth of the stock on each race that needs an order to succeed. The rush
+// is then a race for the last units in its own right, and sells out what these have miscounted.
+func (s *sale) Early(ctx context.Context, r *scenario.Run, buyers int) {
+	const unitsEach, share, fewest = 2, 20, 3
+	stock := s.Room()
+	if s.racedEarly = stock < unitsEach*buyers && stock >= fewest*share/2; !s.racedEarly {
+		return
+	}
+	r.Note("The rush was likely to sell everything, so two kinds of race ran before it, on about a tenth of the stock at most.")
+	r.BeginRaces()
+	r.OrderTwice(ctx, max(fewest, min(scenario.TwiceRounds, stock/share)))
+	var foods []int32
+	for _, left := range slices.Backward(s.ledger.scarcestFirst()) {
+		foods = append(foods, left.food)
+	}
+	r.Race(ctx, addAgainstOrder, func(x *scenario.Race) {
+		s.raceAddAndOrder(x, foods, max(1, min(addRaces, stock/share/wire.CartLimit)))
+	})
+}
 
 func (s *sale) Races(ctx context.Context, r *scenario.Run) {
-	r.OrderTwice(ctx)
+	if !s.racedEarly {
+		r.OrderTwice(ctx, scenario.TwiceRounds)
+	}
 	r.Race(ctx, "adds to a nearly full cart", s.raceAdds)
 
 	p := newPlan(s.ledger.scarcestFirst(), r.Spare())
@@ -33,7 +58,9 @@ func (s *sale) Races(ctx context.Context, r *scenario.Run) {
 	}
 	r.Race(ctx, "a small order among large ones", func(x *scenario.Race) { s.raceForCrumbs(x, raced, 2) })
 	r.Race(ctx, "the last unit", func(x *scenario.Race) { s.raceForCrumbs(x, raced, 1) })
-	r.Race(ctx, "an add against an order", func(x *scenario.Race) { s.raceAddAndOrder(x, p.addRace) })
+	if !s.racedEarly {
+		r.Race(ctx, addAgainstOrder, func(x *scenario.Race) { s.raceAddAndOrder(x, p.addRace, addRaces) })
+	}
 
 	// A wrong count shows only once a food is sold out.
 	r.Prepare(ctx, func(x *scenario.Race) {
@@ -78,7 +105,7 @@ func (s *sale) raceAdds(x *scenario.Race) {
 		ops := x.Together(scenario.Brief, entrants, func(i int, e scenario.Entrant) history.Op {
 			return add(e.Buyer, &e.Basket, foods[i%len(foods)], shape.count)
 		})
-		if len(ops) == wire.CartLimit && x.Spare() > scenario.Burst/4 &&
+		if len(ops) == wire.CartLimit && s.Room() >= wire.CartLimit && x.Spare() > scenario.Burst/4 &&
 			!slices.ContainsFunc(ops, func(op history.Op) bool { return !op.Done() }) {
 			e := entrants[0]
 			e.Basket.Items = [4]int32{ops[0].Args[0], ops[1].Args[0], ops[2].Args[0]}
@@ -126,7 +153,10 @@ func (s *sale) raceLadder(x *scenario.Race, p *plan) {
 	for _, level := range slices.Compact(unfit) {
 		levels = append(levels, strconv.FormatInt(level, 10))
 	}
-	x.Lacks(len(unfit) > 0, "no burst with "+strings.Join(levels, " or ")+" units left, as "+noStock)
+	if x.Lacks(len(p.rungs) == 0, noStock) {
+		return
+	}
+	x.Lacks(len(unfit) > 0, "no burst with "+strings.Join(levels, ", ")+" units left, as "+noStock)
 	// The highest go first, while there are users to spare for their surplus.
 	slices.SortStableFunc(p.rungs, func(a, b rung) int { return cmp.Compare(b.level, a.level) })
 	for _, rung := range p.rungs {
@@ -182,12 +212,12 @@ func (s *sale) raceForCrumbs(x *scenario.Race, foods []int32, left int64) {
 
 // raceAddAndOrder sends an order together with an add to its cart. A server that counts the cart
 // at one moment and stores it at another lists units that it never took from the stock.
-func (s *sale) raceAddAndOrder(x *scenario.Race, foods []int32) {
+func (s *sale) raceAddAndOrder(x *scenario.Race, foods []int32, rounds int) {
 	const extra = wire.CartLimit - 1
 	x.Lacks(len(foods) == 0, noStock)
 	for _, food := range foods {
 		// Some stock is left over, for temptLeaks.
-		for x.Wants(addRaces) && s.ledger.left(food).least > 3*wire.CartLimit && !x.LacksUsers(1) {
+		for x.Wants(rounds) && s.ledger.left(food).least > 3*wire.CartLimit && !x.LacksUsers(1) {
 			entrants := x.Ready(1, func(_ int, b *buyer) (cart, bool) { return fill(b, food) })
 			if len(entrants) == 1 {
 				entrants = entrants[0].Twins(2)

@@ -21,9 +21,12 @@ const (
 	forExploration = 40
 )
 
+// Early has nothing to do, since seats are kept out of the rush.
+func (*sale) Early(context.Context, *scenario.Run, int) {}
+
 func (s *sale) Races(ctx context.Context, r *scenario.Run) {
 	rushOver := s.ledger.quietAt()
-	r.OrderTwice(ctx)
+	r.OrderTwice(ctx, scenario.TwiceRounds)
 	r.Race(ctx, "many want one seat", s.raceForOne)
 	r.Race(ctx, "holds that overlap", s.raceOverlaps)
 	r.Race(ctx, "holds that do not overlap", s.raceApart)
