@@ -24,6 +24,7 @@ const (
 	mostLooks = 8
 	// One holder in releaseEvery gives the seats back.
 	releaseEvery = 16
+	mostStrays   = 24
 	// longestWait is the longest hold that a run waits to see expire.
 	longestWait = 30 * time.Second
 )
@@ -35,7 +36,9 @@ type sale struct {
 	// walkers is how many more buyers are to walk away from their holds. They are few, as their
 	// seats sell late, and more than 1% of late orders would stretch the score's windows.
 	walkers atomic.Int32
-	// lastExpiry is when the last of their holds is certainly over.
+	// strays do the same with a seat that is not on offer, so that enough holds expire under load.
+	strays atomic.Int32
+	// lastExpiry is when the last walker's hold is certainly over.
 	lastExpiry atomic.Int64
 }
 
@@ -43,7 +46,8 @@ type sale struct {
 func New(stage *scenario.Stage) scenario.Sale {
 	s := &sale{Stage: stage, venue: newVenue(stage.Goods.Areas)}
 	s.ledger = newLedger(stage, s.venue)
-	s.walkers.Store(int32(stage.Portion(min(len(s.places)/20, max(20, len(s.places)/500)))))
+	s.walkers.Store(int32(stage.Portion(len(s.places) / 500)))
+	s.strays.Store(int32(stage.Portion(min(mostStrays, len(s.kept)/8))))
 	stage.Recorder.With(func(h *history.History) { h.Withheld = len(s.kept) })
 	return s
 }
@@ -51,6 +55,10 @@ func New(stage *scenario.Stage) scenario.Sale {
 // Journey is one buyer's try for seats. One whose step fails goes no further.
 func (s *sale) Journey(b *buyer) {
 	if !b.Login() {
+		return
+	}
+	if s.strays.Load() > 0 && !b.Probing && b.Rand.IntN(8) == 0 && s.strays.Add(-1) >= 0 {
+		s.hold(b, [4]int32{s.kept[b.Rand.IntN(len(s.kept))]})
 		return
 	}
 	h, held, answered := s.findSeats(b)
