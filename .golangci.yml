@@ -84,10 +84,11 @@ linters:
           allow:
             - flashjudge/reference
             - flashjudge/internal/dataset
+            - flashjudge/internal/redisurl
             - flashjudge/internal/seatmap
             - flashjudge/internal/wire
           deny:
-            - { pkg: flashjudge/, desc: "the reference shares only dataset, seatmap and wire with the judge" }
+            - { pkg: flashjudge/, desc: "the reference shares only dataset, redisurl, seatmap and wire with the judge" }
         engine:
           files: ["${base-path}/internal/engine/**", "!$test"]
           deny:

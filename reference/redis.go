@@ -2,12 +2,13 @@ package reference
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/redis/rueidis"
+
+	"flashjudge/internal/redisurl"
 )
 
 const (
@@ -20,13 +21,10 @@ const (
 // DialRedis connects to a redis:// URL. The client reconnects by itself, and never sends a command
 // twice.
 func DialRedis(ctx context.Context, url string) (rueidis.Client, error) {
-	option, err := rueidis.ParseURL(url)
-	if err != nil { // its text may hold the password
-		return nil, errors.New("the Redis URL is not valid; write redis://[:PASSWORD@]HOST:PORT[/DB]")
+	option, err := redisurl.Parse(url)
+	if err != nil {
+		return nil, err
 	}
-	option.ForceSingleClient = true
-	option.DisableCache = true
-	option.DisableRetry = true
 	option.PipelineMultiplex = -1 // one connection makes the largest batches
 	option.Dialer.Timeout = StoreTimeout
 	option.ConnWriteTimeout = StoreTimeout
@@ -49,25 +47,4 @@ func DialRedis(ctx context.Context, url string) (rueidis.Client, error) {
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
-}
-
-// Repeat calls f at every interval, on a goroutine of its own. The function that it returns stops
-// that, and waits for a call under way.
-func Repeat(interval time.Duration, f func(ctx context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-				f(ctx)
-			}
-		}
-	}()
-	return func() { cancel(); <-done }
 }

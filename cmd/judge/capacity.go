@@ -34,18 +34,13 @@ const (
 
 // planner is `judge capacity` with its flags parsed.
 type planner struct {
-	std         streams
-	target      *targetFlags
-	flags       *saleFlags
-	fleet       *fleetFlags
+	setup
 	planned     *demandFlags
 	maxP99      []string
 	minAccuracy string
 	out         string
 	print       func(io.Writer, printable) error
 
-	sale   *sale
-	config scenario.Config
 	demand *capacity.Demand
 	search capacity.Search
 	result *report.Capacity
@@ -53,7 +48,7 @@ type planner struct {
 }
 
 func capacityFlags(fs *pflag.FlagSet) action {
-	p := &planner{target: addTargetFlags(fs), flags: addSaleFlags(fs, 30*time.Second)}
+	p := &planner{setup: setup{target: addTargetFlags(fs), flags: addSaleFlags(fs, 30*time.Second)}}
 	p.flags.addJudgingFlags()
 	lanes := fs.Lookup("concurrency")
 	lanes.Usage, lanes.DefValue = "the most `buyers` at once, on all load machines (default 10000 on each)", "0"
@@ -94,19 +89,12 @@ func (p *planner) run(ctx context.Context) (_ int, err error) {
 	}
 	err = errors.Join(p.result.Save(p.dir), p.print(p.std.out, p.result))
 	fmt.Fprintf(p.std.err, "\nThe reports are in %s\n", p.dir)
-	if err != nil && p.result.Verdict == checker.Fail {
-		fmt.Fprintln(p.std.err, "judge capacity:", err)
-		err = nil
-	}
 	return p.result.ExitCode(), err
 }
 
 // prepare does all that can go wrong before anything is started.
 func (p *planner) prepare(ctx context.Context) (err error) {
-	if p.sale, p.config, err = p.flags.config(); err != nil {
-		return err
-	}
-	if err := p.target.check(p.config.Access); err != nil {
+	if err := p.configure(); err != nil {
 		return err
 	}
 	if p.demand, err = p.planned.demand(); err != nil {
@@ -120,12 +108,8 @@ func (p *planner) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	p.result = report.NewCapacity(gates)
-	if !p.flags.fs.Changed("concurrency") {
-		p.config.Settings.Concurrency = p.fleet.machines() * min(pacedLanes, scenario.MostLanes(p.target.nodeCount()))
-	}
-	if p.target.spec.App != "" && p.flags.data == "" {
-		p.config.Data = freshData(p.sale, p.config.Settings.Seed, 0)
-	} else if p.config.Data, err = p.flags.openData(ctx); err != nil {
+	p.widenForPace()
+	if err := p.loadData(ctx); err != nil {
 		return err
 	}
 	if _, possible := p.search.Next(capacity.Budget{Buyers: p.wholeBudget()}); !possible {
@@ -135,13 +119,10 @@ func (p *planner) prepare(ctx context.Context) (err error) {
 }
 
 func (p *planner) gates() (g report.Gates, err error) {
-	g = report.Gates{MaxP99: defaultP99, StepP99: map[string]time.Duration{}}
-	for _, limit := range p.maxP99 {
-		if err := addLatencyLimit(&g, limit, p.sale.steps); err != nil {
-			return g, fmt.Errorf("--max-p99 %q: %w", limit, err)
-		}
+	if g, err = latencyGates(p.flags.fs, p.maxP99, p.sale.steps, defaultP99); err != nil {
+		return g, err
 	}
-	if g.MaxP99 == 0 || p.flags.fs.Changed("max-p99") && len(p.maxP99) == 0 {
+	if g.MaxP99 == 0 {
 		return g, errors.New("--max-p99 needs a limit above zero, such as 100ms")
 	}
 	g.MinAccuracy, err = parseShare("--min-accuracy", p.minAccuracy)

@@ -30,7 +30,7 @@ type trials struct {
 
 // spendSale makes trials until the search is over or, if again, needs a fresh sale.
 func (p *planner) spendSale(ctx context.Context) (again bool, err error) {
-	t, err := p.target.start(ctx, p.sale, p.config, p.flags.data == "", p.dir, func(step string) { fmt.Fprintln(p.std.err, step) })
+	t, err := p.start(ctx, p.config, p.dir)
 	if err != nil {
 		return false, err
 	}

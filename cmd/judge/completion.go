@@ -9,8 +9,6 @@ import (
 	"text/template"
 
 	"github.com/spf13/pflag"
-
-	"flashjudge/internal/dataset"
 )
 
 //go:embed completion
@@ -84,7 +82,7 @@ func completeFlag(f *pflag.Flag) completedFlag {
 	_, usage := pflag.UnquoteUsage(f)
 	flag := completedFlag{Name: f.Name, Usage: strings.Join(strings.Fields(usage), " "), TakesValue: f.NoOptDefVal == ""}
 	if f.Name == "scenario" {
-		flag.Choices = dataset.ScenarioFood + " " + dataset.ScenarioSeat
+		flag.Choices = joinSales(" ")
 	}
 	return flag
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/pflag"
 
 	"flashjudge/internal/dataset"
@@ -38,7 +39,7 @@ func dataFlags(fs *pflag.FlagSet) action {
 	fs.StringVar(&job.dest, "to", "", "write to `DEST`: a folder (CSV), a .sql file, a mysql:// URL, or the word mysql for the DB_* variables")
 	fs.BoolVar(&job.force, "force", false, "replace data that is already there")
 	fs.StringVar(&job.source, "data", "", "read `SOURCE`, in any form that --to takes, instead of generating")
-	fs.StringVar(&job.spec.Scenario, "scenario", dataset.ScenarioFood, "the `KIND` of sale: food or seat")
+	addScenarioFlag(fs, &job.spec.Scenario)
 	fs.IntVar(&job.spec.Users, "users", dataset.DefaultUsers, "`N` users, the administrator among them")
 	fs.IntVar(&job.spec.Foods, "foods", dataset.DefaultFoods, "`N` foods")
 	fs.IntVar(&job.spec.Stock, "stock", 0, "`N` units of each food (default: two for each user, shared among the foods)")
@@ -106,10 +107,7 @@ func (j *dataJob) load(ctx context.Context) (*dataset.Dataset, error) {
 
 func describeData(d *dataset.Dataset) string {
 	count := func(n int64, noun string) string {
-		if n != 1 {
-			noun += "s"
-		}
-		return humanize.Comma(n) + " " + noun
+		return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
 	}
 	parts := []string{count(int64(len(d.Users)), "user"), "and"}
 	if len(d.Areas) > 0 {

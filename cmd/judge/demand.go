@@ -3,13 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"flashjudge/internal/capacity"
-	"flashjudge/report"
 )
 
 const maxExpected = 1_000_000_000
@@ -41,22 +39,4 @@ func (f *demandFlags) demand() (_ *capacity.Demand, err error) {
 	}
 	f.planned.Headroom, err = parseShare("--headroom", f.headroom)
 	return &f.planned, err
-}
-
-// printable is a result that has a page for people and JSON for programs.
-type printable interface {
-	Page() *report.Page
-	WriteJSON(io.Writer) error
-}
-
-// addResultFormat declares --format and its shorthand --json, and returns what prints in the one chosen.
-func addResultFormat(fs *pflag.FlagSet) func(io.Writer, printable) error {
-	format := addFormatFlag(fs, "text", "json", "markdown", "html")
-	asJSON := fs.Bool("json", false, "short for --format json")
-	return func(w io.Writer, result printable) error {
-		if *asJSON || format.chosen == "json" {
-			return result.WriteJSON(w)
-		}
-		return pageWriters(result.Page())[format.chosen](w)
-	}
 }

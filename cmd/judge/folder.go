@@ -11,6 +11,7 @@ import (
 
 	"flashjudge/internal/atomicfile"
 	"flashjudge/internal/history"
+	"flashjudge/internal/launcher"
 	"flashjudge/report"
 )
 
@@ -36,6 +37,12 @@ func makeFolder(out string, ours func(dir string) bool, names ...string) (string
 	for _, name := range names {
 		if _, err := os.Lstat(filepath.Join(out, name)); err == nil && !ours(out) {
 			return "", fmt.Errorf("%s already holds a %s that is not from this command; choose another --out", out, name)
+		}
+	}
+	// Logs are appended to, so those of the run that is replaced would pass for the new one's.
+	if ours(out) {
+		if err := launcher.RemoveLogs(out); err != nil {
+			return "", err
 		}
 	}
 	if err := os.MkdirAll(out, 0o750); err != nil {

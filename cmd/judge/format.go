@@ -39,3 +39,21 @@ func (f *formatFlag) Set(name string) error {
 func pageWriters(p *report.Page) map[string]func(io.Writer) error {
 	return map[string]func(io.Writer) error{"text": p.WriteText, "markdown": p.WriteMarkdown, "html": p.WriteHTML}
 }
+
+// printable is a result that has a page for people and JSON for programs.
+type printable interface {
+	Page() *report.Page
+	WriteJSON(io.Writer) error
+}
+
+// addResultFormat declares --format and its shorthand --json, and returns what prints in the one chosen.
+func addResultFormat(fs *pflag.FlagSet) func(io.Writer, printable) error {
+	format := addFormatFlag(fs, "text", "json", "markdown", "html")
+	asJSON := fs.Bool("json", false, "short for --format json")
+	return func(w io.Writer, result printable) error {
+		if *asJSON || format.chosen == "json" {
+			return result.WriteJSON(w)
+		}
+		return pageWriters(result.Page())[format.chosen](w)
+	}
+}

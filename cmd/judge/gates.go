@@ -39,24 +39,18 @@ func addGateFlags(fs *pflag.FlagSet) *gateFlags {
 // gates checks the flags against the run that they are for, and needs no load to have been sent.
 // steps are those of a buyer's journey. passLine is its default limit on every p99, or zero.
 func (f *gateFlags) gates(terms report.Terms, steps []wire.Step, passLine time.Duration) (report.Gates, error) {
-	g := report.Gates{MaxP99: passLine, StepP99: map[string]time.Duration{}}
+	g, err := latencyGates(f.fs, f.maxP99, steps, passLine)
+	if err != nil {
+		return g, err
+	}
 	if f.fs.Changed("min-score") {
 		if f.minScore < 0 {
 			return g, errors.New("--min-score cannot be below 0")
 		}
 		g.MinScore = &f.minScore
 	}
-	var err error
 	if g.MinAccuracy, err = parseShare("--min-accuracy", f.minAccuracy); err != nil {
 		return g, err
-	}
-	for _, limit := range f.maxP99 {
-		if err := addLatencyLimit(&g, limit, steps); err != nil {
-			return g, fmt.Errorf("--max-p99 %q: %w", limit, err)
-		}
-	}
-	if f.fs.Changed("max-p99") && len(f.maxP99) == 0 {
-		return g, errors.New("--max-p99 is empty: give a limit such as 100ms")
 	}
 	if g.MaxRegression, err = parseShare("--max-regression", f.maxRegression); err != nil {
 		return g, err
@@ -81,6 +75,20 @@ func parseShare(flag, text string) (float64, error) {
 		return share, nil
 	}
 	return 0, fmt.Errorf("%s takes a share from 0 to 1, or a percentage from 0%% to 100%%", flag)
+}
+
+// latencyGates reads --max-p99. general is the limit on every step unless the flag gives one.
+func latencyGates(fs *pflag.FlagSet, limits []string, steps []wire.Step, general time.Duration) (report.Gates, error) {
+	g := report.Gates{MaxP99: general, StepP99: map[string]time.Duration{}}
+	for _, limit := range limits {
+		if err := addLatencyLimit(&g, limit, steps); err != nil {
+			return g, fmt.Errorf("--max-p99 %q: %w", limit, err)
+		}
+	}
+	if fs.Changed("max-p99") && len(limits) == 0 {
+		return g, errors.New("--max-p99 is empty: give a limit such as 100ms")
+	}
+	return g, nil
 }
 
 func addLatencyLimit(g *report.Gates, text string, steps []wire.Step) error {

@@ -36,7 +36,8 @@ type command struct {
 	flags func(fs *pflag.FlagSet) action
 }
 
-// action runs a command and returns its exit code. An error is a usage or set-up error.
+// action runs a command and returns its exit code. An error is a usage or set-up error, but
+// exitFailed stands beside one: a report that cannot be saved does not undo a proven failure.
 type action func(ctx context.Context, std streams, args []string) (int, error)
 
 // streams are where results and progress go.
@@ -88,11 +89,14 @@ func dispatch(ctx context.Context, std streams, args []string) int {
 	if err == nil {
 		return code
 	}
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+	if code != exitFailed && ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		fmt.Fprintf(std.err, "judge %s: interrupted\n", args[0])
 		return exitInconclusive
 	}
 	fmt.Fprintf(std.err, "judge %s: %v\n", args[0], err)
+	if code == exitFailed {
+		return code
+	}
 	return exitUsage
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"strconv"
@@ -28,7 +29,7 @@ func TestScripts(t *testing.T) {
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				code := 0
 				if err := ts.Exec(args[1], args[2:]...); err != nil {
-					exit, ok := err.(*exec.ExitError) //nolint:errorlint // Exec does not wrap it
+					exit, ok := errors.AsType[*exec.ExitError](err)
 					if !ok {
 						ts.Fatalf("%v", err)
 					}

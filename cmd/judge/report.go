@@ -56,7 +56,7 @@ func (r *reporter) run(ctx context.Context, std streams, args []string) (int, er
 	if len(args) != 1 || args[0] == "" {
 		return 0, errors.New("name the folder of one run, as in `judge report judge-results/mine`")
 	}
-	if err := checkWaivers(r.waive); err != nil {
+	if err := checkRules(r.waive); err != nil {
 		return 0, err
 	}
 	// By default the heap may double, and a large history is most of it. Its requests hold no
@@ -77,12 +77,7 @@ func (r *reporter) run(ctx context.Context, std streams, args []string) (int, er
 	j.report.ApplyGates(gates)
 	// Saving comes first, since a closed pipe ends the process.
 	err = errors.Join(j.save(), j.print(std.out, r.format.chosen))
-	code := j.report.ExitCode()
-	if err != nil && code == exitFailed {
-		fmt.Fprintln(std.err, "judge report:", err)
-		return code, nil
-	}
-	return code, err
+	return j.report.ExitCode(), err
 }
 
 func (r *reporter) judgeFolder(ctx context.Context, dir string) (judged, error) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"flashjudge/checker"
 	"flashjudge/report"
 )
 
@@ -34,15 +33,12 @@ judge rules --format markdown`,
 
 // rulesPage describes the named rules, or all. docs/rules.md is this page.
 func rulesPage(names []string) (*report.Page, error) {
-	rules := catalogue()
-	for _, name := range names {
-		if !slices.ContainsFunc(rules, func(r *checker.Rule) bool { return r.Name == name }) {
-			return nil, fmt.Errorf("there is no rule %q; `judge rules` lists them", name)
-		}
+	if err := checkRules(names); err != nil {
+		return nil, err
 	}
 	page := &report.Page{Title: "Rules", Lead: []report.Block{{Text: "A violation fails the run and makes its score 0. " +
 		"A warning does so only with --strict. A rule fires only if no reading of the unknown outcomes clears the server."}}}
-	for _, rule := range rules {
+	for _, rule := range catalogue() {
 		if len(names) > 0 && !slices.Contains(names, rule.Name) {
 			continue
 		}

@@ -34,29 +34,23 @@ judge run --target http://a:8080 --scenario seat --rate spike:50/s --duration 20
 
 const (
 	maxRuns = 100
-	// pacedDuration and pacedLanes are the defaults of a run with --rate.
+	// pacedDuration is the default --duration with --rate.
 	pacedDuration = 10 * time.Second
-	pacedLanes    = 10_000
 )
 
 // runner is `judge run` with its flags parsed.
 type runner struct {
-	std    streams
-	target *targetFlags
-	flags  *saleFlags
-	gates  *gateFlags
-	fleet  *fleetFlags
-	rate   string
-	out    string
-	runs   int
+	setup
+	gates *gateFlags
+	rate  string
+	out   string
+	runs  int
 
-	sale   *sale
-	config scenario.Config
-	due    []time.Duration
+	due []time.Duration
 }
 
 func runFlags(fs *pflag.FlagSet) action {
-	r := &runner{target: addTargetFlags(fs)}
+	r := &runner{setup: setup{target: addTargetFlags(fs)}}
 	fs.BoolVar(&r.target.killNode, "kill-node", false, "kill one started node in mid-rush; its orders must still be listed")
 	r.flags = addSaleFlags(fs, 30*time.Second)
 	r.flags.addJudgingFlags()
@@ -98,29 +92,18 @@ func (r *runner) run(ctx context.Context) (int, error) {
 	result.ApplyGates(gates)
 	err = errors.Join(err, result.Save(dir), result.WriteText(r.std.out))
 	fmt.Fprintf(r.std.err, "\nThe history and reports are in %s\n", dir)
-	if code := result.ExitCode(); err == nil || code == exitFailed {
-		if err != nil {
-			fmt.Fprintln(r.std.err, "judge run:", err)
-		}
-		return code, nil
-	}
-	return 0, err
+	return result.ExitCode(), err
 }
 
 // prepare does all that can go wrong before anything is started.
-func (r *runner) prepare(ctx context.Context) (err error) {
-	if r.sale, r.config, err = r.flags.config(); err != nil {
-		return err
-	}
-	if err := r.target.check(r.config.Access); err != nil {
+func (r *runner) prepare(ctx context.Context) error {
+	if err := r.configure(); err != nil {
 		return err
 	}
 	if r.runs < 1 || r.runs > maxRuns || r.config.Settings.Duration < 0 {
 		return fmt.Errorf("--runs is from 1 to %d, and --duration cannot be below zero", maxRuns)
 	}
-	if r.generates() {
-		r.config.Data = freshData(r.sale, r.config.Settings.Seed, 0)
-	} else if r.config.Data, err = r.flags.openData(ctx); err != nil {
+	if err := r.loadData(ctx); err != nil {
 		return err
 	}
 	if r.flags.fs.Changed("rate") {
@@ -129,16 +112,12 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *runner) generates() bool { return r.target.spec.App != "" && r.flags.data == "" }
-
 func (r *runner) schedule() error {
 	s := &r.config.Settings
 	if !r.flags.fs.Changed("duration") {
 		s.Duration = pacedDuration
 	}
-	if !r.flags.fs.Changed("concurrency") {
-		s.Concurrency = r.fleet.machines() * min(pacedLanes, scenario.MostLanes(r.target.nodeCount()))
-	}
+	r.widenForPace()
 	p, err := pace.Parse(r.rate, s.Duration)
 	if err != nil {
 		return fmt.Errorf("--rate: %w", err)
@@ -179,7 +158,7 @@ func (r *runner) repeat(ctx context.Context, dir string) (*report.Report, error)
 			}
 		}
 		if config.Settings.Seed++; r.generates() {
-			config.Data = freshData(r.sale, config.Settings.Seed, 0)
+			config.Data = r.freshData(config.Settings.Seed)
 		}
 	}
 	if reports == nil {
@@ -199,7 +178,7 @@ func (r *runner) repeat(ctx context.Context, dir string) (*report.Report, error)
 
 // once makes one run and saves its history.
 func (r *runner) once(ctx context.Context, config scenario.Config, dir string) (*report.Report, error) {
-	t, err := r.target.start(ctx, r.sale, config, r.flags.data == "", dir, func(step string) { fmt.Fprintln(r.std.err, step) })
+	t, err := r.start(ctx, config, dir)
 	if err != nil {
 		return nil, err
 	}

@@ -33,8 +33,8 @@ type saleFlags struct {
 func addSaleFlags(fs *pflag.FlagSet, wait time.Duration) *saleFlags {
 	f := &saleFlags{fs: fs}
 	s := &f.settings
-	fs.StringVar(&s.Scenario, "scenario", sales[0].name, "the `kind` of sale: "+saleNames())
-	fs.StringVar(&f.data, "data", "", "`source` of users and goods: a CSV folder, a .sql dump, a mysql:// URL or mysql (default built in)")
+	addScenarioFlag(fs, &s.Scenario)
+	addDataFlag(fs, &f.data)
 	fs.IntVar(&s.Concurrency, "concurrency", 1000, "how many `buyers` there are at once")
 	fs.DurationVar(&s.Timeout, "timeout", 3*time.Second, "how long a request may take")
 	fs.DurationVar(&s.Hold, "hold", reference.DefaultHold, "how long the server holds seats")
@@ -47,6 +47,14 @@ func addSaleFlags(fs *pflag.FlagSet, wait time.Duration) *saleFlags {
 	fs.BoolVar(&f.access.Insecure, "insecure", false, "accept any certificate")
 	fs.StringVar(&f.engine, "engine", "tuned", "`how` load is sent: tuned (epoll, on Linux) or portable")
 	return f
+}
+
+func addScenarioFlag(fs *pflag.FlagSet, name *string) {
+	fs.StringVar(name, "scenario", sales[0].name, "the `kind` of sale: "+saleNames())
+}
+
+func addDataFlag(fs *pflag.FlagSet, source *string) {
+	fs.StringVar(source, "data", "", "`source` of users and goods: a CSV folder, a .sql dump, a mysql:// URL or mysql (default built in)")
 }
 
 // addJudgingFlags adds what bears on the verdict.
@@ -65,7 +73,7 @@ func randomSeed() uint64 { return rand.Uint64N(1e15) }
 func (f *saleFlags) config() (*sale, scenario.Config, error) {
 	s, err := findSale(f.settings.Scenario)
 	if err == nil {
-		err = errors.Join(f.check(s), checkWaivers(f.settings.Waive))
+		err = errors.Join(f.check(s), checkRules(f.settings.Waive))
 	}
 	if err == nil && f.fs.Changed("ca") {
 		f.access.CA, err = os.ReadFile(f.ca)

@@ -44,12 +44,15 @@ var sales = []*sale{
 		steps: []wire.Step{wire.Login, wire.Areas, wire.Map, wire.Hold, wire.Release, wire.Order}, small: dataset.Spec{Users: 2000, Seats: 1000}},
 }
 
-func saleNames() string {
+// saleNames lists the sales for a sentence.
+func saleNames() string { return joinSales(" or ") }
+
+func joinSales(between string) string {
 	names := make([]string, len(sales))
 	for i, s := range sales {
 		names[i] = s.name
 	}
-	return strings.Join(names, " or ")
+	return strings.Join(names, between)
 }
 
 func findSale(name string) (*sale, error) {
@@ -86,11 +89,11 @@ func catalogue() []*checker.Rule {
 	return rules
 }
 
-// checkWaivers refuses a name that is no rule's, since a typing mistake would waive nothing.
-func checkWaivers(names []string) error {
+// checkRules refuses a name that is no rule's: a typing mistake in --waive would waive nothing.
+func checkRules(names []string) error {
 	for _, name := range names {
 		if !slices.ContainsFunc(catalogue(), func(r *checker.Rule) bool { return r.Name == name }) {
-			return fmt.Errorf("--waive: there is no rule %q; `judge rules` lists them", name)
+			return fmt.Errorf("there is no rule %q; `judge rules` lists them", name)
 		}
 	}
 	return nil

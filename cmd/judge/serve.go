@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"flashjudge/internal/dataset"
+	"flashjudge/internal/launcher"
 	"flashjudge/reference"
 )
 
@@ -40,9 +41,8 @@ func serveFlags(fs *pflag.FlagSet) action {
 	var o serveOptions
 	fs.StringSliceVar(&o.listen, "listen", nil,
 		"`HOST:PORT` to serve on; several act as nodes (default $APP_HOST:$APP_PORT, or 127.0.0.1:8080)")
-	fs.StringVar(&o.scenario, "scenario", sales[0].name, "the `kind` of sale: "+saleNames())
-	fs.StringVar(&o.data, "data", "",
-		"`source` of users and goods: a CSV folder, a .sql dump, a mysql:// URL or mysql (default built in)")
+	addScenarioFlag(fs, &o.scenario)
+	addDataFlag(fs, &o.data)
 	fs.StringSliceVar(&o.stores, "store", nil,
 		"`where` the sale is kept: memory (default), redis:// and mysql:// URLs, or redis and mysql for REDIS_* and DB_*")
 	fs.StringVar(&o.Prefix, "prefix", reference.DefaultPrefix, "the `text` that starts every Redis key and MySQL table name")
@@ -54,8 +54,7 @@ func serveFlags(fs *pflag.FlagSet) action {
 	return func(ctx context.Context, std streams, _ []string) (int, error) {
 		err := o.serve(ctx, std)
 		if errors.Is(err, reference.ErrCrashed) {
-			fmt.Fprintln(std.err, "judge serve:", err)
-			return exitFailed, nil
+			return exitFailed, err
 		}
 		return exitPassed, err
 	}
@@ -111,7 +110,7 @@ func addressFromEnv(name, defaultPort string) string {
 func (o *serveOptions) sortStores() error {
 	for _, store := range o.stores {
 		if store == "redis" {
-			store = "redis://" + addressFromEnv("REDIS", "6379")
+			store = cmp.Or(os.Getenv(launcher.RedisVariable), "redis://"+addressFromEnv("REDIS", "6379"))
 		}
 		isRedis := strings.HasPrefix(store, "redis://") || strings.HasPrefix(store, "rediss://")
 		switch {

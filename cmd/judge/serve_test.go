@@ -39,7 +39,7 @@ func TestServeExplainsBadFlags(t *testing.T) {
 		"--hold 0s":                         "above zero",
 		"--listen 127.0.0.1":                "HOST:PORT",
 		"--store memory,redis":              "memory alone",
-		"--store redis://:hunter2@[":        "not valid",
+		"--store redis://:hunter2@[":        "malformed",
 		"--store ftp://a:hunter2@127.0.0.1": "--store takes",
 	} {
 		var stderr strings.Builder

@@ -19,6 +19,8 @@ const (
 	// mysqlWord stands for the database that the DB_* variables name.
 	mysqlWord      = "mysql"
 	connectTimeout = 5 * time.Second
+	// MySQLVariable holds a URL for the word to stand for instead, as DB_* has no place for options.
+	MySQLVariable = "JUDGE_MYSQL_URL"
 )
 
 // IsMySQL reports whether source is a mysql:// URL or the word mysql.
@@ -49,6 +51,9 @@ func MySQLConfig(source string) (*mysql.Config, error) {
 }
 
 func mysqlURL(source string) (*url.URL, error) {
+	if source == mysqlWord {
+		source = cmp.Or(os.Getenv(MySQLVariable), source)
+	}
 	if source == mysqlWord {
 		password, set := os.LookupEnv("DB_PASS")
 		if !set {

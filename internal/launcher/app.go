@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"flashjudge/internal/dataset"
 )
 
 const maxManifestSize = 64 << 10
@@ -88,7 +90,7 @@ func goDefaults() []string {
 }
 
 // prepare gives a node its own copy of the folder, and its script.
-func (a *app) prepare(p *program, _ NodeInfo) error {
+func (a *app) prepare(p *program) error {
 	p.dir = filepath.Join(p.temp, "app")
 	if err := copyFolder(p.dir, a.dir, p.temp, filepath.Dir(p.log)); err != nil {
 		return fmt.Errorf("cannot copy %s: %w", a.dir, err)
@@ -98,6 +100,7 @@ func (a *app) prepare(p *program, _ NodeInfo) error {
 		return err
 	}
 	p.argv = []string{a.shell, "-c", a.script(), "app.yml"}
+	p.env = append(p.env, RedisVariable+"=", dataset.MySQLVariable+"=") // an entry has only the contest's
 	p.env = append(p.env, a.defaults...)
 	p.env = append(p.env,
 		"GOPATH="+filepath.Join(p.temp, "gopath"),

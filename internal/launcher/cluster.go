@@ -26,9 +26,9 @@ const (
 type Spec struct {
 	// App is an entry's folder, with its app.yml. An entry always gets Redis and MySQL.
 	App string
-	// Args returns the arguments with which the judge's own executable runs as a node. The node can
+	// Args are the arguments with which the judge's own executable runs as a node. The node can
 	// also read the contest's variables, so "--data mysql" reaches the cluster's database.
-	Args func(NodeInfo) []string
+	Args []string
 	// Redis and MySQL say which stores such a node needs.
 	Redis, MySQL bool
 
@@ -43,13 +43,6 @@ type Spec struct {
 	LogDir       string            // gets node-1.log and so on, redis.log and mariadb.log
 	StartTimeout time.Duration     // for the nodes to listen; 0 means DefaultStartTimeout
 	Progress     func(step string) // told of each step as it begins; may be nil
-}
-
-// NodeInfo is what a node needs to know of its cluster.
-type NodeInfo struct {
-	Index    int    // from 0
-	Addr     string // host:port to listen on
-	RedisURL string // empty without Redis
 }
 
 // Cluster is running nodes and their stores. The caller must Stop it.
@@ -98,11 +91,11 @@ func Start(ctx context.Context, spec Spec) (*Cluster, error) {
 }
 
 // preparer completes the program of a node.
-type preparer func(p *program, node NodeInfo) error
+type preparer func(p *program) error
 
-func (s Spec) prepareSelf(p *program, node NodeInfo) error {
+func (s Spec) prepareSelf(p *program) error {
 	self, err := os.Executable()
-	p.argv = append([]string{self}, s.Args(node)...)
+	p.argv = append([]string{self}, s.Args...)
 	return err
 }
 
@@ -114,7 +107,7 @@ func (c *Cluster) startNodes(ctx context.Context, spec Spec, prepare preparer) e
 		if addresses[i], err = freeAddress(); err != nil {
 			return err
 		}
-		if err := c.startNode(NodeInfo{Index: i, Addr: addresses[i], RedisURL: c.RedisURL}, spec.LogDir, prepare); err != nil {
+		if err := c.startNode(i+1, addresses[i], spec.LogDir, prepare); err != nil {
 			return err
 		}
 	}
@@ -136,8 +129,8 @@ func (c *Cluster) startNodes(ctx context.Context, spec Spec, prepare preparer) e
 	return nil
 }
 
-func (c *Cluster) startNode(node NodeInfo, logDir string, prepare preparer) error {
-	env, err := c.environment(node.Addr)
+func (c *Cluster) startNode(number int, address, logDir string, prepare preparer) error {
+	env, err := c.environment(address)
 	if err != nil {
 		return err
 	}
@@ -146,16 +139,15 @@ func (c *Cluster) startNode(node NodeInfo, logDir string, prepare preparer) erro
 		return err
 	}
 	c.temps = append(c.temps, temp)
-	number := node.Index + 1
-	p := program{name: fmt.Sprintf("node %d", number), env: env, temp: temp, log: filepath.Join(logDir, fmt.Sprintf("node-%d.log", number))}
-	if err := prepare(&p, node); err != nil {
+	p := program{name: fmt.Sprintf("node %d", number), env: env, temp: temp, log: filepath.Join(logDir, nodeLog(number))}
+	if err := prepare(&p); err != nil {
 		return err
 	}
 	running, err := p.start()
 	if err != nil {
 		return err
 	}
-	c.nodes, c.URLs = append(c.nodes, running), append(c.URLs, "http://"+node.Addr)
+	c.nodes, c.URLs = append(c.nodes, running), append(c.URLs, "http://"+address)
 	return nil
 }
 

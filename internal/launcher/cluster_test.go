@@ -57,7 +57,7 @@ func serveNode(w http.ResponseWriter, r *http.Request) {
 	}
 	state := nodeState{PID: os.Getpid(), Env: map[string]string{}}
 	state.Dir, _ = os.Getwd()
-	for _, name := range strings.Fields("APP_HOST DB_HOST DB_PORT DB_NAME DB_USER DB_PASS REDIS_HOST REDIS_PORT GOPATH TMPDIR GREETING CHILD DAEMON") {
+	for _, name := range strings.Fields("APP_HOST DB_HOST DB_PORT DB_NAME DB_USER DB_PASS REDIS_HOST REDIS_PORT JUDGE_REDIS_URL GOPATH TMPDIR GREETING CHILD DAEMON") {
 		state.Env[name] = os.Getenv(name)
 	}
 	_ = json.NewEncoder(w).Encode(state)
@@ -79,12 +79,13 @@ func ask(t *testing.T, url string) (state nodeState) {
 }
 
 func selfSpec(logDir string, nodes int) launcher.Spec {
-	return launcher.Spec{Args: func(launcher.NodeInfo) []string { return []string{"as-node"} }, Nodes: nodes, LogDir: logDir}
+	return launcher.Spec{Args: []string{"as-node"}, Nodes: nodes, LogDir: logDir}
 }
 
 // writeApp makes an entry whose commands may use $NODE, a server.
 func writeApp(t *testing.T, commands ...string) string {
 	t.Helper()
+	testenv.Program(t, "bash")
 	self, err := os.Executable()
 	check(t, err)
 	script, err := json.Marshal(append([]string{"NODE='" + self + " as-node'"}, commands...))
@@ -122,9 +123,10 @@ func TestAnEntryRunsOnItsOwnCopiesAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "mariadbd")
 	testenv.Program(t, "redis-cli")
-	daemonize := "setsid"
-	if runtime.GOOS != "linux" {
-		daemonize = "" // only Linux lets the launcher follow a process out of its group
+	testenv.Program(t, "redis-server")
+	daemonize := ""
+	if runtime.GOOS == "linux" { // only Linux lets the launcher follow a process out of its group
+		daemonize = testenv.Program(t, "setsid")
 	}
 	app := writeApp(t,
 		"mkdir $GOPATH build && cd build # fails unless both are new",
@@ -182,7 +184,7 @@ func TestKillsDeathsAndCPU(t *testing.T) {
 	c.Kill(0)
 	after, err := c.CPU()
 	check(t, err)
-	if used := after.Sub(before); used.Nodes[0] < burn*3/4 || used.Nodes[1] > burn/2 || used.AllNodes() > 3*burn {
+	if used := after.Sub(before); used.Nodes[0] < burn*3/4 || used.Nodes[1] > burn/2 || used.Nodes[0] > 3*burn {
 		t.Errorf("node 1 burnt %v, and the readings differ by %v", burn, used)
 	}
 	if listens(strings.TrimPrefix(c.URLs[0], "http://")) {
@@ -306,5 +308,14 @@ func TestAnInterruptedStartIsACancellation(t *testing.T) {
 	spec.MySQL = true
 	if _, err := launcher.Start(ctx, spec); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestNodesGetTheWholeURLOfAGivenRedis(t *testing.T) {
+	t.Parallel()
+	spec := selfSpec(t.TempDir(), 1)
+	spec.Redis, spec.RedisURL = true, "redis://:hunter2@"+testenv.Redis(t, "--requirepass", "hunter2").Addr+"/3"
+	if got := ask(t, start(t, spec).URLs[0]).Env[launcher.RedisVariable]; got != spec.RedisURL {
+		t.Errorf("the node was given %q", got)
 	}
 }

@@ -30,15 +30,6 @@ func (c CPU) Sub(earlier CPU) CPU {
 	return delta
 }
 
-// AllNodes returns the time of the nodes together.
-func (c CPU) AllNodes() time.Duration {
-	var sum time.Duration
-	for _, node := range c.Nodes {
-		sum += node
-	}
-	return sum
-}
-
 // cpu returns the CPU time that the process and its descendants have used. It never falls: once the
 // process has ended, it stays at the last reading.
 func (p *process) cpu(t processTable) time.Duration {

@@ -29,7 +29,17 @@ func (f *ProcessError) Error() string {
 }
 
 func (p *process) failure(what string) *ProcessError {
-	return &ProcessError{Name: p.name, What: what, Log: p.log, LastLines: lastLines(p.logTail())}
+	return &ProcessError{Name: p.name, What: what, Log: p.log, LastLines: lastLines(p.withoutPassword(p.logTail()))}
+}
+
+// withoutPassword hides the database's password, which a script may print with its variables.
+func (p *process) withoutPassword(text string) string {
+	for _, variable := range p.env {
+		if password, ok := strings.CutPrefix(variable, "DB_PASS="); ok && password != "" {
+			text = strings.ReplaceAll(text, password, "<secret>")
+		}
+	}
+	return text
 }
 
 // logTail returns the end of what the process has printed, or why that cannot be read.

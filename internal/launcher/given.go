@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/redis/rueidis"
 
 	"flashjudge/internal/dataset"
+	"flashjudge/internal/redisurl"
 )
 
 // ErrNotEmpty is in the chain of Start's error when a given store holds data and Reset is not set.
@@ -56,27 +56,11 @@ func claimGivenStores(ctx context.Context, spec Spec) error {
 	return nil
 }
 
-// redisOptions parses a Redis URL. Its errors never quote the URL.
-func redisOptions(raw string) (rueidis.ClientOption, error) {
-	malformed := errors.New("the Redis URL is malformed: write redis://HOST:PORT")
-	u, err := url.Parse(raw)
-	// An @ after the host means that part of a password was taken for the host or the path.
-	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-		return rueidis.ClientOption{}, malformed
-	}
-	options, err := rueidis.ParseURL(raw)
-	if err != nil {
-		return options, malformed
-	}
-	options.DisableCache, options.DisableRetry, options.ForceSingleClient = true, true, true
-	return options, nil
-}
-
 // usedDatabase matches a line of INFO keyspace, which lists only the databases that have keys.
 var usedDatabase = regexp.MustCompile(`(?m)^db(\d+):`)
 
 func claimRedis(ctx context.Context, spec Spec) (rueidis.Client, error) {
-	options, err := redisOptions(spec.RedisURL)
+	options, err := redisurl.Parse(spec.RedisURL)
 	if err != nil {
 		return nil, err
 	}

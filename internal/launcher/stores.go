@@ -7,7 +7,12 @@ import (
 	"path/filepath"
 
 	"flashjudge/internal/dataset"
+	"flashjudge/internal/redisurl"
 )
+
+// RedisVariable gives a node the whole URL of its Redis, as the contest's variables have no place
+// for a password, a database number or TLS.
+const RedisVariable = "JUDGE_REDIS_URL"
 
 func (c *Cluster) startStores(ctx context.Context, spec Spec) (err error) {
 	if spec.RedisURL != "" && !spec.Redis || spec.MySQLURL != "" && !spec.MySQL {
@@ -16,14 +21,14 @@ func (c *Cluster) startStores(ctx context.Context, spec Spec) (err error) {
 	c.RedisURL, c.MySQLURL = spec.RedisURL, spec.MySQLURL
 	if spec.Redis && c.RedisURL == "" {
 		spec.Progress("starting Redis")
-		if c.Redis, err = StartRedis(ctx, ServerOptions{Log: filepath.Join(spec.LogDir, "redis.log")}); err != nil {
+		if c.Redis, err = StartRedis(ctx, ServerOptions{Log: filepath.Join(spec.LogDir, redisLog)}); err != nil {
 			return err
 		}
 		c.RedisURL = c.Redis.URL
 	}
 	if spec.MySQL && c.MySQLURL == "" {
 		spec.Progress("starting MariaDB")
-		if c.MariaDB, err = StartMariaDB(ctx, ServerOptions{Log: filepath.Join(spec.LogDir, "mariadb.log")}); err != nil {
+		if c.MariaDB, err = StartMariaDB(ctx, ServerOptions{Log: filepath.Join(spec.LogDir, mariaDBLog)}); err != nil {
 			return err
 		}
 		c.MySQLURL = c.MariaDB.URL
@@ -43,11 +48,12 @@ func (c *Cluster) startStores(ctx context.Context, spec Spec) (err error) {
 func (c *Cluster) environment(address string) ([]string, error) {
 	env := addressVariables("APP", address)
 	if c.RedisURL != "" {
-		options, err := redisOptions(c.RedisURL)
+		options, err := redisurl.Parse(c.RedisURL)
 		if err != nil {
 			return nil, err
 		}
 		env = append(env, addressVariables("REDIS", options.InitAddress[0])...)
+		env = append(env, RedisVariable+"="+c.RedisURL)
 	}
 	if c.MySQLURL != "" {
 		cfg, err := dataset.MySQLConfig(c.MySQLURL)
@@ -55,7 +61,7 @@ func (c *Cluster) environment(address string) ([]string, error) {
 			return nil, err
 		}
 		env = append(env, addressVariables("DB", cfg.Addr)...)
-		env = append(env, "DB_NAME="+cfg.DBName, "DB_USER="+cfg.User, "DB_PASS="+cfg.Passwd)
+		env = append(env, "DB_NAME="+cfg.DBName, "DB_USER="+cfg.User, "DB_PASS="+cfg.Passwd, dataset.MySQLVariable+"="+c.MySQLURL)
 	}
 	return env, nil
 }
