@@ -121,7 +121,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 func TestAnEntryRunsOnItsOwnCopiesAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	testenv.Program(t, "mariadbd")
+	testenv.Program(t, "mariadb-install-db")
 	testenv.Program(t, "redis-cli")
 	testenv.Program(t, "redis-server")
 	daemonize := ""
@@ -303,7 +303,7 @@ func TestAnInterruptedStartIsACancellation(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(errors.New("interrupt signal received"))
-	testenv.Program(t, "mariadbd")
+	testenv.Program(t, "mariadb-install-db")
 	spec := selfSpec(t.TempDir(), 1)
 	spec.MySQL = true
 	if _, err := launcher.Start(ctx, spec); !errors.Is(err, context.Canceled) {
