@@ -110,7 +110,8 @@ func (c *Capacity) planBlocks() []Block {
 			when(c.AtLeast && s.Nodes > 1, "at most "), count(s.Nodes), when(c.AtLeast, "at least "), rounded(perNode))},
 		{Label: "Bandwidth", Text: fmt.Sprintf("%s Mbit/s of replies and %s of requests, before TCP and TLS add theirs; for each node, %s and %s.",
 			rounded(s.MbitIn), rounded(s.MbitOut), rounded(s.MbitIn/float64(s.Nodes)), rounded(s.MbitOut/float64(s.Nodes)))},
-		{Label: "This assumes", Tone: Warn, Text: "that " + s.Assumes + ". Measure again with that many nodes."},
+		{Label: "This assumes", Tone: Warn, Text: "that " + s.Assumes + "." +
+			when(s.Nodes != len(c.Settings.Targets), " Measure again with that many nodes.")},
 	}
 }
 
@@ -153,7 +154,7 @@ func (c *Capacity) plot() Block {
 		lines = append(lines, fmt.Sprintf("%9s  %s│%s %8s%s", count(t.Rate), string(bar[:limitAt]), string(bar[limitAt:]),
 			span(t.slowest.P99), when(!t.Passed, "  missed")))
 	}
-	return Block{Text: "The slowest step's p99, on a logarithmic scale:", Code: lines}
+	return Block{Text: "The slowest step's p99, on a logarithmic scale:", Code: lines, Sketch: true}
 }
 
 func (c *Capacity) chart() Block {

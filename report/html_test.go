@@ -119,3 +119,10 @@ func TestInChromium(t *testing.T) {
 		}
 	}
 }
+
+func TestASketchIsForFormatsWithoutPictures(t *testing.T) {
+	p := &Page{Lead: []Block{{Code: []string{"███"}, Sketch: true}}}
+	if !strings.Contains(written(t, p.WriteText), "███") || strings.Contains(written(t, p.WriteHTML), "███") {
+		t.Error("a sketch belongs in the text, and not in HTML")
+	}
+}

@@ -48,6 +48,8 @@ type Block struct {
 	Wide    bool // the picture takes the page's width, not half of it
 	// Folded blocks are for look-up. HTML shows them on a click on Label, other formats not at all.
 	Folded bool
+	// Sketch marks a drawing in characters, which HTML leaves out for the Picture beside it.
+	Sketch bool
 }
 
 // Table is rows of text under a header.
