@@ -57,7 +57,7 @@ func (r *Run) Audit(ctx context.Context, after history.Phase) bool {
 	if a.patient {
 		r.enter(history.Auditing)
 	}
-	a.expected = r.confirmed
+	a.expected = slices.Clone(r.confirmed)
 	r.Since(&r.audited, func(op *history.Op) {
 		if op.Step == wire.Order && op.Done() {
 			a.expected = append(a.expected, op.ID)

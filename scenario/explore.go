@@ -15,15 +15,21 @@ const (
 	groupTime  = 2 * time.Second
 	firstFew   = 10
 	reduceTime = 3 * time.Second
-	// repeats is how often a failure with no reply must recur to be laid to the sequence, and not
-	// to the network.
-	repeats = 4
+	// repeats is how often the very same request must again get no reply for that to be laid to the
+	// sequence, and not to the network.
+	repeats = 5
 	// mostLockouts is how many sequences in a row may fail to log in before exploring is given up.
 	mostLockouts = 8
 )
 
 // unanswered begins the symptom of a request that got no usable reply; the step follows.
 const unanswered = "unanswered "
+
+// drop is the first request of a sequence that got no reply, and its place among the requests.
+type drop struct {
+	history.Op
+	place int
+}
 
 // explorer plays sequences of moves, each as a fresh user.
 type explorer[Move any] struct {
@@ -49,10 +55,10 @@ func Explore[Move any](ctx context.Context, r *Run, play func(*Buyer, []Move), g
 				break
 			}
 			e.played++
-			symptoms, _ := e.try(moves)
+			symptoms, dropped := e.try(moves)
 			for _, symptom := range symptoms {
 				if !e.seen[symptom] {
-					e.pursue(ctx, symptom, moves)
+					e.pursue(ctx, symptom, moves, dropped)
 				}
 			}
 		}
@@ -69,7 +75,7 @@ func (e *explorer[Move]) going(ctx context.Context) bool {
 }
 
 // try plays a sequence. It returns the rules that it broke, and the first request left unanswered.
-func (e *explorer[Move]) try(moves []Move) (symptoms []string, dropped history.Op) {
+func (e *explorer[Move]) try(moves []Move) (symptoms []string, dropped drop) {
 	b := e.Buyer()
 	defer b.Leave()
 	if e.lockouts++; !b.Login() {
@@ -87,9 +93,9 @@ func (e *explorer[Move]) try(moves []Move) (symptoms []string, dropped history.O
 	if i < 0 {
 		return symptoms, dropped
 	}
-	if dropped = b.ops[i]; e.down(int(dropped.Node)) {
+	if dropped = (drop{b.ops[i], i}); e.down(int(dropped.Node)) {
 		e.stopped = true
-		e.blame("exploration: the server stays up", dropped, "the node no longer takes connections")
+		e.blame("exploration: the server stays up", dropped.Op, "the node no longer takes connections")
 		return nil, dropped
 	}
 	return append(symptoms, unanswered+dropped.Step.String()), dropped
@@ -107,22 +113,21 @@ func (e *explorer[Move]) blame(name string, op history.Op, actual string) {
 }
 
 // pursue confirms a symptom if it may be chance, and drops every move that it does not need.
-func (e *explorer[Move]) pursue(ctx context.Context, symptom string, moves []Move) {
-	var dropped history.Op
+func (e *explorer[Move]) pursue(ctx context.Context, symptom string, moves []Move, first drop) {
+	silent, dropped := strings.HasPrefix(symptom, unanswered), first
 	shows := func(moves []Move) bool {
 		if !e.going(ctx) {
 			return false
 		}
-		symptoms, op := e.try(moves)
+		symptoms, again := e.try(moves)
 		if !slices.Contains(symptoms, symptom) {
 			return false
 		}
-		dropped = op
+		dropped = again
 		return true
 	}
-	silent := strings.HasPrefix(symptom, unanswered)
 	for i := 0; silent && i < repeats; i++ {
-		if !shows(moves) {
+		if !shows(moves) || dropped.place != first.place {
 			return
 		}
 	}
@@ -134,7 +139,7 @@ func (e *explorer[Move]) pursue(ctx context.Context, symptom string, moves []Mov
 		}
 	}
 	if silent {
-		e.blame("exploration: "+dropped.Step.String()+" answers odd input", dropped,
+		e.blame("exploration: "+dropped.Step.String()+" answers odd input", dropped.Op,
 			fmt.Sprintf("%s, in %d tries of %d", dropped.Failure, repeats+1, repeats+1))
 	}
 }

@@ -29,8 +29,12 @@ const (
 	readying = 24
 	// raceTime bounds each kind of race against a slow server.
 	raceTime = 30 * time.Second
-	// mostSilentRounds may end unknown in a row before a kind of race is given up.
-	mostSilentRounds = 4
+	// A kind of race is given up once the rounds that ended unknown in a row weigh mostSilence. One
+	// lost request is enough to spoil a round of up to smallRound buyers, so such a round weighs 1
+	// if it was quick. Any other is no accident, and weighs tellingSilence.
+	smallRound     = 8
+	tellingSilence = 6
+	mostSilence    = 4 * tellingSilence
 )
 
 // Race is a kind of race, run in rounds.
@@ -38,7 +42,12 @@ type Race struct {
 	*Run
 	ctx              context.Context
 	answered, silent int
+	silence          int // the weight of the silent rounds
 	skipped          []string
+
+	// The round under way: when it began, and the most buyers that were asked to get ready.
+	began time.Duration
+	size  int
 }
 
 // Race runs a kind of race, and records whether any round of it was answered.
@@ -48,7 +57,7 @@ func (r *Run) Race(ctx context.Context, name string, rounds func(*Race)) {
 	}
 	limited, cancel := context.WithTimeout(ctx, raceTime)
 	defer cancel()
-	x := &Race{Run: r, ctx: limited}
+	x := &Race{Run: r, ctx: limited, began: r.Now()}
 	if !r.unresponsive {
 		rounds(x)
 	}
@@ -57,11 +66,13 @@ func (r *Run) Race(ctx context.Context, name string, rounds func(*Race)) {
 	case x.answered > 0 && limited.Err() != nil:
 		result.Detail += fmt.Sprintf("; stopped after %v", raceTime)
 	case x.answered > 0:
-	case x.silent > 0 || r.unresponsive || limited.Err() != nil:
+		x.Lacks(x.silence >= mostSilence, "stopped, as the later ones went unanswered")
+	case x.silence >= tellingSilence || r.unresponsive || limited.Err() != nil:
 		result.Status, result.Detail = history.Unanswered, "no round got two answers"
 		r.unresponsive = r.unresponsive || !r.responds()
 	default:
 		result.Status, result.Detail = history.Skipped, "no round could be run"
+		x.Lacks(x.silent > 0, fmt.Sprintf("rounds spoilt by a failed request: %d", x.silent))
 	}
 	for _, why := range x.skipped {
 		result.Detail += "; " + why
@@ -85,7 +96,7 @@ func (r *Run) responds() bool {
 }
 
 // Going reports whether to start another round.
-func (x *Race) Going() bool { return x.ctx.Err() == nil && x.silent < mostSilentRounds }
+func (x *Race) Going() bool { return x.ctx.Err() == nil && x.silence < mostSilence }
 
 // Wants reports whether to start another round, when n answered ones are enough.
 func (x *Race) Wants(n int) bool { return x.answered < n && x.Going() }
@@ -116,6 +127,7 @@ type Entrant struct {
 // worked, who must Leave.
 func (x *Race) Ready(n int, prepare func(i int, b *Buyer) (Basket, bool)) []Entrant {
 	entrants := make([]Entrant, max(0, min(n, x.Spare())))
+	x.size = max(x.size, len(entrants))
 	var failedInARow atomic.Int32
 	var group errgroup.Group
 	group.SetLimit(readying)
@@ -157,7 +169,7 @@ func (x *Race) Ready(n int, prepare func(i int, b *Buyer) (Basket, bool)) []Entr
 }
 
 // Together is one round. The first request of each entrant is released with the others', spread
-// over the nodes; act must send one. A round counts once two of them are answered.
+// over the nodes; act must send one.
 func (x *Race) Together(pause time.Duration, entrants []Entrant, act func(i int, e Entrant) history.Op) []history.Op {
 	const otherFiles = 64
 	entrants = entrants[:min(len(entrants), max(2, machine.FileHandles()-otherFiles))]
@@ -170,18 +182,30 @@ func (x *Race) Together(pause time.Duration, entrants []Entrant, act func(i int,
 		hold = engine.HoldAll // in case it is the waiting that the server cannot bear
 	}
 	ops := together(hold, pause, buyers, func(i int, _ *Buyer) history.Op { return act(i, entrants[i]) })
-	answers := 0
+	x.count(ops)
+	return ops
+}
+
+// count ends a round. It is answered if two requests got a reply, and at least one as the API has
+// it: a server may turn the losers of a race away with a status of its own, such as 409.
+func (x *Race) count(ops []history.Op) {
+	answers, replies := 0, 0
 	for i := range ops {
-		if ops[i].Answered() && ops[i].Refusal != wire.MalformedJSON && ops[i].Refusal != wire.EmptyRequest {
-			answers++
+		if op := &ops[i]; op.Answered() && op.Refusal != wire.MalformedJSON && op.Refusal != wire.EmptyRequest {
+			answers, replies = answers+1, replies+1
+		} else if declined(op) {
+			replies++
 		}
 	}
-	if answers >= 2 {
-		x.answered, x.silent = x.answered+1, 0
-	} else {
-		x.silent++
+	switch {
+	case answers >= 1 && replies >= 2:
+		x.answered, x.silent, x.silence = x.answered+1, 0, 0
+	case x.size <= smallRound && x.Now()-x.began < x.Settings.Timeout:
+		x.silent, x.silence = x.silent+1, x.silence+1
+	default:
+		x.silent, x.silence = x.silent+1, x.silence+tellingSilence
 	}
-	return ops
+	x.began, x.size = x.Now(), 0
 }
 
 // OrderTogether is a round in which every entrant orders, and then leaves.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-faster/jx"
+
 	"flashjudge/internal/dataset"
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
@@ -38,8 +40,14 @@ func newScrubber(s *Stage, h *history.History, users []dataset.User) *scrubber {
 			c.tokens[op.ID], lengths[int(op.Args[0])] = true, true
 		}
 	}
+	var e jx.Encoder
 	for _, u := range users {
-		c.passwords[u.Password], lengths[len(u.Password)] = true, true
+		e.Reset()
+		e.Str(u.Password)
+		// The second is how a login's body spells it.
+		for _, password := range []string{u.Password, string(e.Bytes()[1 : len(e.Bytes())-1])} {
+			c.passwords[password], lengths[len(password)] = true, true
+		}
 	}
 	maps.DeleteFunc(lengths, func(n int, _ bool) bool { return n < shortestSecret })
 	c.lengths = slices.Sorted(maps.Keys(lengths))

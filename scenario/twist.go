@@ -25,7 +25,7 @@ func (b *Buyer) Expecting(refusals ...wire.Refusal) *Buyer {
 	return b
 }
 
-// Allowing says that the next request may succeed or get any refusal.
+// Allowing says that the next request may succeed or get any refusal, even one of the server's own.
 func (b *Buyer) Allowing() *Buyer {
 	b.next.success = true
 	for r := wire.Refusal(1); r < wire.RefusalCount; r++ {

@@ -105,13 +105,25 @@ func (s *sale) raceAdds(x *scenario.Race) {
 		ops := x.Together(scenario.Brief, entrants, func(i int, e scenario.Entrant) history.Op {
 			return add(e.Buyer, &e.Basket, foods[i%len(foods)], shape.count)
 		})
-		if len(ops) == wire.CartLimit && s.Room() >= wire.CartLimit && x.Spare() > scenario.Burst/4 &&
-			!slices.ContainsFunc(ops, func(op history.Op) bool { return !op.Done() }) {
+		if len(ops) == wire.CartLimit && !slices.ContainsFunc(ops, func(op history.Op) bool { return !op.Done() }) {
 			e := entrants[0]
 			e.Basket.Items = [4]int32{ops[0].Args[0], ops[1].Args[0], ops[2].Args[0]}
-			e.Order(e.Basket)
+			s.proveFull(x, e)
 		}
 		scenario.Leave(entrants)
+	}
+}
+
+// proveFull shows whether a cart lost an add: by its order, or, where no order can be had, by its
+// taking a fourth unit.
+func (s *sale) proveFull(x *scenario.Race, e scenario.Entrant) {
+	inStock := !slices.ContainsFunc(e.Basket.Items[:wire.CartLimit], func(food int32) bool {
+		return s.ledger.left(food).least < wire.CartLimit
+	})
+	if inStock && x.Spare() > scenario.Burst/4 {
+		e.Order(e.Basket)
+	} else {
+		add(e.Buyer, &e.Basket, e.Basket.Items[0], 1)
 	}
 }
 
@@ -214,7 +226,6 @@ func (s *sale) raceForCrumbs(x *scenario.Race, foods []int32, left int64) {
 // at one moment and stores it at another lists units that it never took from the stock.
 func (s *sale) raceAddAndOrder(x *scenario.Race, foods []int32, rounds int) {
 	const extra = wire.CartLimit - 1
-	x.Lacks(len(foods) == 0, noStock)
 	for _, food := range foods {
 		// Some stock is left over, for temptLeaks.
 		for x.Wants(rounds) && s.ledger.left(food).least > 3*wire.CartLimit && !x.LacksUsers(1) {
@@ -232,4 +243,5 @@ func (s *sale) raceAddAndOrder(x *scenario.Race, foods []int32, rounds int) {
 			scenario.Leave(entrants)
 		}
 	}
+	x.Lacks(x.Wants(rounds), "no more rounds, as "+noStock)
 }

@@ -90,7 +90,7 @@ func (s *sale) lastUnit(ctx context.Context, r *scenario.Run, food int32) {
 			refusal = s.sellOut(x, food)
 		}
 	})
-	if food == 0 {
+	if food == 0 || refusal == nil && r.Spare() == 0 {
 		r.Record(history.Check{Name: name, Status: history.Skipped, Detail: "the dataset has too few users to sell a food out"})
 		return
 	}
