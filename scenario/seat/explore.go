@@ -73,6 +73,10 @@ func randomMoves(random *rand.Rand) []move {
 func (s *sale) play(b *buyer, moves []move) {
 	own := s.ledger.take(seatsEach)
 	defer s.ledger.giveBack(own)
+	if own == nil && !s.ranShort {
+		s.ranShort = true
+		s.Note("Some of the exploration's sequences were not played, as too few seats were left.")
+	}
 	held := [2]hold{scenario.NoBasket, scenario.NoBasket}
 	for _, m := range moves {
 		if own == nil && m.action != sendsOddBody {

@@ -11,12 +11,18 @@ import (
 	"flashjudge/scenario"
 )
 
-const forever = time.Duration(math.MaxInt64)
+const (
+	forever = time.Duration(math.MaxInt64)
+	// mostLull is the most that a run waits, in all, for seats to come free.
+	mostLull = 16 * time.Second
+)
 
 // status is what a seat is on a correct server.
 type status struct {
 	// busyUntil is when it is certainly free again: forever if it may be sold, or is in doubt.
 	busyUntil time.Duration
+	// doubtUntil is when the holds of unknown outcome that named it are over.
+	doubtUntil time.Duration
 	// holder is the latest hold that it was in.
 	holder  holdKey
 	heldAt  time.Duration
@@ -38,6 +44,8 @@ type ledger struct {
 	seen  int
 	seats map[int32]*status
 	next  int // in venue.kept
+
+	lulled time.Duration // how much of mostLull is spent
 }
 
 func newLedger(stage *scenario.Stage, v *venue) *ledger {
@@ -75,6 +83,10 @@ func (l *ledger) note(op *history.Op, seat *status) {
 		if op.Done() && seat.holder == key {
 			seat.busyUntil, seat.lent = op.End, 0
 		}
+	case op.Step == wire.Hold && outcome == history.Unknown && op.Failure != history.Timeout:
+		// No one can order it. The server is given a whole timeout more to have granted it.
+		settings := &l.stage.Settings
+		seat.doubtUntil = max(seat.doubtUntil, op.End+settings.Timeout+settings.Hold+wire.HoldGrace)
 	case outcome == history.Unknown || op.Step == wire.Order && op.Done():
 		seat.busyUntil, seat.sold = forever, op.Done()
 	case op.Done() && op.End > seat.heldAt:
@@ -84,10 +96,34 @@ func (l *ledger) note(op *history.Op, seat *status) {
 	}
 }
 
-func (s *status) free(now time.Duration) bool { return s.busyUntil < now && s.lent < now }
+func (s *status) freeAt() time.Duration { return max(s.busyUntil, s.doubtUntil, s.lent) }
+
+func (s *status) free(now time.Duration) bool { return s.freeAt() < now }
+
+// lull returns how long to wait for n kept seats: not at all if they are free, or will not be soon.
+// Otherwise it is for all that soon will be, so that the next to ask need not wait again.
+func (l *ledger) lull(n int) (wait time.Duration) {
+	defer l.open()()
+	now, free, soon := l.stage.Now(), 0, 0
+	for _, id := range l.venue.kept {
+		if left := l.seats[id].freeAt() - now; left < 0 {
+			if free++; free >= n {
+				return 0
+			}
+		} else if left < mostLull-l.lulled {
+			soon, wait = soon+1, max(wait, left+time.Millisecond)
+		}
+	}
+	if free+soon < n {
+		return 0
+	}
+	l.lulled += wait
+	return wait
+}
 
 // take lends n of the kept seats, or none if so many are not free. They come back once released.
 func (l *ledger) take(n int) []int32 {
+	time.Sleep(l.lull(n))
 	defer l.open()()
 	now, kept := l.stage.Now(), l.venue.kept
 	var seats []int32
@@ -114,6 +150,7 @@ func (l *ledger) giveBack(seats []int32) {
 }
 
 func (l *ledger) room() (n int) {
+	time.Sleep(l.lull(wire.HoldLimit))
 	defer l.open()()
 	now := l.stage.Now()
 	for _, id := range l.venue.kept {
@@ -146,7 +183,7 @@ func (l *ledger) quietAt() (at time.Duration) {
 func (l *ledger) wrong(a *area, states []seatmap.State, since time.Duration) (indexes []int) {
 	defer l.open()()
 	for i, state := range states {
-		if seat := l.seats[a.Seats[i].ID]; seat.sold && state != seatmap.Sold || seat.busyUntil < since && state == seatmap.Held {
+		if seat := l.seats[a.Seats[i].ID]; seat.sold && state != seatmap.Sold || max(seat.busyUntil, seat.doubtUntil) < since && state == seatmap.Held {
 			indexes = append(indexes, i)
 		}
 	}

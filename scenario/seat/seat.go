@@ -40,6 +40,8 @@ type sale struct {
 	strays atomic.Int32
 	// lastExpiry is when the last walker's hold is certainly over.
 	lastExpiry atomic.Int64
+	// ranShort is set once exploration has lacked seats.
+	ranShort bool
 }
 
 // New returns the seat sale.
@@ -145,6 +147,9 @@ func (s *sale) Fill(b *buyer) (hold, bool) {
 		return hold{}, false
 	}
 	h, op := s.borrow(b, seats...)
+	if op.Refusal == 0 {
+		s.ledger.giveBack(seats) // from here on, the history says whether it is free
+	}
 	return h, op.Done()
 }
 
