@@ -105,7 +105,7 @@ func (c *Case) FalselyRefused(u *User, op *history.Op, what string) {
 		return Proof{
 			Summary: fmt.Sprintf("User %d got %s for %s, in the %s.", u.ID, op.Refusal.Code(), what, op.Phase),
 			Ops: u.Where(func(o *history.Op) bool {
-				return o.Probe == 0 && o.Phase == op.Phase && o.Start <= op.Start && (o.Step == wire.Login || o.Ref == op.Ref)
+				return o.Probe == 0 && o.Phase == op.Phase && o.Start <= op.Start && (o.Step == wire.Login || o.Step == c.sale.Opens || o.Ref == op.Ref)
 			}),
 		}
 	})

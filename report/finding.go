@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"flashjudge/checker"
@@ -60,7 +61,8 @@ func samplesOf(h *history.History) []Event {
 	var events []Event
 	for _, s := range h.Samples {
 		if s.Op.Phase == history.Rush && s.Op.Failure != 0 {
-			events = append(events, eventOf(h, &s.Op, s.Op.Step.String(), s.Op.Failure.String()+": "+s.Text))
+			kind := s.Op.Failure.String() + ": "
+			events = append(events, eventOf(h, &s.Op, s.Op.Step.String(), kind+strings.TrimPrefix(s.Text, kind)))
 		}
 	}
 	return events

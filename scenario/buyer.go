@@ -114,7 +114,7 @@ func (b *Buyer) Do(c Call, read Reader) history.Op {
 	}
 	flaw := b.classify(kept, reply, read)
 	if kept.Failure != 0 {
-		b.stage.Recorder.Sample(kept, func() string { return describeReply(kept, reply, flaw) })
+		b.stage.Recorder.Sample(kept, func() string { return twist.mask(describeReply(kept, reply, flaw)) })
 	}
 	if b.phase != history.Rush {
 		b.stage.record(b.ops[len(b.ops)-1:])

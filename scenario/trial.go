@@ -111,7 +111,7 @@ func (t *Trial) retry(expected string) {
 func (t *Trial) observe(b *Buyer, op *history.Op, r *engine.Reply, flaw error, want twist) {
 	kept := *op
 	t.requests++
-	t.last = history.Check{Op: &kept, Request: describeRequest(b, op), Actual: describeReply(op, r, flaw)}
+	t.last = history.Check{Op: &kept, Request: describeRequest(b, op), Actual: want.mask(describeReply(op, r, flaw))}
 	switch {
 	case want.anything && !op.Failure.Unsent(), want.success && declined(op):
 	case op.Done():

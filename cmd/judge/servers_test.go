@@ -176,11 +176,11 @@ func TestNoSecretReachesAFile(t *testing.T) {
 			Token string `json:"access_token"`
 		}
 		if json.Unmarshal(reply, &login) == nil && login.Token != "" {
-			tokens.Store(login.Token, true)
+			tokens.Store(login.Token[:len(login.Token)/2], true) // as much as a forgery keeps
 		}
 		token := e.URL.Query().Get(wire.TokenParam) + e.Request.Header.Get(wire.TokenHeader)
 		switch n := requests.Add(1); {
-		case n%97 == 0:
+		case n%97 == 0 || status == http.StatusUnauthorized && n > 500:
 			status, reply = http.StatusInternalServerError, fmt.Appendf(nil, "failed on %s %s for <%s>", e.URL, e.body, token)
 		case n > 50 && n%13 == 0 && login.Token != "":
 			reply = fmt.Appendf(nil, `{"session":"%s"}`, login.Token)
