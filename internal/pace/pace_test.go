@@ -22,8 +22,8 @@ func TestSchedulesHaveTheAskedShape(t *testing.T) {
 			t.Fatal(err)
 		}
 		due, _ := p.Schedule(1 << 20)
-		for i, by := range []time.Duration{1, 2, 5, 10} {
-			if got, _ := slices.BinarySearch(due, by*time.Second+1); got < want[i]-1 || got > want[i]+1 {
+		for i, by := range []int{1, 2, 5, 10} {
+			if got, _ := slices.BinarySearch(due, time.Duration(by)*time.Second+1); got < want[i]-1 || got > want[i]+1 {
 				t.Errorf("%s: %d due by %d s, want %d", text, got, by, want[i])
 			}
 		}
