@@ -61,7 +61,7 @@ func (c *Capacity) AddTrial(a capacity.Attempt, e Evidence) Trial {
 	}
 	if t.Passed = t.Miss == ""; !t.Passed && !e.Violated {
 		t.JudgeLimited = unsent || e.Flow.Lateness > c.limit(Step{Name: wire.Login.String()})/2 ||
-			slices.ContainsFunc(e.Load.Workers, func(w history.Worker) bool { return w.Busy > busyLimit })
+			slices.ContainsFunc(e.Load.Workers, limitedByJudge)
 	}
 	c.Trials = append(c.Trials, t)
 	return t

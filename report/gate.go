@@ -58,7 +58,7 @@ func (r *Report) ApplyGates(g Gates) {
 		switch gate := &r.Gates[i]; {
 		case r.Rush.Orders == 0:
 			gate.Passed, gate.Summary = false, "nothing to measure: the rush has no confirmed order"
-		case !gate.Passed && gate.Name != accuracyGate && r.Rush.JudgeLimited && r.Verdict != checker.Fail:
+		case !gate.Passed && r.judgeMayExplain(*gate) && r.Verdict != checker.Fail:
 			gate.Inconclusive = true
 			gate.Summary += "; inconclusive, as the judge was the limit"
 		}

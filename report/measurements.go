@@ -88,33 +88,6 @@ func firstOfEachKind(samples []Event) []Event {
 	return firsts
 }
 
-func (r *Report) workerBlocks() []Block {
-	if len(r.Workers) == 0 {
-		return nil
-	}
-	buyers, lost := 0, false
-	for _, w := range r.Workers {
-		buyers += w.Buyers
-		lost = lost || w.Lost
-	}
-	t := NewTable("worker", ">buyers", ">share", ">requests", ">CPU", ">per request", ">busy", ">clock error", "state")
-	for _, w := range r.Workers {
-		tone, state := Tone(""), "had room"
-		switch {
-		case w.Lost:
-			tone, state = Bad, fmt.Sprintf("lost, with users %d to %d", w.FirstUser, w.LastUser)
-		case w.Limited:
-			tone, state = Warn, "was the limit"
-		}
-		t.AddToned(tone, w.Name, count(w.Buyers), percent(ratio(w.Buyers, buyers)), count(w.Requests), span(w.CPU),
-			microseconds(ratio(int(w.CPU.Microseconds()), w.Requests)), fmt.Sprintf("%.0f%%", 100*w.Busy), span(w.ClockError), state)
-	}
-	if len(r.Workers) == 1 && !lost {
-		return []Block{{Label: "One worker", Table: t, Folded: true}}
-	}
-	return []Block{{Table: t}}
-}
-
 func (r *Report) processBlocks() []Block {
 	if len(r.Processes) == 0 || r.Rush.Orders == 0 {
 		return nil

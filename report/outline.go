@@ -101,20 +101,8 @@ func (r *Report) reasons() []Block {
 
 // caveats say what the verdict and the score must be read with.
 func (r *Report) caveats() []Block {
-	var blocks []Block
+	blocks := r.judgeLimitBlocks()
 	add := func(label, text string) { blocks = append(blocks, Block{Label: label, Tone: Warn, Text: text}) }
-	if r.Rush.JudgeLimited {
-		add("Judge-limited", "the judge was busy for over "+percent(busyLimit)+" of the rush, so the score is a lower bound"+
-			" and latencies an upper one. Give the judge more cores, or add workers.")
-	}
-	unsent := 0
-	for _, s := range r.Steps {
-		unsent += s.Unsent
-	}
-	if unsent > 0 {
-		add("Not sent", counted(unsent, "request")+", as the judge ran out of ports or file handles; the server is not charged."+
-			" Raise `ulimit -n` or the range of local ports, or use --reuse-connections.")
-	}
 	if len(r.Settings.Waive) > 0 {
 		add("Waived", strings.Join(r.Settings.Waive, ", ")+" (--waive): breaking these does not fail the run.")
 	}

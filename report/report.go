@@ -19,8 +19,6 @@ const (
 	Schema = 1
 	// Scoring is the version of the score's definition. Scores of different versions do not compare.
 	Scoring = 1
-	// busyLimit is the share of the rush above which a worker, not the server, set the pace.
-	busyLimit = 0.9
 )
 
 // Report is the outcome of a run, or of several runs of one server.
@@ -88,12 +86,6 @@ type Data struct {
 	Seats int    `json:"seats,omitempty"`
 }
 
-// Worker is one load generator's share of the rush.
-type Worker struct {
-	history.Worker
-	Limited bool `json:"limited"`
-}
-
 // Process is a server that the judge started.
 type Process struct {
 	history.Process
@@ -124,12 +116,7 @@ func Build(h *history.History, result *checker.Result) *Report {
 	if r.Verdict != checker.Fail {
 		r.Score = score.peak
 	}
-	for _, w := range h.Rush.Workers {
-		limited := w.Busy > busyLimit
-		r.Workers = append(r.Workers, Worker{w, limited})
-		r.Rush.JudgeLimited = r.Rush.JudgeLimited || limited
-		r.Rush.JudgeCPUSeconds += w.CPU.Seconds()
-	}
+	r.measureJudge(h)
 	for _, p := range h.Processes {
 		r.Processes = append(r.Processes, Process{p, ratio(int(p.RushCPU.Microseconds()), r.Rush.Orders)})
 	}

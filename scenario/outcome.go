@@ -1,11 +1,7 @@
 package scenario
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"net/http"
-	"regexp"
 
 	"github.com/go-faster/jx"
 
@@ -65,51 +61,4 @@ func (b *Buyer) textField(body []byte, name string) (text []byte) {
 		return nil
 	}
 	return text
-}
-
-// excerptLimit is generous, since Run.Finish removes secrets before it shortens a text.
-const excerptLimit = 4 << 10
-
-var (
-	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*("\s*:|"|$)`)
-	longWord   = regexp.MustCompile(`[^\s"{}\[\]:,]{13,}`)
-)
-
-func describeReply(op *history.Op, r *engine.Reply, flaw error) string {
-	switch op.Failure {
-	case history.Timeout:
-		return fmt.Sprintf("no reply in %v", (r.End - r.Start).Round(1e7))
-	case history.Reset:
-		if errors.Is(r.Err, io.EOF) {
-			return "the connection was closed with no reply"
-		}
-	case history.BadHTTP:
-		if op.Step == wire.Login {
-			return "the reply is not valid HTTP" // the parser's error quotes it, token and all
-		}
-	case history.Redirect:
-		return fmt.Sprintf("%d redirect to %s, which is not followed", r.Status, r.Location)
-	}
-	if r.Fault != 0 {
-		return fmt.Sprintf("%s: %v", op.Failure, r.Err)
-	}
-	body := string(r.Body[:min(len(r.Body), excerptLimit)])
-	if op.Step == wire.Login && r.Status/100 == 2 {
-		body = maskValues(body)
-	}
-	if flaw != nil {
-		return fmt.Sprintf("%v, in: %d %s", flaw, r.Status, body)
-	}
-	return fmt.Sprintf("%d %s", r.Status, body)
-}
-
-// maskValues leaves the shape of a login's reply. Any value in it may be a token that was not
-// recognised as one, and that the scrubbing at the end of the run would therefore miss.
-func maskValues(body string) string {
-	return longWord.ReplaceAllString(jsonString.ReplaceAllStringFunc(body, func(s string) string {
-		if s[len(s)-1] == ':' || s == `""` {
-			return s
-		}
-		return `"…"`
-	}), "…")
 }

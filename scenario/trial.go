@@ -144,26 +144,3 @@ func (t *twist) String(step wire.Step) string {
 	}
 	return strings.Join(texts, " or ")
 }
-
-func describeRequest(b *Buyer, op *history.Op) string {
-	path, query, _ := strings.Cut(string(b.request.Path), "?")
-	token := "a valid token"
-	if op.Probe == history.BadToken {
-		token = "a forged token"
-	}
-	switch {
-	case query != "":
-		token = " (" + token + " in the query)"
-	case strings.Contains(string(b.request.Header), wire.TokenHeader):
-		token = " (" + token + " in the header)"
-	case op.Step != wire.Login:
-		token = " (no token)"
-	default:
-		token = ""
-	}
-	body := string(b.request.Body)
-	if op.Probe == history.Malformed && body == "" {
-		body = "with an empty body"
-	}
-	return strings.TrimSpace(b.request.Method+" "+b.stage.Settings.Targets[op.Node]+path+" "+body) + token
-}

@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"strings"
-
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
 )
@@ -72,14 +70,6 @@ func (b *Buyer) forgery() string {
 		forged[i] = hex[b.Rand.IntN(len(hex))]
 	}
 	return string(forged)
-}
-
-// mask hides the token that was sent in place of the buyer's, since part of it is the real one.
-func (t *twist) mask(text string) string {
-	if t.token == "" {
-		return text
-	}
-	return strings.ReplaceAll(text, t.token, hidden)
 }
 
 // apply marks the op as the probe that it is, changes the call to match, and returns the token to send.

@@ -1,0 +1,21 @@
+package history
+
+import "time"
+
+// Settings are the choices that shaped a run.
+type Settings struct {
+	Scenario         string        `json:"scenario"`
+	Name             string        `json:"name,omitempty"`
+	Seed             uint64        `json:"seed"`
+	Targets          []string      `json:"targets"`
+	Concurrency      int           `json:"concurrency"`
+	Timeout          time.Duration `json:"timeout_ns"`
+	Settle           time.Duration `json:"settle_ns"`
+	Hold             time.Duration `json:"hold_ns,omitempty"`
+	Pace             string        `json:"pace,omitempty"` // empty for the contest's rush
+	Duration         time.Duration `json:"duration_ns,omitempty"`
+	ReuseConnections bool          `json:"reuse_connections"`
+	KeepGoing        bool          `json:"keep_going"`
+	Strict           bool          `json:"strict"`
+	Waive            []string      `json:"waive,omitempty"`
+}
