@@ -16,6 +16,7 @@ type Settings struct {
 	Duration         time.Duration `json:"duration_ns,omitempty"`
 	ReuseConnections bool          `json:"reuse_connections"`
 	KeepGoing        bool          `json:"keep_going"`
+	FailFast         bool          `json:"fail_fast,omitempty"`
 	Strict           bool          `json:"strict"`
 	Waive            []string      `json:"waive,omitempty"`
 }
