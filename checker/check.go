@@ -21,7 +21,10 @@ type Sale struct {
 	// WrongReply names the rule for a success of the wrong shape, at the steps where it is not API.
 	WrongReply map[wire.Step]*Rule
 	// Body returns the JSON that one of its own steps sent, if any.
-	Body       func(*history.Op) string
+	Body func(*history.Op) string
+	// TestedBy returns those of its own rules that an answered request tested. It may depend only on
+	// the request's phase, step, probe and outcome. The referee records the rules that take a race.
+	TestedBy   func(*history.Op) []*Rule
 	NewReferee func(*Case) Referee
 }
 
@@ -51,6 +54,7 @@ type Case struct {
 	referee  Referee
 	users    *index
 	findings map[*Rule]*tally
+	tested   map[*Rule]phaseSet
 	// blamed has the requests of the functional checks that broke some rule other than API.
 	blamed map[history.Op]*Rule
 
@@ -62,11 +66,28 @@ type Case struct {
 	skew                  time.Duration
 }
 
-// Check judges a history.
+// Check judges the history of a whole run. It passes only if overselling, lost orders and double
+// orders were tested.
 func Check(h *history.History, sale *Sale) *Result {
+	c := examine(h, sale)
+	// A run that failed or was interrupted has a plainer reason for not passing.
+	if c.Result.Verdict != Fail && len(h.Doubts) == 0 {
+		c.doubtUntested()
+	}
+	if c.Result.Verdict == Pass && len(c.Result.Doubts) > 0 {
+		c.Result.Verdict = Inconclusive
+	}
+	return c.Result
+}
+
+// CheckPartOfRun judges a history that was not meant to test every rule, such as that of a search
+// for capacity. A pass says only that no rule was broken.
+func CheckPartOfRun(h *history.History, sale *Sale) *Result { return examine(h, sale).Result }
+
+func examine(h *history.History, sale *Sale) *Case {
 	c := &Case{
 		History: h, Partial: h.Partial, sale: sale, users: newIndex(h), findings: map[*Rule]*tally{},
-		blamed: map[history.Op]*Rule{}, sharedIDs: map[uint64]bool{},
+		blamed: map[history.Op]*Rule{}, sharedIDs: map[uint64]bool{}, tested: map[*Rule]phaseSet{},
 		Result: &Result{Rules: slices.Concat(Common, sale.Rules), Doubts: slices.Clone(h.Doubts), Sold: map[int32]int64{}},
 	}
 	for _, w := range h.Rush.Workers {
@@ -80,7 +101,9 @@ func Check(h *history.History, sale *Sale) *Result {
 	c.weakTokens()
 	c.audits()
 	c.checks()
-	return c.conclude()
+	c.coverReplies()
+	c.conclude()
+	return c
 }
 
 // Skew is how far the stored times of two users' requests may be out, one against the other. It
@@ -94,6 +117,7 @@ func (c *Case) visit(u *User) {
 	}
 	c.replies(u)
 	c.refusals(u)
+	c.coverDoubleOrder(u)
 	confirmed := c.orders(u)
 	right := c.referee.Visit(u) && len(u.rows) == 0 && !u.Tainted
 
@@ -127,11 +151,11 @@ func (c *Case) doubt(format string, args ...any) {
 	c.Result.Doubts = append(c.Result.Doubts, fmt.Sprintf(format, args...))
 }
 
-func (c *Case) conclude() *Result {
+func (c *Case) conclude() {
 	const tolerated = 100 // the judge may stop one buyer in this many
 	r := c.Result
 	slices.Sort(r.Confirmed)
-	r.Findings = c.weigh()
+	r.Findings, r.Coverage = c.weigh(), c.coverage()
 	if c.judgeStopped*tolerated > r.Buyers {
 		c.doubt("The judge ran out of ports or file handles for %d buyers. "+
 			"Raise `ulimit -n`, widen net.ipv4.ip_local_port_range, or lower --concurrency.", c.judgeStopped)
@@ -152,5 +176,4 @@ func (c *Case) conclude() *Result {
 	default:
 		r.Verdict = Pass
 	}
-	return r
 }

@@ -23,7 +23,7 @@ const carts = "2 add#1 1 1; 3 add#1 1 1;"
 
 func play(script string) *history.History { return checkertest.New(goods).Play(script).History }
 
-func check(script string) *checker.Result { return checker.Check(play(script), food.Sale) }
+func check(script string) *checker.Result { return checker.CheckPartOfRun(play(script), food.Sale) }
 
 func TestFaults(t *testing.T) {
 	checkertest.Table(t, food.Sale, goods, [][3]string{
@@ -131,7 +131,7 @@ func TestChecksThatNameNoRequestStillCount(t *testing.T) {
 	} {
 		h := play("list")
 		h.Checks = []history.Check{{Name: "a check", Status: status}}
-		if got := checker.Check(h, food.Sale).Verdict; got != want {
+		if got := checker.CheckPartOfRun(h, food.Sale).Verdict; got != want {
 			t.Errorf("a check that is %s gives %s", status, got)
 		}
 	}

@@ -24,6 +24,8 @@ type Result struct {
 	Doubts []string
 	// Rules are the ones that apply to this kind of sale.
 	Rules []*Rule
+	// Coverage has an entry for each of those.
+	Coverage []Coverage
 
 	// Buyers started in the rush, less any whom the judge's own limits stopped. Right of them got
 	// the right outcome.

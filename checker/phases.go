@@ -10,6 +10,9 @@ import (
 // audits finds the nodes whose list could not be read.
 func (c *Case) audits() {
 	for _, audit := range c.Audits {
+		if !audit.Hasty && len(audit.Lists) > 0 {
+			c.Tested(history.Auditing, NoAudit)
+		}
 		for _, unread := range audit.Unread {
 			rule, when := NoAudit, ""
 			switch {

@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"net/http"
-
 	"github.com/go-faster/jx"
 
 	"flashjudge/internal/engine"
@@ -43,12 +41,6 @@ func (b *Buyer) classify(op *history.Op, r *engine.Reply, read Reader) (flaw err
 		}
 	}
 	return flaw
-}
-
-// declined reports whether the server turned a request down in words of its own. That proves
-// nothing to the checker, but it is a reply where the API has no refusal to offer.
-func declined(op *history.Op) bool {
-	return op.Failure == history.BadStatus && op.Status/100 == 4 && op.Status != http.StatusRequestTimeout
 }
 
 // textField returns a string field of a JSON object, or nothing.

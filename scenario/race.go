@@ -193,7 +193,7 @@ func (x *Race) count(ops []history.Op) {
 	for i := range ops {
 		if op := &ops[i]; op.Answered() && op.Refusal != wire.MalformedJSON && op.Refusal != wire.EmptyRequest {
 			answers, replies = answers+1, replies+1
-		} else if declined(op) {
+		} else if op.Declined() {
 			replies++
 		}
 	}

@@ -113,7 +113,7 @@ func (t *Trial) observe(b *Buyer, op *history.Op, r *engine.Reply, flaw error, w
 	t.requests++
 	t.last = history.Check{Op: &kept, Request: describeRequest(b, op), Actual: want.mask(describeReply(op, r, flaw))}
 	switch {
-	case want.anything && !op.Failure.Unsent(), want.success && declined(op):
+	case want.anything && !op.Failure.Unsent(), want.success && op.Declined():
 	case op.Done():
 		t.Require(len(want.refusals) == 0 || want.success, want.String(op.Step))
 	case op.Refusal != 0:

@@ -19,7 +19,7 @@ func (m *Model[S]) AgreesWithPorcupine(t *testing.T, runs uint64) {
 	var lawful, accused uint64
 	for seed := range runs {
 		s := m.arbitrary(seed)
-		result := checker.Check(s.History, m.Sale)
+		result := checker.CheckPartOfRun(s.History, m.Sale)
 		switch ok := slices.ContainsFunc(m.Servers, s.linearizable); {
 		case ok && len(result.Findings) > 0:
 			t.Fatalf("seed %d is linearizable, but:\n%s", seed, Explain(result))

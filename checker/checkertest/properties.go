@@ -40,7 +40,7 @@ func Table(t *testing.T, sale *checker.Sale, goods dataset.Goods, cases [][3]str
 	for _, c := range cases {
 		name, script, want := c[0], c[1], c[2]
 		t.Run(name, func(t *testing.T) {
-			if result := checker.Check(New(goods).Play(script).History, sale); Fired(result) != want {
+			if result := checker.CheckPartOfRun(New(goods).Play(script).History, sale); Fired(result) != want {
 				t.Errorf("want %q, got %q\n%s", want, Fired(result), Explain(result))
 			}
 		})
@@ -56,7 +56,7 @@ func (m *Model[S]) NeverAccused(t *testing.T, runs uint64) {
 		if s.disturb() {
 			want = checker.Pass
 		}
-		result := checker.Check(s.History, m.Sale)
+		result := checker.CheckPartOfRun(s.History, m.Sale)
 		if len(result.Findings) > 0 || result.Verdict != want {
 			t.Fatalf("seed %d, %+v: %s %v\n%s", seed, s.states[0], result.Verdict, result.Doubts, Explain(result))
 		}
@@ -125,7 +125,7 @@ func (m *Model[S]) AlwaysCaught(t *testing.T, runs uint64, plants map[*checker.R
 					continue
 				}
 				planted++
-				result := checker.Check(r.History, m.Sale)
+				result := checker.CheckPartOfRun(r.History, m.Sale)
 				if !slices.Contains(strings.Fields(Fired(result)), rule.Name) || rule.Severity == checker.Violation && result.Verdict != checker.Fail {
 					t.Fatalf("seed %d: %s\n%s", seed, result.Verdict, Explain(result))
 				}

@@ -45,13 +45,18 @@ func (r *referee) falseDenials(sales checker.Groups) {
 	for i := range r.denials {
 		d, mayBeTrue := &r.denials[i], false
 		for j, food := range d.foods[:d.size] {
-			mayBeTrue = mayBeTrue || r.shelves[food].shortFrom[d.wanted[j]-1] <= d.order.End+r.Skew()
+			mayBeTrue = mayBeTrue || r.mayBeShort(food, d.wanted[j], d.order)
 		}
 		if !mayBeTrue {
 			r.Untrue(d.order)
 			r.Fire(Undersold, int(d.size), func() checker.Proof { return r.undersold(d, sales) })
 		}
 	}
+}
+
+// mayBeShort reports whether fewer units than an order wanted can have been left when it was answered.
+func (r *referee) mayBeShort(food int32, wanted uint8, order *history.Op) bool {
+	return r.shelves[food].shortFrom[wanted-1] <= order.End+r.Skew()
 }
 
 func (r *referee) findShortage(food int32, sales checker.Groups) {

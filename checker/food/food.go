@@ -12,11 +12,12 @@ import (
 
 // The rules of this sale, beside the common ones.
 var (
-	Oversold = &checker.Rule{Name: "oversold", Severity: checker.Violation,
-		Fires: "acknowledged and listed orders together exceed a food's stock",
-		Cause: "Stock is checked and taken in separate steps, a cached count is trusted, or the cart changes between being counted and being stored.",
-		Cure:  "Read the cart, check the stock, take it and store the order in one atomic step, whatever the stock seems to be."}
-	CartLimit = &checker.Rule{Name: "cart-limit", Severity: checker.Violation,
+	Oversold = &checker.Rule{Name: "oversold", Severity: checker.Violation, Impact: checker.Oversells,
+		Fires:    "acknowledged and listed orders together exceed a food's stock",
+		Cause:    "Stock is checked and taken in separate steps, a cached count is trusted, or the cart changes between being counted and being stored.",
+		Cure:     "Read the cart, check the stock, take it and store the order in one atomic step, whatever the stock seems to be.",
+		Requires: "orders sent at once for the last units of a food, of which one succeeds and another is refused"}
+	CartLimit = &checker.Rule{Name: "cart-limit", Severity: checker.Violation, Impact: checker.BreaksService,
 		Fires: "a cart accepts, or an order holds, more than 3 units",
 		Cause: "The cart is read, checked and written in separate steps, or a large count overflows.",
 		Cure:  "Check and change the cart in one atomic step, and bound the count before adding it."}
@@ -39,6 +40,16 @@ var Sale = &checker.Sale{
 			return ""
 		}
 		return fmt.Sprintf(`{"food_id":%d,"count":%d}`, op.Args[0], op.Count())
+	},
+	TestedBy: func(op *history.Op) []*checker.Rule {
+		switch {
+		case op.Probe != 0:
+		case op.Step == wire.Add && op.Refusal != 0:
+			return []*checker.Rule{CartLimit}
+		case op.Step == wire.Order && op.Done():
+			return []*checker.Rule{Undersold}
+		}
+		return nil
 	},
 	NewReferee: func(c *checker.Case) checker.Referee {
 		r := &referee{Case: c, index: make(map[int32]int32, len(c.Data.Foods)), shelves: make([]shelf, len(c.Data.Foods))}

@@ -80,7 +80,7 @@ func TestTiedStartsFollowTheirEnds(t *testing.T) {
 	h := checkertest.New(goods).Play("exploration; 2 add#1 3 2; 2 add#1 3 -1; 2 order#1 =A; list 2:A:3x2").History
 	// The removal took no time on a coarse clock, and came first, when there was nothing to remove.
 	h.Ops[1].Start, h.Ops[1].End = h.Ops[0].Start, h.Ops[0].Start
-	if result := checker.Check(h, Sale); len(result.Findings) > 0 {
+	if result := checker.CheckPartOfRun(h, Sale); len(result.Findings) > 0 {
 		t.Error(checkertest.Explain(result))
 	}
 }

@@ -95,8 +95,12 @@ func (r *referee) Finish() {
 	}
 	if !r.Partial {
 		r.falseDenials(sales)
+		r.coverOversold(sales)
 	}
 	r.staleStock(sales)
+	if r.Settings.Strict && len(r.Audits) > 0 && len(r.Audits[0].Lists) > 0 {
+		r.Tested(history.Auditing, StaleStock)
+	}
 }
 
 // oversold fires for a food, with the orders around the one that took the count past its stock.

@@ -14,31 +14,32 @@ import (
 
 // The rules of this sale, beside the common ones.
 var (
-	SoldTwice = &checker.Rule{Name: "seat-sold-twice", Severity: checker.Violation,
-		Fires: "a seat is in two orders",
-		Cause: "Two holds were granted on it, or a timer or a late release freed it after it was sold.",
-		Cure:  "Let the database decide: sell a seat only where its row is unsold and held by this very hold."}
-	HeldTwice = &checker.Rule{Name: "seat-held-twice", Severity: checker.Violation,
+	SoldTwice = &checker.Rule{Name: "seat-sold-twice", Severity: checker.Violation, Impact: checker.Oversells,
+		Fires:    "a seat is in two orders",
+		Cause:    "Two holds were granted on it, or a timer or a late release freed it after it was sold.",
+		Cure:     "Let the database decide: sell a seat only where its row is unsold and held by this very hold.",
+		Requires: "holds on one seat sent at once, of which one is granted and another is refused"}
+	HeldTwice = &checker.Rule{Name: "seat-held-twice", Severity: checker.Violation, Impact: checker.BreaksOrders,
 		Fires: "two holds on a seat were certainly live at once; a hold that was ordered lives for good",
 		Cause: "Seats are seen to be free and then taken in a separate step, or a cache's yes is believed.",
 		Cure:  "Check and take all the seats in one atomic step, and free only those that this hold still has."}
-	PartialHold = &checker.Rule{Name: "partial-hold", Severity: checker.Violation,
+	PartialHold = &checker.Rule{Name: "partial-hold", Severity: checker.Violation, Impact: checker.BreaksService,
 		Fires: "a refused hold kept some of its seats",
 		Cause: "Seats are taken one by one, and those before the one that failed are not given back.",
 		Cure:  "Take all or none in one transaction or script."}
-	FalseTaken = &checker.Rule{Name: "false-taken", Severity: checker.Violation,
+	FalseTaken = &checker.Rule{Name: "false-taken", Severity: checker.Violation, Impact: checker.BreaksService,
 		Fires: "SEAT_TAKEN, though no hold, sale or overlapping attempt can have covered any of those seats then",
 		Cause: "A cache says no for longer than the hold lasts, or a busy lock is reported as a taken seat.",
 		Cure:  "Clear the cache before answering a release, let its entries lapse with the hold, and wait for locks."}
-	StuckHold = &checker.Rule{Name: "stuck-hold", Severity: checker.Violation,
+	StuckHold = &checker.Rule{Name: "stuck-hold", Severity: checker.Violation, Impact: checker.BreaksService,
 		Fires: "a seat is not on sale again after release or expiry",
 		Cause: "Expiry rests on timers that get lost, or a release misses one of the stores.",
 		Cure:  "Store the moment of expiry with the seat, and compare it with the clock on every try."}
-	BrokenHold = &checker.Rule{Name: "broken-hold", Severity: checker.Violation,
+	BrokenHold = &checker.Rule{Name: "broken-hold", Severity: checker.Violation, Impact: checker.BreaksService,
 		Fires: "an order got HOLD_EXPIRED or HOLD_NOT_FOUND although its hold was certainly live",
 		Cause: "Holds live on one node or in a cache that evicts them, or they end sooner than promised.",
 		Cure:  "Keep holds in the shared store for the whole of expires_in_ms."}
-	WrongMap = &checker.Rule{Name: "wrong-map", Severity: checker.Violation,
+	WrongMap = &checker.Rule{Name: "wrong-map", Severity: checker.Violation, Impact: checker.BreaksService,
 		Fires: "a map does not decode, differs from the venue, calls an unsold seat sold, or is still wrong once the sale settles",
 		Cause: "The encoder departs from the format, a buffer is changed while it is sent, or a node misses updates.",
 		Cure:  "Test the encoder on the format's vectors, and rebuild each map from the store into a new buffer."}
@@ -59,6 +60,7 @@ var Sale = &checker.Sale{
 		}
 		return `{"seat_ids":[` + seats + `]}`
 	},
+	TestedBy: testedBy,
 	NewReferee: func(c *checker.Case) checker.Referee {
 		r := &referee{Case: c, seats: make(map[int32]*seat, c.Data.SeatCount()), wildFrom: forever}
 		for _, a := range c.Data.Areas {
@@ -142,6 +144,7 @@ func (r *referee) Finish() {
 		}
 	}
 	r.timeToSellOut()
+	r.coverSoldTwice()
 	if !r.Partial {
 		r.falseDenials()
 	}

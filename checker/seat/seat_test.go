@@ -75,7 +75,7 @@ func TestEvidenceShowsWhatWentBeforeADenial(t *testing.T) {
   4 POST /holds {"seat_ids":[2]}: 409 SEAT_TAKEN
 `,
 	} {
-		if got := checkertest.Explain(checker.Check(checkertest.New(goods).Play(script).History, Sale)); got != want {
+		if got := checkertest.Explain(checker.CheckPartOfRun(checkertest.New(goods).Play(script).History, Sale)); got != want {
 			t.Errorf("got\n%swant\n%s", got, want)
 		}
 	}
@@ -88,7 +88,7 @@ func TestAccuracy(t *testing.T) {
 		"2 hold#1 1 timeout; 3 hold#1 2; 3 order#1 timeout; list 3:A:2": 0,
 		"2 hold#1 1 SEAT_TAKEN; 2 hold#2 2 SEAT_TAKEN; 3 map; list":     1,
 	} {
-		if r := checker.Check(checkertest.New(goods).Play(script).History, Sale); r.Buyers != 2 || r.Right != right {
+		if r := checker.CheckPartOfRun(checkertest.New(goods).Play(script).History, Sale); r.Buyers != 2 || r.Right != right {
 			t.Errorf("%s: %d of %d buyers were right, want %d of 2", script, r.Right, r.Buyers, right)
 		}
 	}

@@ -76,6 +76,13 @@ func (o *Op) Done() bool { return o.Refusal == 0 && o.Failure == 0 }
 // Answered reports whether the server gave a reply that the API defines.
 func (o *Op) Answered() bool { return o.Failure == 0 }
 
+// Declined reports whether the server turned the request down with a 4xx that the API does not
+// define. That proves nothing about its effect, but it is a reply where the API has no refusal to offer.
+func (o *Op) Declined() bool {
+	const requestTimeout = 408
+	return o.Failure == BadStatus && o.Status/100 == 4 && o.Status != requestTimeout
+}
+
 // Latency is how long the buyer waited, from when the request was due.
 func (o *Op) Latency() time.Duration {
 	return o.End - o.Start + time.Duration(o.WaitMicros)*time.Microsecond

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"flashjudge/checker"
+	"flashjudge/internal/history"
+)
+
+// Coverage says how far each rule of the sale was tested.
+type Coverage []RuleCoverage
+
+// RuleCoverage says whether a rule was tested, and in which phases.
+type RuleCoverage struct {
+	Rule   string   `json:"rule"`
+	Tested bool     `json:"tested"`
+	Phases []string `json:"phases,omitempty"`
+	// Required says that a run cannot pass without testing the rule.
+	Required bool `json:"required,omitempty"`
+	// Why says what a rule that was not tested lacked.
+	Why string `json:"why,omitempty"`
+}
+
+func coverageOf(result *checker.Result) Coverage {
+	var all Coverage
+	for _, c := range result.Coverage {
+		rule := RuleCoverage{Rule: c.Rule.Name, Tested: c.Tested, Required: c.Rule.Requires != ""}
+		for _, phase := range c.Phases {
+			rule.Phases = append(rule.Phases, phase.String())
+		}
+		switch {
+		case c.Tested:
+		case rule.Required:
+			rule.Why = "that takes " + c.Rule.Requires
+		default:
+			rule.Why = "no request of this run could have shown it"
+		}
+		all = append(all, rule)
+	}
+	return all
+}
+
+// merge returns the coverage of two runs of one sale. A rule counts as tested only if both tested it.
+func (c Coverage) merge(other Coverage) Coverage {
+	merged := slices.Clone(c)
+	for _, theirs := range other {
+		i := slices.IndexFunc(merged, func(ours RuleCoverage) bool { return ours.Rule == theirs.Rule })
+		if i >= 0 && !theirs.Tested {
+			merged[i] = theirs
+		}
+	}
+	return merged
+}
+
+// coverageBlocks name, beside the verdict, each skipped race, and what a failed run left untested.
+// In any other run, an untested rule that a pass requires is among the doubts.
+func (r *Report) coverageBlocks() []Block {
+	var untested, skipped []string
+	for _, c := range r.Checks {
+		if c.Status == history.Skipped && c.Phase == history.Races.String() {
+			skipped = append(skipped, `"`+c.Name+`"`)
+		}
+	}
+	var blocks []Block
+	if len(untested) > 0 {
+		blocks = append(blocks, Block{Label: "Not tested", Tone: Warn, Text: strings.Join(untested, ", ")})
+	}
+	if len(skipped) > 0 {
+		blocks = append(blocks, Block{Label: "Skipped", Tone: Warn, Text: strings.Join(skipped, ", ") + `. "Checks" below says why.`})
+	}
+	return blocks
+}
+
+// table lists every rule with the phases that tested it.
+func (c Coverage) table() *Table {
+	t := NewTable("rule", "tested", "in")
+	for _, rule := range c {
+		if rule.Tested {
+			t.Add(rule.Rule, "yes", strings.Join(rule.Phases, ", "))
+		} else {
+			t.AddToned(Warn, rule.Rule, "no", rule.Why)
+		}
+	}
+	return t
+}
