@@ -22,8 +22,11 @@ inputs:
     default: "true"
 
 outputs:
+  result:
+    description: pass, fail or inconclusive, counting rules and gates, as the exit code does; error for any other exit code.
+    value: ${{ steps.run.outputs.result }}
   verdict:
-    description: pass, fail or inconclusive; error if nothing was judged.
+    description: pass, fail or inconclusive, counting rules alone; error if nothing was judged.
     value: ${{ steps.run.outputs.verdict }}
   score:
     description: The score; 0 if nothing was judged.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"flashjudge/checker"
 	"flashjudge/internal/atomicfile"
 )
 
@@ -26,8 +27,14 @@ const maxJSONSize = 64 << 20
 // WriteText writes the report for a terminal, in colour if w is one.
 func (r *Report) WriteText(w io.Writer) error { return r.Page().WriteText(w) }
 
-// WriteJSON writes report.json.
-func (r *Report) WriteJSON(w io.Writer) error { return newJSONEncoder(w).Encode(r) }
+// WriteJSON writes report.json. Its result is derived from the other fields, and Load derives it
+// again, so a file without one reads the same.
+func (r *Report) WriteJSON(w io.Writer) error {
+	return newJSONEncoder(w).Encode(struct {
+		Result checker.Verdict `json:"result"`
+		*Report
+	}{r.Result(), r})
+}
 
 func newJSONEncoder(w io.Writer) *json.Encoder {
 	e := json.NewEncoder(w)

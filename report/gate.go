@@ -129,31 +129,3 @@ func (g Gate) title() string {
 	}
 	return g.Name + " " + g.Step
 }
-
-// The exit codes that a report can give.
-const (
-	exitPassed       = 0
-	exitFailed       = 1
-	exitInconclusive = 3
-)
-
-// ExitCode returns 0 if the run passed, 1 if the server broke a rule or missed a gate, and 3 if
-// the run cannot tell.
-func (r *Report) ExitCode() int {
-	switch r.Verdict {
-	case checker.Fail:
-		return exitFailed
-	case checker.Inconclusive:
-		return exitInconclusive
-	}
-	code := exitPassed
-	for _, g := range r.Gates {
-		switch {
-		case g.Inconclusive:
-			code = exitInconclusive
-		case !g.Passed:
-			return exitFailed
-		}
-	}
-	return code
-}

@@ -10,12 +10,10 @@ import (
 	"flashjudge/checker"
 )
 
-// Page puts the report into words: the verdict first, then what to fix, then the measurements.
+// Page puts the report into words: the result first, then what to fix, then the measurements.
 func (r *Report) Page() *Page {
-	p := &Page{
-		Badge: strings.ToUpper(string(r.Verdict)), Tone: verdictTones[r.Verdict], Title: r.title(),
-		Figures: r.figures(), Lead: slices.Concat(r.reasons(), r.caveats()),
-	}
+	p := resultPage(r.Result(), r.title())
+	p.Figures, p.Lead = r.figures(), slices.Concat(r.reasons(), r.caveats())
 	for _, f := range r.Findings {
 		p.Sections = append(p.Sections, Section{f.title(), severityTones[f.Severity], f.blocks()})
 	}
@@ -33,10 +31,7 @@ func (r *Report) Page() *Page {
 	return p
 }
 
-var (
-	verdictTones  = map[checker.Verdict]Tone{checker.Pass: Good, checker.Inconclusive: Warn, checker.Fail: Bad}
-	severityTones = map[checker.Severity]Tone{checker.Warning: Warn, checker.Violation: Bad}
-)
+var severityTones = map[checker.Severity]Tone{checker.Warning: Warn, checker.Violation: Bad}
 
 func (r *Report) title() string {
 	title := r.Scenario + " sale"
@@ -46,10 +41,14 @@ func (r *Report) title() string {
 	if len(r.Runs) > 0 {
 		title += ", median of " + counted(len(r.Runs), "run")
 	}
-	if r.Verdict == checker.Pass && r.ExitCode() != exitPassed {
-		title += ": correct, but a gate was missed"
+	switch r.Result() {
+	case r.Verdict:
+		return title
+	case checker.Fail:
+		return title + ": no rule was broken, but a gate was missed"
+	default:
+		return title + ": no rule was broken, but a gate is inconclusive"
 	}
-	return title
 }
 
 func (r *Report) figures() []Figure {
@@ -96,7 +95,7 @@ func (r *Report) reasons() []Block {
 			blocks = append(blocks, Block{Label: "Missed " + g.title(), Tone: g.tone(), Text: g.Summary})
 		}
 	}
-	return blocks
+	return append(blocks, r.coverageBlocks()...)
 }
 
 // caveats say what the verdict and the score must be read with.
@@ -181,7 +180,7 @@ func (r *Report) setUpBlocks() []Block {
 	terms := r.Terms().String() + "; settle " + s.Settle.String() + when(s.Hold > 0, "; hold "+s.Hold.String())
 	return []Block{
 		{Label: "Targets", Text: strings.Join(s.Targets, ", ")},
-		{Label: "Settings", Text: terms + when(s.KeepGoing, "; keep going")},
+		{Label: "Settings", Text: terms},
 		{Label: "Run", Text: fmt.Sprintf("judge %s; began %s; seed %d; dataset hash %s; %s in all",
 			cmp.Or(r.Version, "of unknown version"), r.Began.UTC().Format(time.RFC3339), s.Seed, r.Data.Hash, counted(r.Requests, "request"))},
 	}

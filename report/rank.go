@@ -22,6 +22,7 @@ type Entry struct {
 	Rank         int             `json:"rank"`
 	Name         string          `json:"name"`
 	Verdict      checker.Verdict `json:"verdict"`
+	Result       checker.Verdict `json:"result"`
 	Score        int             `json:"score"`
 	Accuracy     float64         `json:"accuracy"`
 	Peak         int             `json:"peak"`
@@ -45,7 +46,7 @@ func (r *Report) Entry(folder string) Entry {
 		name = filepath.Base(whole)
 	}
 	e := Entry{
-		Name: cmp.Or(r.Settings.Name, name), Folder: folder, Verdict: r.Verdict, Score: r.Score, Accuracy: r.Accuracy,
+		Name: cmp.Or(r.Settings.Name, name), Folder: folder, Verdict: r.Verdict, Result: r.Result(), Score: r.Score, Accuracy: r.Accuracy,
 		Peak: r.Rush.Peak, Sustained: r.Rush.Sustained, JudgeLimited: r.Rush.JudgeLimited,
 		Strict: r.Settings.Strict, Waived: r.Settings.Waive, terms: r.Terms(),
 	}
@@ -54,8 +55,20 @@ func (r *Report) Entry(folder string) Entry {
 		e.Score, e.Why = 0, rulesAt(r.Findings, checker.Violation)
 	case checker.Inconclusive:
 		e.Why = strings.Join(r.Doubts, "; ")
+	case checker.Pass:
+		e.Why = missedGates(r.Gates)
 	}
 	return e
+}
+
+func missedGates(gates []Gate) string {
+	var missed []string
+	for _, g := range gates {
+		if !g.Passed {
+			missed = append(missed, g.title())
+		}
+	}
+	return when(missed != nil, "missed "+strings.Join(missed, ", "))
 }
 
 // standings puts a server that was not shown correct behind all that were, whatever its speed.
@@ -111,7 +124,7 @@ func (l Leaderboard) Page() *Page {
 	}
 	for _, e := range l {
 		name := e.Name + when(namesakes[e.Name] > 1, " ("+e.Folder+")")
-		tone := Tone(when(e.Verdict != checker.Pass, string(verdictTones[e.Verdict])))
+		tone := Tone(when(e.Result != checker.Pass, string(verdictTones[e.Result])))
 		t.AddToned(tone, strconv.Itoa(e.Rank), name, count(e.Score), percent(e.Accuracy), count(e.Peak), count(e.Sustained),
 			string(e.Verdict), e.remarks())
 	}
@@ -131,12 +144,12 @@ func (l Leaderboard) WriteJSON(w io.Writer) error { return newJSONEncoder(w).Enc
 
 // WriteCSV writes a header and a row for each entry.
 func (l Leaderboard) WriteCSV(w io.Writer) error {
-	rows := [][]string{{"rank", "name", "verdict", "score", "accuracy", "peak", "sustained", "judge_limited", "strict", "waived", "why", "folder"}}
+	rows := [][]string{{"rank", "name", "verdict", "score", "accuracy", "peak", "sustained", "judge_limited", "strict", "waived", "why", "folder", "result"}}
 	for _, e := range l {
 		rows = append(rows, each([]string{
 			strconv.Itoa(e.Rank), e.Name, string(e.Verdict), strconv.Itoa(e.Score), strconv.FormatFloat(e.Accuracy, 'f', -1, 64),
 			strconv.Itoa(e.Peak), strconv.Itoa(e.Sustained), strconv.FormatBool(e.JudgeLimited),
-			strconv.FormatBool(e.Strict), strings.Join(e.Waived, " "), e.Why, e.Folder,
+			strconv.FormatBool(e.Strict), strings.Join(e.Waived, " "), e.Why, e.Folder, string(e.Result),
 		}, spreadsheetText))
 	}
 	return csv.NewWriter(w).WriteAll(rows)

@@ -49,6 +49,7 @@ type Report struct {
 	Processes []Process `json:"processes,omitempty"`
 	SeatMap   *SeatMap  `json:"seat_map,omitempty"`
 	Checks    []Check   `json:"checks"`
+	Coverage  Coverage  `json:"coverage,omitempty"`
 
 	rules    []*checker.Rule
 	drawings drawings
@@ -109,7 +110,7 @@ func Build(h *history.History, result *checker.Result) *Report {
 		Doubts: distinct(result.Doubts, h.Doubts), Notes: h.Notes,
 		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: DataOf(h.Data),
 		Steps: traffic.Steps, Nodes: traffic.Nodes, Samples: samplesOf(h),
-		SeatMap: seatMapOf(h.Data.Areas), Checks: checksOf(h),
+		SeatMap: seatMapOf(h.Data.Areas), Checks: checksOf(h), Coverage: coverageOf(result),
 		rules:    result.Rules,
 		drawings: drawings{score: score, latency: traffic.course, goods: h.Data.Goods, sold: result.Sold},
 	}

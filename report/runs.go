@@ -47,10 +47,7 @@ func Aggregate(runs []*Report, folders []string) *Report {
 func (r *Report) KeepDoubts(earlier *Report) {
 	for _, doubt := range earlier.Doubts {
 		if !slices.ContainsFunc(r.Runs, func(run Run) bool { return strings.HasPrefix(doubt, run.Folder+": ") }) {
-			r.Doubts = append(r.Doubts, doubt)
-			if r.Verdict == checker.Pass {
-				r.Verdict = checker.Inconclusive
-			}
+			r.AddDoubt(doubt)
 		}
 	}
 }
@@ -59,6 +56,7 @@ func (r *Report) KeepDoubts(earlier *Report) {
 func (r *Report) absorb(run *Report, folder string) {
 	r.Runs = append(r.Runs, Run{folder, run.Settings.Seed, run.Verdict, run.Score, run.Accuracy, run.Rush})
 	r.Requests += run.Requests
+	r.Coverage = r.Coverage.merge(run.Coverage)
 	r.Rush.JudgeLimited = r.Rush.JudgeLimited || run.Rush.JudgeLimited
 	if run.Verdict != checker.Pass && r.Verdict != checker.Fail {
 		r.Verdict = run.Verdict

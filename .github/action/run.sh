@@ -26,13 +26,22 @@ status=0
 "$RUNNER_TEMP/judge-bin/judge" "${args[@]}" || status=$?
 echo "::$token::"
 
+# The exit code gives the result even if the reports could not be saved.
+case $status in
+0) result=pass ;;
+1) result=fail ;;
+3) result=inconclusive ;;
+*) result=error ;;
+esac
+
+# After an error, any reports in the folder are a baseline's or another judge's.
 verdict=error score=0
-if [[ $folder/report.json -nt $started ]]; then # not an earlier run's
+if [[ $result != error && $folder/report.json -nt $started && -f $folder/summary.md ]]; then
   verdict=$(jq -r .verdict "$folder/report.json")
   score=$(jq -r .score "$folder/report.json")
   cat "$folder/summary.md" >>"$GITHUB_STEP_SUMMARY"
 else
   echo "The judge wrote no report (exit code $status). The step's log says why." >>"$GITHUB_STEP_SUMMARY"
 fi
-printf '%s\n' "verdict=$verdict" "score=$score" "folder<<$token" "$folder" "$token" >>"$GITHUB_OUTPUT"
+printf '%s\n' "result=$result" "verdict=$verdict" "score=$score" "folder<<$token" "$folder" "$token" >>"$GITHUB_OUTPUT"
 exit "$status"

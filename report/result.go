@@ -1,0 +1,53 @@
+package report
+
+import (
+	"strings"
+
+	"flashjudge/checker"
+)
+
+// The exit codes that a report can give.
+const (
+	exitPassed       = 0
+	exitFailed       = 1
+	exitInconclusive = 3
+)
+
+var (
+	exitCodes    = map[checker.Verdict]int{checker.Pass: exitPassed, checker.Fail: exitFailed, checker.Inconclusive: exitInconclusive}
+	verdictTones = map[checker.Verdict]Tone{checker.Pass: Good, checker.Inconclusive: Warn, checker.Fail: Bad}
+)
+
+// Result is the overall outcome: the verdict, which is about correctness alone, combined with the
+// gates. The exit code, the headline, its colour and every output format come from it.
+func (r *Report) Result() checker.Verdict {
+	if r.Verdict != checker.Pass {
+		return r.Verdict
+	}
+	result := checker.Pass
+	for _, g := range r.Gates {
+		switch {
+		case g.Inconclusive:
+			result = checker.Inconclusive
+		case !g.Passed:
+			return checker.Fail
+		}
+	}
+	return result
+}
+
+// ExitCode returns 0 if the result is a pass, 1 if it is a failure, and 3 if it is inconclusive.
+func (r *Report) ExitCode() int { return exitCodes[r.Result()] }
+
+// AddDoubt records a reason why the run cannot pass. A failure stays a failure.
+func (r *Report) AddDoubt(doubt string) {
+	r.Doubts = append(r.Doubts, doubt)
+	if r.Verdict == checker.Pass {
+		r.Verdict = checker.Inconclusive
+	}
+}
+
+// resultPage starts a page whose headline and colour show a result.
+func resultPage(result checker.Verdict, title string) *Page {
+	return &Page{Badge: strings.ToUpper(string(result)), Tone: verdictTones[result], Title: title}
+}
