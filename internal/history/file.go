@@ -2,6 +2,7 @@ package history
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -69,7 +70,7 @@ func Write(to io.Writer, h *History) error {
 			writeAll(w, frameList, []byte{byte(i), byte(j)}, list.Orders, (*encoder).order)
 		}
 	}
-	w.frame(frameEnd, nil)
+	w.frame(frameEnd, sequenceChecksum(w.heads))
 	return w.Flush()
 }
 
@@ -86,11 +87,15 @@ func (h *History) lists() (all []*List) {
 type frameWriter struct {
 	*bufio.Writer
 	scratch []byte
+	heads   []frameHead
 }
 
 func (w *frameWriter) frame(kind byte, payload []byte) {
-	head := binary.LittleEndian.AppendUint32([]byte{kind}, uint32(len(payload)))
-	_, _ = w.Write(binary.LittleEndian.AppendUint32(head, checksum(kind, payload)))
+	head := frameHead{kind}
+	binary.LittleEndian.PutUint32(head[1:], uint32(len(payload)))
+	binary.LittleEndian.PutUint32(head[5:], checksum(kind, payload))
+	w.heads = append(w.heads, head)
+	_, _ = w.Write(head[:])
 	_, _ = w.Write(payload)
 }
 
@@ -134,16 +139,16 @@ func ReadOnto(from io.Reader, ops []Op) (*History, error) {
 		list.Orders = make([]Order, 0, max(0, min(head.ListSizes[i], head.OpCount, maxReserved)))
 	}
 	h.Ops = reserve(ops, min(head.OpCount, maxReserved))
-	for kind != frameEnd {
-		if kind, payload, err = r.frame(); err != nil {
-			return nil, err
-		}
-		if !h.load(kind, payload) {
-			return nil, errDamaged
-		}
+	if err := r.records(h); err != nil {
+		return nil, err
 	}
 	if len(h.Ops)-len(ops) != head.OpCount || !h.valid(len(ops)) {
 		return nil, errDamaged
+	}
+	for i, list := range h.lists() {
+		if len(list.Orders) != head.ListSizes[i] {
+			return nil, errDamaged
+		}
 	}
 	return h, nil
 }
@@ -151,6 +156,45 @@ func ReadOnto(from io.Reader, ops []Op) (*History, error) {
 type frameReader struct {
 	*bufio.Reader
 	scratch []byte
+	read    sequence
+}
+
+// records loads the frames after the header, to the end of the file.
+func (r *frameReader) records(h *History) error {
+	firstOp := len(h.Ops)
+	for {
+		kind, payload, err := r.frame()
+		if err != nil {
+			return err
+		}
+		if kind == frameEnd {
+			if !r.read.intact(payload, h, firstOp) {
+				return errDamaged
+			}
+			return r.expectEOF()
+		}
+		before := h.recordCount()
+		if !h.load(kind, payload) {
+			return errDamaged
+		}
+		r.read.series = append(r.read.series, partOf(kind, payload, h.recordCount()-before))
+	}
+}
+
+func (h *History) recordCount() int {
+	n := len(h.Ops) + len(h.Views) + len(h.Sightings)
+	for _, list := range h.lists() {
+		n += len(list.Orders)
+	}
+	return n
+}
+
+func (r *frameReader) expectEOF() error {
+	_, err := r.ReadByte()
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return cmp.Or(err, errDamaged)
 }
 
 func (r *frameReader) version() error {
@@ -169,7 +213,7 @@ func (r *frameReader) version() error {
 }
 
 func (r *frameReader) frame() (kind byte, payload []byte, err error) {
-	var head [9]byte
+	var head frameHead
 	if err := r.fill(head[:]); err != nil {
 		return 0, nil, err
 	}
@@ -183,6 +227,9 @@ func (r *frameReader) frame() (kind byte, payload []byte, err error) {
 	}
 	if checksum(head[0], r.scratch) != binary.LittleEndian.Uint32(head[5:]) {
 		return 0, nil, errDamaged
+	}
+	if head[0] != frameEnd {
+		r.read.heads = append(r.read.heads, head)
 	}
 	return head[0], r.scratch, nil
 }
@@ -213,7 +260,7 @@ func (h *History) load(kind byte, payload []byte) bool {
 		list := &h.Audits[i].Lists[j]
 		list.Orders = readAll(d, list.Orders, (*decoder).order)
 	default:
-		return kind == frameEnd
+		return false
 	}
 	return !d.bad
 }
