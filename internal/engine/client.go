@@ -54,18 +54,21 @@ const (
 
 // Client sends one request at a time, on one connection for each node.
 type Client struct {
-	engine *Engine
-	host   host
-	links  []link
+	engine  *Engine
+	host    host
+	links   []link
+	dropped int
 
 	// The request under way.
-	node    int
-	out     []byte
-	sent    int
-	limit   int
-	timeout time.Duration
-	reply   Reply
-	parser  *parser
+	node     int
+	out      []byte
+	sent     int
+	limit    int
+	timeout  time.Duration
+	readOnly bool // it is a GET
+	reused   bool // it went out on a kept connection
+	reply    Reply
+	parser   *parser
 }
 
 func (e *Engine) newClient(h host) *Client {
@@ -118,6 +121,10 @@ func (c *Client) Connected(node int) bool {
 	return l.raw != nil && !c.stale(l)
 }
 
+// Dropped counts the connections that the server closed between two requests, without having
+// announced that in its reply.
+func (c *Client) Dropped() int { return c.dropped }
+
 // Hangup closes the client's connections. It can go on to make new ones.
 func (c *Client) Hangup() {
 	c.dropParser()
@@ -129,6 +136,7 @@ func (c *Client) Hangup() {
 func (c *Client) begin(node int, req *Request) {
 	c.dropParser()
 	c.node, c.sent, c.limit, c.timeout = node, 0, req.Limit, req.Timeout
+	c.readOnly = req.Method == "GET"
 	if c.timeout == 0 {
 		c.timeout = c.engine.Timeout
 	}
@@ -136,7 +144,7 @@ func (c *Client) begin(node int, req *Request) {
 	b := append(append(c.out[:0], req.Method...), ' ')
 	b = append(append(b, t.base...), req.Path...)
 	b = append(append(b, t.headers...), req.Header...)
-	if req.Method != "GET" && req.Method != "DELETE" {
+	if !c.readOnly && req.Method != "DELETE" {
 		b = append(b, "Content-Type: application/json\r\nContent-Length: "...)
 		b = append(strconv.AppendInt(b, int64(len(req.Body)), 10), "\r\n"...)
 	}
@@ -148,7 +156,8 @@ func (c *Client) begin(node int, req *Request) {
 // took any is replaced, since the server has then seen nothing.
 func (c *Client) send(n int) {
 	l := &c.links[c.node]
-	if c.Connected(c.node) {
+	c.reused = c.Connected(c.node)
+	if c.reused {
 		err := c.write(l, n)
 		if err == nil {
 			return
@@ -158,6 +167,10 @@ func (c *Client) send(n int) {
 			return
 		}
 	}
+	if l.raw != nil {
+		c.dropped++
+	}
+	c.reused = false
 	l.close()
 	err := c.connect(l)
 	if err == nil {

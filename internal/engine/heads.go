@@ -22,11 +22,8 @@ func (h *heads) recall(reply []byte) (status int, body []byte, known bool) {
 	return seen.status, body, known
 }
 
-// remember keeps the head of a whole reply, if all that follows the head is the body as it stands.
+// remember keeps the head of a whole reply that ends with its body, unchunked.
 func (h *heads) remember(reply []byte, status int, body []byte) {
-	const blankLine = "\r\n\r\n"
-	if n := bytes.Index(reply, []byte(blankLine)) + len(blankLine); n >= len(blankLine) && n+len(body) == len(reply) {
-		seen := &h[len(reply)%len(h)]
-		*seen = head{append(seen.text[:0], reply[:n]...), len(reply), status}
-	}
+	seen := &h[len(reply)%len(h)]
+	*seen = head{append(seen.text[:0], reply[:len(reply)-len(body)]...), len(reply), status}
 }

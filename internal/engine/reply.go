@@ -10,8 +10,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"github.com/valyala/fasthttp"
 )
 
 // Reply is what became of a request.
@@ -32,37 +30,50 @@ type Reply struct {
 // Fault says why no whole reply came.
 type Fault uint8
 
-// The faults. After the first two, no byte of the request had been sent.
+// The faults. After the first two, the request has had no effect: no byte of it was sent, or it was a GET.
 const (
-	Exhausted Fault = iota + 1 // this machine ran out of ports, file handles or buffers
+	Exhausted Fault = iota + 1 // this machine ran out of ports, file handles or memory
 	Unreached
 	Timeout
-	Reset // closed before the reply began
-	Cut   // closed within the reply
-	Garbled
+	Reset   // closed before the reply began
+	Cut     // closed within the reply
+	Garbled // not valid HTTP, or compressed
 	TooLarge
 )
 
 const (
-	// headerLimit bounds a reply's headers, which must fit the read buffer.
+	// headerLimit bounds a reply's headers, and is the size of the read buffer.
 	headerLimit = 16 << 10
 	// framingFactor bounds the bytes read for a reply, as a multiple of its body's limit. A body
 	// sent in chunks of one byte takes six times its size.
 	framingFactor = 8
 )
 
-var errEndless = errors.New("the reply does not end")
+var errNoMemory = errors.New("the judge had no memory left for the reply's body")
 
 // parser reads one reply. A client takes one only when its reply is there, so that a loop's
 // thousand clients mostly pass round the same warm buffers.
 type parser struct {
-	from   io.Reader
-	budget int
-	read   int
-	err    error // the connection's, which fasthttp does not always pass on
+	reading
 	buffer *bufio.Reader
-	resp   fasthttp.Response
+	field  []byte // the header field being read
+	header header
+	body   bodyBuffer
 	heads  heads
+}
+
+// reading is the part of a parser that starts anew with each reply.
+type reading struct {
+	client *Client
+	from   io.Reader
+	read   int   // bytes from the connection
+	err    error // the connection's
+
+	limit, size int // of the body
+	unframed    bool
+	// discarding is set once there was no memory for the body.
+	discarding bool
+	waited     time.Duration // for memory
 }
 
 var parsers = sync.Pool{New: func() any {
@@ -72,8 +83,8 @@ var parsers = sync.Pool{New: func() any {
 }}
 
 func (p *parser) Read(b []byte) (int, error) {
-	if p.read > p.budget {
-		p.err = errEndless
+	if p.read > headerLimit+framingFactor*p.limit {
+		p.err = errBodySize
 	}
 	if p.err != nil {
 		return 0, p.err
@@ -96,47 +107,76 @@ func (c *Client) Await() *Reply {
 	}
 	p := parsers.Get().(*parser)
 	c.parser = p
-	p.from, p.budget, p.read, p.err = l.stream, headerLimit+framingFactor*c.limit, 0, nil
+	p.reading = reading{client: c, from: l.stream, limit: c.limit}
 	p.buffer.Reset(p)
 	_, _ = p.buffer.Peek(1) // p.err has any error, for the parser to meet again
 	first, _ := p.buffer.Peek(p.buffer.Buffered())
 	if status, body, known := p.heads.recall(first); known && p.err == nil && len(body) <= c.limit {
 		r.End, r.Status, r.Body, r.BytesIn = c.engine.Now(), status, body, p.read
-		return r
+	} else {
+		c.parse(p, first)
 	}
-	c.parse(p, first)
+	if c.engine.Targets[c.node].NoKeepAlive {
+		l.close()
+	}
 	return r
 }
 
 // parse reads a reply, of which first has come so far.
 func (c *Client) parse(p *parser, first []byte) {
-	r := &c.reply
-	err := p.resp.ReadLimitBody(p.buffer, c.limit)
+	r, h := &c.reply, &p.header
+	body, err := p.readReply()
 	r.BytesIn = p.read
 	if err != nil {
-		c.fail(p.diagnose(err, c.limit))
+		fault, cause := p.diagnose(err)
+		if fault == Reset && c.reused {
+			c.dropped++
+		}
+		c.dropParser()
+		c.fail(fault, cause)
 		return
 	}
-	r.End, r.Status, r.Body, r.Unframed = c.engine.Now(), p.resp.StatusCode(), p.resp.Body(), p.err != nil
+	r.End, r.Status, r.Body, r.Unframed = c.engine.Now(), h.status, body, p.unframed
 	if r.Status/100 == 3 {
-		r.Location = p.resp.Header.Peek(fasthttp.HeaderLocation)
+		r.Location = h.location
 	}
 	switch {
-	case p.err != nil || p.resp.ConnectionClose() || p.buffer.Buffered() > 0 || r.Status < 200:
+	case p.err != nil || h.closes() || p.buffer.Buffered() > 0:
 		c.links[c.node].close()
-	case p.read == len(first) && r.Status/100 != 3:
+	case p.read == len(first) && r.Status/100 != 3 && !h.chunked:
 		p.heads.remember(first, r.Status, r.Body)
 	}
 }
 
-func (p *parser) diagnose(err error, limit int) (Fault, error) {
-	var headers *fasthttp.ErrSmallBuffer
+func (p *parser) readReply() ([]byte, error) {
+	if err := p.readHeader(); err != nil {
+		return nil, err
+	}
+	body, err := p.readBody()
+	p.body.stopGrowing()
 	switch {
-	case errors.Is(err, fasthttp.ErrBodyTooLarge) || errors.Is(p.err, errEndless):
-		return TooLarge, fmt.Errorf("the reply is over the limit of %d bytes", limit)
-	case errors.As(err, &headers):
-		return TooLarge, fmt.Errorf("the reply's headers are over the limit of %d bytes", headerLimit)
-	case p.err == nil:
+	case err != nil:
+		return nil, err
+	case p.discarding:
+		return nil, errNoMemory
+	case p.header.coding != "" && len(body) > 0:
+		return nil, fmt.Errorf("the body is compressed with %s, though the request said Accept-Encoding: identity", p.header.coding)
+	}
+	return body, nil
+}
+
+// diagnose names the fault behind an error of readReply.
+func (p *parser) diagnose(err error) (Fault, error) {
+	switch {
+	case errors.Is(err, errBodySize):
+		return TooLarge, fmt.Errorf("the reply is over the limit of %d bytes", p.limit)
+	case errors.Is(err, errHeaderSize) || errors.Is(err, bufio.ErrBufferFull):
+		return TooLarge, errHeaderSize
+	case errors.Is(err, errNoMemory) && p.client.readOnly:
+		return Exhausted, err
+	case errors.Is(err, errNoMemory):
+		return TooLarge, err // Exhausted would claim that the request had no effect
+	case p.err == nil || !errors.Is(err, p.err) && !errors.Is(err, io.ErrUnexpectedEOF):
 		return Garbled, err
 	case p.read == 0:
 		return faultOf(p.err, Reset), p.err
@@ -146,7 +186,8 @@ func (p *parser) diagnose(err error, limit int) (Fault, error) {
 
 func (c *Client) dropParser() {
 	if p := c.parser; p != nil {
-		c.parser, c.reply.Body, c.reply.Location, p.from = nil, nil, nil, nil
+		c.parser, c.reply.Body, c.reply.Location, p.client, p.from = nil, nil, nil, nil, nil
+		p.body.release()
 		parsers.Put(p)
 	}
 }

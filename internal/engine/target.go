@@ -23,6 +23,8 @@ type Target struct {
 	Addr netip.AddrPort
 	// TLS is nil for plain HTTP.
 	TLS *tls.Config
+	// NoKeepAlive gives each request a connection of its own.
+	NoKeepAlive bool
 
 	hostPort string
 	base     string // the path before every endpoint, with no trailing slash
@@ -87,7 +89,7 @@ func newTarget(u *url.URL, access Access, roots *x509.CertPool) *Target {
 	}
 	t := &Target{
 		base:    strings.TrimRight(u.EscapedPath(), "/"),
-		headers: " HTTP/1.1\r\nHost: " + host + "\r\nUser-Agent: judge\r\n",
+		headers: " HTTP/1.1\r\nHost: " + host + "\r\nUser-Agent: judge\r\nAccept-Encoding: identity\r\n",
 	}
 	t.URL = u.Scheme + "://" + u.Host + t.base
 	if port == "" {

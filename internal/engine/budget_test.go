@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// withBudget runs a test with a smaller budget, all of which must be back at its end.
+func withBudget(t *testing.T, size int64) {
+	t.Helper()
+	usual := replyMemory
+	replyMemory = &budget{size: size}
+	t.Cleanup(func() {
+		if used := replyMemory.used.Load(); used != 0 || replyMemory.overdrawn.Load() {
+			t.Errorf("%d bytes were not given back; overdrawn: %v", used, replyMemory.overdrawn.Load())
+		}
+		replyMemory = usual
+	})
+}
+
+// inStep serves groups of n requests. No reply gets its end before all of the group have their start.
+func inStep(t *testing.T, n int, start, end string) *Engine {
+	t.Helper()
+	startBytes, endBytes := []byte(start), []byte(end)
+	var mu sync.Mutex
+	arrived, open := 0, make(chan struct{})
+	return newEngine(t, Access{}, scripted(t, func(w net.Conn, _ *http.Request) bool {
+		_, _ = w.Write(startBytes)
+		mu.Lock()
+		wait := open
+		if arrived++; arrived%n == 0 {
+			close(open)
+			open = make(chan struct{})
+		}
+		mu.Unlock()
+		<-wait
+		_, err := w.Write(endBytes)
+		return err == nil
+	}))
+}
+
+// atOnce sends a request from n clients at once, on each engine.
+func atOnce(t *testing.T, e *Engine, n int, req *Request, check func(*Reply)) {
+	t.Helper()
+	for _, e.Portable = range []bool{false, true} {
+		if _, err := e.Run(1, func(_ int, g Group) {
+			for range n {
+				g.Go(func(c *Client) { check(c.Do(0, req)) })
+			}
+		}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func chunk(data string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(data), data) }
+
+func TestEndlessRepliesShareOneBudget(t *testing.T) {
+	const clients, limit = 100, 1 << 20
+	withBudget(t, 10*limit)
+	part := chunk(strings.Repeat("x", 4<<10))
+	e := inStep(t, clients, chunkedHead+strings.Repeat(part, 200), strings.Repeat(part, 100))
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	var first sync.Once
+	atOnce(t, e, clients, &Request{Method: "GET", Path: []byte("/"), Limit: limit}, func(r *Reply) {
+		first.Do(func() {
+			runtime.GC()
+			runtime.GC() // the second empties the pools
+			runtime.ReadMemStats(&after)
+		})
+		if r.Fault != TooLarge {
+			t.Errorf("fault %d (%v)", r.Fault, r.Err)
+		}
+	})
+	if held := int64(after.HeapAlloc) - int64(before.HeapAlloc); held > clients*limit/2 {
+		t.Errorf("%d MiB were in use", held>>20)
+	}
+}
+
+func TestLargeLegalRepliesTakeTurns(t *testing.T) {
+	const clients = 6
+	text := strings.Repeat("0123456789", 10_000)
+	for name, tc := range map[string]struct {
+		method, start, end string
+		budget             int64
+	}{
+		"a list with a length": {"GET", fmt.Sprintf("%sContent-Length: %d\r\n\r\n%s", statusOK, 50*len(text), text), strings.Repeat(text, 49), 64 << 10},
+		"a list in chunks":     {"GET", chunkedHead + chunk(text), strings.Repeat(chunk(text), 49) + chunk(""), 1 << 20},
+		"an order":             {"POST", chunkedHead + chunk(text), strings.Repeat(chunk(text), 49) + chunk(""), 64 << 10},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withBudget(t, tc.budget)
+			want := strings.Repeat(text, 50)
+			req := &Request{Method: tc.method, Path: []byte("/"), Limit: len(want)}
+			atOnce(t, inStep(t, clients, tc.start, tc.end), clients, req, func(r *Reply) {
+				if r.Fault != 0 || string(r.Body) != want {
+					t.Errorf("fault %d (%v), %d bytes", r.Fault, r.Err, len(r.Body))
+				}
+			})
+		})
+	}
+}
+
+func TestAReadThatFindsNoMemoryIsTheJudgesLimit(t *testing.T) {
+	const limit = 100_000
+	withBudget(t, 10*limit)
+	text := strings.Repeat("x", limit)
+	e := newEngine(t, Access{}, scripted(t, func(w net.Conn, _ *http.Request) bool { return say(w, chunkedHead+chunk(text)+chunk("")) }))
+	var others bodyBuffer
+	others.grow(20*limit, 20*limit)
+	want := Exhausted
+	check := func(r *Reply) {
+		if r.Fault != want {
+			t.Errorf("fault %d (%v), want %d", r.Fault, r.Err, want)
+		}
+	}
+	req := &Request{Method: "GET", Path: []byte("/"), Limit: limit}
+	atOnce(t, e, 1, req, check)
+	others.stopGrowing()
+	want = 0
+	atOnce(t, e, 1, req, check)
+	others.release()
+}
