@@ -29,18 +29,23 @@ const (
 // and has sold nothing. A node that listens but will not log anyone in is not a set-up error: it
 // has failed a check, and up is false.
 func (r *Run) Preflight(ctx context.Context) (up bool, err error) {
+	ready, cancel := context.WithTimeout(ctx, max(r.config.Wait, retryGap))
+	defer cancel()
+	if _, err := r.FindNodes(ready); err != nil {
+		return false, err
+	}
 	if r.config.Crowd == nil {
 		if err := checklist.FirstFailure(r.Limits(r.Settings.Concurrency)...); err != nil {
 			return false, err
 		}
 	}
-	ready, cancel := context.WithTimeout(ctx, max(r.config.Wait, retryGap))
-	defer cancel()
 	if err := r.ReachAll(ready); err != nil {
 		return false, errors.Join(ctx.Err(), err)
 	}
 	for _, node := range r.Nodes() {
-		r.awaitLogin(ready, node)
+		if r.awaitLogin(ready, node) {
+			r.DetectSilentClose(node)
+		}
 	}
 	for _, node := range r.Nodes() {
 		lines, answered := r.DataLines(node)
@@ -86,7 +91,7 @@ func (s *Stage) ReachAll(ctx context.Context) error {
 
 // Reach waits until a node takes a connection, or ctx ends, and checks its certificate.
 func (s *Stage) Reach(ctx context.Context, node int) []checklist.Line {
-	target, began := s.Engine.Targets[node], time.Now()
+	target := s.Engine.Targets[node]
 	var cause error
 	for {
 		try, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Settings.Timeout)
@@ -106,7 +111,7 @@ func (s *Stage) Reach(ctx context.Context, node int) []checklist.Line {
 			Figure: "the name does not resolve (" + lookup.Err + ")", Remedy: "Check its spelling and this machine's DNS."}}
 	}
 	return []checklist.Line{{Subject: target.URL, Name: "connects", Level: checklist.Fail,
-		Figure: fmt.Sprintf("nothing is listening after %v (%v)", time.Since(began).Round(retryGap), cause),
+		Figure: fmt.Sprintf("nothing is listening after %v (%v)", s.Now().Round(retryGap), cause),
 		Remedy: "Start the server, check the address, or give it longer with --wait."}}
 }
 
@@ -132,8 +137,9 @@ func (s *Stage) reached(ctx context.Context, target *engine.Target, conn net.Con
 		Unless(time.Until(expires) > renewWithin, checklist.Warn, "Renew it before the sale."))
 }
 
-// awaitLogin waits for a node that listens but is still starting, or whose proxy says so.
-func (r *Run) awaitLogin(ctx context.Context, node int) {
+// awaitLogin waits for a node that listens but is still starting, or whose proxy says so. It
+// reports whether the node came up.
+func (r *Run) awaitLogin(ctx context.Context, node int) bool {
 	b := r.Visitor(r.admin, node)
 	defer b.Leave()
 	for {
@@ -141,7 +147,7 @@ func (r *Run) awaitLogin(ctx context.Context, node int) {
 		starting := op.Failure == history.NoConnection || op.Failure == history.Timeout || op.Failure == history.Reset ||
 			op.Status >= 500
 		if !starting || !Pause(ctx, retryGap) {
-			return
+			return !starting
 		}
 	}
 }

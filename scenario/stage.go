@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"math/rand/v2"
+	"net"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,8 @@ type Setup struct {
 	Settings history.Settings `json:"settings"`
 	Access   engine.Access    `json:"access"`
 	Goods    dataset.Goods    `json:"goods"`
+	// Routes has an entry for each of Settings.Targets, or none.
+	Routes []Route `json:"routes,omitempty"`
 	// Portable chooses plain connections over the epoll loop.
 	Portable bool `json:"portable"`
 	// Key keys the hashes of tokens and ids. It is never stored with them.
@@ -34,10 +37,14 @@ type Stage struct {
 	Engine   *engine.Engine
 	Recorder *history.Recorder
 	Progress Progress
+	// Resolver looks up the targets' names for FindNodes.
+	Resolver engine.Resolver
 
-	sale  Sale
-	shape *Shape
-	live  atomic.Pointer[[]int]
+	nodesFound bool
+	newSale    NewSale
+	sale       Sale
+	shape      *Shape
+	live       atomic.Pointer[[]int]
 	// decoy is the basket that the next probing buyer will try to use, though it is another's.
 	decoy  atomic.Pointer[Basket]
 	probes atomic.Int64
@@ -56,24 +63,21 @@ type Progress struct {
 
 // NewStage prepares to run a sale. It opens no connection.
 func NewStage(setup Setup, newSale NewSale) (*Stage, error) {
-	targets, err := engine.ParseTargets(setup.Settings.Targets, setup.Access)
+	targets, err := setup.parseTargets()
 	if err != nil {
 		return nil, err
 	}
-	nodes := make([]int, len(targets))
-	setup.Settings.Targets = make([]string, len(targets))
-	for i, t := range targets {
-		nodes[i], setup.Settings.Targets[i] = i, t.URL
-	}
+	routes := make([]Route, len(targets))
+	copy(routes, setup.Routes)
 	began := time.Now()
 	s := &Stage{
 		Setup:    setup,
-		Engine:   &engine.Engine{Targets: targets, Timeout: setup.Settings.Timeout, Portable: setup.Portable, Epoch: began},
-		Recorder: history.NewRecorder(&history.History{Began: began, Settings: setup.Settings}),
+		Engine:   &engine.Engine{Timeout: setup.Settings.Timeout, Portable: setup.Portable, Epoch: began},
+		Recorder: history.NewRecorder(&history.History{Began: began}),
+		Resolver: net.DefaultResolver,
+		newSale:  newSale,
 	}
-	s.live.Store(&nodes)
-	s.sale = newSale(s)
-	s.shape = s.sale.Shape()
+	s.setNodes(targets, routes)
 	return s, nil
 }
 

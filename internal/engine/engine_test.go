@@ -319,3 +319,21 @@ func TestMalformedTargetsAreRefusedWithoutTheirSecrets(t *testing.T) {
 		t.Error("a Host with a line break was accepted")
 	}
 }
+
+func TestAnAddressOfANameKeepsItsHostAndCertificateName(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(echo))
+	defer server.Close()
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	for name, want := range map[string]string{"example.com": "example.com /api/ ", "other.test": ""} {
+		named, err := ParseTargets([]string{"https://" + name + "/api"}, Access{CA: ca})
+		if err != nil {
+			t.Fatal(err)
+		}
+		target := named[0].At(server.Listener.Addr().(*net.TCPAddr).AddrPort())
+		c := (&Engine{Targets: []*Target{target}, Timeout: time.Minute, Epoch: time.Now()}).NewClient()
+		if r := c.Do(0, get("/")); string(r.Body) != want || target.URL != server.URL+"/api" {
+			t.Errorf("%s at %s: %+v", name, target.URL, r)
+		}
+		c.Hangup()
+	}
+}

@@ -19,16 +19,17 @@ const MaxTargets = 250
 // Target is a node to send requests to.
 type Target struct {
 	URL string
-	// Addr is where Reach found it. Load goes there, so that no request waits for a name lookup.
+	// Addr is where it was found. Load goes there, so that no request waits for a name lookup.
 	Addr netip.AddrPort
 	// TLS is nil for plain HTTP.
 	TLS *tls.Config
 	// NoKeepAlive gives each request a connection of its own.
 	NoKeepAlive bool
 
-	hostPort string
-	base     string // the path before every endpoint, with no trailing slash
-	headers  string // the end of the request line, and the headers of every request
+	scheme, hostname, port string
+
+	base    string // the path before every endpoint, with no trailing slash
+	headers string // the end of the request line, and the headers of every request
 }
 
 // Access says how to address targets, where their URLs do not.
@@ -95,7 +96,7 @@ func newTarget(u *url.URL, access Access, roots *x509.CertPool) *Target {
 	if port == "" {
 		port = map[string]string{"http": "80", "https": "443"}[u.Scheme]
 	}
-	t.hostPort = net.JoinHostPort(u.Hostname(), port)
+	t.scheme, t.hostname, t.port = u.Scheme, u.Hostname(), port
 	if u.Scheme == "https" {
 		t.TLS = &tls.Config{
 			ServerName:         access.ServerName,
@@ -110,10 +111,14 @@ func newTarget(u *url.URL, access Access, roots *x509.CertPool) *Target {
 	return t
 }
 
-// Reach connects by name, trying each address of either IP family, and keeps the one that
-// answered. It must succeed before a client uses the target.
+// Reach connects to Addr. If that is not known yet, it tries each address of the name and keeps
+// the one that answered. It must succeed before a client uses the target.
 func (t *Target) Reach(ctx context.Context) (net.Conn, error) {
-	conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", t.hostPort)
+	address := net.JoinHostPort(t.hostname, t.port)
+	if t.Addr.IsValid() {
+		address = t.Addr.String()
+	}
+	conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}

@@ -24,9 +24,14 @@ func knock(client *engine.Client, node int) *engine.Reply {
 func (e *exam) keepAlive(ctx context.Context) {
 	const idle = 50 * time.Millisecond
 	e.onAllNodes(func(node int) {
+		line := checklist.Passed(e.url(node), "keep-alive", "a connection stays open after a reply")
+		if e.Routes[node].NoKeepAlive {
+			line.Figure = `the connection is closed after every reply, with no "Connection: close" header`
+			e.add(node, line.Unless(false, checklist.Warn, "Turn on HTTP keep-alive or send that header: as it is, clients may lose requests."))
+			return
+		}
 		client := e.Engine.NewClient()
 		defer client.Hangup()
-		line := checklist.Passed(e.url(node), "keep-alive", "a connection stays open after a reply")
 		for range 2 { // one that is lost is not a habit
 			knock(client, node)
 			if scenario.Pause(ctx, idle); client.Connected(node) {

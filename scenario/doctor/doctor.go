@@ -30,8 +30,14 @@ type exam struct {
 }
 
 // Examine goes through the checklist for a planned sale, giving the nodes wait to come up. It
-// returns an error only if ctx ends or the dataset is too small.
+// returns an error only if ctx ends, the dataset is too small or the nodes are too many.
 func Examine(ctx context.Context, run *scenario.Run, demand capacity.Demand, wait time.Duration) ([]checklist.Line, error) {
+	ready, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	addresses, err := run.FindNodes(ready)
+	if err != nil {
+		return nil, err
+	}
 	nodes := len(run.Nodes())
 	if need := nodes + pairsAtOnce; run.Spare() < need {
 		return nil, fmt.Errorf("the dataset has too few users: make one with `judge data --users %d`", 2*need+2)
@@ -39,14 +45,14 @@ func Examine(ctx context.Context, run *scenario.Run, demand capacity.Demand, wai
 	e := &exam{Run: run, demand: demand, visitors: make([]*scenario.Buyer, nodes), ofNode: make([][]checklist.Line, nodes)}
 	defer e.leave()
 	machine := append(run.Limits(run.Settings.Concurrency), cores(runtime.GOMAXPROCS(0)), clock(clockStep()))
-	if e.reach(ctx, wait) {
+	if e.reach(ready) {
 		for _, part := range []func(context.Context){e.data, e.sharing, e.keepAlive, e.routes, e.links, e.bursts} {
 			if ctx.Err() == nil {
 				part(ctx)
 			}
 		}
 	}
-	return slices.Concat(machine, slices.Concat(e.ofNode...), e.ofAll), ctx.Err()
+	return slices.Concat(machine, addresses, slices.Concat(e.ofNode...), e.ofAll), ctx.Err()
 }
 
 func (e *exam) leave() {
@@ -100,13 +106,12 @@ func clockStep() time.Duration {
 }
 
 // reach logs in on every node and drops those that fail. It reports whether any is left.
-func (e *exam) reach(ctx context.Context, wait time.Duration) bool {
-	ready, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
+func (e *exam) reach(ready context.Context) bool {
 	e.onAllNodes(func(node int) {
 		if e.add(node, e.Reach(ready, node)...); checklist.FirstFailure(e.ofNode[node]...) != nil {
 			return
 		}
+		e.DetectSilentClose(node)
 		b := e.Buyer()
 		if b.Node = node; b.Persist() {
 			e.visitors[node] = b
