@@ -53,14 +53,15 @@ func (p *planner) spendSale(ctx context.Context) (again bool, err error) {
 		again, err = (&trials{planner: p, run: run, users: slices.Clone(run.Crowd), judged: &checker.Result{}}).all(ctx)
 	}
 	h := run.Finish(ctx, t.processes())
-	p.result.AddSale(h, checker.Check(h, p.sale.rules))
+	p.result.AddSale(h, checker.CheckPartOfRun(h, p.sale.rules))
 	return again, err
 }
 
 // check runs the functional checks, and reports whether to go on. They come back to back, which
 // may be more than the server's limit, so one that it shed is left out and not held against it.
+// After a violation the first trial is still made if buyers can buy, as it may show a worse one.
 func (p *planner) check(ctx context.Context, run *scenario.Run) (goOn bool) {
-	run.Checks(ctx)
+	goOn = run.Checks(ctx)
 	run.Recorder.With(func(h *history.History) {
 		all := len(h.Checks)
 		h.Checks = slices.DeleteFunc(h.Checks, func(c history.Check) bool {
@@ -70,7 +71,7 @@ func (p *planner) check(ctx context.Context, run *scenario.Run) (goOn bool) {
 		if left := all - len(h.Checks); left > 0 {
 			p.result.Notes = append(p.result.Notes, fmt.Sprintf("%d of the %d functional checks got no answer to judge, and are left out.", left, all))
 		}
-		goOn = h.Settings.KeepGoing || checker.Check(h, p.sale.rules).Verdict != checker.Fail
+		goOn = goOn || checker.CheckPartOfRun(h, p.sale.rules).Verdict != checker.Fail
 	})
 	return goOn
 }
@@ -124,7 +125,7 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 	t.run.Recorder.With(func(h *history.History) { h.Audits = nil })
 	t.run.Audit(ctx, history.Rush)
 	before := t.judged
-	t.run.Recorder.With(func(h *history.History) { t.judged, e.Ops = checker.Check(h, t.sale.rules), h.Ops[first:] })
+	t.run.Recorder.With(func(h *history.History) { t.judged, e.Ops = checker.CheckPartOfRun(h, t.sale.rules), h.Ops[first:] })
 	if ctx.Err() != nil || t.run.Partial() {
 		return nil
 	}
