@@ -9,24 +9,40 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
+
+	"flashjudge/internal/stall"
 )
 
 // Engine makes clients for a set of targets, and keeps their clock.
 type Engine struct {
 	Targets []*Target
-	// Timeout bounds a request that has no timeout of its own, connecting included.
+	// Timeout bounds a request that has no timeout of its own, connecting included. Time in which
+	// the judge itself was stalled does not count.
 	Timeout time.Duration
 	// Portable makes Run use goroutines and net.Conn even where there is an epoll loop.
 	Portable bool
 	// Epoch is when the clock read zero.
 	Epoch time.Time
+	// CloseNormally ends connections with a FIN. Otherwise they are reset, which frees their ports at once.
+	CloseNormally bool
+
+	startMonitor, countPorts sync.Once
+	stalls                   *stall.Monitor
+	normalCloses             *rate.Limiter
 }
 
 // Now reads the clock that replies are timed with.
 func (e *Engine) Now() time.Duration { return time.Since(e.Epoch) }
 
 // NewClient returns a client for use on an ordinary goroutine.
-func (e *Engine) NewClient() *Client { return e.newClient(plainHost{e}) }
+func (e *Engine) NewClient() *Client {
+	e.monitor() // it must be running before the first request
+	host := new(plainHost)
+	host.client = e.newClient(host)
+	return host.client
+}
 
 // Group is one core's share of a load. Its methods are for the function that Run gave it to.
 type Group interface {
@@ -44,6 +60,7 @@ func Groups(clients int) int { return max(1, min(runtime.GOMAXPROCS(0), clients)
 // Run calls lead once for each of n groups, and returns when every job has ended. It reports the
 // share of that time in which the groups were working and not waiting for a server.
 func (e *Engine) Run(n int, lead func(index int, g Group)) (busy float64, err error) {
+	e.monitor()
 	if e.Portable {
 		return e.runPlain(n, lead), nil
 	}

@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"flashjudge/internal/stall"
 )
 
 const (
@@ -21,6 +23,8 @@ const (
 	longestNap  = 500 * time.Microsecond
 	// timerTick is how often the loop polls within epoll_wait's last, indivisible millisecond.
 	timerTick = 60 * time.Microsecond
+	// tasksPerBeat is how many tasks run between two heartbeats, so that a long batch is not a stall.
+	tasksPerBeat = 32
 )
 
 // loop runs the coroutines of one group on an edge-triggered epoll instance.
@@ -40,6 +44,16 @@ type loop struct {
 	now    time.Duration // when the last poll returned
 	usual  time.Duration // a moving average of how long tasks wait on a socket
 	waited time.Duration
+
+	lastBeat time.Duration
+}
+
+// beat tells the stall monitor that the loop is running, and returns the time.
+func (l *loop) beat() time.Duration {
+	now := l.engine.Now()
+	l.engine.stalls.Beat(l.lastBeat, now)
+	l.lastBeat = now
+	return now
 }
 
 func (e *Engine) runTuned(n int, lead func(int, Group)) (float64, error) {
@@ -56,6 +70,7 @@ func (e *Engine) runTuned(n int, lead func(int, Group)) (float64, error) {
 	worked := make([]time.Duration, n)
 	each(n, func(i int) {
 		l := loops[i]
+		l.lastBeat = began
 		l.start(func(c *Client) { lead(i, c.host.(*task)) })
 		l.run()
 		worked[i] = e.Now() - began - l.waited
@@ -71,7 +86,7 @@ func (l *loop) run() {
 	for l.active > 0 {
 		// Whatever arrived by now is in the poll's result, so a deadline before now was truly
 		// missed, however long the judge itself stalls.
-		polled := l.engine.Now()
+		polled := l.beat()
 		n := l.poll(polled)
 		l.dispatch(l.events[:n])
 		for len(l.sleepers) > 0 && l.sleepers[0].deadline <= l.now {
@@ -114,7 +129,7 @@ func (l *loop) poll(now time.Duration) int {
 		if left < time.Millisecond {
 			nap(min(left, timerTick))
 		} else {
-			n = l.wait(int(min(left, time.Second) / time.Millisecond))
+			n = l.wait(int(min(left, stall.Interval) / time.Millisecond))
 		}
 		l.now = l.engine.Now()
 		l.waited += l.now - idle
@@ -154,7 +169,10 @@ func (l *loop) dispatch(events []unix.EpollEvent) {
 		s.ready |= e.Events
 		l.woken = append(l.woken, s)
 	}
-	for _, s := range l.woken {
+	for i, s := range l.woken {
+		if i%tasksPerBeat == 0 {
+			l.beat()
+		}
 		if t := s.task; t.on == s && s.ready&t.wants != 0 {
 			l.usual += (l.now - t.since - l.usual) / 64
 			t.resume()
@@ -166,11 +184,15 @@ func (l *loop) dispatch(events []unix.EpollEvent) {
 func (l *loop) sweep(now time.Duration) {
 	l.nextSweep = never
 	for _, t := range l.tasks {
-		switch {
-		case t.on == nil:
-		case t.deadline <= now:
+		if t.on == nil {
+			continue
+		}
+		if t.deadline <= now {
+			t.deadline = t.client.extend(t.on.deadline, now)
+		}
+		if t.deadline <= now {
 			t.resume()
-		default:
+		} else {
 			l.nextSweep = min(l.nextSweep, t.deadline)
 		}
 	}

@@ -39,6 +39,7 @@ type route struct {
 // dial does not wait for the handshake: the first write does, and it is over at once on loopback.
 func (t *task) dial(target *Target, deadline time.Duration) (socket, error) {
 	l := t.loop
+	l.beat() // a task whose connections are refused at once never yields to the loop
 	r := l.routes[target]
 	if r == nil {
 		r = new(route)
@@ -67,9 +68,11 @@ func (l *loop) newSocket(family int, secure bool) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	err = errors.Join(unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}),
-		unix.EpollCtl(l.epoll, unix.EPOLL_CTL_ADD, fd,
-			&unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(fd)}))
+	err = unix.EpollCtl(l.epoll, unix.EPOLL_CTL_ADD, fd,
+		&unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(fd)})
+	if !l.engine.CloseNormally {
+		err = errors.Join(err, unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}))
+	}
 	// Nagle's algorithm only delays a write that follows an unanswered one, as in a TLS handshake.
 	if secure {
 		err = errors.Join(err, unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1))
@@ -159,8 +162,15 @@ func (s *loopSocket) setDeadline(at time.Duration) { s.deadline = at }
 
 // Close resets the connection and keeps the socket, which connect(2) allows by way of AF_UNSPEC.
 // The server sees what it would of a close, and the next connection gets a port of its own.
+// A normal close cannot keep the socket.
 func (s *loopSocket) Close() error {
 	s.task.loop.sockets[s.fd] = nil
+	if e := s.task.loop.engine; e.CloseNormally {
+		if e.mayHoldPort() {
+			return unix.Close(s.fd)
+		}
+		_ = unix.Shutdown(s.fd, unix.SHUT_WR) // fails only if the connection has already ended
+	}
 	unspecified := unix.RawSockaddr{Family: unix.AF_UNSPEC}
 	_, _, errno := unix.RawSyscall(unix.SYS_CONNECT, uintptr(s.fd), uintptr(unsafe.Pointer(&unspecified)), unsafe.Sizeof(unspecified))
 	if errno != 0 {

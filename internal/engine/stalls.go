@@ -1,0 +1,34 @@
+package engine
+
+import (
+	"runtime"
+	"time"
+
+	"flashjudge/internal/stall"
+)
+
+// monitor returns the engine's stall monitor. It runs from its first use until the engine is
+// garbage collected, as an engine is never closed.
+func (e *Engine) monitor() *stall.Monitor {
+	e.startMonitor.Do(func() {
+		e.stalls = stall.Start(e.Epoch)
+		runtime.AddCleanup(e, (*stall.Monitor).Stop, e.stalls)
+	})
+	return e.stalls
+}
+
+// Stalls returns the judge's own stalls between from and now, which is a reading of Now.
+func (e *Engine) Stalls(from, now time.Duration) stall.List { return e.monitor().List(from, now) }
+
+// Elapsed returns the time since an earlier reading of Now, less the judge's own stalls. Any time
+// limit that the server is held to should be measured with it.
+func (e *Engine) Elapsed(since time.Duration) time.Duration {
+	now := e.Now()
+	return now - since - e.monitor().Between(since, now)
+}
+
+// extend moves a deadline of the request under way later by as long as the judge has stalled since
+// the request began. Sockets call it only once a deadline has passed, so it costs other requests nothing.
+func (c *Client) extend(deadline, now time.Duration) time.Duration {
+	return deadline + c.engine.monitor().Between(c.reply.Start, now)
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"testing"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Each case dates the request back to before a stall, as if the judge had just resumed.
+func TestStallAtAnyPointOfARequestIsNoTimeout(t *testing.T) {
+	const stalled = time.Hour
+	url := scripted(t, func(w net.Conn, _ *http.Request) bool {
+		time.Sleep(20 * time.Millisecond)
+		return say(w, hello)
+	})
+	// The body is too large for the socket's buffer, so that writing has to wait.
+	req := &Request{Method: "POST", Path: []byte("/"), Body: make([]byte, 8<<20), Limit: 9}
+	for name, sent := range map[string]func(*Client) int{
+		"connecting": nil,
+		"writing":    func(*Client) int { return 1 },
+		"reading":    func(c *Client) int { return len(c.out) },
+	} {
+		e := newEngine(t, Access{}, url)
+		e.Epoch = e.Epoch.Add(-2 * stalled)
+		onBoth(t, e, func(t *testing.T, c *Client) {
+			c.begin(0, req)
+			if sent != nil {
+				c.send(sent(c))
+			}
+			c.reply.Start -= stalled
+			e.monitor().Beat(c.reply.Start, e.Now())
+			if sent == nil {
+				c.send(len(c.out))
+			} else if err := c.write(&c.links[0], len(c.out)); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+			if r := c.Await(); r.Fault != 0 {
+				t.Errorf("%s: %v", name, r.Err)
+			}
+		})
+	}
+}
+
+func TestPortableEngineIsBusyOnTheCoresThatItReallyHas(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		cpu, coreWait  time.Duration
+		threads, cores int
+		saturated      bool
+	}{
+		"two threads on one core":       {980 * ms, 0, 2, 1, true},
+		"and that core is shared":       {400 * ms, 1550 * ms, 2, 1, true},
+		"one core of two":               {980 * ms, 0, 2, 2, false},
+		"nearly idle on a busy machine": {100 * ms, 1900 * ms, 2, 2, false},
+	} {
+		if busy := busyShare(time.Second, c.cpu, c.coreWait, c.threads, c.cores); busy > 0.9 != c.saturated {
+			t.Errorf("%s: busy %.2f", name, busy)
+		}
+	}
+}
+
+func TestServerSeesHowConnectionsAreClosed(t *testing.T) {
+	ended := make(chan error)
+	url := scripted(t, func(w net.Conn, _ *http.Request) bool {
+		say(w, hello)
+		_, err := w.Read(make([]byte, 1))
+		ended <- err
+		return false
+	})
+	for name, c := range map[string]struct{ normally, portsLow bool }{"reset": {}, "normal": {true, false}, "few ports left": {true, true}} {
+		e := newEngine(t, Access{}, url)
+		e.CloseNormally = c.normally
+		if c.portsLow {
+			e.countPorts.Do(func() { e.normalCloses = rate.NewLimiter(0, 0) })
+		}
+		onBoth(t, e, func(t *testing.T, client *Client) {
+			for range 3 {
+				if r := client.Do(0, get("/")); r.Fault != 0 {
+					t.Errorf("%s: %v", name, r.Err)
+					return
+				}
+				client.Hangup()
+				if err := <-ended; errors.Is(err, io.EOF) != c.normally {
+					t.Errorf("%s: the server read %v", name, err)
+				}
+			}
+		})
+	}
+}
