@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +42,7 @@ type crowd struct {
 	start                    time.Duration
 	next                     atomic.Int64
 	buyers, requests, queued atomic.Int64
+	failed                   atomic.Int64
 	crowdLeft                atomic.Int64 // when all but the Last buyers had
 }
 
@@ -71,9 +73,12 @@ func (s *Stage) Load(ctx context.Context, plan Plan) (history.Load, error) {
 	if crowded := time.Duration(c.crowdLeft.Load()) - c.start; crowded > 0 {
 		busy = min(1, busy*float64(s.Now()-c.start)/float64(crowded))
 	}
-	worker := history.Worker{Name: "local", Buyers: int(c.buyers.Load()), Requests: int(c.requests.Load()),
-		CPU: machine.CPUTime() - cpu, Busy: busy}
-	load := history.Load{Start: c.start, End: s.Now(), Workers: []history.Worker{worker}, Queued: int(c.queued.Load()),
+	end := s.Now()
+	stalls := s.Engine.Stalls(c.start, end).Shifted(-c.start)
+	stalled, _ := stalls.Total()
+	worker := history.Worker{Name: "local", Buyers: int(c.buyers.Load()), Requests: int(c.requests.Load()), Failed: int(c.failed.Load()),
+		CPU: machine.CPUTime() - cpu, Busy: busy, Cores: runtime.NumCPU(), Stalls: stalls, StalledShare: float64(stalled) / float64(end-c.start+1)}
+	load := history.Load{Start: c.start, End: end, Workers: []history.Worker{worker}, Queued: int(c.queued.Load()),
 		Stalled: errors.Is(context.Cause(ctx), errStalled)}
 	if plan.Due != nil && (ctx.Err() == nil || load.Stalled) {
 		load.Missed = len(plan.Users) - worker.Buyers
@@ -121,15 +126,16 @@ func (c *crowd) queueUp(ctx context.Context, client *engine.Client) {
 }
 
 // arrive starts every n-th buyer when it is due. One who finds every lane taken starts late, with
-// the wait counted, unless the schedule has been over for a whole timeout.
+// the wait counted, unless the schedule has been over for a whole timeout. The judge's own stalls
+// do not count toward that.
 func (c *crowd) arrive(ctx context.Context, g engine.Group, first, n, lanes int) {
 	idle := make(chan *Buyer, lanes)
-	tooLate := c.start + c.Duration + c.Settings.Timeout
+	limit := c.Duration + c.Settings.Timeout
 	var fullUntil time.Duration
 	for i := first; i < len(c.Users); i += n {
 		due := c.start + c.Due[i]
 		for now := c.Now(); now < due || g.Active() >= lanes; now = c.Now() {
-			if ctx.Err() != nil || now > max(due, tooLate) {
+			if ctx.Err() != nil || now > max(due, c.start+limit) && c.Engine.Elapsed(c.start) > limit {
 				return
 			}
 			if now < due {
@@ -171,6 +177,8 @@ func (c *crowd) visit(b *Buyer, i int) {
 	}
 	if c.record(b.ops) {
 		c.Progress.Served.Add(1)
+	} else {
+		c.failed.Add(1)
 	}
 	c.Progress.Buyers.Add(1)
 	c.buyers.Add(1)
@@ -185,7 +193,7 @@ func (s *Stage) watch(ctx context.Context, stop context.CancelCauseFunc) {
 	for Pause(ctx, time.Second) {
 		if now := s.Progress.Served.Load(); now != served {
 			served, left, since = now, s.Progress.Buyers.Load(), s.Now()
-		} else if s.Now()-since > s.patience() && s.Progress.Buyers.Load() > left {
+		} else if s.Engine.Elapsed(since) > s.patience() && s.Progress.Buyers.Load() > left {
 			stop(errStalled)
 		}
 	}

@@ -3,6 +3,8 @@ package history
 import (
 	"slices"
 	"time"
+
+	"flashjudge/internal/stall"
 )
 
 // Load describes the rush. It is zero if the run ended before it.
@@ -23,9 +25,14 @@ func (l *Load) Extend(more Load) {
 	if len(l.Workers) == 0 {
 		l.Start = more.Start
 	}
-	l.Start, l.End = min(l.Start, more.Start), max(l.End, more.End)
+	start := min(l.Start, more.Start)
+	for i := range l.Workers {
+		l.Workers[i].Stalls = l.Workers[i].Stalls.Shifted(l.Start - start)
+	}
+	l.Start, l.End = start, max(l.End, more.End)
 	l.Missed, l.Queued, l.Stalled = l.Missed+more.Missed, l.Queued+more.Queued, l.Stalled || more.Stalled
 	for _, w := range more.Workers {
+		w.Stalls = w.Stalls.Shifted(more.Start - start)
 		i := slices.IndexFunc(l.Workers, func(known Worker) bool { return known.Name == w.Name && !w.Lost })
 		if i < 0 {
 			l.Workers = append(l.Workers, w)
@@ -34,6 +41,10 @@ func (l *Load) Extend(more Load) {
 		known := &l.Workers[i]
 		known.Buyers, known.Requests, known.CPU = known.Buyers+w.Buyers, known.Requests+w.Requests, known.CPU+w.CPU
 		known.Busy, known.ClockError = max(known.Busy, w.Busy), max(known.ClockError, w.ClockError)
+		known.Failed, known.StalledShare = known.Failed+w.Failed, max(known.StalledShare, w.StalledShare)
+		for _, s := range w.Stalls {
+			known.Stalls = known.Stalls.Add(s)
+		}
 	}
 }
 
@@ -44,6 +55,14 @@ type Worker struct {
 	Requests int           `json:"requests"`
 	CPU      time.Duration `json:"cpu_ns"`
 	Busy     float64       `json:"busy"` // the share of the rush that its loops were not waiting
+	// Failed counts the buyers who had a request that got no valid reply.
+	Failed int `json:"failed,omitempty"`
+	// Cores is how many cores it was allowed to run on.
+	Cores int `json:"cores,omitempty"`
+	// Stalls are the periods in which it did not run. Their times count from the load's Start.
+	Stalls stall.List `json:"stalls,omitempty"`
+	// StalledShare is the share of its part of the rush that the stalls took up.
+	StalledShare float64 `json:"stalled_share,omitempty"`
 	// ClockError bounds how far its times, as stored, may be from the coordinator's clock.
 	ClockError time.Duration `json:"clock_error_ns,omitempty"`
 	// Lost workers handed in no history. Nothing is known of users FirstUser to LastUser.
