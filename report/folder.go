@@ -71,7 +71,7 @@ func Load(dir string) (*Report, error) {
 }
 
 func decode(from io.Reader) (*Report, error) {
-	const remedy = "`judge report` on its folder writes it again"
+	const remedy = "`judge report --write` on its folder writes it again"
 	var r Report
 	switch err := json.NewDecoder(from).Decode(&r); {
 	case r.Schema > Schema:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -14,14 +13,14 @@ import (
 
 // Gates are what a run must reach beyond being correct.
 type Gates struct {
-	MinScore    *int    // nil for no gate
-	MinAccuracy float64 // zero for no gate
+	MinScore    *int    `json:"min_score,omitempty"`    // nil for no gate
+	MinAccuracy float64 `json:"min_accuracy,omitempty"` // zero for no gate
 	// MaxP99 holds for every step that has no limit of its own in StepP99. Zero is no gate.
-	MaxP99  time.Duration
-	StepP99 map[string]time.Duration
+	MaxP99  time.Duration            `json:"max_p99_ns,omitempty"`
+	StepP99 map[string]time.Duration `json:"step_p99_ns,omitempty"`
 	// The score may fall short of Baseline's by the share MaxRegression. Nil is no gate.
-	Baseline      *Report
-	MaxRegression float64
+	Baseline      *Baseline `json:"baseline,omitempty"`
+	MaxRegression float64   `json:"max_regression,omitempty"`
 }
 
 // Gate is how a run fared at one gate. Limit and Actual are in orders a second, a share, or
@@ -33,32 +32,36 @@ type Gate struct {
 	Limit   float64 `json:"limit"`
 	Actual  float64 `json:"actual"`
 	Summary string  `json:"summary"`
-	// Inconclusive marks a miss that may be the judge's own slowness.
+	// Inconclusive marks a miss that may be due to the judge's own slowness, or to an unsteady baseline.
 	Inconclusive bool `json:"inconclusive,omitempty"`
 }
 
-const accuracyGate = "min-accuracy"
+// The names of the gates.
+const (
+	scoreGate      = "min-score"
+	accuracyGate   = "min-accuracy"
+	regressionGate = "max-regression"
+	latencyGate    = "max-p99"
+)
 
 // ApplyGates holds the run to the gates and records how it fared.
 func (r *Report) ApplyGates(g Gates) {
-	r.Gates = []Gate{}
+	r.Gates, r.applied = []Gate{}, g
 	if g.MinScore != nil {
-		r.Gates = append(r.Gates, r.scoreGate("min-score", *g.MinScore, ""))
+		r.Gates = append(r.Gates, r.scoreGate(scoreGate, *g.MinScore, ""))
 	}
 	if g.MinAccuracy > 0 {
 		r.Gates = append(r.Gates, r.accuracyGate(g.MinAccuracy))
 	}
 	if g.Baseline != nil {
-		least := int(math.Ceil(float64(g.Baseline.Score)*(1-g.MaxRegression) - 1e-6))
-		origin := fmt.Sprintf(" (the baseline's %s less %s)", count(g.Baseline.Score), percent(g.MaxRegression))
-		r.Gates = append(r.Gates, r.scoreGate("max-regression", least, origin))
+		r.Gates = append(r.Gates, r.regressionGate(g.Baseline, g.MaxRegression))
 	}
 	r.Gates = append(r.Gates, r.latencyGates(g)...)
 	for i := range r.Gates {
 		switch gate := &r.Gates[i]; {
 		case r.Rush.Orders == 0:
 			gate.Passed, gate.Summary = false, "nothing to measure: the rush has no confirmed order"
-		case !gate.Passed && r.judgeMayExplain(*gate) && r.Verdict != checker.Fail:
+		case !gate.Passed && !gate.Inconclusive && r.judgeMayExplain(*gate) && r.Verdict != checker.Fail:
 			gate.Inconclusive = true
 			gate.Summary += "; inconclusive, as the judge was the limit"
 		}
@@ -105,7 +108,7 @@ func (r *Report) latencyGates(g Gates) []Gate {
 // Gate holds the step's p99 to a limit. A request that timed out is over any limit, however short
 // the timeout.
 func (s Step) Gate(limit time.Duration) Gate {
-	g := Gate{Name: "max-p99", Step: s.Name, Limit: milliseconds(limit), Actual: milliseconds(s.P99)}
+	g := Gate{Name: latencyGate, Step: s.Name, Limit: milliseconds(limit), Actual: milliseconds(s.P99)}
 	switch {
 	case s.Requests == 0:
 		g.Summary = "nothing to measure: the rush sent no such request"

@@ -13,7 +13,7 @@ import (
 // Page puts the report into words: the result first, then what to fix, then the measurements.
 func (r *Report) Page() *Page {
 	p := resultPage(r.Result(), r.title())
-	p.Figures, p.Lead = r.figures(), slices.Concat(r.reasons(), r.caveats())
+	p.Figures, p.Lead = r.figures(), slices.Concat(r.reasons(), r.caveats(), r.scoreBlocks())
 	for _, f := range r.Findings {
 		p.Sections = append(p.Sections, Section{f.title(), severityTones[f.Severity], f.blocks()})
 	}
@@ -58,7 +58,7 @@ func (r *Report) figures() []Figure {
 		return figures
 	}
 	if r.Verdict == checker.Fail {
-		figures = []Figure{{"score", count(r.Score), ""}, {"measured peak", count(r.Rush.Peak), rate}}
+		figures = []Figure{{"score", count(r.Score), ""}, {"measured " + rateLabel(r.Rush.belowSustained()), count(r.Rush.Peak), rate}}
 	}
 	figures = append(figures, Figure{"sustained", count(r.Rush.Sustained), rate}, Figure{"accuracy", percent(r.Accuracy), ""})
 	if r.Rush.SoldOutSeconds > 0 {
@@ -146,6 +146,8 @@ func (r *Report) gateBlocks() []Block {
 		result := "missed"
 		if g.Passed {
 			result = "passed"
+		} else if g.Inconclusive {
+			result = "inconclusive"
 		}
 		t.AddToned(g.tone(), g.title(), result, g.Summary)
 	}
@@ -156,16 +158,16 @@ func (r *Report) runBlocks() []Block {
 	if len(r.Runs) == 0 {
 		return nil
 	}
-	t := NewTable("run", "verdict", ">peak", ">sustained", ">accuracy", ">seed", "limit")
-	low, high := r.Rush.Peak, r.Rush.Peak
+	label := rateLabel(slices.ContainsFunc(r.Runs, func(run Run) bool { return run.Rush.belowSustained() }))
+	t := NewTable("run", "verdict", ">"+label, ">sustained", ">accuracy", ">seed", "limit")
+	low, high := r.scoreRange()
 	for _, run := range r.Runs {
-		low, high = min(low, run.Rush.Peak), max(high, run.Rush.Peak)
 		t.AddToned(verdictTones[run.Verdict], run.Folder, string(run.Verdict), count(run.Rush.Peak), count(run.Rush.Sustained),
 			percent(run.Accuracy), fmt.Sprint(run.Seed), when(run.Rush.JudgeLimited, "judge-limited"))
 	}
 	return []Block{{Table: t}, {Label: "Spread", Text: fmt.Sprintf("%s to %s orders/s, which is %s of the median, %s.",
 		count(low), count(high), percent(ratio(high-low, r.Rush.Peak)), count(r.Rush.Peak))},
-		{Text: "Below, each step is from the run with its middle p99, and the rest from the run with the middle peak."}}
+		{Text: "Below, each step is from the run with its middle p99, and the rest from the run with the middle " + label + "."}}
 }
 
 func when(condition bool, text string) string {

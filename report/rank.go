@@ -116,7 +116,8 @@ func (e Entry) remarks() string {
 
 // Page lays the leaderboard out as a table.
 func (l Leaderboard) Page() *Page {
-	t := NewTable(">rank", "entry", ">score", ">accuracy", ">peak", ">sustained", "verdict", "remarks")
+	anyBelow := slices.ContainsFunc(l, func(e Entry) bool { return e.Peak < e.Sustained })
+	t := NewTable(">rank", "entry", ">score", ">accuracy", ">"+rateLabel(anyBelow), ">sustained", "verdict", "remarks")
 	p := &Page{Title: "Leaderboard", Lead: []Block{{Table: t}}}
 	namesakes := map[string]int{}
 	for _, e := range l {
@@ -129,6 +130,9 @@ func (l Leaderboard) Page() *Page {
 			string(e.Verdict), e.remarks())
 	}
 	notes := []Block{{Text: fmt.Sprintf("Rates are orders a second. Among scores within %d, accuracy decides.", tieRange)}}
+	if anyBelow {
+		notes = append(notes, Block{Text: "A score leaves out the best window, so it is below the sustained rate where that window held many of the orders."})
+	}
 	if slices.ContainsFunc(l, func(e Entry) bool { return e.JudgeLimited }) {
 		notes = append(notes, Block{Label: "Judge-limited", Tone: Warn, Text: "the judge set the pace, so that score is a lower bound."})
 	}

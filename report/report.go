@@ -53,6 +53,7 @@ type Report struct {
 
 	rules    []*checker.Rule
 	drawings drawings
+	applied  Gates
 }
 
 // Rush sums up the scored phase.
@@ -66,6 +67,7 @@ type Rush struct {
 	JudgeCPUSeconds float64 `json:"judge_cpu_seconds"`
 	JudgeLimited    bool    `json:"judge_limited"`
 	WindowSeconds   float64 `json:"window_seconds"`
+	BestWindowShare float64 `json:"best_window_share,omitempty"` // of the orders
 	SoldOutSeconds  float64 `json:"sold_out_seconds,omitempty"`
 	Pace            *Pace   `json:"pace,omitempty"`
 }
@@ -104,7 +106,7 @@ func Build(h *history.History, result *checker.Result) *Report {
 			Buyers: result.Buyers, Orders: len(result.Confirmed), Requests: traffic.Requests,
 			Seconds: (h.Rush.End - h.Rush.Start).Seconds(), Peak: score.peak, Sustained: score.sustained,
 			WindowSeconds: score.window.Seconds(), SoldOutSeconds: result.SoldOut.Seconds(),
-			Pace: paceOf(h, result.Buyers),
+			BestWindowShare: ratio(score.bestOrders(), len(result.Confirmed)), Pace: paceOf(h, result.Buyers),
 		},
 		Findings: findingsOf(h, result), Gates: []Gate{},
 		Doubts: distinct(result.Doubts, h.Doubts), Notes: h.Notes,

@@ -42,6 +42,15 @@ func Aggregate(runs []*Report, folders []string) *Report {
 	return &all
 }
 
+// scoreRange returns the lowest and highest measured score of the runs.
+func (r *Report) scoreRange() (low, high int) {
+	low, high = r.Rush.Peak, r.Rush.Peak
+	for _, run := range r.Runs {
+		low, high = min(low, run.Rush.Peak), max(high, run.Rush.Peak)
+	}
+	return low, high
+}
+
 // KeepDoubts carries over from an earlier summary of the same runs the doubts that none of them
 // holds, such as that fewer were made than asked for.
 func (r *Report) KeepDoubts(earlier *Report) {

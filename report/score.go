@@ -55,6 +55,33 @@ func scoreRush(confirmed []time.Duration, start, end time.Duration) score {
 	return s
 }
 
+// bestOrders returns the number of orders in the window that is dropped.
+func (s score) bestOrders() int {
+	if len(s.ranked) == 0 {
+		return 0
+	}
+	return s.ranked[0].orders
+}
+
+// rateLabel names the measured score. It is no peak where it is below the sustained rate.
+func rateLabel(belowSustained bool) string {
+	if belowSustained {
+		return "rate"
+	}
+	return "peak"
+}
+
+func (r Rush) belowSustained() bool { return r.Peak < r.Sustained }
+
+// scoreBlocks explain a score that is below the sustained rate.
+func (r *Report) scoreBlocks() []Block {
+	if !r.Rush.belowSustained() {
+		return nil
+	}
+	text := "The measured score is below the sustained rate because it drops the best window, which held " + percent(r.Rush.BestWindowShare) + " of the orders"
+	return []Block{{Text: text + when(len(r.Runs) > 0, " in the middle run") + "."}}
+}
+
 // scored returns the windows whose mean is the score.
 func (s score) scored() []window {
 	return s.ranked[min(1, len(s.ranked)):min(1+scoredWindows, len(s.ranked))]

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -23,7 +22,7 @@ func capacityCommand() command {
 		examples: `judge capacity --reference
 judge capacity --target http://a:8080,http://b:8080 --expect 50000 --within 30s
 judge capacity --app ./my-entry --scenario seat --max-p99 200ms --trial 10s`,
-		flags: capacityFlags,
+		flags: capacityFlags, results: capacityResults,
 	}
 }
 
@@ -65,19 +64,24 @@ func capacityFlags(fs *pflag.FlagSet) action {
 }
 
 func (p *planner) run(ctx context.Context) (_ int, err error) {
+	folder := &outFolder{path: p.out, kind: capacityResults, writesLogs: p.target.launches(), messages: p.std.err}
+	defer folder.release()
+	if err := folder.claimIfPresent(); err != nil {
+		return 0, err
+	}
 	if err := p.prepare(ctx); err != nil {
 		return 0, err
 	}
-	if p.dir, err = makeFolder(p.out, report.HoldsCapacity, report.CapacityJSONFile, report.CapacityHTMLFile); err != nil {
+	if err := folder.claim(); err != nil {
 		return 0, err
 	}
+	p.dir = folder.path
 	ended := false
 	if err = p.fleet.open(ctx, p.std.err, &p.config); err == nil {
 		ended, err = p.find(ctx)
 	}
 	p.fleet.close(p.std.err)
 	if err != nil && len(p.result.Trials) == 0 && p.result.Verdict != checker.Fail {
-		_ = os.Remove(p.dir) // only if nothing was written in it
 		return 0, err
 	}
 	if err != nil && p.result.Verdict == checker.Pass {
@@ -87,8 +91,15 @@ func (p *planner) run(ctx context.Context) (_ int, err error) {
 	if p.result.Bound == capacity.Dataset {
 		p.result.Dataset = p.dataCommand()
 	}
-	err = errors.Join(p.result.Save(p.dir), p.print(p.std.out, p.result))
-	fmt.Fprintf(p.std.err, "\nThe reports are in %s\n", p.dir)
+	saveErr := p.result.Save(p.dir)
+	if saveErr != nil && p.result.ExitCode() == exitPassed {
+		p.result.Verdict, p.result.Doubts = checker.Inconclusive, append(p.result.Doubts, notSaved)
+		saveErr = errors.Join(saveErr, capacityResults.removeReports(p.dir))
+	}
+	err = errors.Join(saveErr, p.print(p.std.out, p.result))
+	if saveErr == nil {
+		fmt.Fprintf(p.std.err, "\nThe reports are in %s\n", p.dir)
+	}
 	return p.result.ExitCode(), err
 }
 

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +16,17 @@ import (
 	"flashjudge/internal/wire"
 	"flashjudge/report"
 )
+
+const (
+	defaultMinAccuracy   = 0.9
+	defaultMaxRegression = 0.1
+)
+
+// defaultGates returns the gates of a run with no gate flag. passLine is the sale's limit on every
+// p99, or zero.
+func defaultGates(passLine time.Duration) report.Gates {
+	return report.Gates{MinAccuracy: defaultMinAccuracy, MaxP99: passLine}
+}
 
 // gateFlags are the flags that `run` and `report` share.
 type gateFlags struct {
@@ -28,38 +41,53 @@ type gateFlags struct {
 func addGateFlags(fs *pflag.FlagSet) *gateFlags {
 	f := &gateFlags{fs: fs}
 	fs.IntVar(&f.minScore, "min-score", 0, "fail below this `score`")
-	fs.StringVar(&f.minAccuracy, "min-accuracy", "0.9", "fail if a smaller `share` of buyers gets the right outcome; 0 for no gate")
+	fs.StringVar(&f.minAccuracy, "min-accuracy", fmt.Sprint(defaultMinAccuracy), "fail if a smaller `share` of buyers gets the right outcome; 0 for no gate")
 	fs.StringSliceVar(&f.maxP99, "max-p99", nil,
 		"fail if a p99 is over this `limit`: 100ms for every step, or order=50ms for one; repeatable; 0 lifts the sale's pass line")
 	fs.StringVar(&f.baseline, "baseline", "", "fail if the score is too far below that of the run in this `folder`")
-	fs.StringVar(&f.maxRegression, "max-regression", "10%", "the `share` of the baseline's score that may be lost")
+	fs.StringVar(&f.maxRegression, "max-regression", fmt.Sprintf("%.0f%%", 100*defaultMaxRegression), "the `share` of the baseline's score that may be lost")
 	return f
 }
 
-// gates checks the flags against the run that they are for, and needs no load to have been sent.
-// steps are those of a buyer's journey. passLine is its default limit on every p99, or zero.
-func (f *gateFlags) gates(terms report.Terms, steps []wire.Step, passLine time.Duration) (report.Gates, error) {
-	g, err := latencyGates(f.fs, f.maxP99, steps, passLine)
+// apply returns g with each gate that a flag gives replaced. It checks the flags against the run
+// that they are for, and needs no load to have been sent. steps are those of a buyer's journey.
+func (f *gateFlags) apply(g report.Gates, terms report.Terms, steps []wire.Step) (report.Gates, error) {
+	latency, err := latencyGates(f.fs, f.maxP99, steps, g.MaxP99)
 	if err != nil {
 		return g, err
 	}
+	stepLimits := map[string]time.Duration{}
+	maps.Copy(stepLimits, g.StepP99)
+	maps.Copy(stepLimits, latency.StepP99)
+	g.MaxP99, g.StepP99 = latency.MaxP99, stepLimits
 	if f.fs.Changed("min-score") {
 		if f.minScore < 0 {
 			return g, errors.New("--min-score cannot be below 0")
 		}
 		g.MinScore = &f.minScore
 	}
-	if g.MinAccuracy, err = parseShare("--min-accuracy", f.minAccuracy); err != nil {
-		return g, err
+	if f.fs.Changed("min-accuracy") {
+		if g.MinAccuracy, err = parseShare("--min-accuracy", f.minAccuracy); err != nil {
+			return g, err
+		}
 	}
-	if g.MaxRegression, err = parseShare("--max-regression", f.maxRegression); err != nil {
-		return g, err
+	return f.applyBaseline(g, terms)
+}
+
+func (f *gateFlags) applyBaseline(g report.Gates, terms report.Terms) (_ report.Gates, err error) {
+	if f.fs.Changed("max-regression") || g.Baseline == nil {
+		if g.MaxRegression, err = parseShare("--max-regression", f.maxRegression); err != nil {
+			return g, err
+		}
 	}
 	switch {
 	case f.fs.Changed("baseline"):
 		g.Baseline, err = loadBaseline(f.baseline, terms)
+	case g.Baseline != nil:
 	case f.fs.Changed("max-regression"):
 		err = errors.New("--max-regression needs --baseline, the folder of the run to compare with")
+	default:
+		g.MaxRegression = 0
 	}
 	return g, err
 }
@@ -118,13 +146,13 @@ func addLatencyLimit(g *report.Gates, text string, steps []wire.Step) error {
 	return nil
 }
 
-func loadBaseline(dir string, terms report.Terms) (*report.Report, error) {
+func loadBaseline(dir string, terms report.Terms) (*report.Baseline, error) {
 	if dir == "" {
 		return nil, errors.New("--baseline is empty: name the folder of an earlier run")
 	}
 	baseline, err := report.Load(dir)
 	if err != nil {
-		return nil, fmt.Errorf("--baseline: %w", err)
+		return nil, fmt.Errorf("--baseline: %w", cmp.Or(refuseUnfinished(dir), err))
 	}
 	if differences := terms.Differences(baseline.Terms()); differences != "" {
 		return nil, fmt.Errorf("the baseline %s is not comparable with this run: it has %s. Use the same settings, or make a new baseline", dir, differences)
@@ -133,5 +161,5 @@ func loadBaseline(dir string, terms report.Terms) (*report.Report, error) {
 	if baseline.Verdict != checker.Pass || baseline.Score == 0 {
 		return nil, fmt.Errorf("the baseline %s has verdict %s and score %d: use a run that passed with a score", dir, baseline.Verdict, baseline.Score)
 	}
-	return baseline, nil
+	return baseline.Baseline(), nil
 }

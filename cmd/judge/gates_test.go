@@ -23,7 +23,7 @@ func parseGates(args ...string) (report.Gates, error) {
 	if err := fs.Parse(args); err != nil {
 		return report.Gates{}, err
 	}
-	return flags.gates(report.TermsOf(history.Settings{}, history.Data{}), []wire.Step{wire.Login, wire.Order}, time.Second)
+	return flags.apply(defaultGates(time.Second), report.TermsOf(history.Settings{}, history.Data{}), []wire.Step{wire.Login, wire.Order})
 }
 
 // savedReport returns a folder with the reports of a run.
@@ -47,7 +47,6 @@ func TestGateFlags(t *testing.T) {
 		"--max-p99 login=1m,2s --max-p99 order=1h": {
 			MinAccuracy: 0.9, MaxP99: 2 * time.Second, StepP99: limits{"login": time.Minute, "order": time.Hour}},
 	} {
-		want.MaxRegression = 0.1
 		if got, err := parseGates(strings.Fields(args)...); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gave %+v, %v; want %+v", args, got, err, want)
 		}

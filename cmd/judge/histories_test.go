@@ -47,7 +47,7 @@ func TestHistoriesOfEveryFormatStillOpen(t *testing.T) {
 			if err := os.CopyFS(dir, os.DirFS(folder)); err != nil {
 				t.Fatal(err)
 			}
-			_, output := printed(t, "report", dir)
+			_, output := printed(t, "report", dir, "--write")
 			got, want := readJudgement(t, filepath.Join(dir, "report.json")), readJudgement(t, filepath.Join(dir, "want.json"))
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s: got %+v, want %+v\n%s", folder, got, want, output)

@@ -34,6 +34,8 @@ type command struct {
 	examples string
 	// flags declares the command's flags and returns what to run once they are parsed.
 	flags func(fs *pflag.FlagSet) action
+	// results is what the command writes in its --out folder, if it has one.
+	results *resultKind
 }
 
 // action runs a command and returns its exit code. An error is a usage or set-up error, but
@@ -110,21 +112,32 @@ func (c command) flagSet() (*pflag.FlagSet, action) {
 
 func (c command) execute(ctx context.Context, std streams, args []string) (int, error) {
 	fs, run := c.flagSet()
+	err := c.parse(fs, args)
+	switch {
+	case err == nil:
+		return run(ctx, std, fs.Args())
+	case errors.Is(err, pflag.ErrHelp):
+		c.printHelp(std.out, fs)
+		return exitPassed, nil
+	case c.results != nil:
+		moveAsideAfterBadFlags(c.results, args, std.err)
+	}
+	return 0, err
+}
+
+func (c command) parse(fs *pflag.FlagSet, args []string) error {
 	for _, arg := range args {
 		// pflag would read -target as the shorthands t, a, r and so on.
 		name, _, _ := strings.Cut(arg, "=")
 		if len(name) > 2 && name[0] == '-' && fs.Lookup(name[1:]) != nil {
-			return 0, fmt.Errorf("flags take two dashes: write -%s", name)
+			return fmt.Errorf("flags take two dashes: write -%s", name)
 		}
 	}
-	switch err := fs.Parse(args); {
-	case errors.Is(err, pflag.ErrHelp):
-		c.printHelp(std.out, fs)
-		return exitPassed, nil
-	case err != nil:
-		return 0, fmt.Errorf("%w; see `judge %s --help`", err, c.name)
-	case c.args == "" && fs.NArg() > 0:
-		return 0, fmt.Errorf("this command takes only flags; see `judge %s --help`", c.name)
+	if err := fs.Parse(args); err != nil {
+		return fmt.Errorf("%w; see `judge %s --help`", err, c.name)
 	}
-	return run(ctx, std, fs.Args())
+	if c.args == "" && fs.NArg() > 0 {
+		return fmt.Errorf("this command takes only flags; see `judge %s --help`", c.name)
+	}
+	return nil
 }

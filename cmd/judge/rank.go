@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/pflag"
 
@@ -25,13 +26,20 @@ func rankFlags(fs *pflag.FlagSet) action {
 		if len(dirs) == 0 {
 			return 0, errors.New("name the folders of the runs to rank, as in `judge rank judge-results/*`")
 		}
-		entries := make([]report.Entry, len(dirs))
-		for i, dir := range dirs {
+		var entries []report.Entry
+		for _, dir := range dirs {
+			if err := refuseUnfinished(dir); err != nil {
+				fmt.Fprintf(std.err, "Not ranked: %v\n", err)
+				continue
+			}
 			r, err := report.Load(dir)
 			if err != nil {
 				return 0, err
 			}
-			entries[i] = r.Entry(dir)
+			entries = append(entries, r.Entry(dir))
+		}
+		if entries == nil {
+			return 0, errors.New("none of the folders holds a finished run")
 		}
 		board, err := report.Rank(entries)
 		if err != nil {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/spf13/pflag"
 
@@ -18,10 +17,11 @@ import (
 
 func reportCommand() command {
 	return command{
-		name: "report", args: "DIR", summary: "judge a saved run again, rewrite its reports and print one",
+		name: "report", args: "DIR", summary: "judge a saved run again and print its report",
 		examples: `
 judge report judge-results/mine
 judge report judge-results/mine --min-score 5000 --format markdown
+judge report judge-results/mine --waive cart-limit --write
 judge report judge-results/mine --format vegeta | vegeta plot > plot.html`,
 		flags: reportFlags,
 	}
@@ -34,6 +34,7 @@ type reporter struct {
 	gates  *gateFlags
 	strict bool
 	waive  []string
+	write  bool
 }
 
 func reportFlags(fs *pflag.FlagSet) action {
@@ -41,6 +42,11 @@ func reportFlags(fs *pflag.FlagSet) action {
 	fs.BoolVar(&r.strict, "strict", false, "fail on warnings too (default as in the run)")
 	fs.StringSliceVar(&r.waive, "waive", nil, "make this `rule` a warning; may be repeated (default as in the run)")
 	r.gates = addGateFlags(fs)
+	for _, name := range []string{"min-score", "min-accuracy", "max-p99", "baseline", "max-regression"} {
+		flag := fs.Lookup(name)
+		flag.Usage, flag.DefValue = flag.Usage+" (default as in the run)", ""
+	}
+	fs.BoolVar(&r.write, "write", false, "also rewrite the folder's reports, and save these flags as the run's")
 	return r.run
 }
 
@@ -50,6 +56,8 @@ type judged struct {
 	report  *report.Report
 	history *history.History // nil for a summary and its runs, which may not all fit in memory
 	runs    []judged
+	// oneOfSeveral marks a run of --runs.
+	oneOfSeveral bool
 }
 
 func (r *reporter) run(ctx context.Context, std streams, args []string) (int, error) {
@@ -59,30 +67,72 @@ func (r *reporter) run(ctx context.Context, std streams, args []string) (int, er
 	if err := checkRules(r.waive); err != nil {
 		return 0, err
 	}
-	// By default the heap may double, and a large history is most of it. Its requests hold no
-	// pointers, so collecting often costs little.
-	defer debug.SetGCPercent(debug.SetGCPercent(10))
-	j, err := r.judgeFolder(ctx, args[0])
+	dir := args[0]
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return 0, fmt.Errorf("%s is not a folder: name the one that `judge run` wrote", dir)
+	}
+	if r.write {
+		unlock, err := lockFolder(dir)
+		if err != nil {
+			return 0, err
+		}
+		defer unlock()
+	}
+	j, err := r.judgeFolder(ctx, dir)
 	if err != nil {
 		return 0, err
 	}
+	if err := r.applyGates(j, std.err); err != nil {
+		return 0, err
+	}
+	// Saving comes first, since a closed pipe ends the process.
+	if r.write {
+		if err := j.save(); err != nil {
+			return j.report.ExitCode(), err
+		}
+	}
+	return j.report.ExitCode(), j.print(std.out, r.format.chosen)
+}
+
+// applyGates holds the run to its saved gates, and to those that the flags put in their place.
+func (r *reporter) applyGates(j judged, messages io.Writer) error {
 	s, err := findSale(j.report.Scenario)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	gates, err := r.gates.gates(j.report.Terms(), s.steps, s.passLine)
+	gates, err := savedGates(j.dir, defaultGates(s.passLine), messages)
 	if err != nil {
-		return 0, err
+		return err
+	}
+	if gates, err = r.gates.apply(gates, j.report.Terms(), s.steps); err != nil {
+		return err
 	}
 	j.report.ApplyGates(gates)
-	// Saving comes first, since a closed pipe ends the process.
-	err = errors.Join(j.save(), j.print(std.out, r.format.chosen))
-	return j.report.ExitCode(), err
+	return nil
+}
+
+// savedGates returns the gates in a folder's criteria, or else those in its report, or else the defaults.
+func savedGates(dir string, defaults report.Gates, messages io.Writer) (report.Gates, error) {
+	criteria, err := report.LoadCriteria(dir)
+	if err == nil {
+		return *criteria.Gates, nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return defaults, err
+	}
+	saved, err := report.Load(dir)
+	if err == nil {
+		return saved.RecordedGates(), nil
+	}
+	if len(present(dir, []string{report.JSONFile})) > 0 {
+		fmt.Fprintf(messages, "warning: the run's gates cannot be read from %s, so the default ones apply\n", filepath.Join(dir, report.JSONFile))
+	}
+	return defaults, nil
 }
 
 func (r *reporter) judgeFolder(ctx context.Context, dir string) (judged, error) {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return judged{}, fmt.Errorf("%s is not a folder: name the one that `judge run` wrote", dir)
+	if err := refuseUnfinished(dir); err != nil {
+		return judged{}, err
 	}
 	j, err := r.judgeRun(dir)
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -103,6 +153,12 @@ func (r *reporter) judgeRun(dir string) (judged, error) {
 	if err != nil {
 		return judged{}, err
 	}
+	criteria, err := report.LoadCriteria(dir)
+	if err == nil {
+		h.Settings.Strict, h.Settings.Waive = criteria.Strict, criteria.Waive
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return judged{}, err
+	}
 	if r.fs.Changed("strict") {
 		h.Settings.Strict = r.strict
 	}
@@ -113,7 +169,7 @@ func (r *reporter) judgeRun(dir string) (judged, error) {
 	if err != nil {
 		return judged{}, err
 	}
-	return judged{dir: dir, report: report.Build(h, result), history: h}, nil
+	return judged{dir: dir, report: report.Build(h, result), history: h, oneOfSeveral: criteria.OneOfSeveral}, nil
 }
 
 // judgeRuns judges each run that a saved summary lists.
@@ -129,7 +185,7 @@ func (r *reporter) judgeRuns(ctx context.Context, dir string, saved *report.Repo
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return all, err
 		}
-		one.history = nil
+		one.history, one.oneOfSeveral = nil, true
 		all.runs, reports, folders = append(all.runs, one), append(reports, one.report), append(folders, run.Folder)
 	}
 	all.report = report.Aggregate(reports, folders)
@@ -138,7 +194,7 @@ func (r *reporter) judgeRuns(ctx context.Context, dir string, saved *report.Repo
 }
 
 func (j judged) save() error {
-	err := j.report.Save(j.dir)
+	err := saveReports(j.dir, j.report, j.oneOfSeveral)
 	for _, run := range j.runs {
 		err = errors.Join(err, run.save())
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,7 +43,7 @@ func TestReportPrintsWhatItSaves(t *testing.T) {
 	for format, file := range map[string]string{
 		"json": report.JSONFile, "junit": report.JUnitFile, "markdown": report.MarkdownFile, "html": report.HTMLFile,
 	} {
-		code, out := printed(t, "report", dir, "--format", format)
+		code, out := printed(t, "report", dir, "--write", "--format", format)
 		saved, err := os.ReadFile(filepath.Join(dir, file))
 		if code != exitFailed || err != nil || out != string(saved) || !strings.Contains(out, "418 teapot") {
 			t.Errorf("%s: exit %d, %v:\n%s", format, code, err, out)
@@ -56,8 +57,12 @@ func TestReportKeepsTheRunsWaiversUnlessTold(t *testing.T) {
 		flag   string
 		waived bool
 	}{{"--format=text", true}, {"--waive=", false}, {"--strict", true}, {"--waive=oversold", false}, {"--format=text", true}} {
-		printed(t, "report", dir, c.flag)
-		if r := loadedReport(t, dir); r.Findings[0].Waived != c.waived || r.Settings.Strict != (c.flag == "--strict") {
+		_, out := printed(t, "report", dir, c.flag, "--format=json")
+		var r report.Report
+		if err := json.Unmarshal([]byte(out), &r); err != nil {
+			t.Fatal(err)
+		}
+		if r.Findings[0].Waived != c.waived || r.Settings.Strict != (c.flag == "--strict") {
 			t.Errorf("%s gave %+v with %+v", c.flag, r.Findings[0], r.Settings)
 		}
 	}
@@ -81,7 +86,7 @@ func savedRuns(t *testing.T, folders ...string) string {
 
 func TestReportOfSeveralRuns(t *testing.T) {
 	dir := savedRuns(t, "run-1", "run-2")
-	code, out := printed(t, "report", dir)
+	code, out := printed(t, "report", dir, "--write")
 	if code != exitFailed || !strings.Contains(out, "in run-1, run-2") || !strings.Contains(out, "Only 2 of the 3") {
 		t.Errorf("exit %d:\n%s", code, out)
 	}
@@ -103,8 +108,8 @@ func TestReportRefuses(t *testing.T) {
 		"is not a folder":            {filepath.Join(whole, historyFile)},
 		"has no history":             {t.TempDir()},
 		"cut short":                  {cut},
-		"there is no rule":           {whole, "--waive", "oversell"},
-		"no such step":               {whole, "--max-p99", "hold=1s"},
+		"there is no rule":           {whole, "--write", "--waive", "oversell"},
+		"no such step":               {whole, "--write", "--max-p99", "hold=1s"},
 		"for vegeta name one":        {savedRuns(t, "run-1"), "--format", "vegeta"},
 		"outside it":                 {savedRuns(t, "../elsewhere")},
 	} {

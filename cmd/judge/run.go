@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -28,7 +27,7 @@ judge run --target http://a:8080,http://b:8080 --data ./data
 judge run --target http://a:8080 --workers 4 --nats-listen 10.0.0.5:4722
 judge run --app ./my-entry --min-score 4000 --runs 3
 judge run --target http://a:8080 --scenario seat --rate spike:50/s --duration 20s`,
-		flags: runFlags,
+		flags: runFlags, results: runResults,
 	}
 }
 
@@ -47,6 +46,8 @@ type runner struct {
 	runs  int
 
 	due []time.Duration
+	// saveErr is why a history or a report could not be saved.
+	saveErr error
 }
 
 func runFlags(fs *pflag.FlagSet) action {
@@ -68,30 +69,51 @@ func runFlags(fs *pflag.FlagSet) action {
 }
 
 func (r *runner) run(ctx context.Context) (int, error) {
+	if err := refuseBaselineInside(r.out, r.gates.baseline); err != nil {
+		return 0, err
+	}
+	folder := r.folder(r.out)
+	defer folder.release()
+	if err := folder.claimIfPresent(); err != nil {
+		return 0, err
+	}
 	if err := r.prepare(ctx); err != nil {
 		return 0, err
 	}
 	data := history.Data{Users: len(r.config.Data.Users), Goods: r.config.Data.Goods}
-	gates, err := r.gates.gates(report.TermsOf(r.config.Settings, data), r.sale.steps, r.sale.passLine)
+	gates, err := r.gates.apply(defaultGates(r.sale.passLine), report.TermsOf(r.config.Settings, data), r.sale.steps)
 	if err != nil {
 		return 0, err
 	}
-	dir, err := makeRunFolder(r.out)
-	if err != nil {
+	if err := folder.claim(); err != nil {
 		return 0, err
 	}
 	var result *report.Report
 	if err = r.fleet.open(ctx, r.std.err, &r.config); err == nil {
-		result, err = r.repeat(ctx, dir)
+		result, err = r.repeat(ctx, folder.path, gates)
 	}
 	r.fleet.close(r.std.err)
-	if result == nil {
-		_ = os.Remove(dir) // only if nothing was written in it
+	if err != nil {
 		return 0, err
 	}
-	result.ApplyGates(gates)
-	err = errors.Join(err, result.Save(dir), result.WriteText(r.std.out))
-	fmt.Fprintf(r.std.err, "\nThe history and reports are in %s\n", dir)
+	return r.publish(folder.path, result)
+}
+
+func (r *runner) folder(path string) *outFolder {
+	return &outFolder{path: path, kind: runResults, writesLogs: r.target.launches(), messages: r.std.err}
+}
+
+// publish saves and prints the reports. A run whose files could not all be saved does not pass.
+func (r *runner) publish(dir string, result *report.Report) (int, error) {
+	saveErr := errors.Join(r.saveErr, result.Save(dir))
+	if saveErr != nil && result.Result() == checker.Pass {
+		result.AddDoubt(notSaved)
+		saveErr = errors.Join(saveErr, runResults.removeReports(dir))
+	}
+	err := errors.Join(saveErr, result.WriteText(r.std.out))
+	if saveErr == nil {
+		fmt.Fprintf(r.std.err, "\nThe history and reports are in %s\n", dir)
+	}
 	return result.ExitCode(), err
 }
 
@@ -135,58 +157,79 @@ func (r *runner) schedule() error {
 	return nil
 }
 
-// repeat makes every run. If a later one cannot be set up, it returns the error with what there is.
-func (r *runner) repeat(ctx context.Context, dir string) (*report.Report, error) {
+// repeat makes every run, and holds the outcome to the gates. It returns an error only if the first
+// run could not be made.
+func (r *runner) repeat(ctx context.Context, dir string, gates report.Gates) (*report.Report, error) {
 	if r.runs == 1 {
-		return r.once(ctx, r.config, dir)
+		return r.once(ctx, r.config, dir, gates)
 	}
 	var reports []*report.Report
 	var folders []string
-	var err error
-	for config := r.config; len(reports) < r.runs && err == nil && (ctx.Err() == nil || reports == nil); {
-		folder := fmt.Sprintf("run-%d", len(reports)+1)
+	for config := r.config; len(reports) < r.runs; {
+		folder := runSubfolder(len(reports) + 1)
 		fmt.Fprintf(r.std.err, "run %d of %d\n", len(reports)+1, r.runs)
-		var one *report.Report
-		if _, err = makeRunFolder(filepath.Join(dir, folder)); err == nil {
-			one, err = r.once(ctx, config, filepath.Join(dir, folder))
+		one, err := r.oneOfSeveral(ctx, config, filepath.Join(dir, folder))
+		if err != nil && reports == nil {
+			return nil, err
 		}
-		if one != nil {
-			reports, folders = append(reports, one), append(folders, folder)
-			err = errors.Join(err, one.Save(filepath.Join(dir, folder)))
-			if slices.ContainsFunc(one.Workers, func(w report.Worker) bool { return w.Lost }) {
-				break // no later run could make the whole conclusive
-			}
+		if err != nil {
+			fmt.Fprintf(r.std.err, "%s could not be made: %v\n", folder, err)
+			break
 		}
-		if config.Settings.Seed++; r.generates() {
+		reports, folders = append(reports, one), append(folders, folder)
+		lostWorker := slices.ContainsFunc(one.Workers, func(w report.Worker) bool { return w.Lost })
+		if lostWorker || r.saveErr != nil || ctx.Err() != nil {
+			break // no later run could make the whole conclusive
+		}
+		config.Settings.Seed++
+		if r.generates() {
 			config.Data = r.freshData(config.Settings.Seed)
 		}
 	}
-	if reports == nil {
-		return nil, err
-	}
 	all := report.Aggregate(reports, folders)
-	if len(reports) < r.runs && all.Verdict == checker.Pass {
-		all.Verdict = checker.Inconclusive
-		all.Doubts = append(all.Doubts, fmt.Sprintf("Only %d of the %d runs were made.", len(reports), r.runs))
+	if len(reports) < r.runs {
+		all.AddDoubt(fmt.Sprintf("Only %d of the %d runs were made.", len(reports), r.runs))
 	}
-	// A history left here by an earlier single run would be taken for this one's.
-	if stale := os.Remove(filepath.Join(dir, historyFile)); !os.IsNotExist(stale) {
-		err = errors.Join(err, stale)
-	}
-	return all, err
+	all.ApplyGates(gates)
+	r.saveErr = errors.Join(r.saveErr, saveCriteria(dir, all, false))
+	return all, nil
 }
 
-// once makes one run and saves its history.
-func (r *runner) once(ctx context.Context, config scenario.Config, dir string) (*report.Report, error) {
+// oneOfSeveral makes one run of --runs, with its own folder and reports but no gates.
+func (r *runner) oneOfSeveral(ctx context.Context, config scenario.Config, dir string) (*report.Report, error) {
+	folder := r.folder(dir)
+	defer folder.release()
+	if err := folder.claim(); err != nil {
+		return nil, err
+	}
+	one, err := r.once(ctx, config, dir, report.Gates{})
+	if err == nil {
+		r.saveErr = errors.Join(r.saveErr, one.Save(dir))
+	}
+	return one, err
+}
+
+// once makes one run, and saves its criteria and its history.
+func (r *runner) once(ctx context.Context, config scenario.Config, dir string, gates report.Gates) (*report.Report, error) {
 	t, err := r.start(ctx, config, dir)
 	if err != nil {
 		return nil, err
 	}
 	h, err := r.drive(ctx, config, t)
-	if err = errors.Join(err, t.stop()); h == nil {
-		return nil, err
+	stopErr := t.stop()
+	if err != nil {
+		return nil, errors.Join(err, stopErr)
 	}
-	return report.Build(h, checker.Check(h, r.sale.rules)), errors.Join(err, saveHistory(dir, h))
+	if stopErr != nil {
+		fmt.Fprintf(r.std.err, "warning: could not clean up after the started servers: %v\n", stopErr)
+	}
+	result := report.Build(h, checker.Check(h, r.sale.rules))
+	result.ApplyGates(gates)
+	// The criteria come first: judged without them, the history could pass a run that missed a gate.
+	if r.saveErr = saveCriteria(dir, result, r.runs > 1); r.saveErr == nil {
+		r.saveErr = saveHistory(dir, h)
+	}
+	return result, nil
 }
 
 func (r *runner) drive(ctx context.Context, config scenario.Config, t *target) (*history.History, error) {

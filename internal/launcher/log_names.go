@@ -1,0 +1,10 @@
+package launcher
+
+// LogNames returns the name of every log that a cluster may write in its Spec.LogDir.
+func LogNames() []string {
+	names := []string{redisLog, mariaDBLog}
+	for i := range MaxNodes {
+		names = append(names, nodeLog(i+1))
+	}
+	return names
+}

@@ -1,0 +1,124 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"flashjudge/internal/atomicfile"
+	"flashjudge/internal/wire"
+)
+
+// CriteriaFile holds a run's Criteria. It is apart from the reports, so that they can be made again.
+const CriteriaFile = "criteria.json"
+
+// Criteria are all that a run's result depends on besides its history.
+type Criteria struct {
+	Schema int      `json:"schema"`
+	Gates  *Gates   `json:"gates"`
+	Strict bool     `json:"strict"`
+	Waive  []string `json:"waive,omitempty"`
+	// OneOfSeveral marks a run of --runs. The gates apply to the summary of all the runs.
+	OneOfSeveral bool `json:"one_of_several,omitempty"`
+}
+
+// Criteria returns what the report was judged by.
+func (r *Report) Criteria() Criteria {
+	return Criteria{Schema: Schema, Gates: &r.applied, Strict: r.Settings.Strict, Waive: r.Settings.Waive}
+}
+
+// Save writes the criteria into dir, which must exist.
+func (c Criteria) Save(dir string) error {
+	return atomicfile.Write(filepath.Join(dir, CriteriaFile), func(w io.Writer) error { return newJSONEncoder(w).Encode(c) })
+}
+
+// LoadCriteria reads the criteria in dir. The error is fs.ErrNotExist if there are none.
+func LoadCriteria(dir string) (Criteria, error) {
+	path := filepath.Join(dir, CriteriaFile)
+	f, err := os.Open(path)
+	if err != nil {
+		return Criteria{}, err
+	}
+	defer f.Close()
+	c, err := decodeCriteria(io.LimitReader(f, maxJSONSize))
+	if err != nil {
+		return c, fmt.Errorf("%s is damaged (%w): copy it again, or remove it to use the gates in %s", path, err, JSONFile)
+	}
+	return c, nil
+}
+
+func decodeCriteria(from io.Reader) (c Criteria, err error) {
+	if err := json.NewDecoder(from).Decode(&c); err != nil {
+		return c, err
+	}
+	if c.Schema != Schema || c.Gates == nil {
+		return c, errors.New("it has no gates of a schema that this judge reads")
+	}
+	return c, nil
+}
+
+// RecordedGates works out a run's gates from their results, for a folder with no CriteriaFile.
+func (r *Report) RecordedGates() Gates {
+	g := Gates{StepP99: map[string]time.Duration{}}
+	for _, gate := range r.Gates {
+		switch gate.Name {
+		case scoreGate:
+			g.MinScore = new(int(gate.Limit))
+		case accuracyGate:
+			g.MinAccuracy = gate.Limit
+		case regressionGate:
+			g.Baseline, g.MaxRegression = recordedBaseline(gate)
+		case latencyGate:
+			g.StepP99[gate.Step] = time.Duration(math.Round(gate.Limit * float64(time.Millisecond)))
+		}
+	}
+	g.MaxP99 = r.generalLimit(g.StepP99)
+	delete(g.StepP99, "")
+	for _, s := range r.Steps {
+		if g.StepP99[s.Name] == g.MaxP99 {
+			delete(g.StepP99, s.Name)
+		}
+	}
+	return g
+}
+
+// generalLimit returns the commonest of the steps' limits, or zero if some step had none.
+func (r *Report) generalLimit(limits map[string]time.Duration) time.Duration {
+	steps := slices.DeleteFunc(slices.Clone(r.Steps), func(s Step) bool { return s.Name == wire.Admin.String() })
+	general, uses := limits[""], map[time.Duration]int{}
+	for _, s := range steps {
+		limit, gated := limits[s.Name]
+		if !gated {
+			return 0
+		}
+		uses[limit]++
+		if uses[limit] > uses[general] {
+			general = limit
+		}
+	}
+	return general
+}
+
+var baselineInSummary = regexp.MustCompile(`the baseline's ([\d,]+) less ([\d.]+)%`)
+
+// recordedBaseline reads the baseline's score and the allowed regression from a gate's summary. If
+// they do not give the gate's limit, the limit itself stands in for the baseline.
+func recordedBaseline(gate Gate) (*Baseline, float64) {
+	if m := baselineInSummary.FindStringSubmatch(gate.Summary); m != nil {
+		score, scoreErr := strconv.Atoi(strings.ReplaceAll(m[1], ",", ""))
+		share, shareErr := strconv.ParseFloat(m[2]+"e-2", 64)
+		if scoreErr == nil && shareErr == nil && reduced(score, share) == int(gate.Limit) {
+			return &Baseline{Score: score}, share
+		}
+	}
+	return &Baseline{Score: int(gate.Limit)}, 0
+}
