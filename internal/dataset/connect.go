@@ -6,9 +6,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,8 +38,7 @@ func MySQLConfig(source string) (*mysql.Config, error) {
 		return nil, err
 	}
 	address := net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), "3306"))
-	// Options such as tls=true are the driver's own, so it parses them.
-	cfg, err := mysql.ParseDSN("tcp(" + address + ")/?" + u.Query().Encode())
+	cfg, err := parseOptions(address, u.RawQuery)
 	if err != nil {
 		return nil, fmt.Errorf("the MySQL URL has a bad option: %w", err)
 	}
@@ -48,6 +49,41 @@ func MySQLConfig(source string) (*mysql.Config, error) {
 	cfg.InterpolateParams = true // one round trip for a statement, not three
 	cfg.Logger = &mysql.NopLogger{}
 	return cfg, nil
+}
+
+// parseOptions returns the settings that a URL's query asks for.
+func parseOptions(address, query string) (*mysql.Config, error) {
+	options, err := url.ParseQuery(query)
+	if err != nil {
+		return nil, errors.New("options are NAME=VALUE, percent-encoded and joined by &")
+	}
+	forDriver := url.Values{}
+	for name, values := range options {
+		switch {
+		case len(values) > 1:
+			return nil, fmt.Errorf("%q is given more than once", name)
+		case name == "strict": // the driver has removed it, and panics
+			return nil, unknownOption(name)
+		case name != sslModeOption && name != sslCAOption:
+			forDriver[name] = values
+		}
+	}
+	if !options.Has("charset") && !options.Has("collation") {
+		forDriver.Set("charset", charset) // a server may ignore the one in the handshake
+	}
+	cfg, err := mysql.ParseDSN("tcp(" + address + ")/?" + forDriver.Encode())
+	if err != nil {
+		return nil, err
+	}
+	// The driver would log in, and then send the options that it does not know in a SET statement.
+	if len(cfg.Params) > 0 {
+		return nil, unknownOption(slices.Sorted(maps.Keys(cfg.Params))[0])
+	}
+	return cfg, applySSLMode(cfg, options)
+}
+
+func unknownOption(name string) error {
+	return fmt.Errorf("unknown option %q; use ssl-mode, ssl-ca or a parameter of go-sql-driver/mysql, such as timeout", name)
 }
 
 func mysqlURL(source string) (*url.URL, error) {
@@ -75,6 +111,7 @@ func mysqlURL(source string) (*url.URL, error) {
 }
 
 // OpenMySQL connects to a mysql:// URL or the word mysql, and checks that the server answers.
+// Its connections use autocommit and REPEATABLE READ, whatever the server's defaults.
 func OpenMySQL(ctx context.Context, source string) (*sql.DB, error) {
 	cfg, err := MySQLConfig(source)
 	if err != nil {
@@ -89,7 +126,7 @@ func ConnectMySQL(ctx context.Context, cfg *mysql.Config) (*sql.DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", describeMySQL(cfg), err)
 	}
-	db := sql.OpenDB(connector)
+	db := sql.OpenDB(sessionConnector{connector})
 	// The driver's timeout covers only the dial, not a port that accepts and then says nothing.
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(cfg.Timeout, connectTimeout))
 	defer cancel()

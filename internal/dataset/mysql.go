@@ -93,6 +93,10 @@ func CreateMySQL(ctx context.Context, dest string) (*sql.DB, error) {
 	if IsSystemDatabase(cfg.DBName) {
 		return nil, fmt.Errorf("%s is the server's own database; name another", describeMySQL(cfg))
 	}
+	// The text that we write is UTF-8, even if the URL names another character set.
+	if err := cfg.Apply(mysql.Charset(charset, "")); err != nil {
+		return nil, err
+	}
 	db, err := ConnectMySQL(ctx, cfg)
 	if !isMySQLError(err, unknownDatabase) {
 		return db, err
@@ -169,19 +173,9 @@ func checkReplaceable(ctx context.Context, db *sql.DB, t *table, force bool) (ex
 
 // fillTables makes and fills the dataset's tables under the given names.
 func (d *Dataset) fillTables(ctx context.Context, db *sql.DB, names []string) error {
-	conn, err := db.Conn(ctx) // the session's settings must hold for every statement
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
 	run := func(statement string) error {
-		_, err := conn.ExecContext(ctx, statement)
+		_, err := db.ExecContext(ctx, statement)
 		return err
-	}
-	for _, s := range sessionSetup {
-		if err := run(s); err != nil {
-			return err
-		}
 	}
 	for i, t := range d.tables() {
 		if err := run(t.create(names[i])); err != nil {

@@ -10,9 +10,6 @@ import (
 // statementSize keeps an INSERT well under the smallest default of max_allowed_packet, 1 MiB.
 const statementSize = 256 << 10
 
-// sessionSetup makes the server read our strings as we wrote them, whatever its own defaults.
-var sessionSetup = []string{"SET NAMES utf8mb4", "SET SESSION sql_mode = 'STRICT_ALL_TABLES', autocommit = 1"}
-
 var stringEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`)
 
 func (d *Dataset) writeDump(ctx context.Context, w io.Writer) error {
@@ -27,7 +24,7 @@ func (d *Dataset) writeDump(ctx context.Context, w io.Writer) error {
 		}
 		return ctx.Err()
 	}
-	if err := emit(sessionSetup...); err != nil {
+	if err := emit(append([]string{"SET NAMES " + charset}, sessionSetup...)...); err != nil {
 		return err
 	}
 	for _, t := range d.tables() {
@@ -60,7 +57,8 @@ func (t *table) create(name string) string {
 		}
 		fmt.Fprintf(&s, "  `%s` %s,\n", c.name, kind)
 	}
-	s.WriteString("  PRIMARY KEY (`id`)\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4")
+	// A unique name takes up to 1,020 bytes, and the older row formats limit a key to 767.
+	s.WriteString("  PRIMARY KEY (`id`)\n) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=" + charset)
 	return s.String()
 }
 

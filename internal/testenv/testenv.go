@@ -31,6 +31,21 @@ func MariaDB(t testing.TB, args ...string) *launcher.Server {
 	return serve(t, launcher.StartMariaDB, args)
 }
 
+// UnusualMariaDBDefaults are arguments for MariaDB. Each breaks a client that relies on the usual
+// default of that setting.
+var UnusualMariaDBDefaults = []string{
+	"--autocommit=0",
+	"--completion-type=CHAIN",
+	"--transaction-isolation=READ-UNCOMMITTED",
+	"--sql-mode=ANSI,NO_BACKSLASH_ESCAPES,EMPTY_STRING_IS_NULL",
+	"--sql-safe-updates=1",
+	"--max-join-size=10",
+	"--default-storage-engine=MyISAM",
+	"--innodb-default-row-format=COMPACT",
+	"--character-set-server=latin1",
+	"--skip-character-set-client-handshake",
+}
+
 type starter func(context.Context, launcher.ServerOptions) (*launcher.Server, error)
 
 func serve(t testing.TB, start starter, args []string) *launcher.Server {
