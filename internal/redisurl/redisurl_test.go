@@ -19,3 +19,11 @@ func TestPartOfAPasswordIsNotTakenForTheHost(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOptionThatWouldBeIgnoredIsRefused(t *testing.T) {
+	for _, query := range []string{"ssl=true", "tls=true", "db=1;ssl=true"} {
+		if _, err := Parse("redis://:4711@127.0.0.1?" + query); err == nil || strings.Contains(err.Error(), "4711") {
+			t.Errorf("%s: got %v", query, err)
+		}
+	}
+}
