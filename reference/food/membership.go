@@ -81,7 +81,12 @@ func openShared(ctx context.Context, env *reference.Env, m *menu) (*shared, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &shared{env: env, menu: m, client: client}
+	lists, err := reference.DialRedisTimeout(ctx, env.Redis, listTimeout)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	s := &shared{env: env, menu: m, client: client, lists: lists}
 	s.queue.Send = s.send
 	for _, name := range []string{"sale", "stock", "shares", "carts", "orders"} {
 		s.keys = append(s.keys, env.Prefix+"food:"+name)

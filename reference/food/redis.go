@@ -52,6 +52,7 @@ type shared struct {
 	env    *reference.Env
 	menu   *menu
 	client rueidis.Client
+	lists  rueidis.Client // for the list of all orders, which may wait longer
 	keys   []string
 	queue  reference.Queue
 	member atomic.Pointer[membership]
@@ -116,15 +117,16 @@ func (s *shared) appendOrders(c *reference.Call, user int32) error {
 		return err
 	}
 	var read rueidis.Completed
-	timeout := reference.StoreTimeout
+	client, timeout := s.client, reference.StoreTimeout
 	if user == reference.Everyone {
-		read, timeout = s.client.B().Hvals().Key(s.keys[ordersKey]).Build(), listTimeout
+		client, timeout = s.lists, listTimeout
+		read = client.B().Hvals().Key(s.keys[ordersKey]).Build()
 	} else {
-		read = s.client.B().Hmget().Key(s.keys[ordersKey]).Field(strconv.Itoa(int(user))).Build()
+		read = client.B().Hmget().Key(s.keys[ordersKey]).Field(strconv.Itoa(int(user))).Build()
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	replies := s.client.DoMulti(ctx, read, s.client.B().Hmget().Key(s.keys[saleKey]).Field("id", "lost").Build())
+	replies := client.DoMulti(ctx, read, client.B().Hmget().Key(s.keys[saleKey]).Field("id", "lost").Build())
 	orders, err := replies[0].AsStrSlice()
 	state, stateErr := replies[1].AsStrSlice()
 	if err := errors.Join(err, stateErr); err != nil {
@@ -147,6 +149,7 @@ func (s *shared) close() {
 		stop()
 	}
 	s.client.Close()
+	s.lists.Close()
 }
 
 func (s *shared) do(command rueidis.Completed) rueidis.RedisResult {

@@ -2,8 +2,10 @@ package food
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"flashjudge/internal/testenv"
 	"flashjudge/internal/wire"
@@ -108,4 +110,16 @@ func TestRedisGoesDown(t *testing.T) {
 			sellOut(t, nodes, 1, startingStock)
 		})
 	}
+}
+
+func TestAdminListOutwaitsABusyRedis(t *testing.T) {
+	t.Parallel()
+	url := testenv.Redis(t).URL
+	nodes := start(t, reference.Options{Redis: url}, 1).URLs
+	expect(t, login(t, nodes, 2).buy(1).status, http.StatusOK)
+	// Longer than any other request waits, and than the client's keep-alive ping would on top.
+	pause := 2*reference.StoreTimeout + 500*time.Millisecond
+	command(t, url, "CLIENT", "PAUSE", fmt.Sprint(pause.Milliseconds()), "ALL")
+	time.Sleep(2 * refreshEvery) // so that the list arrives behind a refresh that will time out
+	expect(t, sold(t, nodes, 1), 1)
 }
