@@ -9,6 +9,7 @@ import (
 	"log"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -90,8 +91,37 @@ func (o *serveOptions) serve(ctx context.Context, std streams) (err error) {
 		return err
 	}
 	defer server.Close()
+	warning := exposureWarning(listeners, o.Data)
+	if warning != "" {
+		o.Log.Print(warning)
+	}
 	o.Log.Printf("the %s sale is on %s", sale.Name, strings.Join(listeners.URLs(), ","))
 	return server.Serve(ctx, listeners)
+}
+
+// exposureWarning returns a warning if other machines can reach the server and its data has the
+// passwords of the built-in dataset, which are public. Otherwise it returns "".
+func exposureWarning(listeners reference.Listeners, data *dataset.Dataset) string {
+	exposed := slices.DeleteFunc(slices.Clone(listeners), func(l net.Listener) bool {
+		address, ok := l.Addr().(*net.TCPAddr)
+		return ok && address.IP.IsLoopback()
+	})
+	if len(exposed) == 0 {
+		return ""
+	}
+	builtIn := dataset.Generate(dataset.Spec{Users: 2}).Users
+	admin, buyer := builtIn[0], builtIn[1]
+	var risk string
+	switch {
+	case data.Users[0].Password == admin.Password:
+		risk = "the administrator has the default password, so anyone there can log in and read every order"
+	case slices.Contains(data.Users, buyer):
+		risk = "the users have the built-in passwords, so anyone there can log in and order"
+	default:
+		return ""
+	}
+	return fmt.Sprintf("warning: other machines can reach %s, and %s; listen on 127.0.0.1, or give --data with other passwords",
+		strings.Join(exposed.URLs(), ","), risk)
 }
 
 func (o *serveOptions) addresses() []string {
