@@ -3,6 +3,7 @@ package reference
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"sync"
@@ -21,7 +22,7 @@ func (s *Server) serveConns(ctx context.Context, listener net.Listener, node int
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			conns.Go(func() { s.serveConn(ctx, conn, node) })
+			conns.Go(func() { s.serveConn(ctx, conn, inbox{}, node) })
 		case !errors.Is(err, net.ErrClosed):
 			time.Sleep(acceptPause)
 		case ctx.Err() != nil:
@@ -32,7 +33,8 @@ func (s *Server) serveConns(ctx context.Context, listener net.Listener, node int
 	}
 }
 
-func (s *Server) serveConn(ctx context.Context, conn net.Conn, node int) {
+// serveConn serves a connection, starting with what has already been read from it.
+func (s *Server) serveConn(ctx context.Context, conn net.Conn, in inbox, node int) {
 	s.open.Add(1)
 	defer s.open.Add(-1)
 	defer conn.Close()
@@ -40,44 +42,62 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn, node int) {
 		_ = conn.SetReadDeadline(time.Now())
 		time.AfterFunc(drainTime, func() { _ = conn.Close() })
 	})()
-	var in inbox
 	for {
+		keep, linger := s.answer(conn, &in, node)
+		if linger {
+			lingerClose(ctx, conn)
+		}
 		wait := s.idle
 		if len(in.data) > 0 {
 			wait = defaultIdle
 		}
-		_ = conn.SetReadDeadline(time.Now().Add(wait))
-		if ctx.Err() != nil { // checked second, or the line above could undo the shutdown's deadline
+		if !keep || !setReadTimeout(ctx, conn, wait) {
 			return
 		}
 		in.data = slices.Grow(in.data, 512)
 		n, err := conn.Read(in.data[len(in.data):cap(in.data)])
 		in.data = in.data[:len(in.data)+n]
-		if err != nil || !s.answer(conn, &in, node) {
+		if err != nil {
 			return
 		}
 	}
 }
 
+// setReadTimeout returns false if the server is shutting down.
+func setReadTimeout(ctx context.Context, conn net.Conn, timeout time.Duration) bool {
+	_ = conn.SetReadDeadline(time.Now().Add(timeout))
+	return ctx.Err() == nil // checked second, or the line above could undo the shutdown's deadline
+}
+
+// lingerClose ends our side of a connection, and discards input until the client ends its side.
+// Closing with unread input would send a reset, which can destroy the last reply (RFC 9112, 9.6).
+func lingerClose(ctx context.Context, conn net.Conn) {
+	tcp, ok := conn.(interface{ CloseWrite() error })
+	if ok && tcp.CloseWrite() == nil && setReadTimeout(ctx, conn, lingerTime) {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}
+
 var exchanges = sync.Pool{New: func() any { return newExchange() }}
 
-// answer replies to the whole requests in the inbox, and reports whether to keep the connection.
-func (s *Server) answer(conn net.Conn, in *inbox, node int) bool {
+// answer replies to the whole requests in the inbox, and reports whether to keep the connection
+// and, if not, whether to linger before closing it.
+func (s *Server) answer(conn net.Conn, in *inbox, node int) (keep, linger bool) {
 	x := exchanges.Get().(*exchange)
 	defer exchanges.Put(x)
 	buffer := in.data
 	for more := true; more && len(in.data) > 0; {
-		more = x.run(s.handle, in, node)
+		more = x.run(s, in, node)
 		if len(x.out) > 0 {
 			_ = conn.SetWriteDeadline(time.Now().Add(defaultIdle))
 			if _, err := conn.Write(x.out); err != nil {
-				return false
+				return false, false
 			}
 		}
 		if x.last {
-			return false
+			return false, x.linger
 		}
 	}
 	in.data = append(buffer[:0], in.data...)
-	return true
+	return true, false
 }

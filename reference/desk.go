@@ -32,19 +32,25 @@ func newDesk(env *Env, shop *Shop) *desk {
 	return d
 }
 
+// steps returns the endpoints that this sale has.
+func (d *desk) steps() []wire.Step {
+	var steps []wire.Step
+	for step := range wire.StepCount {
+		if step == wire.Login || d.routes[step] != nil {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
 func (d *desk) handle(c *Call) {
 	if c.Step == wire.Login {
 		d.login(c)
 		return
 	}
-	route := d.routes[c.Step]
-	if route == nil {
-		c.Fail(http.StatusNotFound)
-		return
-	}
 	if c.User = d.env.UserOf(c.Token); c.User == 0 {
 		c.Refuse(wire.InvalidToken)
-	} else if err := route(c); err != nil {
+	} else if err := d.routes[c.Step](c); err != nil {
 		c.Fail(http.StatusServiceUnavailable)
 	}
 }

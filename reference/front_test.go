@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -52,13 +51,8 @@ func onBothFronts(t *testing.T, test func(t *testing.T, conn net.Conn, token str
 			if err != nil {
 				t.Fatal(err)
 			}
-			conn, err := net.Dial("tcp", strings.TrimPrefix(cluster.URLs[0], "http://"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer conn.Close()
 			defer cluster.Close() // with the connection still open
-			_ = conn.SetDeadline(time.Now().Add(time.Minute))
+			conn := dial(t, strings.TrimPrefix(cluster.URLs[0], "http://"))
 			test(t, conn, token)
 		})
 	}
@@ -81,10 +75,11 @@ func expectReply(t *testing.T, r *bufio.Reader, status int, prefix string) []byt
 func TestPipelinedRequestsAndLongReplies(t *testing.T) {
 	onBothFronts(t, func(t *testing.T, conn net.Conn, token string) {
 		order := "POST /orders HTTP/1.1\r\nHost: a\r\naccess-token: " + token + "\r\nContent-Length: 1\r\n\r\n"
-		list := "GET /admin/orders?access_token=" + token + " HTTP/1.1\r\nHost: a\r\n"
-		fmt.Fprint(conn, order+"x"+order+"y"+list+"\r\n"+order+"z"+list+"Connection: close\r\n\r\n")
+		list := "/orders?access_token=" + token + " HTTP/1.1\r\nHost: a\r\n"
+		own, all := "GET "+list, "GET /admin"+list
+		fmt.Fprint(conn, order+"x"+order+"y"+own+"\r\n"+order+"z"+all+"\r\n"+order+"w"+own+"Connection: close\r\n\r\n")
 		r := bufio.NewReader(conn)
-		for _, want := range []string{"x", "y", "[", "z", "["} {
+		for _, want := range []string{"x", "y", "[", "z", "[", "w", "["} {
 			if body := expectReply(t, r, 200, want); want == "[" && len(body) != listSize+2 {
 				t.Fatalf("the list has %d bytes", len(body))
 			}
@@ -108,18 +103,18 @@ func TestContinueThenLimit(t *testing.T) {
 	})
 }
 
-func echoBody(c *Call) { c.Reply = append(c.Reply, c.Body...) }
+var echoServer = &Server{steps: []wire.Step{wire.Login}, handle: func(c *Call) { c.Reply = append(c.Reply, c.Body...) }}
 
 func TestRequestsSplitAtAnyByte(t *testing.T) {
 	x := newExchange()
 	for _, request := range requests {
 		for cut := 1; cut < len(request); cut++ {
 			in := inbox{data: []byte(request[:cut])}
-			if x.run(echoBody, &in, 0) {
+			if x.run(echoServer, &in, 0) {
 				t.Fatalf("%q was answered with %q", request[:cut], x.out)
 			}
 			in.data = append(in.data, request[cut:]...)
-			if !x.run(echoBody, &in, 0) || !bytes.HasSuffix(x.out, []byte(loginBody)) || len(in.data) > 0 {
+			if !x.run(echoServer, &in, 0) || !bytes.HasSuffix(x.out, []byte(loginBody)) || len(in.data) > 0 {
 				t.Fatalf("%q was answered with %q", request, x.out)
 			}
 		}
@@ -134,7 +129,7 @@ func FuzzExchange(f *testing.F) {
 	x := newExchange()
 	f.Fuzz(func(t *testing.T, data []byte) {
 		in := inbox{data: data}
-		if !x.run(echoBody, &in, 0) {
+		if !x.run(echoServer, &in, 0) {
 			if len(data) >= MaxRequest {
 				t.Fatal("waiting for more than the limit")
 			}
@@ -165,6 +160,6 @@ func BenchmarkExchange(b *testing.B) {
 	x, request := newExchange(), []byte(requests[0])
 	b.ReportAllocs()
 	for b.Loop() {
-		x.run(echoBody, &inbox{data: request}, 0)
+		x.run(echoServer, &inbox{data: request}, 0)
 	}
 }

@@ -1,10 +1,12 @@
 package reference
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -37,8 +39,14 @@ func (s *Server) serveLoops(ctx context.Context, listener net.Listener, node int
 	}
 	defer unix.Close(fd)
 	group, ctx := errgroup.WithContext(ctx)
+	serveOffLoop := func(conn net.Conn, in inbox) {
+		group.Go(func() error {
+			s.serveConn(ctx, conn, in, node)
+			return nil
+		})
+	}
 	for range runtime.GOMAXPROCS(0) {
-		l := &loop{server: s, node: node, listener: fd, conns: map[int32]*conn{}}
+		l := &loop{server: s, node: node, listener: fd, conns: map[int32]*conn{}, serveOffLoop: serveOffLoop}
 		group.Go(func() error { return l.run(ctx) })
 	}
 	return group.Wait()
@@ -72,6 +80,8 @@ type loop struct {
 	free     []*worker
 	paused   []*worker
 	events   [turnSize]unix.EpollEvent
+
+	serveOffLoop func(net.Conn, inbox) // starts a goroutine of the portable front
 }
 
 func (l *loop) run(ctx context.Context) (err error) {
@@ -166,6 +176,27 @@ func (l *loop) resume(w *worker) {
 	} else {
 		l.paused = append(l.paused, w)
 	}
+}
+
+// handOff moves a connection and its unanswered input to the portable front. The caller drops c.
+func (l *loop) handOff(c *conn) {
+	// Closing c.fd would not end the watch, as the socket stays open.
+	if err := l.watch(unix.EPOLL_CTL_DEL, c.fd, 0); err != nil {
+		return
+	}
+	fd, err := unix.FcntlInt(uintptr(c.fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	file := os.NewFile(uintptr(fd), "connection")
+	defer file.Close()
+	moved, err := net.FileConn(file)
+	if err != nil {
+		return
+	}
+	in := c.in
+	in.data = bytes.Clone(in.data) // it may be in a worker's buffer
+	l.serveOffLoop(moved, in)
 }
 
 func (l *loop) drop(c *conn) {

@@ -54,7 +54,7 @@ type Shop struct {
 	// between them.
 	Orders func(c *Call, user int32) error
 	// Prompt promises that the functions wait only in Queue.Do, or rarely and for one round trip,
-	// which lets an event loop call them.
+	// which lets an event loop call them. Orders for Everyone is exempt: no loop calls it.
 	Prompt bool
 	// Close releases the store. It may be nil.
 	Close func()
@@ -92,7 +92,8 @@ func (s *Sale) Open(ctx context.Context, opts Options) (*Server, error) {
 	}
 	server.shop = shop
 	server.prompt = shop.Prompt && len(modes) == 0
-	server.handle = newDesk(env, shop).handle
+	desk := newDesk(env, shop)
+	server.handle, server.steps = desk.handle, desk.steps()
 	for _, mode := range modes {
 		if mode.Wrap != nil {
 			server.handle = mode.Wrap(env, server.handle)

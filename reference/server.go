@@ -7,19 +7,23 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"flashjudge/internal/wire"
 )
 
 // ErrCrashed is what Serve returns when a fault stops the server.
 var ErrCrashed = errors.New("a fault stopped the server")
 
 const (
-	defaultIdle = 2 * time.Minute // a connection that is silent or stuck this long is closed
-	drainTime   = 2 * time.Second // how long a shutdown waits for replies under way
+	defaultIdle = 2 * time.Minute  // a connection that is silent or stuck this long is closed
+	drainTime   = 2 * time.Second  // how long a shutdown waits for replies under way
+	lingerTime  = 10 * time.Second // how long a closing connection waits for the client to stop sending
 )
 
 // Server is an open sale.
 type Server struct {
 	handle  Handler
+	steps   []wire.Step // the endpoints that handle serves
 	shop    *Shop
 	prompt  bool          // the handler may run on an event loop
 	idle    time.Duration // how long a connection may wait for its next request

@@ -72,7 +72,11 @@ func (w *worker) serve(c *conn) bool {
 func (w *worker) answer(c *conn) bool {
 	x := w.exchange
 	for more := true; more && len(c.in.data) > 0; {
-		more = x.run(w.loop.server.handle, &c.in, w.loop.node)
+		more = x.run(w.loop.server, &c.in, w.loop.node)
+		if x.handOff {
+			w.loop.handOff(c)
+			return false
+		}
 		rest, ok := send(c.fd, x.out)
 		if ok && len(rest) > 0 {
 			c.unsent, c.last = bytes.Clone(rest), x.last
