@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // withBudget runs a test with a smaller budget, all of which must be back at its end.
@@ -39,6 +40,7 @@ func inStep(t *testing.T, n int, start, end string) *Engine {
 		}
 		mu.Unlock()
 		<-wait
+		time.Sleep(100 * time.Millisecond) // for the clients to read that start
 		_, err := w.Write(endBytes)
 		return err == nil
 	}))
@@ -60,26 +62,28 @@ func atOnce(t *testing.T, e *Engine, n int, req *Request, check func(*Reply)) {
 
 func chunk(data string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(data), data) }
 
+func liveHeap() int64 {
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
 func TestEndlessRepliesShareOneBudget(t *testing.T) {
 	const clients, limit = 100, 1 << 20
-	withBudget(t, 10*limit)
+	withBudget(t, 4*limit)
 	part := chunk(strings.Repeat("x", 4<<10))
 	e := inStep(t, clients, chunkedHead+strings.Repeat(part, 200), strings.Repeat(part, 100))
-	var before, after runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&before)
+	before, during := liveHeap(), int64(0)
 	var first sync.Once
 	atOnce(t, e, clients, &Request{Method: "GET", Path: []byte("/"), Limit: limit}, func(r *Reply) {
-		first.Do(func() {
-			runtime.GC()
-			runtime.GC() // the second empties the pools
-			runtime.ReadMemStats(&after)
-		})
+		first.Do(func() { during = liveHeap() })
 		if r.Fault != TooLarge {
 			t.Errorf("fault %d (%v)", r.Fault, r.Err)
 		}
 	})
-	if held := int64(after.HeapAlloc) - int64(before.HeapAlloc); held > clients*limit/2 {
+	if held := during - before; held > clients*limit/4 {
 		t.Errorf("%d MiB were in use", held>>20)
 	}
 }
