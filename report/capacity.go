@@ -107,6 +107,9 @@ func (c *Capacity) Conclude(result capacity.Result, demand *capacity.Demand) {
 		c.Result = capacity.Result{Bound: capacity.Server}
 		return
 	}
+	for i, t := range c.Trials {
+		c.Trials[i].Counted = t.Counts(result.SlowStart)
+	}
 	c.Result, c.AtLeast = result, result.Bound != capacity.Server
 	if missed := c.lowestMiss(); missed != nil {
 		c.GivesOut = missed.weakest.Name
@@ -133,7 +136,7 @@ func (c *Capacity) Conclude(result capacity.Result, demand *capacity.Demand) {
 // bestPass returns the last trial that passed at the rate found, or nil.
 func (c *Capacity) bestPass() *Trial {
 	for i, t := range slices.Backward(c.Trials) {
-		if t.Passed && t.Rate == c.Rate {
+		if t.Counted && t.Passed && t.Rate == c.Rate {
 			return &c.Trials[i]
 		}
 	}
@@ -143,7 +146,7 @@ func (c *Capacity) bestPass() *Trial {
 // lowestMiss returns the first trial above the rate found at which the server gave out, or nil.
 func (c *Capacity) lowestMiss() *Trial {
 	for _, t := range c.byRate() {
-		if !t.Passed && t.Rate > c.Rate && !t.JudgeLimited && c.Bound != capacity.Judge {
+		if t.Counted && !t.Passed && t.Rate > c.Rate && !t.JudgeLimited && c.Bound != capacity.Judge {
 			return &t
 		}
 	}
@@ -158,22 +161,29 @@ func (c *Capacity) allSteps() (all StepLoad) {
 	return all
 }
 
-// ExitCode returns 0 if a rate was found, 1 if the server broke a rule or kept up with no rate,
-// and 3 if the search cannot tell.
-func (c *Capacity) ExitCode() int {
+// overall is the verdict, which is about correctness alone, combined with whether a rate was found.
+// The exit code, the headline and `result` in capacity.json all come from it.
+func (c *Capacity) overall() checker.Verdict {
 	switch {
-	case c.Verdict == checker.Fail:
-		return exitFailed
-	case c.Verdict == checker.Inconclusive || c.Rate == 0 && c.AtLeast:
-		return exitInconclusive
-	case c.Rate == 0:
-		return exitFailed
+	case c.Verdict != checker.Pass || c.Rate > 0:
+		return c.Verdict
+	case c.AtLeast:
+		return checker.Inconclusive
 	}
-	return exitPassed
+	return checker.Fail
 }
 
+// ExitCode returns 0 if a rate was found, 1 if the server broke a rule or kept up with no rate,
+// and 3 if the search cannot tell.
+func (c *Capacity) ExitCode() int { return exitCodes[c.overall()] }
+
 // WriteJSON writes capacity.json.
-func (c *Capacity) WriteJSON(w io.Writer) error { return newJSONEncoder(w).Encode(c) }
+func (c *Capacity) WriteJSON(w io.Writer) error {
+	return newJSONEncoder(w).Encode(struct {
+		Overall checker.Verdict `json:"result"`
+		*Capacity
+	}{c.overall(), c})
+}
 
 // Save writes the report's files into dir, which must exist.
 func (c *Capacity) Save(dir string) error {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -17,8 +16,7 @@ import (
 
 // Page puts the search into words: the rate first, then the plan, then how it was found.
 func (c *Capacity) Page() *Page {
-	verdict := map[int]checker.Verdict{exitPassed: checker.Pass, exitFailed: checker.Fail, exitInconclusive: checker.Inconclusive}[c.ExitCode()]
-	p := &Page{Badge: strings.ToUpper(string(verdict)), Tone: verdictTones[verdict], Title: "capacity of the " + c.Scenario + " sale"}
+	p := resultPage(c.overall(), "capacity of the "+c.Scenario+" sale")
 	run := &Report{Findings: c.Findings, Doubts: c.Doubts, Notes: c.Notes, Processes: c.Processes, Settings: c.Settings}
 	p.Lead = slices.Concat(run.reasons(), c.bounds(), run.caveats())
 	if c.Rate > 0 {
@@ -34,7 +32,7 @@ func (c *Capacity) Page() *Page {
 	p.Add("Plan", c.planBlocks()...)
 	p.Add("Steps at "+count(c.Rate)+" buyers/s", c.loadBlocks()...)
 	if len(c.Trials) > 0 {
-		p.Add("Latency against rate", c.plot(), c.chart())
+		p.Add("Latency against rate", c.plot(), c.latencyChart(), c.trialChart())
 		p.Add("Trials", Block{Table: c.trialTable()})
 	}
 	p.Add("Set-up", Block{Label: "Targets", Text: strings.Join(c.Settings.Targets, ", ")}, Block{Label: "Limits", Text: c.limits()},
@@ -75,6 +73,14 @@ func (c *Capacity) bounds() (blocks []Block) {
 		blocks = append(blocks, Block{Label: "Gives out first", Text: fmt.Sprintf("%s%s; at %s buyers/s, %s.",
 			c.GivesOut, when(missed.alike(), ", with the other steps close behind"), count(missed.Rate), missed.Miss)})
 	}
+	if c.Rate == 0 && c.AtLeast && c.Verdict == checker.Pass {
+		warn("No rate found", "the trials do not support any rate.")
+	}
+	blocks = append(blocks, c.contraryTrials()...)
+	if c.SlowStart {
+		warn("Slow after a start", fmt.Sprintf("the server missed rates soon after a start that it kept up with later, so misses in its first %v "+
+			"do not count. Warm it up before the sale.", capacity.WarmAge))
+	}
 	if c.Limiter {
 		warn("Rate limiter", "the server lets a burst through and then serves about "+count(c.Missed)+
 			" buyers/s, so trials that passed above that do not count.")
@@ -86,13 +92,40 @@ func (c *Capacity) bounds() (blocks []Block) {
 	}
 	if c.Bound == capacity.Dataset {
 		warn("Dataset too small", "users or goods ran out before the limit was found. Make a larger dataset with `"+
-			c.Dataset+"`, and give it to the judge and the server with --data DIR.")
+			c.Dataset+"`, and give it to the judge and the server with --data DIR."+
+			when(c.Rate > 0 && c.Missed == 0, " No higher rate missed, so a rate limiter with a large burst allowance would not have shown."))
 	}
 	if c.Bound == capacity.Unsettled {
 		warn("Unsettled", "the search ended before its trials agreed on a limit.")
 	}
 	if c.Brief {
 		warn("Brief", "only a trial of half a second passed at this rate.")
+	}
+	return blocks
+}
+
+// contraryTrials names the trials that seem to contradict the rate found.
+func (c *Capacity) contraryTrials() (blocks []Block) {
+	var missedBelow, passedAbove []string
+	passes := 0
+	for _, t := range c.byRate() {
+		if t.state() == trialMissed && t.Rate <= c.Rate && !t.JudgeLimited {
+			missedBelow = append(missedBelow, count(t.Rate))
+		}
+		if t.state() == trialPassed && !t.Scout && t.Rate >= c.Rate {
+			passes++
+			if t.Rate > c.Rate {
+				passedAbove = append(passedAbove, count(t.Rate))
+			}
+		}
+	}
+	if len(missedBelow) > 0 {
+		blocks = append(blocks, Block{Label: "Not steady", Tone: Warn, Text: fmt.Sprintf("%s missed at or below this rate (%s buyers/s), against %d that passed at or above it.",
+			counted(len(missedBelow), "trial"), strings.Join(missedBelow, "; "), passes)})
+	}
+	if len(passedAbove) > 0 && !c.Limiter {
+		blocks = append(blocks, Block{Label: "Not claimed", Text: "trials also passed at up to " + passedAbove[len(passedAbove)-1] +
+			" buyers/s, but others missed below that, or a burst allowance could explain the passes."})
 	}
 	return blocks
 }
@@ -128,56 +161,4 @@ func (c *Capacity) loadBlocks() []Block {
 	all := c.allSteps()
 	t.Add("all", rounded(all.PerBuyer), "", "", rounded(all.PerSecond), rounded(all.MbitOut), rounded(all.MbitIn), "", "")
 	return []Block{{Table: t}}
-}
-
-func (c *Capacity) trialTable() *Table {
-	t := NewTable(">buyers/s", ">for", ">buyers", ">served/s", ">accuracy", "slowest step", ">p99", "result")
-	for _, trial := range c.Trials {
-		t.AddToned(Tone(when(!trial.Passed, string(Warn))), count(trial.Rate), trial.Length.String(), count(trial.Started),
-			count(int(math.Round(trial.Throughput))), percent(trial.Accuracy), trial.slowest.Name, span(trial.slowest.P99), trial.result())
-	}
-	return t
-}
-
-func (c *Capacity) byRate() []Trial {
-	return slices.SortedStableFunc(slices.Values(c.Trials), func(a, b Trial) int { return cmp.Compare(a.Rate, b.Rate) })
-}
-
-// plot draws a bar for each trial in text, on a scale of three decades below the limit and one above.
-func (c *Capacity) plot() Block {
-	const perDecade, limitAt, width = 12, 3 * 12, 4 * 12
-	lines := []string{fmt.Sprintf("%9s  %*s", "buyers/s", limitAt+len("limit")/2+1, "limit")}
-	for _, t := range c.byRate() {
-		n := limitAt + int(math.Ceil(perDecade*math.Log10(float64(t.slowest.P99+1)/float64(c.limit(t.slowest)+1))))
-		n = max(1, min(n, width))
-		bar := []rune(strings.Repeat("█", n) + strings.Repeat(" ", width-n))
-		lines = append(lines, fmt.Sprintf("%9s  %s│%s %8s%s", count(t.Rate), string(bar[:limitAt]), string(bar[limitAt:]),
-			span(t.slowest.P99), when(!t.Passed, "  missed")))
-	}
-	return Block{Text: "The slowest step's p99, on a logarithmic scale:", Code: lines, Sketch: true}
-}
-
-func (c *Capacity) chart() Block {
-	const ceiling = 3 // times the limit
-	trials, top := c.byRate(), c.MaxP99
-	slices.Reverse(trials)
-	trials = slices.CompactFunc(trials, func(a, b Trial) bool { return a.Rate == b.Rate })
-	slices.Reverse(trials)
-	for _, limit := range c.StepP99 {
-		top = max(top, limit)
-	}
-	chart := Chart{Kind: Lines}
-	for i, t := range trials {
-		chart.Labels = append(chart.Labels, strings.ReplaceAll(humanize.SIWithDigits(float64(t.Rate), 1, ""), " ", ""))
-		for _, s := range t.Steps {
-			at := slices.IndexFunc(chart.Series, func(line Series) bool { return line.Name == s.Name })
-			if at < 0 {
-				at, chart.Series = len(chart.Series), append(chart.Series, gaps(s.Name, "", len(trials)))
-			}
-			chart.Series[at].Values[i] = milliseconds(min(s.P99, ceiling*top))
-		}
-	}
-	chart.Series = append(chart.Series, Series{"limit", slices.Repeat([]float64{milliseconds(c.MaxP99)}, len(trials)), black})
-	return Block{Label: "Each step's p99, in ms", Picture: chart,
-		Text: "The last trial at each rate, in order of buyers a second. Times over " + span(ceiling*top) + " are drawn at that."}
 }

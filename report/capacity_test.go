@@ -66,3 +66,57 @@ func TestCapacitySizesASale(t *testing.T) {
 		t.Error("the page has no chart, or a target's markup")
 	}
 }
+
+func TestCapacityDrawsEveryTrial(t *testing.T) {
+	c := emptyCapacity()
+	c.AddTrial(capacity.Attempt{Rate: 25, WarmUp: true}, evidenceOf(time.Second))
+	c.AddTrial(capacity.Attempt{Rate: 500}, evidenceOf(250*time.Millisecond))
+	c.AddTrial(capacity.Attempt{Rate: 500}, evidenceOf(10*time.Millisecond))
+	c.AddTrial(capacity.Attempt{Rate: 500}, evidenceOf(10*time.Millisecond))
+	c.Conclude(capacity.Result{Rate: 500, Bound: capacity.Dataset}, nil)
+	drawings := 0
+	for _, section := range c.Page().Sections {
+		for _, b := range section.Blocks {
+			drawn := len(b.Code) - 1
+			if chart, ok := b.Picture.(Chart); ok {
+				drawn = len(chart.Labels)
+			} else if !b.Sketch {
+				continue
+			}
+			if drawings++; drawn != len(c.Trials) {
+				t.Errorf("%q shows %d of the %d trials", b.Label+b.Text, drawn, len(c.Trials))
+			}
+		}
+	}
+	var text strings.Builder
+	if err := c.Page().WriteText(&text); err != nil || drawings != 3 || !strings.Contains(text.String(), "1 trial missed at or below this rate") {
+		t.Errorf("%d drawings, error %v:\n%s", drawings, err, &text)
+	}
+}
+
+func TestCapacityHasOneResult(t *testing.T) {
+	for _, want := range []struct {
+		verdict checker.Verdict
+		found   capacity.Result
+		result  string
+		code    int
+	}{
+		{checker.Pass, capacity.Result{Rate: 100, Bound: capacity.Server}, "pass", 0},
+		{checker.Pass, capacity.Result{Bound: capacity.Server}, "fail", 1},
+		{checker.Pass, capacity.Result{Bound: capacity.Dataset}, "inconclusive", 3},
+		{checker.Fail, capacity.Result{Rate: 100, Bound: capacity.Server}, "fail", 1},
+		{checker.Inconclusive, capacity.Result{Rate: 100, Bound: capacity.Unsettled}, "inconclusive", 3},
+	} {
+		c := emptyCapacity()
+		c.Verdict = want.verdict
+		c.Conclude(want.found, nil)
+		var file strings.Builder
+		if err := c.WriteJSON(&file); err != nil {
+			t.Fatal(err)
+		}
+		if c.ExitCode() != want.code || c.Page().Badge != strings.ToUpper(want.result) ||
+			!strings.Contains(file.String(), `"result": "`+want.result+`"`) || !strings.Contains(file.String(), `"verdict": "`+string(want.verdict)+`"`) {
+			t.Errorf("want %+v, got exit %d, headline %s and:\n%s", want, c.ExitCode(), c.Page().Badge, &file)
+		}
+	}
+}

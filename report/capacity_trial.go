@@ -16,6 +16,8 @@ type Trial struct {
 	capacity.Outcome
 	Started  int     `json:"buyers"`
 	Accuracy float64 `json:"accuracy"`
+	// Counted is false for a warm-up, and for a miss while a server that starts slowly was cold.
+	Counted bool `json:"counted"`
 	// Miss says why it did not pass.
 	Miss  string `json:"miss,omitempty"`
 	Steps []Step `json:"steps"`
@@ -30,6 +32,8 @@ type Evidence struct {
 	Ops  []history.Op
 	Load history.Load
 	Flow capacity.Flow
+	// Uptime is when the trial began.
+	Uptime capacity.Uptime
 	// Of the Buyers that the checker counted, Right got the right outcome.
 	Buyers, Right int
 	// Violated says that a rule was broken, and Abandoned that the trial was cut short as hopeless.
@@ -38,8 +42,9 @@ type Evidence struct {
 
 // AddTrial holds a trial to the limits, and records how it fared.
 func (c *Capacity) AddTrial(a capacity.Attempt, e Evidence) Trial {
-	t := Trial{Outcome: capacity.Outcome{Attempt: a, Throughput: e.Flow.Throughput, Shedding: e.Flow.Shedding}, Started: len(e.Flow.Users),
-		Accuracy: max(0, min(1, ratio(e.Right, e.Buyers)))}
+	t := Trial{Outcome: capacity.Outcome{Attempt: a, Uptime: e.Uptime, Took: e.Flow.Took,
+		Throughput: e.Flow.Throughput, OverloadedAt: e.Flow.OverloadedAt, Shedding: e.Flow.Shedding},
+		Started: len(e.Flow.Users), Counted: !a.WarmUp, Accuracy: max(0, min(1, ratio(e.Right, e.Buyers)))}
 	t.Steps = slices.DeleteFunc(Measure(e.Ops, nil).Steps, func(s Step) bool { return s.Name == wire.Admin.String() })
 	inaccurate := t.Accuracy < c.MinAccuracy
 	t.slowest, t.weakest = c.worst(t.Steps, false), c.worst(t.Steps, inaccurate)
@@ -60,12 +65,15 @@ func (c *Capacity) AddTrial(a capacity.Attempt, e Evidence) Trial {
 		t.Miss = "buyers were served more slowly than they came"
 	}
 	if t.Passed = t.Miss == ""; !t.Passed && !e.Violated {
-		t.JudgeLimited = unsent || e.Flow.Lateness > c.limit(Step{Name: wire.Login.String()})/2 ||
+		t.JudgeLimited = unsent || e.Flow.Lateness > c.StepLimit(wire.Login)/2 ||
 			slices.ContainsFunc(e.Load.Workers, limitedByJudge)
 	}
 	c.Trials = append(c.Trials, t)
 	return t
 }
+
+// StepLimit returns the limit on a step's p99.
+func (c *Capacity) StepLimit(step wire.Step) time.Duration { return c.limit(Step{Name: step.String()}) }
 
 func (c *Capacity) limit(s Step) time.Duration { return cmp.Or(c.StepP99[s.Name], c.MaxP99) }
 
@@ -93,11 +101,28 @@ func (t Trial) String() string {
 	return fmt.Sprintf("%s buyers/s for %v: p99 %s, %s", count(t.Rate), t.Length, span(t.slowest.P99), t.result())
 }
 
-func (t Trial) result() string {
-	if t.Passed {
-		return "passed"
+// The states of a trial.
+const (
+	trialPassed = "passed"
+	trialMissed = "missed"
+	trialWarmUp = "warm-up"
+	trialCold   = "missed soon after start"
+)
+
+func (t Trial) state() string {
+	switch {
+	case t.WarmUp:
+		return trialWarmUp
+	case t.Passed:
+		return trialPassed
+	case !t.Counted:
+		return trialCold
 	}
-	return "missed: " + t.Miss + when(t.JudgeLimited, "; the judge was the limit")
+	return trialMissed
+}
+
+func (t Trial) result() string {
+	return t.state() + when(!t.Passed, ": "+t.Miss) + when(t.JudgeLimited, "; the judge was the limit")
 }
 
 // alike reports whether most steps fared nearly as badly as the weakest, as when they share one queue.

@@ -62,7 +62,7 @@ func TestCapacityFollowsDoctorAndSpendsTheSale(t *testing.T) {
 
 func TestABrokenServerHasNoCapacity(t *testing.T) {
 	t.Parallel()
-	code, c := decoded[report.Capacity](t, append([]string{"capacity", "--out", t.TempDir(), "--keep-going"}, tinySale(t, sales[0], "counter-ids")...)...)
+	code, c := decoded[report.Capacity](t, append([]string{"capacity", "--out", t.TempDir()}, tinySale(t, sales[0], "counter-ids")...)...)
 	if code != exitFailed || c.Rate != 0 || len(c.Trials) != 1 || c.Trials[0].Passed || len(c.Findings) == 0 || c.Findings[0].Rule != "duplicate-id" {
 		t.Errorf("exit %d, %+v", code, c)
 	}

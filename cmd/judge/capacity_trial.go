@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +25,9 @@ type trials struct {
 	users []dataset.User
 	// judged is what the checker made of the sale after the last trial.
 	judged *checker.Result
+	// restarts is how often the server had been started afresh when this sale began.
+	restarts int
+	began    time.Time
 }
 
 // spendSale makes trials until the search is over or, if again, needs a fresh sale.
@@ -48,9 +50,13 @@ func (p *planner) spendSale(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, t.explain(err)
 	}
+	sale := &trials{planner: p, run: run, users: slices.Clone(run.Crowd), judged: &checker.Result{}, began: time.Now()}
+	if n := len(p.search.Trials); n > 0 {
+		sale.restarts = p.search.Trials[n-1].Restarts + 1
+	}
 	// A server that was started afresh is the one that passed the checks.
-	if up && (len(p.search.Trials) > 0 || p.check(ctx, run)) {
-		again, err = (&trials{planner: p, run: run, users: slices.Clone(run.Crowd), judged: &checker.Result{}}).all(ctx)
+	if up && (sale.restarts > 0 || p.check(ctx, run)) {
+		again, err = sale.all(ctx)
 	}
 	h := run.Finish(ctx, t.processes())
 	p.result.AddSale(h, checker.CheckPartOfRun(h, p.sale.rules))
@@ -79,11 +85,11 @@ func (p *planner) check(ctx context.Context, run *scenario.Run) (goOn bool) {
 func (t *trials) all(ctx context.Context) (again bool, err error) {
 	for fresh := true; ctx.Err() == nil && (fresh || t.judged.Verdict == checker.Pass); fresh = false {
 		left := min(len(t.users), capacity.Room(t.config.Data.Goods, t.judged.Sold))
-		budget := capacity.Budget{Buyers: left, Renews: t.target.launches()}
+		budget := capacity.Budget{Buyers: left, Left: left, Renews: t.target.launches()}
 		if budget.Renews {
 			budget.Buyers = t.wholeBudget()
 		}
-		next, more := t.search.Next(budget)
+		next, more := t.search.Step(budget, t.uptime())
 		if !more || next.Buyers() > left {
 			return more, nil
 		}
@@ -94,7 +100,11 @@ func (t *trials) all(ctx context.Context) (again bool, err error) {
 	return false, nil
 }
 
-// try makes one trial, and judges it.
+func (t *trials) uptime() capacity.Uptime {
+	return capacity.Uptime{Restarts: t.restarts, Age: time.Since(t.began)}
+}
+
+// try makes one trial or warm-up, and judges it.
 func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 	schedule, err := pace.Parse(fmt.Sprintf("%d/s", attempt.Rate), attempt.Length)
 	if err != nil {
@@ -105,7 +115,7 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 	first := 0
 	t.run.Recorder.With(func(h *history.History) { first = len(h.Ops) })
 
-	var e report.Evidence
+	e := report.Evidence{Uptime: t.uptime()}
 	rush, stop := context.WithCancel(ctx)
 	abandoned := make(chan bool)
 	watch := capacity.Watch{Attempt: attempt, MinAccuracy: t.result.MinAccuracy, LongestVisit: t.longestVisit()}
@@ -130,7 +140,7 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 		return nil
 	}
 	e.Buyers, e.Right, e.Violated = t.judged.Buyers-before.Buyers, t.judged.Right-before.Right, t.judged.Verdict == checker.Fail
-	e.Flow = capacity.Follow(e.Ops)
+	e.Flow = capacity.Follow(e.Ops, t.result.StepLimit)
 	t.users = slices.DeleteFunc(t.users, func(u dataset.User) bool {
 		_, started := slices.BinarySearch(e.Flow.Users, u.ID)
 		return started
@@ -145,7 +155,7 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 func (t *trials) longestVisit() (sum time.Duration) {
 	const repeated = 2 // a buyer takes some steps more than once
 	for _, step := range t.sale.steps {
-		sum += cmp.Or(t.result.StepP99[step.String()], t.result.MaxP99)
+		sum += t.result.StepLimit(step)
 	}
 	return sum + repeated*t.result.MaxP99
 }

@@ -20,20 +20,26 @@ const (
 type Flow struct {
 	// Users are those who started, in order of id.
 	Users []int32
+	// Took is the time from the first buyer's arrival to the last reply.
+	Took time.Duration
 	// Throughput is the buyers a second that the server got through.
 	Throughput float64
 	// Growth is how much longer a visit took at the end than at the start, if the backlog kept growing.
 	Growth time.Duration
 	// Lateness is the p99 of how long after they were due buyers started.
 	Lateness time.Duration
-	Shedding *Shedding
+	// OverloadedAt is how far into the trial the server began to fail or delay buyers, if it then
+	// did so until the end.
+	OverloadedAt *time.Duration
+	Shedding     *Shedding
 }
 
 // visit is one buyer's requests.
 type visit struct {
 	due, late, end time.Duration
 	answered       [wire.StepCount]uint8
-	failed         bool
+	// slow says that a request took longer than its step's limit.
+	failed, slow bool
 }
 
 func (v visit) length() time.Duration { return v.end - v.due }
@@ -59,8 +65,8 @@ func ofVisit(op *history.Op) bool {
 	return op.Phase == history.Rush && op.Step != wire.Orders && op.Step != wire.Admin
 }
 
-// Follow reads the flow from the requests of one trial.
-func Follow(ops []history.Op) (flow Flow) {
+// Follow reads the flow from the requests of one trial. limit gives each step's limit on latency.
+func Follow(ops []history.Op, limit func(wire.Step) time.Duration) (flow Flow) {
 	var c crowd
 	places := map[int32]int{}
 	for i := range ops {
@@ -75,7 +81,8 @@ func Follow(ops []history.Op) (flow Flow) {
 			c.visits, flow.Users = append(c.visits, visit{due: op.Start - late, late: late}), append(flow.Users, op.User)
 		}
 		v := &c.visits[place]
-		if v.end = max(v.end, op.End); op.Answered() {
+		v.end, v.slow = max(v.end, op.End), v.slow || op.Latency() > limit(op.Step)
+		if op.Answered() {
 			v.answered[op.Step]++
 		} else if op.Probe == 0 {
 			v.failed = true
@@ -87,12 +94,35 @@ func Follow(ops []history.Op) (flow Flow) {
 	}
 	slices.Sort(flow.Users)
 	slices.SortFunc(c.visits, func(a, b visit) int { return cmp.Compare(a.due, b.due) })
+	flow.Took = quantile(c.visits, 1, func(v visit) time.Duration { return v.end }) - c.visits[0].due
 	flow.Throughput, flow.Growth = c.throughput(), growth(c.visits)
-	if flow.Shedding = c.shedding(ops); flow.Shedding != nil {
+	flow.Shedding = c.shedding(ops)
+	if first, found := c.overloadBegins(); found {
+		flow.OverloadedAt = new(c.visits[first].due - c.visits[0].due)
+		flow.Shedding = cmp.Or(flow.Shedding, c.queueing(first))
+	}
+	if flow.Shedding != nil {
 		flow.Throughput = flow.Shedding.Sustained
 	}
 	flow.Lateness = quantile(c.visits, 0.99, func(v visit) time.Duration { return v.late })
 	return flow
+}
+
+// overloadBegins returns the first visit that failed or was slow, of a series that lasts until the
+// end of the trial. Trouble that the server recovered from is not overload.
+func (c *crowd) overloadBegins() (first int, found bool) {
+	const recoveredAfter = 6 // a sixth of the trial without trouble
+	troubled := 0
+	first = len(c.visits)
+	for i, v := range slices.Backward(c.visits) {
+		if first-i > len(c.visits)/recoveredAfter {
+			break
+		}
+		if v.failed || v.slow {
+			first, troubled = i, troubled+1
+		}
+	}
+	return first, troubled >= 2
 }
 
 // limited returns a test for the steps that the server rations: the one with nearly all the

@@ -43,11 +43,17 @@ func queue(allowance time.Duration) func(time.Duration) (time.Duration, bool) {
 	}
 }
 
+const testLimit = 100 * ms
+
+func follow(ops []history.Op) Flow {
+	return Follow(ops, func(wire.Step) time.Duration { return testLimit })
+}
+
 func within(got, want, share float64) bool { return math.Abs(got-want) <= share*want }
 
 func TestASlowlyGrowingBacklogIsSeen(t *testing.T) {
 	for rate, grows := range map[int]bool{500: false, 1000: false, 1030: true, 4000: true} {
-		flow := Follow(simulated(rate, queue(0)))
+		flow := follow(simulated(rate, queue(0)))
 		if flow.Growth > 0 != grows || !within(flow.Throughput, float64(min(rate, 1000)), 0.01) || flow.Shedding != nil || len(flow.Users) != 3*rate {
 			t.Errorf("%d a second: growth %v, throughput %.0f, %d users", rate, flow.Growth, flow.Throughput, len(flow.Users))
 		}
@@ -56,7 +62,7 @@ func TestASlowlyGrowingBacklogIsSeen(t *testing.T) {
 
 func TestAPauseIsNoBacklog(t *testing.T) {
 	for _, end := range []time.Duration{300 * ms, 1500 * ms, 3000 * ms} {
-		flow := Follow(simulated(200, func(at time.Duration) (time.Duration, bool) {
+		flow := follow(simulated(200, func(at time.Duration) (time.Duration, bool) {
 			if at < end && at > end-300*ms {
 				return end - at, true
 			}
@@ -69,12 +75,12 @@ func TestAPauseIsNoBacklog(t *testing.T) {
 }
 
 func TestALimiterIsToldFromAnOutage(t *testing.T) {
-	s := Follow(simulated(2000, queue(time.Second))).Shedding
+	s := follow(simulated(2000, queue(time.Second))).Shedding
 	if s == nil || !within(s.Sustained, 1000, 0.01) || !within(s.Allowance, 1000, 0.02) {
 		t.Errorf("a limiter: %+v", s)
 	}
 	outage := simulated(2000, func(at time.Duration) (time.Duration, bool) { return ms, at < time.Second || at > 1500*ms })
-	if s := Follow(outage).Shedding; s != nil {
+	if s := follow(outage).Shedding; s != nil {
 		t.Errorf("an outage: %+v", s)
 	}
 }

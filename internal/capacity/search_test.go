@@ -10,39 +10,59 @@ import (
 	"flashjudge/internal/dataset"
 )
 
-// searched runs a search against a model of a server, and returns how long its trials took.
-func searched(budget Budget, server func(trial int, a Attempt) Outcome) (*Search, time.Duration) {
-	s, took := &Search{Length: 3 * time.Second}, time.Duration(0)
+// drive runs a search against a model of a server, as the command does. An audit of a second follows each trial.
+func drive(budget Budget, server func(Attempt, Uptime) Outcome) *Search {
+	s, now := &Search{Length: 3 * time.Second}, Uptime{}
+	budget.Left = budget.Buyers
 	for {
-		next, more := s.Next(budget)
+		next, more := s.Step(budget, now)
 		if !more {
-			return s, took
+			return s
 		}
-		outcome := server(len(s.Trials), next)
-		outcome.Attempt = next
-		if s.Trials, took = append(s.Trials, outcome), took+next.Length; !budget.Renews {
-			budget.Buyers -= next.Buyers()
+		if next.Buyers() > budget.Left {
+			budget.Left, now = budget.Buyers, Uptime{Restarts: now.Restarts + 1}
+			continue
+		}
+		outcome := server(next, now)
+		outcome.Attempt, outcome.Uptime, outcome.Took = next, now, max(outcome.Took, next.Length)
+		s.Trials = append(s.Trials, outcome)
+		budget.Left, now.Age = budget.Left-next.Buyers(), now.Age+outcome.Took+time.Second
+		if !budget.Renews {
+			budget.Buyers = budget.Left
 		}
 	}
 }
 
+// searched is drive for a model that counts its trials. It also returns how long they took, warm-ups aside.
+func searched(budget Budget, server func(trial int, a Attempt) Outcome) (s *Search, took time.Duration) {
+	trial := -1
+	s = drive(budget, func(a Attempt, _ Uptime) Outcome {
+		if !a.WarmUp {
+			took += a.Length
+		}
+		trial++
+		return server(trial, a)
+	})
+	return s, took
+}
+
 func limitedTo(limit int) func(int, Attempt) Outcome {
 	return func(_ int, a Attempt) Outcome {
-		return Outcome{Passed: a.Rate <= limit, Throughput: float64(min(a.Rate, limit))}
+		return Outcome{Passed: a.Rate <= limit, Throughput: float64(min(a.Rate, limit)), OverloadedAt: new(time.Duration(0))}
 	}
 }
 
 func wantNear(t rapid.TB, s *Search, limit int) {
 	t.Helper()
 	if r := s.Result(true); r.Bound != Server || r.Rate > limit || float64(r.Rate) < 0.9*float64(limit) || r.Brief {
-		t.Fatalf("limit %d: got %+v from %+v", limit, r, s.Trials)
+		t.Fatalf("limit %d: got %+v from%s", limit, r, describe(s))
 	}
 }
 
 func TestEveryLimitIsFoundWithTheBuiltInUsers(t *testing.T) {
 	for limit := 1; limit <= 6000; limit += 1 + limit/200 {
 		s, took := searched(Budget{Buyers: 45_000}, limitedTo(limit))
-		if wantNear(t, s, limit); took > 30*time.Second {
+		if wantNear(t, s, limit); took > 40*time.Second {
 			t.Fatalf("limit %d: the trials add up to %v", limit, took)
 		}
 	}
@@ -67,7 +87,7 @@ func TestThroughputMayMislead(t *testing.T) {
 		// Below 1, the server collapses under overload; above, it misses on latency long before it is full.
 		limit, factor := rapid.IntRange(50, 5000).Draw(t, "limit"), rapid.Float64Range(0.01, 5).Draw(t, "factor")
 		s, _ := searched(Budget{Buyers: 45_000, Renews: true}, func(_ int, a Attempt) Outcome {
-			return Outcome{Passed: a.Rate <= limit, Throughput: min(float64(a.Rate), factor*float64(limit))}
+			return Outcome{Passed: a.Rate <= limit, Throughput: min(float64(a.Rate), factor*float64(limit)), OverloadedAt: new(time.Duration(0))}
 		})
 		wantNear(t, s, limit)
 	})
@@ -100,7 +120,7 @@ func TestWhatGaveOutIsNamed(t *testing.T) {
 		t.Errorf("a weak judge: %+v", r)
 	}
 	dead, _ := searched(Budget{Buyers: 45_000}, limitedTo(0))
-	if r := dead.Result(true); r.Bound != Server || r.Rate != 0 || len(dead.Trials) > 6 {
+	if r := dead.Result(true); r.Bound != Server || r.Rate != 0 || len(dead.counted()) > 6 {
 		t.Errorf("no rate passes: %+v after %d trials", r, len(dead.Trials))
 	}
 	if r := weak.Result(false); r.Bound != Unsettled {

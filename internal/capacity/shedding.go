@@ -7,25 +7,42 @@ import (
 	"flashjudge/internal/history"
 )
 
-// Shedding describes a rate limiter that let a burst through, and then turned buyers away steadily.
-// A short trial can pass on such an allowance at a rate that a long sale could not keep up.
+// Shedding describes a rate limiter that let a burst through, and then turned buyers away steadily
+// or made them queue. A short trial can pass on such an allowance at a rate that a long sale
+// could not keep up.
 type Shedding struct {
 	// Sustained is the buyers a second that it served once the allowance was spent.
 	Sustained float64 `json:"sustained"`
 	// Allowance is how many buyers it took beyond that rate.
 	Allowance float64 `json:"allowance"`
+	// Queued says that it delayed buyers, and did not turn them away.
+	Queued bool `json:"queued,omitempty"`
 }
 
-// explains reports whether the allowance, give or take, is enough for an attempt to pass.
-func (s Shedding) explains(a Attempt) bool {
-	return (float64(a.Rate)-s.Sustained)*a.Length.Seconds() <= 2*s.Allowance
+const (
+	leastServed    = 40
+	leastAllowance = 0.15 // in seconds of the sustained rate
+)
+
+// queueing returns nil unless the server kept up until the visit given, and from then on served
+// buyers more slowly than they came while it failed none.
+func (c *crowd) queueing(first int) *Shedding {
+	after := crowd{visits: c.visits[first:]}
+	if len(after.visits) < leastServed || growth(after.visits) == 0 || slices.ContainsFunc(after.visits, func(v visit) bool { return v.failed }) {
+		return nil
+	}
+	s := &Shedding{Sustained: after.throughput(), Queued: true}
+	s.Allowance = float64(first) - s.Sustained*(c.visits[first].end-c.visits[0].end).Seconds()
+	if s.Allowance < 2*leastAllowance*s.Sustained { // any server absorbs a short queue
+		return nil
+	}
+	return s
 }
 
 // shedding returns nil unless the trial shows a limiter beyond doubt.
 func (c *crowd) shedding(ops []history.Op) *Shedding {
 	const (
-		leastWindow, leastServed = 150 * time.Millisecond, 40
-		leastAllowance           = 0.15 // in seconds of the sustained rate
+		leastWindow = 150 * time.Millisecond
 		// A server that sheds because its queue is full has grown slower, and serves less for it.
 		mostSlowing = 50 * time.Millisecond
 	)
