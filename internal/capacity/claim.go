@@ -72,7 +72,11 @@ func (s *Search) claim() (rate int) {
 // other trials pass.
 func (s *Search) ceiling() (rate int, agreed bool) {
 	const measuringError = 1.1
-	misses := slices.DeleteFunc(s.counted(), func(t Outcome) bool { return !t.serverMissed() || !t.overloaded() })
+	misses := slices.DeleteFunc(s.counted(), func(t Outcome) bool {
+		// A slow judge can look like a queue, but only the server turns buyers away.
+		turnedAway := !t.Passed && t.Shedding != nil && !t.Shedding.Queued
+		return !t.overloaded() || !t.serverMissed() && !turnedAway
+	})
 	var single, repeated []int
 	for _, t := range misses {
 		if t.Shedding == nil || !s.bucketFits(measuringError*t.Shedding.Sustained, []Outcome{t}) {

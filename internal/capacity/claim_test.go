@@ -168,6 +168,18 @@ func TestOneHighMeasurementOfALimiterIsNotTrusted(t *testing.T) {
 	}
 }
 
+func TestABusyJudgeDoesNotHideALimiter(t *testing.T) {
+	m := &model{limit: 60, burst: 2, sheds: true, random: rand.New(rand.NewPCG(1, 0))}
+	s := drive(Budget{Buyers: 20_000}, func(a Attempt, now Uptime) Outcome {
+		o := m.try(a, now)
+		o.JudgeLimited = !o.Passed
+		return o
+	})
+	if r := s.Result(true); !within(float64(r.Rate), m.limit, 0.1) {
+		t.Errorf("got %+v from%s", r, describe(s))
+	}
+}
+
 func TestOnePassDoesNotOutweighSixMissesBelowIt(t *testing.T) {
 	s := &Search{Length: 3 * time.Second}
 	for i, rate := range []int{400, 1000, 500, 600, 700, 800, 900, 950} {
