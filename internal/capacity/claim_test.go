@@ -84,9 +84,33 @@ func describe(s *Search) string {
 	return text.String()
 }
 
+func between(r *rand.Rand, low, high float64) float64 { return low + (high-low)*r.Float64() }
+
+// budget returns ample buyers, so few that the server must be restarted, or too few for a full search.
+func (m *model) budget(seed uint64) (b Budget, scarce bool) {
+	lasting := func(seconds float64) int { return int(m.limit * seconds) }
+	switch {
+	case seed%8 >= 6:
+		return Budget{Buyers: lasting(between(m.random, 6, 20) + 4*m.burst), Renews: seed%16 >= 8}, true
+	case seed%8 >= 3:
+		return Budget{Buyers: lasting(between(m.random, 8, 30) + 8*m.burst), Renews: true}, false
+	}
+	return Budget{Buyers: lasting(400 + 40*m.burst)}, false
+}
+
+func passesAboveAndMissesBelow(s *Search, rate int) (passes, misses int) {
+	for _, t := range s.counted() {
+		if t.Passed && t.Rate >= rate {
+			passes++
+		} else if !t.Passed && t.Rate <= rate {
+			misses++
+		}
+	}
+	return passes, misses
+}
+
 func TestOnlySupportedRatesAreClaimed(t *testing.T) {
 	const seeds, maxShare = 48, 1.12
-	between := func(r *rand.Rand, low, high float64) float64 { return low + (high-low)*r.Float64() }
 	kinds := map[string]struct {
 		vary func(*model)
 		// minShare is the least part of the true limit that must be claimed, given buyers enough.
@@ -113,25 +137,10 @@ func TestOnlySupportedRatesAreClaimed(t *testing.T) {
 				m := &model{random: rand.New(rand.NewPCG(seed, 0)), sheds: seed%2 == 0}
 				m.limit = between(m.random, 30, 120)
 				kind.vary(m)
-				// The budgets are in seconds of the limit. The small ones force restarts or short trials.
-				budget := Budget{Buyers: int(m.limit * (400 + 40*m.burst))}
-				scarce := seed%8 >= 6
-				switch {
-				case scarce:
-					budget = Budget{Buyers: int(m.limit * (between(m.random, 6, 20) + 4*m.burst)), Renews: seed%16 >= 8}
-				case seed%8 >= 3:
-					budget = Budget{Buyers: int(m.limit * (between(m.random, 8, 30) + 8*m.burst)), Renews: true}
-				}
+				budget, scarce := m.budget(seed)
 				s := drive(budget, m.try)
 				r := s.Result(true)
-				passes, misses := 0, 0
-				for _, trial := range s.counted() {
-					if trial.Passed && trial.Rate >= r.Rate {
-						passes++
-					} else if !trial.Passed && trial.Rate <= r.Rate {
-						misses++
-					}
-				}
+				passes, misses := passesAboveAndMissesBelow(s, r.Rate)
 				share := float64(r.Rate) / m.limit
 				shares = append(shares, share)
 				// If the buyers run out before any miss, a limiter has had no chance to show.
