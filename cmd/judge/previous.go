@@ -141,7 +141,8 @@ func isComplete(path string) bool {
 
 // refuseUnfinished returns an error if dir has no results because its last run did not finish.
 func refuseUnfinished(dir string) error {
-	if len(present(dir, []string{previousFolder})) == 0 || len(present(dir, []string{report.JSONFile, historyFile})) > 0 {
+	earlier, _ := fs.Glob(os.DirFS(dir), previousFolder+"/"+runResults.name+"-*")
+	if len(earlier) == 0 || len(present(dir, []string{report.JSONFile, historyFile})) > 0 {
 		return nil
 	}
 	return fmt.Errorf("the last run in %s did not finish; earlier results are in %s", dir, filepath.Join(dir, previousFolder))

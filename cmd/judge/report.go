@@ -43,9 +43,9 @@ func reportFlags(fs *pflag.FlagSet) action {
 	fs.StringSliceVar(&r.waive, "waive", nil, "make this `rule` a warning; may be repeated (default as in the run)")
 	r.gates = addGateFlags(fs)
 	for _, name := range []string{"min-score", "min-accuracy", "max-p99", "baseline", "max-regression"} {
-		flag := fs.Lookup(name)
-		flag.Usage, flag.DefValue = flag.Usage+" (default as in the run)", ""
+		fs.Lookup(name).Usage += " (default as in the run)"
 	}
+	fs.Lookup("min-accuracy").DefValue, fs.Lookup("max-regression").DefValue = "", ""
 	fs.BoolVar(&r.write, "write", false, "also rewrite the folder's reports, and save these flags as the run's")
 	return r.run
 }
