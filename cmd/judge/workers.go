@@ -37,8 +37,9 @@ func addFleetFlags(fs *pflag.FlagSet) *fleetFlags {
 }
 
 func addClusterFlags(fs *pflag.FlagSet, c *fleet.Cluster) {
-	fs.StringVar(&c.Credentials, "nats-creds", "", "a credentials `file` for your own NATS cluster")
+	fs.StringVar(&c.Credentials, "nats-creds", "", "a .creds or NKey seed `file` for your own NATS cluster")
 	fs.StringVar(&c.CA, "nats-ca", "", "a PEM `file` of certificates to trust for your own NATS cluster")
+	fs.StringVar(&c.Domain, "nats-domain", "", "the `name` of the JetStream domain to use, as from behind a leaf node")
 }
 
 // machines returns how many send load.
@@ -47,7 +48,7 @@ func (f *fleetFlags) machines() int { return max(1, f.options.Workers) }
 func (f *fleetFlags) check(concurrency int) error {
 	switch o := &f.options; {
 	case !f.fs.Changed("workers"):
-		return refuseFlags(f.fs, "--workers", "join-wait", "nats-listen", "nats", "nats-creds", "nats-ca")
+		return refuseFlags(f.fs, "--workers", "join-wait", "nats-listen", "nats", "nats-creds", "nats-ca", "nats-domain")
 	case o.Workers < 1 || o.Workers > maxWorkers:
 		return fmt.Errorf("--workers runs from 1 to %d", maxWorkers)
 	case concurrency < o.Workers:
@@ -59,7 +60,7 @@ func (f *fleetFlags) check(concurrency int) error {
 	case !f.fs.Changed("nats") && o.Listen == "":
 		return errors.New("--nats-listen is empty: give HOST:PORT, or leave the flag out")
 	case !f.fs.Changed("nats"):
-		return refuseFlags(f.fs, "--nats", "nats-creds", "nats-ca")
+		return refuseFlags(f.fs, "--nats", "nats-creds", "nats-ca", "nats-domain")
 	case o.Cluster.URL == "":
 		return errors.New("--nats is empty: give nats://HOST:PORT, or leave the flag out")
 	case f.fs.Changed("nats-listen"):
@@ -86,7 +87,11 @@ func (f *fleetFlags) open(ctx context.Context, progress io.Writer, config *scena
 	if f.fleet, err = fleet.Open(ctx, o); err != nil {
 		return err
 	}
-	fmt.Fprintf(progress, "Waiting for workers. On each load machine, run:\n\n  %s=%s judge worker --join %s\n\n", fleet.SecretVariable, shown, f.fleet.URL)
+	join := f.fleet.URL
+	if o.Cluster.Domain != "" {
+		join += " --nats-domain " + o.Cluster.Domain
+	}
+	fmt.Fprintf(progress, "Waiting for workers. On each load machine, run:\n\n  %s=%s judge worker --join %s\n\n", fleet.SecretVariable, shown, join)
 	if !f.fs.Changed("nats") && !f.fs.Changed("nats-listen") {
 		fmt.Fprintln(progress, "Only this machine can reach that address; --nats-listen sets another.")
 	}
@@ -99,7 +104,7 @@ func (f *fleetFlags) enlist(ctx context.Context, run *scenario.Run) error {
 	if f.fleet == nil {
 		return nil
 	}
-	return f.fleet.Enlist(ctx, run.Stage, f.wait)
+	return f.fleet.Enlist(ctx, run, f.wait)
 }
 
 // close is for after open, whether or not that failed.

@@ -15,13 +15,15 @@ func TestFleetFlagsAreChecked(t *testing.T) {
 	t.Parallel()
 	s := openShop(t)
 	for flags, want := range map[string]string{
-		"--nats-listen 127.0.0.1:0":                       "applies only with --workers",
-		"--workers 0":                                     "--workers runs from 1",
-		"--workers 41":                                    "cannot be below --workers",
-		"--workers 1 --nats=":                             "--nats is empty",
-		"--workers 1 --nats-ca x":                         "applies only with --nats",
-		"--workers 1 --nats a:1":                          "nats://HOST:PORT",
-		"--workers 1 --nats nats://a:1 --nats-listen a:1": "not both",
+		"--nats-listen 127.0.0.1:0":     "applies only with --workers",
+		"--workers 0":                   "--workers runs from 1",
+		"--workers 41":                  "cannot be below --workers",
+		"--workers 1 --nats=":           "--nats is empty",
+		"--workers 1 --nats-ca x":       "applies only with --nats",
+		"--workers 1 --nats-domain hub": "applies only with --nats",
+		"--workers 1 --nats nats://127.0.0.1:1 --nats-domain a.b":           "--nats-domain is one word",
+		"--workers 1 --nats a:1":                                            "nats://HOST:PORT",
+		"--workers 1 --nats nats://a:1 --nats-listen a:1":                   "not both",
 		"--workers 1 --nats-listen " + strings.TrimPrefix(s.url, "http://"): "a free HOST:PORT",
 	} {
 		s.judge(t.Context(), t, strings.Fields(flags)...).want(t, exitUsage, want)

@@ -29,7 +29,7 @@ const (
 // BenchmarkMergeAndCheck times what the coordinator does with a rush that is over: it takes every
 // worker's history from the object store, decrypts and merges it, and checks the whole against a list.
 func BenchmarkMergeAndCheck(b *testing.B) {
-	shelf := must(open(b, Options{}).link.makeShelf(b.Context(), ample))
+	shelf := must(open(b, Options{}).link.makeShelf(b.Context(), ample, int64(*buyers)*bytesPerBuyer, nil))
 	each := *buyers / simulatedWorkers
 	setup := scenario.Setup{Settings: history.Settings{Scenario: "food", Targets: []string{"http://127.0.0.1"}}}
 	for id := range int32(simulatedFoods) {

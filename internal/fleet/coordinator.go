@@ -39,6 +39,7 @@ type Fleet struct {
 
 	server  *embedded
 	link    *link
+	shelf   *shelf // of the run that was last enlisted for
 	session string
 
 	mu      sync.Mutex
@@ -68,6 +69,10 @@ func Open(ctx context.Context, options Options) (*Fleet, error) {
 	if err == nil {
 		err = f.link.answer(f.hear)
 	}
+	if err == nil {
+		// A beat to itself shows that the coordinator may both receive beats and reply to them.
+		_, err = f.link.ask(ctx, beat{Version: f.Version}, longestTry)
+	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -83,7 +88,7 @@ func (f *Fleet) connect(ctx context.Context) (err error) {
 		return err
 	}
 	f.URL = f.server.url
-	f.link, err = dial(f.URL, f.Keys, nats.InProcessServer(f.server), f.Keys.loginOption())
+	f.link, err = Cluster{URL: f.URL}.dial(f.Keys, nats.InProcessServer(f.server), f.Keys.loginOption())
 	return err
 }
 
@@ -92,16 +97,16 @@ func (f *Fleet) joinCluster(ctx context.Context) (l *link, err error) {
 		return nil, err
 	}
 	options, err := f.Cluster.options()
-	if err == nil {
-		l, err = dial(f.Cluster.URL, f.Keys, options...)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if l, err = f.Cluster.dial(f.Keys, options...); err != nil {
 		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", f.URL, err)
 	}
 	if _, err = l.ask(ctx, beat{Version: f.Version}, firstTry); err == nil {
 		err = fmt.Errorf("another run on %s has the same %s: wait for it, or choose another secret", f.URL, SecretVariable)
-	} else if _, err = l.jet.AccountInfo(ctx); err != nil {
-		err = fmt.Errorf("NATS at %s must have JetStream: %w", f.URL, err)
+	} else if !errors.Is(err, errDenied) {
+		_, err = l.account(ctx, f.Patience)
 	}
 	if err != nil {
 		l.close()
@@ -216,6 +221,6 @@ func (f *Fleet) Gather(ctx context.Context) error {
 	}) {
 		return nil
 	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("only %d of the %d workers joined %s in %v; %s", len(f.team), f.Workers, f.URL, f.JoinWait,
-		cmp.Or(refusal, "start the rest with the same "+SecretVariable+", lower --workers, or raise --join-wait")))
+	return cmp.Or(ctx.Err(), f.link.talk.denial(), fmt.Errorf("only %d of the %d workers joined %s in %v; %s", len(f.team), f.Workers, f.URL, f.JoinWait,
+		cmp.Or(refusal, "start the rest with the same "+SecretVariable+", see what they print, lower --workers, or raise --join-wait")))
 }

@@ -30,6 +30,8 @@ const (
 	secret = "the-secret-of-these-tests"
 	// ample is longer than anything takes on a loaded machine.
 	ample = time.Minute
+	// refused starts the line that a test's worker says when Serve returns an error.
+	refused = "the worker exited: "
 )
 
 // The tests mostly wait, so more run at once than there are cores.
@@ -61,11 +63,24 @@ var keys = sync.OnceValue(func() *Keys { return must(NewKeys(secret)) })
 
 func open(t testing.TB, o Options) *Fleet {
 	t.Helper()
-	o.Keys, o.Version, o.Say = keys(), "v1", func(string) {}
-	o.Listen, o.JoinWait, o.Patience = "127.0.0.1:0", cmp.Or(o.JoinWait, ample), cmp.Or(o.Patience, ample)
-	f := must(Open(t.Context(), o))
-	t.Cleanup(func() { _ = f.Close() })
+	f, err := tryOpen(t, o)
+	if err != nil {
+		t.Fatal(err)
+	}
 	return f
+}
+
+func tryOpen(t testing.TB, o Options) (*Fleet, error) {
+	o.Keys, o.Version = keys(), "v1"
+	if o.Say == nil {
+		o.Say = func(string) {}
+	}
+	o.Listen, o.JoinWait, o.Patience = "127.0.0.1:0", cmp.Or(o.JoinWait, ample), cmp.Or(o.Patience, ample)
+	f, err := Open(t.Context(), o)
+	if err == nil {
+		t.Cleanup(func() { _ = f.Close() })
+	}
+	return f, err
 }
 
 // hand is a worker in this process.
@@ -78,8 +93,15 @@ type hand struct {
 // hire returns once the worker has joined. adapt, if given, may change its stages and sales.
 func hire(t *testing.T, url string, adapt func(*scenario.Stage, scenario.Sale) scenario.Sale) *hand {
 	t.Helper()
+	h := startWorker(t, Cluster{URL: url}, adapt)
+	h.hear(t, "joined")
+	return h
+}
+
+// startWorker starts a worker. If it is refused, its last line is the error.
+func startWorker(t *testing.T, cluster Cluster, adapt func(*scenario.Stage, scenario.Sale) scenario.Sale) *hand {
 	h := &hand{said: make(chan string, 1000)}
-	h.Worker = Worker{Keys: keys(), Version: "v1", Name: "w", Cluster: Cluster{URL: url}, Say: func(line string) { h.said <- line },
+	h.Worker = Worker{Keys: keys(), Version: "v1", Name: "w", Cluster: cluster, Say: func(line string) { h.said <- line },
 		FindSale: func(name string) (scenario.NewSale, error) {
 			return func(stage *scenario.Stage) scenario.Sale {
 				sale := kinds[name].buyers(stage)
@@ -93,12 +115,11 @@ func hire(t *testing.T, url string, adapt func(*scenario.Stage, scenario.Sale) s
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		if err := h.Serve(ctx); err != nil {
-			t.Error(err)
+			h.said <- refused + err.Error()
 		}
 	})
 	h.stop = cancel
 	t.Cleanup(serving.Wait)
-	h.hear(t, "joined")
 	return h
 }
 
@@ -109,6 +130,9 @@ func (h *hand) hear(t *testing.T, words string) {
 		case line := <-h.said:
 			if strings.Contains(line, words) {
 				return
+			}
+			if strings.HasPrefix(line, refused) {
+				t.Fatal(line)
 			}
 		case <-timeout:
 			t.Fatalf("the worker never said %q", words)
@@ -147,7 +171,7 @@ func newRun(t *testing.T, f *Fleet, name string, faults ...string) *scenario.Run
 // rush runs plans and an audit, which are all that workers bear on.
 func rush(t *testing.T, f *Fleet, run *scenario.Run, plans ...scenario.Plan) (*history.History, *checker.Result) {
 	t.Helper()
-	if err := f.Enlist(t.Context(), run.Stage, ample); err != nil {
+	if err := f.Enlist(t.Context(), run, ample); err != nil {
 		t.Fatal(err)
 	}
 	must(run.Preflight(t.Context()))

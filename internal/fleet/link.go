@@ -17,6 +17,8 @@ type Cluster struct {
 	URL string
 	// Credentials and CA are files that a user's own cluster may call for.
 	Credentials, CA string
+	// Domain is the JetStream domain that has the object store. Empty means the server's own.
+	Domain string
 }
 
 // inspect returns the URLs fit to print, and whether the cluster has logins of its own.
@@ -32,10 +34,17 @@ func (c Cluster) inspect() (public string, ownLogin bool, err error) {
 	return strings.Join(all, ","), ownLogin || c.Credentials != "", nil
 }
 
-// options returns an error if a file is unfit, which no retrying would cure.
+// options returns an error if a file or the domain is unfit, which no retrying would cure.
 func (c Cluster) options() (options []nats.Option, err error) {
+	if strings.ContainsAny(c.Domain, ".*> \t\r\n") {
+		return nil, errors.New("--nats-domain is one word, with no dot, space or wildcard")
+	}
 	if c.Credentials != "" {
-		options = append(options, nats.UserCredentials(c.Credentials))
+		login, err := credentialsOption(c.Credentials)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, login)
 	}
 	if c.CA != "" {
 		options = append(options, nats.RootCAs(c.CA))
@@ -50,22 +59,23 @@ func (c Cluster) options() (options []nats.Option, err error) {
 // network no beat waits behind one.
 type link struct {
 	keys       *Keys
-	talk, bulk *nats.Conn
+	talk, bulk connection
 	jet        jetstream.JetStream
 }
 
-func dial(address string, keys *Keys, options ...nats.Option) (l *link, err error) {
+func (c Cluster) dial(keys *Keys, options ...nats.Option) (l *link, err error) {
 	options = append([]nats.Option{
 		nats.Name("judge"), nats.MaxReconnects(-1), nats.ReconnectWait(beatEvery), nats.ReconnectJitter(beatEvery, beatEvery),
 		nats.ReconnectBufSize(-1), // a beat that had to wait is out of date
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // what matters fails a request
 	}, options...)
 	l = &link{keys: keys}
-	if l.talk, err = nats.Connect(address, append(options, nats.PingInterval(time.Second))...); err == nil {
-		l.bulk, err = nats.Connect(address, append(options, nats.PingInterval(10*time.Second))...)
+	if err = l.talk.connect(c.URL, append(options, nats.PingInterval(time.Second))...); err == nil {
+		err = l.bulk.connect(c.URL, append(options, nats.PingInterval(10*time.Second))...)
 	}
-	if err == nil {
-		l.jet, err = jetstream.New(l.bulk)
+	if err == nil && c.Domain != "" {
+		l.jet, err = jetstream.NewWithDomain(l.bulk.Conn, c.Domain)
+	} else if err == nil {
+		l.jet, err = jetstream.New(l.bulk.Conn)
 	}
 	if err != nil {
 		l.close()

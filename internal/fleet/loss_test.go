@@ -29,7 +29,7 @@ func TestALostWorkerMakesTheRunInconclusiveAndAccusesNoOne(t *testing.T) {
 					wire.cut()
 				}
 			}))
-			if err := f.Enlist(t.Context(), run.Stage, ample); err != nil {
+			if err := f.Enlist(t.Context(), run, ample); err != nil {
 				t.Fatal(err)
 			}
 			if err := run.All(t.Context(), run.Plan(nil)); err != nil {
@@ -72,7 +72,7 @@ func TestAnInterruptedRushIsStillHandedIn(t *testing.T) {
 	f := open(t, Options{Workers: 1})
 	hire(t, f.URL, afterEach(func(*scenario.Buyer) { interrupt() }))
 	run := newRun(t, f, "food")
-	if err := f.Enlist(ctx, run.Stage, ample); err != nil {
+	if err := f.Enlist(ctx, run, ample); err != nil {
 		t.Fatal(err)
 	}
 	if load := must(run.Rush(ctx, endless(run))); load.Workers[0].Buyers == 0 || run.Partial() {
@@ -88,7 +88,7 @@ func TestAWorkerOutlivesItsCoordinatorAndTidiesUp(t *testing.T) {
 		return watched{sale, func(*scenario.Buyer) { first.link.close() }}
 	})
 	run := newRun(t, first, "food")
-	if err := first.Enlist(t.Context(), run.Stage, ample); err != nil {
+	if err := first.Enlist(t.Context(), run, ample); err != nil {
 		t.Fatal(err)
 	}
 	must(run.Rush(t.Context(), endless(run)))

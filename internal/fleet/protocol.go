@@ -81,6 +81,9 @@ type job struct {
 	Wait time.Duration
 	// Elsewhere is the most orders that others can have placed by the end of this rush.
 	Elsewhere int64
+	// Probe is set in the job that comes before a run. The worker stores it again for the coordinator
+	// to read, which tests NATS in both directions with messages of the largest size.
+	Probe []byte
 }
 
 func objectName(kind, worker string, job int) string {
@@ -111,10 +114,12 @@ func (l *link) ask(ctx context.Context, b beat, timeout time.Duration) (o orders
 	if err != nil {
 		return o, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	sealed := l.keys.seal(plain, beatPurpose)
-	reply, err := l.talk.RequestWithContext(ctx, l.subject(), sealed)
+	var reply *nats.Msg
+	err = l.talk.try(ctx, timeout, func(ctx context.Context) (err error) {
+		reply, err = l.talk.RequestWithContext(ctx, l.subject(), sealed)
+		return err
+	})
 	if err != nil {
 		return o, err
 	}

@@ -46,7 +46,7 @@ func TestTheReferencePassesAWholeRun(t *testing.T) {
 			t.Parallel()
 			f := team(t, 3)
 			run := newRun(t, f, name)
-			if err := f.Enlist(t.Context(), run.Stage, ample); err != nil {
+			if err := f.Enlist(t.Context(), run, ample); err != nil {
 				t.Fatal(err)
 			}
 			if err := run.All(t.Context(), run.Plan(nil)); err != nil {

@@ -25,20 +25,36 @@ type share struct {
 }
 
 // Enlist picks the workers for a run, and has each show that it can reach the nodes, within wait,
-// and hold its connections. Call it before the sale is touched.
-func (f *Fleet) Enlist(ctx context.Context, stage *scenario.Stage, wait time.Duration) error {
+// and hold its connections. It also makes the run's object store, and passes a file through it to
+// and from each worker. Call it before the sale is touched.
+func (f *Fleet) Enlist(ctx context.Context, run *scenario.Run, wait time.Duration) error {
 	if err := f.Gather(ctx); err != nil {
 		return err
 	}
-	if err := f.setStage(stage); err != nil {
+	if err := f.setStage(run.Stage); err != nil {
+		return err
+	}
+	size, err := storageNeeded(run, len(f.team))
+	if err != nil {
+		return err
+	}
+	if f.shelf, err = f.link.makeShelf(ctx, f.Patience, size, f.Say); err != nil {
 		return err
 	}
 	defer f.dismiss()
-	_, shares, err := f.prepare(ctx, scenario.Plan{Lanes: stage.Settings.Concurrency}, wait)
-	if i := slices.IndexFunc(shares, func(s *share) bool { return !s.outcome.Ready }); err == nil && i >= 0 {
-		err = fmt.Errorf("worker %s was lost before the run began: start it again", shares[i].name)
+	shares, err := f.prepare(ctx, scenario.Plan{Lanes: run.Settings.Concurrency}, job{Wait: wait, Probe: make([]byte, maxChunk)})
+	if err != nil || ctx.Err() != nil {
+		return errors.Join(ctx.Err(), err)
 	}
-	return errors.Join(ctx.Err(), err)
+	for _, s := range shares {
+		if !s.outcome.Ready {
+			return fmt.Errorf("worker %s was lost before the run began: start it again", s.name)
+		}
+		if _, err := io.Copy(io.Discard, f.shelf.take(ctx, objectName("probe", s.id, f.jobs), 1)); err != nil {
+			return err
+		}
+	}
+	return f.shelf.checkConsumerDelete(ctx)
 }
 
 func (f *Fleet) setStage(stage *scenario.Stage) error {
@@ -63,7 +79,7 @@ func (f *Fleet) Crowd(ctx context.Context, stage *scenario.Stage, plan scenario.
 		return history.Load{}, errors.New("no workers were enlisted for this run")
 	}
 	defer f.dismiss()
-	shelf, shares, err := f.prepare(ctx, plan, stage.Settings.Timeout)
+	shares, err := f.prepare(ctx, plan, job{Wait: stage.Settings.Timeout})
 	if ctx.Err() != nil {
 		return history.Load{Start: stage.Now(), End: stage.Now()}, nil
 	}
@@ -84,24 +100,20 @@ func (f *Fleet) Crowd(ctx context.Context, stage *scenario.Stage, plan scenario.
 		}
 		return !working
 	})
-	return collect(whole, shelf, stage, shares, start), nil
+	return collect(whole, f.shelf, stage, shares, start), nil
 }
 
-// prepare hands out a plan, and waits until each worker is ready or gone.
-func (f *Fleet) prepare(ctx context.Context, plan scenario.Plan, wait time.Duration) (*shelf, []*share, error) {
-	shelf, err := f.link.makeShelf(ctx, f.Patience)
-	if err != nil {
-		return nil, nil, err
-	}
+// prepare gives each worker a copy of j with its part of the plan, and waits until each is ready or gone.
+func (f *Fleet) prepare(ctx context.Context, plan scenario.Plan, j job) (_ []*share, err error) {
 	f.jobs++
 	before, shares := countsOf(&f.stage.Progress), make([]*share, len(f.team))
 	for i, part := range plan.Split(len(f.team)) {
-		j := job{Run: f.runs, Setup: f.stage.Setup, Plan: part, Wait: wait,
-			Elsewhere: before.Orders + before.Errors + int64(len(plan.Users)-len(part.Users))}
+		j.Run, j.Setup, j.Plan = f.runs, f.stage.Setup, part
+		j.Elsewhere = before.Orders + before.Errors + int64(len(plan.Users)-len(part.Users))
 		j.Setup.Part, j.Setup.Parts = i, len(f.team)
 		shares[i] = &share{member: f.team[i], plan: part}
-		if err := f.assign(ctx, shelf, f.team[i], j); err != nil {
-			return nil, nil, err
+		if err := f.assign(ctx, f.team[i], j); err != nil {
+			return nil, err
 		}
 	}
 	f.await(ctx, func([]*member) bool {
@@ -115,12 +127,12 @@ func (f *Fleet) prepare(ctx context.Context, plan scenario.Plan, wait time.Durat
 		}
 		return ready
 	})
-	return shelf, shares, err
+	return shares, err
 }
 
 // assign uses gob, which unlike JSON keeps a password that is not UTF-8 as it is.
-func (f *Fleet) assign(ctx context.Context, shelf *shelf, m *member, j job) error {
-	pieces, err := shelf.put(ctx, objectName("job", m.id, f.jobs), func(w io.Writer) error { return gob.NewEncoder(w).Encode(j) })
+func (f *Fleet) assign(ctx context.Context, m *member, j job) error {
+	pieces, err := f.shelf.put(ctx, objectName("job", m.id, f.jobs), func(w io.Writer) error { return gob.NewEncoder(w).Encode(j) })
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"flashjudge/checker"
@@ -17,11 +16,7 @@ import (
 
 // ownCluster starts a server such as a user might have, which lets anyone in.
 func ownCluster(t *testing.T) (url string, buckets func() int) {
-	s := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoLog: true, NoSigs: true, JetStream: true, StoreDir: t.TempDir()}))
-	if s.Start(); !s.ReadyForConnections(ample) {
-		t.Fatal("NATS did not start")
-	}
-	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
+	s := startNATS(t, "jetstream {}")
 	return s.ClientURL(), func() int { return must(s.Jsz(nil)).Streams }
 }
 
@@ -62,7 +57,7 @@ func TestNothingSecretCrossesTheNetwork(t *testing.T) {
 func TestOnlyFreshSealedOrdersAreObeyed(t *testing.T) {
 	t.Parallel()
 	url, _ := ownCluster(t)
-	l := must(dial(url, keys()))
+	l := must(Cluster{URL: url}.dial(keys()))
 	defer l.close()
 	plain := must(json.Marshal(orders{Session: "s", Job: 1}))
 	for name, reply := range map[string][]byte{"unsealed": plain, "sealed for another beat": keys().seal(plain, rand.Text())} {
@@ -86,7 +81,7 @@ func TestAWorkerThatCannotTakePartIsASetUpError(t *testing.T) {
 	f := team(t, 1)
 	run := newRun(t, f, "food")
 	run.Settings.Concurrency = 1 << 30
-	wantError(t, f.Enlist(t.Context(), run.Stage, ample), "worker w: ")
+	wantError(t, f.Enlist(t.Context(), run, ample), "worker w: ")
 
 	far := &Fleet{team: []*member{{name: "far", last: beat{Place: "elsewhere"}}}}
 	wantError(t, far.setStage(run.Stage), "loopback, which worker far does not share")
@@ -108,9 +103,9 @@ func TestAClustersPasswordIsNotPrinted(t *testing.T) {
 func TestALargeFileSurvivesABreak(t *testing.T) {
 	t.Parallel()
 	wire := newCable(t, open(t, Options{}).URL)
-	l := must(dial(wire.url, keys(), keys().loginOption()))
+	l := must(Cluster{URL: wire.url}.dial(keys(), keys().loginOption()))
 	defer l.close()
-	s, data := must(l.makeShelf(t.Context(), ample)), make([]byte, 2*pieceSize+1)
+	s, data := must(l.makeShelf(t.Context(), ample, 4*pieceSize, nil)), make([]byte, 2*pieceSize+1)
 	_, _ = rand.Read(data)
 	pieces := must(s.put(t.Context(), "file", func(w io.Writer) error {
 		must(w.Write(data[:pieceSize+1]))

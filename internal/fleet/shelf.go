@@ -10,17 +10,15 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"flashjudge/scenario"
 )
 
 const (
-	// pieceSize is how much of a file is sealed, held in memory, or sent again, at once.
-	pieceSize = 2 << 20
-	// shelfLife clears what a fleet leaves if all its processes are killed.
-	shelfLife = 48 * time.Hour
-	// A try that runs out of time gets twice as long, as the network may only be slow.
-	firstTry, longestTry = 2 * time.Second, time.Minute
+	// pieceSize is how much of a file is sealed, held in memory, or sent again, at once. From 1 MiB
+	// on, the server asks a reader for flow control replies, which need one more permission.
+	pieceSize = 896 << 10
+	// maxChunk is the largest message of a piece. It is small because a leaf node or a hub on the
+	// way may have a lower max_payload than the server that this process sees.
+	maxChunk = 32 << 10
 )
 
 // shelf keeps sealed files in the fleet's object store.
@@ -30,53 +28,23 @@ type shelf struct {
 	patience time.Duration
 }
 
-func (l *link) makeShelf(ctx context.Context, patience time.Duration) (*shelf, error) {
-	s := &shelf{link: l, patience: patience}
-	return s, s.persist(ctx, func(ctx context.Context) (err error) {
-		s.store, err = l.jet.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: l.keys.name, TTL: shelfLife,
-			Description: "the users and histories of a judge run, encrypted"})
-		return err
-	})
+// persist retries a step on the object store.
+func (s *shelf) persist(ctx context.Context, step func(context.Context) error) error {
+	if err := s.retry(ctx, s.patience, step); err != nil {
+		return fmt.Errorf("the NATS object store failed: %w", err)
+	}
+	return nil
 }
 
-func (l *link) findShelf(ctx context.Context, patience time.Duration) (*shelf, error) {
-	s := &shelf{link: l, patience: patience}
-	return s, s.persist(ctx, func(ctx context.Context) (err error) {
-		s.store, err = l.jet.ObjectStore(ctx, l.keys.name)
-		return err
-	})
-}
-
-func (l *link) removeShelf(patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	return (&shelf{link: l, patience: patience}).persist(ctx, func(ctx context.Context) error {
-		if err := l.jet.DeleteObjectStore(ctx, l.keys.name); !errors.Is(err, jetstream.ErrBucketNotFound) {
+// checkConsumerDelete fails if the NATS user may not delete consumers. Reading an object deletes
+// one in the background, so that denial could otherwise surface only after the sale has begun.
+func (s *shelf) checkConsumerDelete(ctx context.Context) error {
+	return s.persist(ctx, func(ctx context.Context) error {
+		if err := s.jet.DeleteConsumer(ctx, "OBJ_"+s.keys.name, "probe"); !errors.Is(err, jetstream.ErrConsumerNotFound) {
 			return err
 		}
 		return nil
 	})
-}
-
-// persist tries a step again through a break in the connection.
-func (s *shelf) persist(ctx context.Context, step func(context.Context) error) error {
-	for limit, failures := firstTry, 0; ; {
-		try, cancel := context.WithTimeout(ctx, limit)
-		err := step(try)
-		slow := try.Err() != nil
-		if cancel(); err == nil {
-			return nil
-		}
-		if slow {
-			limit *= 2
-		} else {
-			failures++
-		}
-		hopeless := limit > longestTry || time.Duration(failures)*beatEvery > s.patience || s.bulk.IsClosed()
-		if hopeless || !scenario.Pause(ctx, beatEvery) {
-			return fmt.Errorf("the NATS object store failed: %w", err)
-		}
-	}
 }
 
 // file is one being written or read, piece by piece.
@@ -109,7 +77,8 @@ func (f *file) Write(p []byte) (n int, err error) {
 		name, size := f.nextPiece(), min(len(p)-n, pieceSize)
 		sealed := f.keys.seal(p[n:n+size], name)
 		if err := f.persist(f.ctx, func(ctx context.Context) error {
-			_, err := f.store.PutBytes(ctx, name, sealed)
+			options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(maxChunk, f.bulk.MaxPayload()/2))}
+			_, err := f.store.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(sealed))
 			return err
 		}); err != nil {
 			return n, err

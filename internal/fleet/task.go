@@ -85,12 +85,18 @@ func (t *task) abandon() {
 }
 
 func (t *task) perform(ctx, loading context.Context, pieces int) error {
-	shelf, err := t.link.findShelf(ctx, t.patience)
-	if err != nil {
-		return err
+	if t.shelf == nil {
+		shelf, err := t.link.findShelf(ctx, t.patience)
+		if err != nil {
+			return err
+		}
+		t.shelf = shelf
 	}
 	var j job
-	if err := gob.NewDecoder(shelf.take(ctx, objectName("job", t.id, t.number), pieces)).Decode(&j); err != nil {
+	if err := gob.NewDecoder(t.shelf.take(ctx, objectName("job", t.id, t.number), pieces)).Decode(&j); err != nil {
+		return err
+	}
+	if err := t.returnProbe(ctx, j.Probe); err != nil {
 		return err
 	}
 	if err := t.prepare(ctx, &j); err != nil {
@@ -109,7 +115,22 @@ func (t *task) perform(ctx, loading context.Context, pieces int) error {
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
-	return t.handIn(ctx, shelf, load, clock.widen(t.readClock(ctx)))
+	return t.handIn(ctx, load, clock.widen(t.readClock(ctx)))
+}
+
+// returnProbe stores a job's probe, if it has one, for the coordinator to read.
+func (t *task) returnProbe(ctx context.Context, probe []byte) error {
+	if len(probe) == 0 {
+		return nil
+	}
+	if err := t.shelf.checkConsumerDelete(ctx); err != nil {
+		return err
+	}
+	_, err := t.shelf.put(ctx, objectName("probe", t.id, t.number), func(w io.Writer) error {
+		_, err := w.Write(probe)
+		return err
+	})
+	return err
 }
 
 // prepare keeps the stage from one rush of a sale to the next, as a local run does.
@@ -154,10 +175,10 @@ func (t *task) readClock(ctx context.Context) (offset span) {
 	return offset
 }
 
-func (t *task) handIn(ctx context.Context, shelf *shelf, load history.Load, clock span) error {
+func (t *task) handIn(ctx context.Context, load history.Load, clock span) error {
 	part := t.stage.Recorder.Drain()
 	part.Rush = load
-	pieces, err := shelf.put(ctx, objectName("history", t.id, t.number), func(w io.Writer) error { return history.Write(w, part) })
+	pieces, err := t.shelf.put(ctx, objectName("history", t.id, t.number), func(w io.Writer) error { return history.Write(w, part) })
 	if err != nil {
 		return err
 	}

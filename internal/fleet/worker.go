@@ -47,6 +47,8 @@ func (w *Worker) Serve(ctx context.Context) error {
 			return fmt.Errorf("NATS at %s refused the login: check the user and password in --join, or --nats-creds", public)
 		case errors.Is(err, nats.ErrAuthorization):
 			return fmt.Errorf("%s refused this worker: %s must be the coordinator's, and a cluster of your own may need a login", public, SecretVariable)
+		case errors.Is(err, nats.ErrNkeysNotSupported):
+			return fmt.Errorf("NATS at %s has no NKey users, so the seed in --nats-creds cannot log in", public)
 		case err != nil:
 			w.wait(fmt.Sprintf("%s (%v)", public, err))
 		default:
@@ -64,11 +66,11 @@ func (w *Worker) Serve(ctx context.Context) error {
 func (w *Worker) dial(options []nats.Option, ownLogin bool) (*link, error) {
 	if !ownLogin {
 		// A server that sets no challenge is a cluster of the user's that lets anyone in.
-		if l, err := dial(w.Cluster.URL, w.Keys, append(options, w.Keys.loginOption())...); !errors.Is(err, nats.ErrNkeysNotSupported) {
+		if l, err := w.Cluster.dial(w.Keys, append(options, w.Keys.loginOption())...); !errors.Is(err, nats.ErrNkeysNotSupported) {
 			return l, err
 		}
 	}
-	return dial(w.Cluster.URL, w.Keys, options...)
+	return w.Cluster.dial(w.Keys, options...)
 }
 
 // wait says what the worker is waiting for, once.
@@ -86,6 +88,8 @@ func (w *Worker) attend(ctx context.Context, l *link, public string) error {
 		switch o, err := l.ask(ctx, me, firstTry); {
 		case ctx.Err() != nil:
 			return nil
+		case errors.Is(err, errDenied):
+			return err
 		case err != nil:
 			w.wait(fmt.Sprintf("a run on %s that has the same %s", public, SecretVariable))
 			scenario.Pause(ctx, retryEvery)
@@ -93,6 +97,7 @@ func (w *Worker) attend(ctx context.Context, l *link, public string) error {
 			return errors.New(o.Refusal)
 		default:
 			w.Say("joined " + public)
+			l.bulk.clearDenial() // the permissions may have been corrected since the last run
 			w.waitingFor, me.Session = "", o.Session
 			(&shift{Worker: w, link: l, id: me.ID, me: me, patience: o.Patience}).work(ctx)
 		}
@@ -110,7 +115,8 @@ type shift struct {
 	mu sync.Mutex
 	me beat
 
-	// stage is that of the coordinator's run-th run. Only the task under way uses them.
+	// Only the task under way uses these. stage is that of the coordinator's run-th run.
+	shelf *shelf
 	stage *scenario.Stage
 	run   int
 }

@@ -1,0 +1,155 @@
+package fleet
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"flashjudge/scenario"
+)
+
+const (
+	// bucketTTL clears what a fleet leaves if all its processes are killed.
+	bucketTTL = 48 * time.Hour
+	// clusterReplicas is the fewest that keep a quorum when one node stops.
+	clusterReplicas = 3
+	// codeNotClustered is a single server's answer to a request for replicas.
+	codeNotClustered jetstream.ErrorCode = 10074
+
+	// bytesPerBuyer is over twice what the requests of an average buyer take in a history.
+	bytesPerBuyer = 512
+	// bytesPerWorker covers the probe, the samples of failed replies, and the store's metadata.
+	bytesPerWorker = 64 << 10
+	// bytesPerHoldSecond covers the last buyers of a seat sale, who poll until the holds expire.
+	bytesPerHoldSecond = 256 << 10
+)
+
+// storageNeeded estimates the most bytes that a run keeps in one replica of the object store.
+func storageNeeded(run *scenario.Run, workers int) (int64, error) {
+	var setup bytes.Buffer
+	if err := gob.NewEncoder(&setup).Encode(run.Setup); err != nil {
+		return 0, err
+	}
+	size := int64(workers)*int64(bytesPerWorker+setup.Len()) + int64(run.Settings.Hold.Seconds()*bytesPerHoldSecond)
+	for _, user := range run.Crowd {
+		// A worker removes its users from the store before it adds its history.
+		size += int64(max(bytesPerBuyer, 2*(len(user.Name)+len(user.Password))))
+	}
+	return size, nil
+}
+
+// makeShelf creates an empty object store with room for size bytes, replacing any earlier one.
+// It is replicated if it can be. If a cluster cannot replicate it, warn is told why.
+func (l *link) makeShelf(ctx context.Context, patience time.Duration, size int64, warn func(string)) (*shelf, error) {
+	s := &shelf{link: l, patience: patience}
+	if err := s.remove(ctx); err != nil {
+		return nil, err
+	}
+	account, err := l.account(ctx, patience)
+	if err != nil {
+		return nil, err
+	}
+	notReplicated := s.create(ctx, account, size, clusterReplicas)
+	if !errors.As(notReplicated, new(permanentError)) {
+		return s, notReplicated
+	}
+	if err := s.create(ctx, account, size, 1); err != nil {
+		return nil, fmt.Errorf("%w; this run needs a JetStream stream with %s of file storage, and a smaller dataset needs less",
+			err, humanize.IBytes(uint64(size)))
+	}
+	if !errors.Is(notReplicated, &jetstream.APIError{ErrorCode: codeNotClustered}) {
+		warn(fmt.Sprintf("The object store has one replica, so the run is lost if that NATS node stops. With %d: %v", clusterReplicas, notReplicated))
+	}
+	return s, nil
+}
+
+// create returns a permanentError if the account or the servers do not allow such a store.
+func (s *shelf) create(ctx context.Context, account *jetstream.AccountInfo, size int64, replicas int) error {
+	// A server counts every replica against an account's limit, unless the limit is for one tier.
+	tier, tiered := account.Tiers[fmt.Sprint("R", replicas)]
+	limit := tier.Limits.MaxStore
+	if !tiered {
+		tier, limit = account.Tier, account.Limits.MaxStore/int64(replicas)
+	}
+	config := jetstream.ObjectStoreConfig{Bucket: s.keys.name, TTL: bucketTTL, Replicas: replicas, MaxBytes: size,
+		Description: "the users and histories of a judge run, encrypted"}
+	return s.persist(ctx, func(ctx context.Context) (err error) {
+		// MaxBytes makes the server check the size against its limits and other streams' reservations.
+		if s.store, err = s.jet.CreateOrUpdateObjectStore(ctx, config); err != nil {
+			return permanentIfRejected(err)
+		}
+		// That check leaves out what streams with no reservation are using.
+		free := max(0, limit-int64(tier.Store)/int64(replicas))
+		if tier.Limits.MaxStore > 0 && free < size {
+			if err := s.jet.DeleteObjectStore(ctx, config.Bucket); err != nil {
+				return err
+			}
+			return permanentError{fmt.Errorf("the account has only %s of storage free", humanize.IBytes(uint64(free)))}
+		}
+		if tier.Limits.MaxBytesRequired {
+			return nil
+		}
+		// The size is an estimate, so let a history exceed it.
+		unlimited := config
+		unlimited.MaxBytes = 0
+		_, err = s.jet.UpdateObjectStore(ctx, unlimited)
+		return err
+	})
+}
+
+// account returns the account's JetStream limits and usage.
+func (l *link) account(ctx context.Context, patience time.Duration) (info *jetstream.AccountInfo, err error) {
+	err = l.retry(ctx, patience, func(ctx context.Context) (err error) {
+		info, err = l.jet.AccountInfo(ctx)
+		if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+			return l.notFound("JetStream", err)
+		}
+		return err
+	})
+	return info, err
+}
+
+// findShelf opens the object store that the coordinator made.
+func (l *link) findShelf(ctx context.Context, patience time.Duration) (*shelf, error) {
+	s := &shelf{link: l, patience: patience}
+	return s, s.persist(ctx, func(ctx context.Context) (err error) {
+		s.store, err = l.jet.ObjectStore(ctx, l.keys.name)
+		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrBucketNotFound) {
+			return l.notFound("the coordinator's store", err)
+		}
+		return permanentIfRejected(err)
+	})
+}
+
+// notFound explains that JetStream or the store is missing from the domain in use.
+func (l *link) notFound(what string, err error) error {
+	if domain := l.jet.Options().Domain; domain != "" {
+		return permanentError{fmt.Errorf("%s was not found in the domain %q (%w): check --nats-domain", what, domain, err)}
+	}
+	return permanentError{fmt.Errorf("%s was not found (%w): the account must have JetStream, "+
+		"and behind a leaf node --nats-domain must name its domain", what, err)}
+}
+
+// removeShelf deletes the object store, even if some other operation was denied.
+func (l *link) removeShelf(patience time.Duration) error {
+	l.bulk.clearDenial()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return (&shelf{link: l, patience: patience}).remove(ctx)
+}
+
+func (s *shelf) remove(ctx context.Context) error {
+	return s.persist(ctx, func(ctx context.Context) error {
+		if err := s.jet.DeleteObjectStore(ctx, s.keys.name); !errors.Is(err, jetstream.ErrBucketNotFound) {
+			return permanentIfRejected(err)
+		}
+		return nil
+	})
+}
