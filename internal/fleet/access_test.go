@@ -112,7 +112,7 @@ func TestTheDocumentedPermissionsSuffice(t *testing.T) {
 	coordinator, worker := startRestricted(t, documentedPermissions())
 	f := join(t, coordinator, worker)
 	wantPass(t, f)
-	wantLargeFile(t, f)
+	wantLargeFile(t, f.shelf)
 	if err := f.Close(); err != nil {
 		t.Error(err)
 	}

@@ -86,15 +86,15 @@ func join(t *testing.T, coordinator, worker Cluster) *Fleet {
 	return f
 }
 
-// wantLargeFile passes a file of several pieces through the store of the fleet's last run.
-func wantLargeFile(t *testing.T, f *Fleet) {
+// wantLargeFile passes a file of several pieces through the store.
+func wantLargeFile(t *testing.T, s *shelf) {
 	t.Helper()
 	const size = 3 * pieceSize
-	pieces := must(f.shelf.put(t.Context(), "file", func(w io.Writer) error {
+	pieces := must(s.put(t.Context(), "file", func(w io.Writer) error {
 		_, err := io.CopyN(w, rand.Reader, size)
 		return err
 	}))
-	if n, err := io.Copy(io.Discard, f.shelf.take(t.Context(), "file", pieces)); n != size || err != nil {
+	if n, err := io.Copy(io.Discard, s.take(t.Context(), "file", pieces)); n != size || err != nil {
 		t.Errorf("%d bytes of %d came back: %v", n, size, err)
 	}
 }
@@ -225,4 +225,22 @@ func TestAnUnknownDomainIsRefused(t *testing.T) {
 	url, _ := ownCluster(t)
 	_, err := tryOpen(t, Options{Cluster: Cluster{URL: url, Domain: "nowhere"}})
 	wantError(t, err, `not found in the domain "nowhere"`)
+}
+
+// Removing the stream's chunk subject for a moment gives the "no responders" of a leader election.
+func TestAFileStoredDuringAnElectionIsIntact(t *testing.T) {
+	t.Parallel()
+	l := open(t, Options{}).link
+	s := must(l.makeShelf(t.Context(), ample, 4*pieceSize, nil))
+	config := must(l.jet.Stream(t.Context(), "OBJ_"+keys().name)).CachedInfo().Config
+	noChunks := config
+	noChunks.Subjects = []string{"$O." + keys().name + ".M.>"}
+	must(l.jet.UpdateStream(t.Context(), noChunks))
+	var restoring sync.WaitGroup
+	defer restoring.Wait()
+	restoring.Go(func() {
+		time.Sleep(jetstream.DefaultPubRetryWait / 2)
+		must(l.jet.UpdateStream(t.Context(), config))
+	})
+	wantLargeFile(t, s)
 }

@@ -59,9 +59,10 @@ func (s *share) merge(ctx context.Context, shelf *shelf, stage *scenario.Stage) 
 	if r == nil {
 		return history.Load{}, errors.New(cmp.Or(s.outcome.Failure, "it was stopped, or could not be reached"))
 	}
-	load, err := stage.Recorder.Merge(shelf.take(ctx, objectName("history", s.id, s.outcome.Job), r.Pieces), r.Clock.middle())
+	file := shelf.take(ctx, objectName("history", s.id, s.outcome.Job), r.Pieces)
+	load, err := stage.Recorder.Merge(file, r.Clock.middle())
 	if err != nil {
-		return load, err
+		return load, cmp.Or(file.err, err) // Merge may report a failed read as a malformed history
 	}
 	if len(load.Workers) != 1 {
 		return load, errors.New("its history does not describe its load")

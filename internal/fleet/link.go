@@ -66,7 +66,8 @@ type link struct {
 func (c Cluster) dial(keys *Keys, options ...nats.Option) (l *link, err error) {
 	options = append([]nats.Option{
 		nats.Name("judge"), nats.MaxReconnects(-1), nats.ReconnectWait(beatEvery), nats.ReconnectJitter(beatEvery, beatEvery),
-		nats.ReconnectBufSize(-1), // a beat that had to wait is out of date
+		nats.ReconnectBufSize(-1),             // a beat that had to wait is out of date
+		nats.FlusherTimeout(10 * time.Second), // a write to a frozen server blocks the whole connection
 	}, options...)
 	l = &link{keys: keys}
 	if err = l.talk.connect(c.URL, append(options, nats.PingInterval(time.Second))...); err == nil {

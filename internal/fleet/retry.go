@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// A try that runs out of time gets twice as long, as the network may only be slow.
-	firstTry, longestTry = 2 * time.Second, time.Minute
+	// A try that runs out of time gets half as long again, as the network may only be slow.
+	firstTry, longestTry = 2 * time.Second, 40 * time.Second
 	// electionTime allows for three JetStream leader elections, which take up to 9 s each.
 	electionTime = 30 * time.Second
 
@@ -50,7 +50,8 @@ func (l *link) retry(ctx context.Context, patience time.Duration, step func(cont
 		case l.bulk.IsClosed():
 			return fmt.Errorf("the connection to NATS was closed: %w", errors.Join(err, l.bulk.LastError()))
 		case time.Since(began) >= timeout:
-			timeout *= 2
+			timeout += timeout / 2
+			l.bulk.leaveIfSilent()
 		case l.bulk.IsConnected():
 			failing += beatEvery
 		default:

@@ -55,6 +55,8 @@ type file struct {
 	next, pieces int
 	buffer       bytes.Buffer
 	unread       []byte // in buffer
+	// err is why the last piece could not be read.
+	err error
 }
 
 func (f *file) nextPiece() string {
@@ -76,11 +78,7 @@ func (f *file) Write(p []byte) (n int, err error) {
 	for n < len(p) {
 		name, size := f.nextPiece(), min(len(p)-n, pieceSize)
 		sealed := f.keys.seal(p[n:n+size], name)
-		if err := f.persist(f.ctx, func(ctx context.Context) error {
-			options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(maxChunk, f.bulk.MaxPayload()/2))}
-			_, err := f.store.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(sealed))
-			return err
-		}); err != nil {
+		if err := f.persist(f.ctx, func(ctx context.Context) error { return f.upload(ctx, name, sealed) }); err != nil {
 			return n, err
 		}
 		n += size
@@ -88,8 +86,39 @@ func (f *file) Write(p []byte) (n int, err error) {
 	return n, nil
 }
 
+// upload stores one piece. If a chunk finds no stream leader, nats.go waits and sends it again, out
+// of order and from a buffer that it has reused, and then reports success. So a piece that took
+// long enough for that to happen is read back, which checks its digest.
+func (f *file) upload(ctx context.Context, name string, sealed []byte) error {
+	began := time.Now()
+	options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(maxChunk, f.bulk.MaxPayload()/2))}
+	stored, err := f.store.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(sealed))
+	if err != nil || time.Since(began) < jetstream.DefaultPubRetryWait {
+		return err
+	}
+	read, err := f.download(ctx, name)
+	if err == nil && read.NUID != stored.NUID {
+		return errors.New("a replica still has an earlier upload")
+	}
+	return err
+}
+
+// download reads one piece into the buffer.
+func (f *file) download(ctx context.Context, name string) (*jetstream.ObjectInfo, error) {
+	piece, err := f.store.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer piece.Close()
+	f.buffer.Reset()
+	if _, err := f.buffer.ReadFrom(piece); err != nil {
+		return nil, err
+	}
+	return piece.Info()
+}
+
 // take reads a file, and removes it as it goes.
-func (s *shelf) take(ctx context.Context, name string, pieces int) io.Reader {
+func (s *shelf) take(ctx context.Context, name string, pieces int) *file {
 	return &file{shelf: s, ctx: ctx, name: name, pieces: pieces}
 }
 
@@ -98,8 +127,8 @@ func (f *file) Read(p []byte) (n int, err error) {
 		if f.next >= f.pieces {
 			return 0, io.EOF
 		}
-		if f.unread, err = f.fetch(f.nextPiece()); err != nil {
-			return 0, err
+		if f.unread, f.err = f.fetch(f.nextPiece()); f.err != nil {
+			return 0, f.err
 		}
 	}
 	n = copy(p, f.unread)
@@ -109,13 +138,8 @@ func (f *file) Read(p []byte) (n int, err error) {
 
 func (f *file) fetch(name string) (plain []byte, err error) {
 	err = f.persist(f.ctx, func(ctx context.Context) error {
-		piece, err := f.store.Get(ctx, name)
+		_, err := f.download(ctx, name)
 		if err != nil {
-			return err
-		}
-		defer piece.Close()
-		f.buffer.Reset()
-		if _, err := f.buffer.ReadFrom(piece); err != nil {
 			return err
 		}
 		if plain, err = f.keys.open(f.buffer.Bytes(), name); err == nil {
