@@ -23,7 +23,7 @@ const (
 	// codeNotClustered is a single server's answer to a request for replicas.
 	codeNotClustered jetstream.ErrorCode = 10074
 
-	// bytesPerBuyer is over twice what the requests of an average buyer take in a history.
+	// bytesPerBuyer is about three times what the requests of an average buyer take in a history.
 	bytesPerBuyer = 512
 	// bytesPerWorker covers the probe, the samples of failed replies, and the store's metadata.
 	bytesPerWorker = 64 << 10

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"flashjudge/internal/history"
@@ -16,9 +14,6 @@ import (
 const (
 	// laterOps is room for the phases after the rush, so that they need not copy it.
 	laterOps = 1 << 19
-	// Beyond hugeOps the heap is nearly all requests, which are never freed and cost the collector
-	// nothing to pass over. Its default would let as much again pile up as garbage.
-	hugeOps, hugeGCPercent = 4 << 20, 10
 	// noticeablyLate is a start that the reader should know of.
 	noticeablyLate = 250 * time.Millisecond
 )
@@ -30,9 +25,6 @@ func collect(ctx context.Context, shelf *shelf, stage *scenario.Stage, shares []
 		if s.outcome.Result != nil {
 			ops += s.outcome.Result.Ops
 		}
-	}
-	if ops > hugeOps && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(hugeGCPercent)
 	}
 	stage.Recorder.Expect(ops + laterOps)
 	for _, s := range shares {
