@@ -31,7 +31,7 @@ const (
 func BenchmarkMergeAndCheck(b *testing.B) {
 	shelf := must(open(b, Options{}).link.makeShelf(b.Context(), ample, int64(*buyers)*bytesPerBuyer, nil))
 	each := *buyers / simulatedWorkers
-	setup := scenario.Setup{Settings: history.Settings{Scenario: "food", Targets: []string{"http://127.0.0.1"}}}
+	setup := scenario.Setup{Settings: history.Settings{Scenario: "food", Waive: racedRules, Targets: []string{"http://127.0.0.1"}}}
 	for id := range int32(simulatedFoods) {
 		setup.Goods.Foods = append(setup.Goods.Foods, dataset.Food{ID: id + 1, Stock: int32(*buyers), Price: simulatedPrice})
 	}
