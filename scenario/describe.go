@@ -1,21 +1,27 @@
 package scenario
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"flashjudge/internal/engine"
 	"flashjudge/internal/history"
+	"flashjudge/internal/redact"
 	"flashjudge/internal/wire"
 )
 
+var passwordField = regexp.MustCompile(`"password":".*"`) // the last field of a login
+
+// describeRequest returns the buyer's latest request, without its password or token.
 func describeRequest(b *Buyer, op *history.Op) string {
 	path, query, _ := strings.Cut(string(b.request.Path), "?")
 	token := "a valid token"
-	if op.Probe == history.BadToken {
+	if op.Probe == history.BadToken || op.Probe == history.Guess {
 		token = "a forged token"
 	}
 	switch {
@@ -28,14 +34,31 @@ func describeRequest(b *Buyer, op *history.Op) string {
 	default:
 		token = ""
 	}
-	body := string(b.request.Body)
-	if op.Probe == history.Malformed && body == "" {
-		body = "with an empty body"
+	endpoint := op.Step.Endpoint()
+	if id := strings.TrimSuffix(strings.TrimPrefix(path, endpoint.Path), endpoint.Suffix); id != "" {
+		path = endpoint.Path + b.quoteID(id) + endpoint.Suffix
 	}
-	return strings.TrimSpace(b.request.Method+" "+b.stage.Settings.Targets[op.Node]+path+" "+body) + token
+	request := b.request.Method + " " + b.stage.Settings.Targets[op.Node] + path
+	return strings.TrimSpace(request+" "+describeBody(b, op)) + token
 }
 
-// excerptLimit is generous, since Run.Finish removes secrets before it shortens a text.
+func describeBody(b *Buyer, op *history.Op) string {
+	body := string(b.request.Body)
+	switch {
+	case op.Probe == history.Malformed && body == "":
+		return "with an empty body"
+	case op.Probe == history.Malformed || op.Probe == history.Odd:
+		return body
+	case op.Step == wire.Login:
+		return passwordField.ReplaceAllLiteralString(body, `"password":"`+redact.Placeholder+`"`)
+	case op.Step == wire.Order:
+		key, id, _ := strings.Cut(strings.TrimSuffix(body, `"}`), `:"`)
+		return key + `:"` + b.quoteID(id) + `"}`
+	}
+	return body
+}
+
+// excerptLimit is well over textLimit, so that a secret is seen whole before a text is shortened.
 const excerptLimit = 4 << 10
 
 var (
@@ -43,32 +66,35 @@ var (
 	longWord   = regexp.MustCompile(`[^\s"{}\[\]:,]{13,}`)
 )
 
+// describeReply says what came back, with the server's own words quoted. Pass the result to twist.mask.
 func describeReply(op *history.Op, r *engine.Reply, flaw error) string {
-	switch op.Failure {
-	case history.Timeout:
+	switch {
+	case op.Failure == history.Timeout:
 		return fmt.Sprintf("no reply in %v", (r.End - r.Start).Round(1e7))
-	case history.Reset:
-		if errors.Is(r.Err, io.EOF) {
-			return "the connection was closed with no reply"
-		}
-	case history.BadHTTP:
-		if op.Step == wire.Login {
-			return "the reply is not valid HTTP" // the parser's error quotes it, token and all
-		}
-	case history.Redirect:
-		return fmt.Sprintf("%d redirect to %s, which is not followed", r.Status, r.Location)
+	case op.Failure == history.Reset && errors.Is(r.Err, io.EOF):
+		return "the connection was closed with no reply"
+	case op.Failure == history.Redirect:
+		return fmt.Sprintf("%d redirect to %s, which is not followed", r.Status, quote(textMark, excerpt(r.Location)))
+	case r.Fault != 0:
+		return fmt.Sprintf("%s: %v", op.Failure, r.Err) // the engine's errors never quote a reply
 	}
-	if r.Fault != 0 {
-		return fmt.Sprintf("%s: %v", op.Failure, r.Err)
-	}
-	body := string(r.Body[:min(len(r.Body), excerptLimit)])
+	body := excerpt(r.Body)
 	if op.Step == wire.Login && r.Status/100 == 2 {
 		body = maskValues(body)
 	}
-	if flaw != nil {
-		return fmt.Sprintf("%v, in: %d %s", flaw, r.Status, body)
+	reply := strconv.Itoa(r.Status)
+	if body != "" {
+		reply += " " + quote(textMark, body)
 	}
-	return fmt.Sprintf("%d %s", r.Status, body)
+	if flaw != nil {
+		return fmt.Sprintf("%v, in: %s", flaw, reply)
+	}
+	return reply
+}
+
+func excerpt(text []byte) string {
+	text = bytes.TrimSpace(text)
+	return string(text[:min(len(text), excerptLimit)])
 }
 
 // maskValues leaves the shape of a login's reply. Any value in it may be a token that was not
@@ -82,10 +108,15 @@ func maskValues(body string) string {
 	}), "…")
 }
 
-// mask hides the token that was sent in place of the buyer's, since part of it is the real one.
+// mask hides the secrets of the request in the quoted parts of text. Only now is it known which they
+// are, so only now can a small part of one be found.
 func (t *twist) mask(text string) string {
-	if t.token == "" {
-		return text
-	}
-	return strings.ReplaceAll(text, t.token, hidden)
+	return replaceQuotes(text, func(mark, words string) string {
+		return quote(mark, redact.Hide(words, t.sender.User.Password, string(t.sender.token), t.token))
+	})
+}
+
+// quoteID quotes the id of a cart or hold, which the server may have built from the buyer's token.
+func (b *Buyer) quoteID(id string) string {
+	return quote(idMark, redact.Hide(excerpt([]byte(id)), b.User.Password, string(b.token)))
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -119,14 +118,5 @@ func TestADropCountsOnlyAtTheSameRequest(t *testing.T) {
 		if got := firstCheck(r); got.Status != want {
 			t.Errorf("stride %d: want %s, got %+v", stride, want, got)
 		}
-	}
-}
-
-func TestAPasswordIsScrubbedAsJSONSpellsIt(t *testing.T) {
-	t.Parallel()
-	r := runAgainst(t, http.NotFound)
-	c := newScrubber(r.Stage, &history.History{}, []dataset.User{{Password: `say "open\sesame`}})
-	if got := c.clean(`POST /login {"username":"ali","password":"say \"open\\sesamex"}`); strings.Contains(got, "sesame") {
-		t.Fatal(got)
 	}
 }

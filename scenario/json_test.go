@@ -9,9 +9,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/dataset"
 	"flashjudge/internal/history"
-	"flashjudge/internal/wire"
 )
 
 // seatBuyer can read lists whose items are plain numbers.
@@ -79,27 +77,6 @@ func FuzzIDsStayText(f *testing.F) {
 			t.Fatalf("%q became %q (%v)", id, target, err)
 		}
 	})
-}
-
-func TestSecretsAreScrubbedBeforeTextIsCut(t *testing.T) {
-	const token, password = "0123456789abcdef", "hunter2"
-	s := &Stage{}
-	h := &history.History{Ops: []history.Op{{Step: wire.Login, ID: s.hash([]byte(token)), Args: history.LoginArgs(len(token), 16, 0)}}}
-	c := newScrubber(s, h, []dataset.User{{Password: password}, {Password: "pw"}})
-	padding := strings.Repeat("x", textLimit-4)
-	for text, want := range map[string]string{
-		`{"id":"cart` + token + `001"}`:        `{"id":"cart<secret>001"}`,
-		"bad " + password + "x":                "bad <secret>x",
-		`{"password": "pw"} access_token=a%2B`: `{"password": "<secret>"} access_token=<secret>`,
-		padding + token:                        padding + "<sec…",
-	} {
-		if got := c.clean(text); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-	if got := maskValues(`{"user_id":7,"session":"abc","token":12345678901234567,"cut":"de`); got != `{"user_id":7,"session":"…","token":…,"cut":"…"` {
-		t.Errorf("masked as %s", got)
-	}
 }
 
 func TestUsersAreSharedAsDocumented(t *testing.T) {

@@ -6,103 +6,131 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-faster/jx"
-
 	"flashjudge/internal/dataset"
 	"flashjudge/internal/history"
+	"flashjudge/internal/redact"
 	"flashjudge/internal/wire"
 )
 
 const (
-	// shortestSecret is the least length worth searching for. Shorter ones are found by their labels.
+	// shortestSecret is the least length of a name or password that a token does not hold by chance.
 	shortestSecret = 4
 	// textLimit is how many characters of a server's words the history keeps.
 	textLimit = 400
-	hidden    = "<secret>"
 )
 
-var labelledSecret = regexp.MustCompile(`(?i)((?:access[_-]token|password)\\?"?\s*[:=]\s*\\?"?)[^\s"&,}\\]+`)
+// Until the run ends, a server's words stand between marks, so that they can be joined to the judge's
+// own, and sent by a worker, and still be scrubbed alone. The marks are Unicode noncharacters.
+const (
+	textMark = "\ufdd0" // starts any text
+	idMark   = "\ufdd1" // starts the id of a cart or hold
+	endMark  = "\ufdd2"
+)
 
-// scrubber removes every password and token from text. A server may echo them anywhere, or build
-// its ids from them.
-type scrubber struct {
-	stage     *Stage
-	tokens    map[uint64]bool
-	passwords map[string]bool
-	lengths   []int // of all those, longest first
+var (
+	quoted       = regexp.MustCompile("[" + textMark + idMark + "][^" + endMark + "]*" + endMark + "?")
+	withoutMarks = strings.NewReplacer(textMark, "\ufffd", idMark, "\ufffd", endMark, "\ufffd")
+)
+
+// quote marks words as a server's.
+func quote(mark, words string) string { return mark + withoutMarks.Replace(words) + endMark }
+
+// replaceQuotes replaces each quoted part of text, marks included.
+func replaceQuotes(text string, replace func(mark, words string) string) string {
+	return quoted.ReplaceAllStringFunc(text, func(part string) string {
+		return replace(part[:len(textMark)], strings.TrimSuffix(part[len(textMark):], endMark))
+	})
 }
 
-func newScrubber(s *Stage, h *history.History, users []dataset.User) *scrubber {
-	c := &scrubber{stage: s, tokens: map[uint64]bool{}, passwords: make(map[string]bool, len(users))}
-	lengths := map[int]bool{}
-	for i := range h.Ops {
-		if op := &h.Ops[i]; op.Step == wire.Login && op.ID != 0 {
-			c.tokens[op.ID], lengths[int(op.Args[0])] = true, true
-		}
-	}
-	var e jx.Encoder
-	for _, u := range users {
-		e.Reset()
-		e.Str(u.Password)
-		// The second is how a login's body spells it.
-		for _, password := range []string{u.Password, string(e.Bytes()[1 : len(e.Bytes())-1])} {
-			c.passwords[password], lengths[len(password)] = true, true
-		}
-	}
-	maps.DeleteFunc(lengths, func(n int, _ bool) bool { return n < shortestSecret })
-	c.lengths = slices.Sorted(maps.Keys(lengths))
-	slices.Reverse(c.lengths)
-	return c
-}
-
-func (c *scrubber) clean(text string) string {
-	var out strings.Builder
-	raw := []byte(text)
-	for len(raw) > 0 && out.Len() < 4*textLimit {
-		i := slices.IndexFunc(c.lengths, func(n int) bool {
-			return n <= len(raw) && (c.passwords[string(raw[:n])] || c.tokens[c.stage.hash(raw[:n])])
-		})
-		if i < 0 {
-			out.WriteByte(raw[0])
-			raw = raw[1:]
-		} else {
-			out.WriteString(hidden)
-			raw = raw[c.lengths[i]:]
-		}
-	}
-	runes := []rune(strings.TrimSpace(labelledSecret.ReplaceAllString(out.String(), "${1}"+hidden)))
-	if len(runes) > textLimit || len(raw) > 0 {
-		return string(runes[:min(len(runes), textLimit)]) + "…"
-	}
-	return string(runes)
-}
-
-// scrub cleans every text in the history that a server had a hand in.
-func (s *Stage) scrub(h *history.History, users []dataset.User) {
-	var texts []*string
+// quotingFields returns the fields of a history that may hold quoted text.
+func quotingFields(h *history.History) (fields []*string) {
 	for i := range h.Samples {
-		texts = append(texts, &h.Samples[i].Text)
+		fields = append(fields, &h.Samples[i].Text)
 	}
 	for i := range h.Checks {
-		if c := &h.Checks[i]; c.Status == history.Failed || c.Status == history.Unanswered {
-			texts = append(texts, &c.Request, &c.Actual, &c.Detail)
-		}
+		c := &h.Checks[i]
+		fields = append(fields, &c.Request, &c.Actual, &c.Detail)
 	}
 	for _, a := range h.Audits {
 		for i := range a.Unread {
-			texts = append(texts, &a.Unread[i].Text)
+			fields = append(fields, &a.Unread[i].Text)
 		}
 	}
-	for _, p := range h.Processes {
-		for i := range p.LastLines {
-			texts = append(texts, &p.LastLines[i])
+	for _, remarks := range [][]string{h.Notes, h.Doubts} {
+		for i := range remarks {
+			fields = append(fields, &remarks[i])
+		}
+	}
+	return fields
+}
+
+// scrub removes every user's password and token from the quoted text and the logs in a history. Then
+// it shortens them and takes out the marks. It leaves the judge's own text alone.
+func (s *Stage) scrub(h *history.History, users []dataset.User) {
+	fields := quotingFields(h)
+	var texts []redact.Text
+	for _, field := range fields {
+		replaceQuotes(*field, func(mark, words string) string {
+			texts = append(texts, redact.Text{Value: words, ID: mark == idMark})
+			return ""
+		})
+	}
+	var logs []*[]string
+	for i := range h.Processes {
+		if lines := &h.Processes[i].LastLines; len(*lines) > 0 {
+			logs, texts = append(logs, lines), append(texts, redact.Text{Value: strings.Join(*lines, "\n")})
 		}
 	}
 	if len(texts) == 0 {
 		return
 	}
-	c := newScrubber(s, h, users)
-	for _, text := range texts {
-		*text = c.clean(*text)
+
+	clean := redact.HideAll(texts, s.knownSecrets(h, users))
+	next := func() (text string) {
+		text, clean = clean[0], clean[1:]
+		return text
 	}
+	for _, field := range fields {
+		*field = replaceQuotes(*field, func(_, _ string) string { return shorten(next()) })
+	}
+	for _, lines := range logs {
+		*lines = nil
+		for line := range strings.SplitSeq(next(), "\n") {
+			*lines = append(*lines, shorten(line))
+		}
+	}
+}
+
+func (s *Stage) knownSecrets(h *history.History, users []dataset.User) redact.Known {
+	var hashes []uint64
+	lengths := map[int]bool{}
+	for i := range h.Ops {
+		if op := &h.Ops[i]; op.Step == wire.Login && op.ID != 0 {
+			hashes, lengths[int(op.Args[0])] = append(hashes, op.ID), true
+		}
+	}
+	slices.Sort(hashes)
+	return redact.Known{
+		Passwords: func(yield func(string) bool) {
+			for _, u := range users {
+				if !yield(u.Password) {
+					return
+				}
+			}
+		},
+		IsToken: func(text []byte) bool {
+			_, found := slices.BinarySearch(hashes, s.hash(text))
+			return found
+		},
+		TokenLengths: slices.Collect(maps.Keys(lengths)),
+	}
+}
+
+// shorten cuts text to textLimit characters, and makes it valid UTF-8.
+func shorten(text string) string {
+	runes := []rune(text)
+	if len(runes) > textLimit {
+		return string(runes[:textLimit]) + "…"
+	}
+	return string(runes)
 }

@@ -11,6 +11,8 @@ type twist struct {
 	probe history.Probe
 	token string // for BadToken and Guess
 	body  int    // for Malformed and Odd
+	// sender is set when the request is sent.
+	sender *Buyer
 
 	refusals []wire.Refusal
 	success  bool // success will do as well as those refusals
@@ -74,6 +76,7 @@ func (b *Buyer) forgery() string {
 
 // apply marks the op as the probe that it is, changes the call to match, and returns the token to send.
 func (t *twist) apply(b *Buyer, c *Call, op *history.Op) []byte {
+	t.sender = b
 	if basket := c.Basket; basket != nil {
 		switch op.Ref = basket.Ref; basket.Owner {
 		case b.User.ID:

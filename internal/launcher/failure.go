@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"unicode"
+
+	"flashjudge/internal/redact"
 )
 
 const (
@@ -18,14 +20,16 @@ type ProcessError struct {
 	Name      string   // such as "node 2"
 	What      string   // such as "died (exit status 2)"
 	Log       string   // the path of its log
-	LastLines []string // the end of its log, free of control characters
+	LastLines []string // the end of its log, free of control characters and the database's password
 }
 
 func (f *ProcessError) Error() string {
 	if len(f.LastLines) == 0 {
 		return fmt.Sprintf("%s %s; it printed nothing", f.Name, f.What)
 	}
-	return fmt.Sprintf("%s %s; the last lines of %s:\n    %s", f.Name, f.What, f.Log, strings.Join(f.LastLines, "\n    "))
+	// The users' secrets are not known here, so this hides whatever looks like one.
+	lines := redact.HideAll([]redact.Text{{Value: strings.Join(f.LastLines, "\n    ")}}, redact.Known{})[0]
+	return fmt.Sprintf("%s %s; the last lines of %s:\n    %s", f.Name, f.What, f.Log, lines)
 }
 
 func (p *process) failure(what string) *ProcessError {
@@ -36,7 +40,7 @@ func (p *process) failure(what string) *ProcessError {
 func (p *process) withoutPassword(text string) string {
 	for _, variable := range p.env {
 		if password, ok := strings.CutPrefix(variable, "DB_PASS="); ok && password != "" {
-			text = strings.ReplaceAll(text, password, "<secret>")
+			text = redact.Hide(text, password)
 		}
 	}
 	return text

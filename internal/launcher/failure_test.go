@@ -4,15 +4,32 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
-func TestLastLinesHideTheDatabasePassword(t *testing.T) {
-	p := process{program: program{env: []string{"DB_PASS=hunter2"}, log: filepath.Join(t.TempDir(), "log")}}
-	if err := os.WriteFile(p.log, []byte("+ mysql -phunter2\n"), 0o600); err != nil {
+func failureWithLog(t *testing.T, password, log string) *ProcessError {
+	t.Helper()
+	p := process{program: program{env: []string{"DB_PASS=" + password}, log: filepath.Join(t.TempDir(), "log")}}
+	if err := os.WriteFile(p.log, []byte(log), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got := p.failure("died").LastLines; !slices.Equal(got, []string{"+ mysql -p<secret>"}) {
+	return p.failure("died")
+}
+
+func TestLastLinesHideTheDatabasePassword(t *testing.T) {
+	if got := failureWithLog(t, "hunter2", "+ mysql -phunter2\n").LastLines; !slices.Equal(got, []string{"+ mysql -p<secret>"}) {
+		t.Errorf("got %q", got)
+	}
+	got := failureWithLog(t, "open/se#same", "mysql://root:open%2Fse%23same@db\n{\"pw\":\"open\\/se#s\n").LastLines
+	if !slices.Equal(got, []string{"mysql://root:<secret>@db", `{"pw":"<secret>`}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAProcessErrorHidesWhatLooksLikeASecret(t *testing.T) {
+	got := failureWithLog(t, "", "GET /foods?access_token=17\nno session 9c1185a5c5e9fc5461\n").Error()
+	if !strings.HasSuffix(got, "GET /foods?access_token=<secret>\n    no session <secret>") {
 		t.Errorf("got %q", got)
 	}
 }
