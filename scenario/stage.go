@@ -77,6 +77,7 @@ func NewStage(setup Setup, newSale NewSale) (*Stage, error) {
 		Resolver: net.DefaultResolver,
 		newSale:  newSale,
 	}
+	s.Engine.CloseNormally = setup.Settings.CloseNormally
 	s.setNodes(targets, routes)
 	return s, nil
 }

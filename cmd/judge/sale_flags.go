@@ -27,6 +27,7 @@ type saleFlags struct {
 	access   engine.Access
 	data, ca string
 	engine   string
+	close    string
 	wait     time.Duration
 }
 
@@ -40,6 +41,7 @@ func addSaleFlags(fs *pflag.FlagSet, wait time.Duration) *saleFlags {
 	fs.DurationVar(&s.Hold, "hold", reference.DefaultHold, "how long the server holds seats")
 	fs.Uint64Var(&s.Seed, "seed", 0, "the `number` that the buyers' choices follow from (default random, and recorded)")
 	fs.BoolVar(&s.ReuseConnections, "reuse-connections", false, "keep connections from one buyer to the next")
+	fs.StringVar(&f.close, "close", "reset", "`how` connections are closed: reset, which costs least, or normal, for servers that log each reset")
 	fs.DurationVar(&f.wait, "wait", wait, "how long the nodes have to come up")
 	fs.StringVar(&f.access.Host, "host", "", "the Host header to send, as `NAME`")
 	fs.StringVar(&f.access.ServerName, "tls-name", "", "the `NAME` that certificates must have (default that of --host, or of the target)")
@@ -85,6 +87,7 @@ func (f *saleFlags) config() (*sale, scenario.Config, error) {
 	}
 	config := scenario.Config{Settings: f.settings, Access: f.access, Portable: f.engine == "portable",
 		NewSale: s.buyers, Oracle: s.oracle, Version: version(), Wait: f.wait}
+	config.Settings.CloseNormally = f.close == "normal"
 	if !f.fs.Changed("seed") {
 		config.Settings.Seed = randomSeed()
 	}
@@ -106,6 +109,8 @@ func (f *saleFlags) check(s *sale) error {
 		return errors.New("--settle and --wait cannot be below zero")
 	case f.engine != "tuned" && f.engine != "portable":
 		return errors.New("--engine is tuned or portable")
+	case f.close != "reset" && f.close != "normal":
+		return errors.New("--close is reset or normal")
 	case f.fs.Changed("hold") && !s.holds:
 		return fmt.Errorf("the %s sale has no holds, so --hold does not apply", s.name)
 	case f.fs.Changed("data") && f.data == "":

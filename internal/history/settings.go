@@ -15,6 +15,7 @@ type Settings struct {
 	Pace             string        `json:"pace,omitempty"` // empty for the contest's rush
 	Duration         time.Duration `json:"duration_ns,omitempty"`
 	ReuseConnections bool          `json:"reuse_connections"`
+	CloseNormally    bool          `json:"close_normally,omitempty"` // false closes connections with a reset
 	KeepGoing        bool          `json:"keep_going"`
 	FailFast         bool          `json:"fail_fast,omitempty"`
 	Strict           bool          `json:"strict"`
