@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// longStall is the shortest stall that may explain a failed request. After one, a hold may have
-	// expired, the server may have closed an idle connection, or a burst of buyers may overload it.
-	longStall = 500 * time.Millisecond
 	// In a paced rush, the buyers who were due during a stall arrive together when it ends. A server
 	// at 80% of its capacity needs recoveryFactor times the stall's length to catch up.
 	recoveryFactor = 4
@@ -71,8 +68,7 @@ func stalledWorkers(h *history.History) []stalledWorker {
 	workers, paced := make([]stalledWorker, len(h.Rush.Workers)), h.Settings.Pace != ""
 	for i, w := range h.Rush.Workers {
 		all := w.Stalls.Shifted(h.Rush.Start)
-		long := slices.DeleteFunc(slices.Clone(all), func(s stall.Stall) bool { return s.Length() < longStall })
-		workers[i] = stalledWorker{firstUser: w.FirstUser, lastUser: w.LastUser, all: newDelays(all, paced), long: newDelays(long, paced)}
+		workers[i] = stalledWorker{firstUser: w.FirstUser, lastUser: w.LastUser, all: newDelays(all, paced), long: newDelays(all.Long(), paced)}
 	}
 	return workers
 }

@@ -19,7 +19,8 @@ import (
 // rushLogins returns a function that counts the logins of the rush. It returns zero for any other request.
 func (s *shop) rushLogins() func(*exchange) int64 {
 	inRush, users := map[string]bool{}, s.data.Users
-	for _, u := range users[len(users)-scenario.RushUsers(len(users)):] {
+	// The preflight also logs in as the middle user and the last one.
+	for _, u := range users[len(users)-scenario.RushUsers(len(users))+1 : len(users)-1] {
 		inRush[u.Name] = true
 	}
 	var logins atomic.Int64
@@ -32,15 +33,15 @@ func (s *shop) rushLogins() func(*exchange) int64 {
 	}
 }
 
-// judgeStopped runs the judge as a child process, and stops it for 2 s, which is longer than its
-// timeout, at the 100th login of the rush. The server takes at least loginTime for those logins.
+// judgeStopped runs the judge as a child process, and stops it for 3 s, which is longer than its
+// timeout, at the 8th login of the rush. The server takes at least loginTime for those logins.
 func judgeStopped(t *testing.T, loginTime time.Duration, flags ...string) outcome {
 	t.Helper()
 	s := openShop(t)
 	countLogin, stopNow := s.rushLogins(), make(chan struct{})
 	s.behind(t, func(e *exchange) {
 		n := countLogin(e)
-		if n == 100 {
+		if n == 8 {
 			close(stopNow)
 		}
 		if n > 0 {
@@ -51,7 +52,7 @@ func judgeStopped(t *testing.T, loginTime time.Duration, flags ...string) outcom
 	o := outcome{dir: t.TempDir()}
 	var output strings.Builder
 	child := exec.CommandContext(t.Context(), "judge", slices.Concat(
-		[]string{"run", "--target", s.url, "--data", s.dataDir, "--out", o.dir, "--settle", "1s", "--timeout", "1900ms"}, flags)...)
+		[]string{"run", "--target", s.url, "--data", s.dataDir, "--out", o.dir, "--settle", "1s", "--timeout", "2s"}, flags)...)
 	child.Stdout, child.Stderr = &output, &output
 	if err := child.Start(); err != nil {
 		t.Fatal(err)
@@ -61,7 +62,7 @@ func judgeStopped(t *testing.T, loginTime time.Duration, flags ...string) outcom
 		select {
 		case <-stopNow:
 			_ = child.Process.Signal(syscall.SIGSTOP) // if this fails, the report has no stall
-			time.Sleep(2 * time.Second)
+			time.Sleep(3 * time.Second)
 			_ = child.Process.Signal(syscall.SIGCONT)
 		case <-ended:
 		}
@@ -75,14 +76,14 @@ func judgeStopped(t *testing.T, loginTime time.Duration, flags ...string) outcom
 
 func TestStoppedJudgeDoesNotBlameTheServer(t *testing.T) {
 	for name, flags := range map[string][]string{
-		"tuned":           {"--concurrency", "40"},
-		"portable":        {"--concurrency", "40", "--engine", "portable"},
-		"tuned, paced":    {"--concurrency", "10", "--rate", "200/s", "--duration", "700ms"},
-		"portable, paced": {"--concurrency", "10", "--rate", "200/s", "--duration", "700ms", "--engine", "portable"},
+		"tuned":           {"--concurrency", "40", "--duration", "2s"},
+		"portable":        {"--concurrency", "40", "--duration", "2s", "--engine", "portable"},
+		"tuned, paced":    {"--concurrency", "6", "--rate", "40/s", "--duration", "600ms"},
+		"portable, paced": {"--concurrency", "6", "--rate", "40/s", "--duration", "600ms", "--engine", "portable"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			o := judgeStopped(t, 20*time.Millisecond, append(flags, "--max-p99", "1900ms", "--min-accuracy", "1")...)
+			o := judgeStopped(t, 20*time.Millisecond, append(flags, "--max-p99", "2500ms", "--min-accuracy", "1")...)
 			o.want(t, 3, "the judge was stalled", "inconclusive")
 			if !o.Rush.JudgeLimited || o.Accuracy != 1 || o.Nodes[0].ErrorCount() > 0 || o.Rush.Pace != nil && o.Rush.Pace.Missed > 0 {
 				t.Errorf("accuracy %v, errors %v, arrivals %+v:\n%s", o.Accuracy, o.Nodes[0].Errors, o.Rush.Pace, o.output)
@@ -93,7 +94,7 @@ func TestStoppedJudgeDoesNotBlameTheServer(t *testing.T) {
 
 func TestStallDoesNotExcuseASlowServer(t *testing.T) {
 	t.Parallel()
-	o := judgeStopped(t, 400*time.Millisecond, "--concurrency", "40", "--duration", "4s", "--max-p99", "login=10ms")
+	o := judgeStopped(t, 400*time.Millisecond, "--concurrency", "4", "--duration", "4s", "--max-p99", "login=10ms")
 	o.want(t, exitFailed, "the judge was stalled")
 }
 
@@ -103,13 +104,13 @@ func TestDeadServerIsNotJudgeLimited(t *testing.T) {
 	countLogin := s.rushLogins()
 	var front atomic.Pointer[httptest.Server]
 	front.Store(s.behind(t, func(e *exchange) {
-		if countLogin(e) == 5 {
+		if countLogin(e) == 1 {
 			_ = front.Load().Listener.Close()
 			front.Load().CloseClientConnections()
 		}
 		e.pass()
 	}))
-	o := s.judge(t.Context(), t, "--timeout", "1s", "--concurrency", "2")
+	o := s.judge(t.Context(), t, "--timeout", "1s", "--concurrency", "1")
 	if o.Rush.Requests == 0 || o.Rush.JudgeLimited || strings.Contains(o.output, "Judge-limited") {
 		t.Error(o.output)
 	}

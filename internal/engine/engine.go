@@ -58,13 +58,19 @@ type Group interface {
 func Groups(clients int) int { return max(1, min(runtime.GOMAXPROCS(0), clients)) }
 
 // Run calls lead once for each of n groups, and returns when every job has ended. It reports the
-// share of that time in which the groups were working and not waiting for a server.
+// share of that time in which the groups were working and not waiting for a server. Long stalls
+// are left out of both, as a judge that was stopped was neither busy nor idle.
 func (e *Engine) Run(n int, lead func(index int, g Group)) (busy float64, err error) {
 	e.monitor()
+	began := e.Now()
 	if e.Portable {
-		return e.runPlain(n, lead), nil
+		busy = e.runPlain(n, lead)
+	} else {
+		busy, err = e.runTuned(n, lead)
 	}
-	return e.runTuned(n, lead)
+	end := e.Now()
+	stopped, _ := e.Stalls(began, end).Long().Total()
+	return min(1, busy*float64(end-began)/float64(end-began-stopped+1)), err
 }
 
 // each runs fn(0) to fn(n-1) at once, and waits for them.

@@ -45,14 +45,20 @@ type loop struct {
 	usual  time.Duration // a moving average of how long tasks wait on a socket
 	waited time.Duration
 
-	lastBeat time.Duration
+	lastBeat     time.Duration
+	waitedAtBeat time.Duration
 }
 
 // beat tells the stall monitor that the loop is running, and returns the time.
 func (l *loop) beat() time.Duration {
 	now := l.engine.Now()
 	l.engine.stalls.Beat(l.lastBeat, now)
-	l.lastBeat = now
+	// A long stall in the middle of the loop's work is not work.
+	worked := now - l.lastBeat - (l.waited - l.waitedAtBeat)
+	if worked >= stall.MinLong {
+		l.waited += worked
+	}
+	l.lastBeat, l.waitedAtBeat = now, l.waited
 	return now
 }
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"flashjudge/internal/stall"
 )
 
 // Each case dates the request back to before a stall, as if the judge had just resumed.
@@ -43,6 +45,17 @@ func TestStallAtAnyPointOfARequestIsNoTimeout(t *testing.T) {
 				t.Errorf("%s: %v", name, r.Err)
 			}
 		})
+	}
+}
+
+func TestLongStallIsNotWork(t *testing.T) {
+	e := &Engine{Epoch: time.Now()}
+	busy, err := e.Run(1, func(_ int, g Group) {
+		time.Sleep(stall.MinLong) // the whole loop stands still
+		g.Sleep(stall.MinLong / 2)
+	})
+	if err != nil || busy > 0.5 {
+		t.Errorf("busy %.2f, %v", busy, err)
 	}
 }
 

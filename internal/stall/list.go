@@ -8,6 +8,10 @@ import (
 	"time"
 )
 
+// MinLong is the length from which a stall counts as long. A busy machine or a CPU quota causes
+// shorter ones; after a long one, the server may have expired holds or closed idle connections.
+const MinLong = 500 * time.Millisecond
+
 // Stall is a period in which the judge, or one of its event loops, did not run.
 type Stall struct {
 	Start time.Duration `json:"start_ns"`
@@ -53,6 +57,11 @@ func (l List) Shifted(offset time.Duration) List {
 		moved[i] = Stall{s.Start + offset, s.End + offset}
 	}
 	return moved
+}
+
+// Long returns a copy with only the long stalls.
+func (l List) Long() List {
+	return slices.DeleteFunc(slices.Clone(l), func(s Stall) bool { return s.Length() < MinLong })
 }
 
 // Total returns the stalls' combined length, and the length of the longest.
