@@ -154,9 +154,12 @@ func (d *document) hide(s span) {
 	}
 }
 
+// fieldNames are folded. A password such as "password123" shares a part with one.
+var fieldNames = []byte("password accesstoken username")
+
 // hidePart hides v.folded[i:i+n], which is part of a secret, unless it is also part of a field's name.
 func (d *document) hidePart(v *foldedView, i, n int) {
-	if !strings.Contains("password accesstoken username", string(v.folded[i:i+n])) {
+	if !bytes.Contains(fieldNames, v.folded[i:i+n]) {
 		d.hideWord(v.origin(v.place(i, n)))
 	}
 }

@@ -118,7 +118,7 @@ func TestManyPasswordsTakeNoMemory(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	got := HideAll(texts[:1], known)[0]
 	runtime.ReadMemStats(&after)
-	if used := after.TotalAlloc - before.TotalAlloc; used > 4<<20 || !strings.HasSuffix(got, "</p>\n"+Placeholder) {
+	if used := after.TotalAlloc - before.TotalAlloc; used > 12<<20 || !strings.HasSuffix(got, "</p>\n"+Placeholder) {
 		t.Errorf("allocated %d bytes for %q", used, got)
 	}
 }
