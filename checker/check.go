@@ -18,6 +18,8 @@ type Sale struct {
 	Opens  wire.Step
 	// Item is what is sold, as in "food".
 	Item string
+	// Counted says that an order can hold several units of one item.
+	Counted bool
 	// WrongReply names the rule for a success of the wrong shape, at the steps where it is not API.
 	WrongReply map[wire.Step]*Rule
 	// Body returns the JSON that one of its own steps sent, if any.
@@ -35,8 +37,9 @@ type Referee interface {
 	Visit(u *User) (right bool)
 	// Price returns an item's price, or zero if there is no such item.
 	Price(item int32) int64
-	// Mismatch says how the items differ from all that the request can have ordered, or returns "".
-	Mismatch(u *User, order *history.Op, items []history.Item) string
+	// Mismatch says how the items differ from all that the request can have ordered, or returns
+	// the zero Flaw.
+	Mismatch(u *User, order *history.Op, items []history.Item) Flaw
 	// Sell notes an order that exists or may. Either the request or the listing may be nil.
 	Sell(u *User, order *history.Op, listed *history.Order)
 	// Finish applies the rules that span users.
@@ -56,7 +59,8 @@ type Case struct {
 	findings map[*Rule]*tally
 	tested   map[*Rule]phaseSet
 	// blamed has the requests of the functional checks that broke some rule other than API.
-	blamed map[history.Op]*Rule
+	blamed   map[history.Op]*Rule
+	breaches []breach
 
 	orderIDs, listedIDs *idTable // the latter is made when first needed
 	sharedIDs           map[uint64]bool
@@ -99,8 +103,10 @@ func examine(h *history.History, sale *Sale) *Case {
 	c.users.each(c.visit)
 	c.referee.Finish()
 	c.weakTokens()
+	c.crashes()
 	c.audits()
 	c.checks()
+	c.doubtUnanswered()
 	c.coverReplies()
 	c.conclude()
 	return c

@@ -170,7 +170,7 @@ func TestAccuracyAndConfirmedOrders(t *testing.T) {
 
 func TestEvidence(t *testing.T) {
 	for script, want := range map[string]string{
-		"races; 2 cart#1; 2 add#1 1 1; 2 order#1 1 =A;" + strings.Repeat("& 2 order#1 1 =A;", 11): `double-order: User 2 was told twice that an order had been placed. 5 of the 14 requests are shown.
+		"races; 2 cart#1; 2 add#1 1 1; 2 order#1 1 =A;" + strings.Repeat("& 2 order#1 1 =A;", 11): `double-order: User 2 was told 12 times that an order had been placed. 5 of the 14 requests are shown.
   2 POST /carts → {cart 1}: 200
   2 PATCH /carts/{cart 1} {"food_id":1,"count":1}: 204
   2 POST /orders {cart 1}: 200

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,6 +21,8 @@ type Proof struct {
 	Details []string
 	Ops     []*history.Op
 	Items   []int32
+	// Advice, if set, replaces the rule's.
+	Advice Advice
 }
 
 func (p Proof) with(ops ...*history.Op) Proof {
@@ -58,6 +61,7 @@ func (c *Case) present(f *Finding, proof Proof) {
 		return again
 	})
 	f.Summary, f.Details, f.Items = proof.Summary, proof.Details, proof.Items[:min(len(proof.Items), mostItems)]
+	f.Advice = cmp.Or(proof.Advice, Advice{f.Rule.Cause, f.Rule.Cure})
 	f.Evidence, f.Replay = nil, c.replay(ops)
 	shown := abridge(ops)
 	if len(shown) < len(ops) {

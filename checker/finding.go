@@ -19,13 +19,15 @@ const (
 // Result is all that the checker concludes from a history.
 type Result struct {
 	Verdict  Verdict
-	Findings []Finding // violations first
+	Findings []Finding // violations first, and then by impact
 	// Doubts say why the run could not pass even with no finding.
 	Doubts []string
 	// Rules are the ones that apply to this kind of sale.
 	Rules []*Rule
 	// Coverage has an entry for each of those.
 	Coverage []Coverage
+	// Broken has, for each of the history's checks and races, the rules that it showed to be broken.
+	Broken [][]*Rule
 
 	// Buyers started in the rush, less any whom the judge's own limits stopped. Right of them got
 	// the right outcome.
@@ -47,6 +49,8 @@ type Finding struct {
 	Waived   bool
 	Count    int
 	Summary  string
+	// Advice is the rule's, unless the evidence points at another cause.
+	Advice
 	// Details are further lines, such as a failed check's request, expected and actual.
 	Details []string
 	// Evidence is the few requests that prove one instance, in order of time.
@@ -56,6 +60,9 @@ type Finding struct {
 	// Items are the foods or seats concerned; at most a hundred.
 	Items []int32
 }
+
+// Advice is the likely cause of a finding, and how to fix it.
+type Advice struct{ Cause, Cure string }
 
 // Event is a request put into words.
 type Event struct {

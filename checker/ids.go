@@ -3,6 +3,7 @@ package checker
 import (
 	"fmt"
 	"hash/maphash"
+	"slices"
 
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
@@ -44,7 +45,7 @@ func (t *idTable) find(id uint64) int32 { return *t.slot(id) - 1 }
 
 func givesID(op *history.Op) bool { return op.ID != 0 && op.Probe == 0 && op.Done() }
 
-// indexIDs notes who was first given each token and order id, and fires DuplicateID for a second user.
+// indexIDs notes who was first given each token and id, and fires DuplicateID for a second user.
 func (c *Case) indexIDs() {
 	var counts [wire.StepCount]int
 	for i := range c.Ops {
@@ -55,6 +56,7 @@ func (c *Case) indexIDs() {
 	idOf := func(i int32) uint64 { return c.Ops[i].ID }
 	c.orderIDs = newIDTable(counts[wire.Order], idOf)
 	tables := [wire.StepCount]*idTable{wire.Login: newIDTable(counts[wire.Login], idOf), wire.Order: c.orderIDs}
+	tables[c.sale.Opens] = newIDTable(counts[c.sale.Opens], idOf)
 	for i := range c.Ops {
 		if op := &c.Ops[i]; tables[op.Step] != nil && givesID(op) {
 			if first := &c.Ops[tables[op.Step].add(int32(i))]; first.User != op.User {
@@ -66,12 +68,33 @@ func (c *Case) indexIDs() {
 
 func (c *Case) sameID(first, second *history.Op) {
 	what := "token"
-	if second.Step == wire.Order {
+	switch second.Step {
+	case wire.Order:
 		what, c.sharedIDs[second.ID] = "order id", true
+	case c.sale.Opens:
+		if c.mayBeOver(first, second) || c.mayBeOver(second, first) {
+			return // a server may use an id again
+		}
+		what = c.sale.Basket + " id"
 	}
+	c.implicate(DuplicateID, second)
 	c.Fire(DuplicateID, 2, func() Proof {
 		return Proof{Summary: fmt.Sprintf("Users %d and %d were given the same %s.", first.User, second.User, what),
 			Ops: []*history.Op{first, second}}
+	})
+}
+
+// mayBeOver reports whether the cart or hold that one request opened may have been ordered, released
+// or expired before another request ended.
+func (c *Case) mayBeOver(opened, other *history.Op) bool {
+	by := other.End + c.skew
+	if opened.Step == wire.Hold && opened.Start+c.Settings.Hold-wire.HoldGrace <= by {
+		return true
+	}
+	return slices.ContainsFunc(c.User(opened.User).Ops, func(op *history.Op) bool {
+		// A server may also end a user's hold when the user asks for another.
+		ends := op.Step == wire.Order || op.Step == wire.Release || op.Step == wire.Hold
+		return ends && op != opened && op.Start <= by && MayPrecede(opened, op)
 	})
 }
 

@@ -14,7 +14,10 @@ func (c *Case) orders(u *User) (confirmed bool) {
 	for _, op := range u.Orders {
 		if op.Done() && u.acked != nil {
 			u.twice = true
-			c.Accuse(DoubleOrder, u, op, func() Proof { return u.Proof("User %d was told twice that an order had been placed.", u.ID) })
+			c.Accuse(DoubleOrder, u, op, func() Proof {
+				placed := u.Where(func(op *history.Op) bool { return op.Step == wire.Order && op.Probe == 0 && op.Done() })
+				return u.Proof("User %d was told %d times that an order had been placed.", u.ID, len(placed))
+			})
 		} else if op.Done() {
 			u.acked = op
 		}

@@ -146,32 +146,46 @@ func (c *Case) lists(u *User, id uint64) bool {
 // asOrdered holds an order's items and total to the requests that can have placed it, and returns
 // the first that fits.
 func (c *Case) asOrdered(u *User, o *history.Order, read *history.Op, given bool) (request *history.Op, right bool) {
-	var flaw string
+	var flaw Flaw
 	for _, op := range u.Orders {
 		if given && (!op.Done() || op.ID != o.ID) {
 			continue
 		}
-		if request, flaw = op, c.referee.Mismatch(u, op, o.Items); flaw == "" {
+		request, flaw = op, c.referee.Mismatch(u, op, o.Items)
+		if flaw.Text == "" {
 			break
 		}
 	}
-	if flaw = cmp.Or(flaw, c.wrongTotal(o)); flaw != "" {
+	flaw = cmp.Or(flaw, c.wrongTotal(o))
+	if flaw.Text != "" {
 		c.Accuse(WrongOrder, u, read, func() Proof {
-			return u.Proof("User %d's order is shown as %s, but %s.", u.ID, c.Contents(o.Items), flaw).with(read)
+			proof := u.Proof("User %d's order is shown as %s, but %s.", u.ID, c.Contents(o.Items), flaw.Text).with(read)
+			proof.Advice = flaw.Advice
+			return proof
 		})
 	}
-	return request, flaw == ""
+	return request, flaw.Text == ""
 }
 
-func (c *Case) wrongTotal(o *history.Order) string {
+// Flaw says how an order differs from what was ordered.
+type Flaw struct {
+	Text string
+	// Advice is set if the difference points at a cause other than the usual one.
+	Advice Advice
+}
+
+func (c *Case) wrongTotal(o *history.Order) Flaw {
 	var total int64
 	for _, item := range o.Items {
 		total += c.referee.Price(item.ID) * int64(item.Count)
 	}
 	if total == o.Total {
-		return ""
+		return Flaw{}
 	}
-	return fmt.Sprintf("its total is %d and not %d", o.Total, total)
+	return Flaw{fmt.Sprintf("its total is %d and not %d", o.Total, total), Advice{
+		Cause: "The total is worked out from other prices or other items than those that the order stores.",
+		Cure:  "Add up the price times the count of each stored item, in the step that stores them.",
+	}}
 }
 
 // sell hands the referee each order once: as it was shown, or else as it was asked for.

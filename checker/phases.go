@@ -3,6 +3,7 @@ package checker
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"flashjudge/internal/history"
 )
@@ -43,14 +44,14 @@ func (c *Case) audits() {
 func (c *Case) checks() {
 	const mostTold = 5
 	told := map[*Rule]int{}
-	for _, check := range c.Checks {
-		if check.Status == history.Unanswered {
-			c.doubt("%q could not be judged: %s.", check.Name, check.Detail)
-		}
+	c.Result.Broken = make([][]*Rule, len(c.Checks))
+	for i, check := range c.Checks {
 		if check.Status != history.Failed {
+			c.Result.Broken[i] = c.brokenIn(check)
 			continue
 		}
 		rule := c.ruleOf(check)
+		c.Result.Broken[i] = []*Rule{rule}
 		if told[rule]++; told[rule] <= mostTold {
 			t := c.findings[rule]
 			if told[rule] == 1 && rule == API {
@@ -61,14 +62,40 @@ func (c *Case) checks() {
 	}
 }
 
+// doubtUnanswered gives one doubt for each reason that checks or races could not be judged.
+func (c *Case) doubtUnanswered() {
+	var reasons []string
+	names := map[string][]string{}
+	for _, check := range c.Checks {
+		if check.Status != history.Unanswered {
+			continue
+		}
+		if names[check.Detail] == nil {
+			reasons = append(reasons, check.Detail)
+		}
+		names[check.Detail] = append(names[check.Detail], check.Name)
+	}
+	for _, reason := range reasons {
+		what := strconv.Quote(names[reason][0])
+		if others := len(names[reason]) - 1; others > 0 {
+			what += fmt.Sprintf(" and %d more", others)
+		}
+		c.doubt("%s could not be judged: %s.", what, reason)
+	}
+}
+
 // ruleOf returns the rule that a failed check broke, having fired it if nothing else did.
 func (c *Case) ruleOf(check history.Check) *Rule {
 	rule, proof := API, Proof{Summary: fmt.Sprintf("The check %q failed.", check.Name)}
+	if check.MessageOnly {
+		rule, proof.Summary = WrongMessage, "Refusals have the right code, but not the API's message."
+	}
 	if op := check.Op; op != nil {
-		if blamed := c.blamed[*op]; blamed != nil {
+		if blamed := c.blamed[*op]; blamed != nil && !check.MessageOnly {
 			return blamed
 		}
-		if proof.Ops = []*history.Op{op}; check.Phase == history.Exploration {
+		proof.Ops = []*history.Op{op}
+		if check.Phase == history.Exploration && !check.MessageOnly {
 			rule, proof.Summary = Fragile, fmt.Sprintf("%s got no reply: %s.", c.describe(op), check.Actual)
 		}
 	}

@@ -69,7 +69,7 @@ func rush(buyers int) *history.History {
 func allocated(h *history.History, sale *checker.Sale) (*checker.Result, uint64) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	result := checker.Check(h, sale)
+	result := checker.CheckPartOfRun(h, sale)
 	runtime.ReadMemStats(&after)
 	return result, after.TotalAlloc - before.TotalAlloc
 }

@@ -37,6 +37,9 @@ func (c *Case) Fired(rule *Rule) bool { return c.findings[rule] != nil }
 // request at fault, or nil.
 func (c *Case) Accuse(rule *Rule, u *User, op *history.Op, prove func() Proof) {
 	c.Blame(rule, op)
+	if op == nil || op.Phase != history.Races {
+		c.implicate(rule, u.Orders...)
+	}
 	if t := c.findings[rule]; t == nil || t.lastUser != u.slot {
 		c.Fire(rule, len(u.Ops), prove)
 		c.findings[rule].lastUser = u.slot
@@ -45,12 +48,13 @@ func (c *Case) Accuse(rule *Rule, u *User, op *history.Op, prove func() Proof) {
 
 // Blame notes that a request broke a rule, so that a check which it failed is not a second finding.
 func (c *Case) Blame(rule *Rule, op *history.Op) {
+	c.implicate(rule, op)
 	if op != nil && op.Phase != history.Rush && rule.Severity == Violation {
 		c.blamed[*op] = rule
 	}
 }
 
-// weigh applies --strict and --waive, and puts violations first.
+// weigh applies --strict and --waive, and puts the worst finding first.
 func (c *Case) weigh() []Finding {
 	var findings []Finding
 	for _, rule := range c.Result.Rules {
@@ -67,6 +71,18 @@ func (c *Case) weigh() []Finding {
 		}
 		findings = append(findings, f)
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Weight(), a.Weight()) })
 	return findings
+}
+
+// Weight orders findings: the greater, the worse. Any violation outweighs any warning.
+func (f Finding) Weight() int {
+	const step = int(Oversells) + 1
+	switch {
+	case f.Severity == Warning:
+		return int(f.Rule.Impact)
+	case f.Rule.Severity == Warning: // a violation only under --strict
+		return step
+	}
+	return 2*step + int(f.Rule.Impact)
 }

@@ -101,7 +101,7 @@ func (c *Case) Contents(items []history.Item) string {
 	var texts []string
 	for _, sum := range sums[:min(len(sums), most)] {
 		text := fmt.Sprintf("%s %d", c.sale.Item, sum.ID)
-		if sum.Count != 1 {
+		if sum.Count != 1 || c.sale.Counted {
 			text = fmt.Sprintf("%d × %s", sum.Count, text)
 		}
 		texts = append(texts, text)

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +26,13 @@ type Finding struct {
 	Items    []int32          `json:"items,omitempty"`
 	Cause    string           `json:"cause"`
 	Cure     string           `json:"cure"`
+
+	weight int
+}
+
+// sortFindings puts the worst first, as the checker does for one run.
+func sortFindings(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.weight, a.weight) })
 }
 
 // Event is a request: who sent it, where and when, and what came of it. Times count from the start
@@ -46,7 +55,7 @@ func findingsOf(h *history.History, result *checker.Result) []Finding {
 		finding := Finding{
 			Rule: f.Rule.Name, Severity: f.Severity, Count: f.Count, Summary: f.Summary, Waived: f.Waived,
 			Strict:  f.Severity == checker.Violation && f.Rule.Severity == checker.Warning,
-			Details: f.Details, Replay: f.Replay, Items: f.Items, Cause: f.Rule.Cause, Cure: f.Rule.Cure,
+			Details: f.Details, Replay: f.Replay, Items: f.Items, Cause: f.Cause, Cure: f.Cure, weight: f.Weight(),
 		}
 		for _, e := range f.Evidence {
 			finding.Evidence = append(finding.Evidence, eventOf(h, &e.Op, e.Request, e.Reply))

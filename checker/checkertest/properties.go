@@ -106,6 +106,8 @@ var commonPlants = map[*checker.Rule]Plant{
 	checker.DuplicateID: AtRequest(wire.Login, func(r *Run, op *history.Op) {
 		r.Ops = append(r.Ops, history.Op{User: Users, Step: wire.Login, ID: op.ID, Args: strongToken})
 	}),
+	checker.Crash:        Scripted("crash"),
+	checker.WrongMessage: Scripted("message"),
 	checker.NoAudit:      Scripted("races; unread 500"),
 	checker.FalseRefusal: AtRequest(wire.Login, func(_ *Run, op *history.Op) { op.Refusal = wire.AuthFail }),
 	checker.WeakToken:    AtRequest(wire.Login, func(_ *Run, op *history.Op) { op.Args[0] = 3 }),

@@ -56,6 +56,8 @@ func New(goods dataset.Goods) *Run {
 //	or 2:A:7                            another node's list in that audit
 //	unread timeout                      an audit that got no list
 //	failed                              the last request failed a functional check
+//	message                             the last request's refusal had the wrong message
+//	crash                               the node stopped for good
 //	wait 2s, skew 5ms, hasty, partial, strict, waive RULE
 func (r *Run) Play(script string) *Run {
 	for line := range strings.FieldsFuncSeq(script, func(c rune) bool { return c == '\n' || c == ';' }) {
@@ -100,6 +102,12 @@ func (r *Run) set(word string, rest []string) bool {
 		audit.Unread = []history.Sample{{Op: read, Text: rest[0]}}
 	case "failed":
 		r.Checks = append(r.Checks, history.Check{Name: "a check", Phase: r.phase, Status: history.Failed, Op: new(r.last)})
+	case "message":
+		r.Checks = append(r.Checks, history.Check{Name: "messages", Phase: r.phase, Status: history.Failed, Op: new(r.last), MessageOnly: true})
+	case "crash":
+		probe := r.read()
+		probe.Step, probe.Failure = wire.Login, history.NoConnection
+		r.Crashes = append(r.Crashes, history.Crash{Probe: probe, Waited: time.Second})
 	case "wait":
 		r.now += must(time.ParseDuration(rest[0]))
 	case "skew":

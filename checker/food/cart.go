@@ -76,16 +76,42 @@ func (r *referee) odd(u *checker.User, order *history.Op, what string) {
 }
 
 // Mismatch holds the net count of each food to what the cart can have held.
-func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.Item) string {
+func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.Item) checker.Flaw {
 	r.net = checker.Net(items, r.net)
 	flaw := r.contents(u, order).mismatch(r.net)
 	if flaw == "" || slices.ContainsFunc(u.Ops, func(op *history.Op) bool {
 		// A count that overflowed is one fault, which CartLimit has reported.
 		return changes(op, order) && op.Done() && count(op) > wire.CartLimit && leastAfter(u, op) > wire.CartLimit && !touchedByOrder(u, op)
 	}) {
-		return ""
+		return checker.Flaw{}
 	}
-	return flaw
+	if unitsIn(r.net) < r.held.leastUnits() && addsRaced(u, order) {
+		return checker.Flaw{Text: flaw, Advice: lostUpdate}
+	}
+	return checker.Flaw{Text: flaw}
+}
+
+var lostUpdate = checker.Advice{
+	Cause: "A lost update: adds that ran at the same time each read the cart and wrote it back, so one overwrote another.",
+	Cure:  "Change the cart in one atomic step (HINCRBY, one Lua script, or a lock on the cart).",
+}
+
+// addsRaced reports whether two adds to an order's cart were in flight together, and both succeeded.
+func addsRaced(u *checker.User, order *history.Op) bool {
+	adds := u.Where(func(op *history.Op) bool { return changes(op, order) && op.Done() })
+	for i := 1; i < len(adds); i++ {
+		if !checker.Precedes(adds[i-1], adds[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+func unitsIn(net []checker.Units) (units int64) {
+	for _, row := range net {
+		units += row.Count
+	}
+	return units
 }
 
 func (c contents) mismatch(shown []checker.Units) string {
@@ -97,9 +123,9 @@ func (c contents) mismatch(shown []checker.Units) string {
 		switch {
 		case n >= a.least && n <= a.most:
 		case a.least == a.most:
-			return fmt.Sprintf("the cart held %d of food %d", a.least, a.food)
+			return fmt.Sprintf("the cart held %d × food %d", a.least, a.food)
 		default:
-			return fmt.Sprintf("the cart held from %d to %d of food %d", a.least, a.most, a.food)
+			return fmt.Sprintf("the cart held from %d to %d × food %d", a.least, a.most, a.food)
 		}
 	}
 	for _, s := range shown {
@@ -112,10 +138,8 @@ func (c contents) mismatch(shown []checker.Units) string {
 
 // inspect fires the rules that an order's own rows can break. The request may be nil.
 func (r *referee) inspect(u *checker.User, order *history.Op, listed *history.Order, net []checker.Units) {
-	units, odd := int64(0), len(net) == 0
-	for _, s := range net {
-		units, odd = units+s.Count, odd || s.Count < 0
-	}
+	units := unitsIn(net)
+	odd := len(net) == 0 || slices.ContainsFunc(net, func(row checker.Units) bool { return row.Count < 0 })
 	if units > wire.CartLimit {
 		r.Accuse(CartLimit, u, nil, func() checker.Proof { return u.Proof("User %d's order holds %d units.", u.ID, units) })
 	}

@@ -97,6 +97,13 @@ func (c contents) plain() bool {
 		slices.ContainsFunc(c, func(a amount) bool { return a.least > 0 })
 }
 
+func (c contents) leastUnits() (units int64) {
+	for _, a := range c {
+		units += a.least
+	}
+	return units
+}
+
 func (c contents) mostUnits() (units int64) {
 	for _, a := range c {
 		units += max(0, a.most)

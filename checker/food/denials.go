@@ -49,6 +49,7 @@ func (r *referee) falseDenials(sales checker.Groups) {
 		}
 		if !mayBeTrue {
 			r.Untrue(d.order)
+			r.Blame(Undersold, d.order)
 			r.Fire(Undersold, int(d.size), func() checker.Proof { return r.undersold(d, sales) })
 		}
 	}

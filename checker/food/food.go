@@ -34,7 +34,7 @@ var (
 // Sale is the food sale.
 var Sale = &checker.Sale{
 	Rules:  []*checker.Rule{Oversold, CartLimit, Undersold, StaleStock},
-	Basket: "cart", Opens: wire.Cart, Item: "food",
+	Basket: "cart", Opens: wire.Cart, Item: "food", Counted: true,
 	Body: func(op *history.Op) string {
 		if op.Step != wire.Add {
 			return ""

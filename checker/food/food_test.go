@@ -13,8 +13,8 @@ func TestFaults(t *testing.T) {
 	checkertest.Table(t, Sale, goods, [][3]string{
 		{"one unit too many", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B; list 2:A:1x3 3:B:1x2", "oversold"},
 		{"oversold by a listed unknown order", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 timeout; list 2:A:1x3 3:B:1x2", "oversold"},
-		{"oversold, and hidden from the list", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B; list 2:A:1x3", "lost-order oversold"},
-		{"oversold, and no list", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B; unread 500", "no-audit oversold"},
+		{"oversold, and hidden from the list", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B; list 2:A:1x3", "oversold lost-order"},
+		{"oversold, and no list", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B; unread 500", "oversold no-audit"},
 		{"oversold through an add that raced the order", `races; 2 add#1 1 1; 2 order#1 =A; & 2 add#1 1 2
 			3 add#1 1 3; 3 order#1 =B; list 2:A:1x3 3:B:1x3`, "oversold"},
 		{"a later negative order hides nothing", `2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B

@@ -29,7 +29,7 @@ func holdOf(u *checker.User, order *history.Op) *history.Op {
 }
 
 // Mismatch compares sets: a hold that named a seat twice may list it once.
-func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.Item) string {
+func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.Item) checker.Flaw {
 	held := checker.Items(cmp.Or(holdOf(u, order), order))
 	same := len(items) <= len(held)
 	for _, item := range items {
@@ -39,9 +39,9 @@ func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.I
 		same = same && slices.Contains(items, history.Item{ID: id, Count: 1})
 	}
 	if !same {
-		return "the hold was on seats " + checker.List(held)
+		return checker.Flaw{Text: "the hold was on seats " + checker.List(held)}
 	}
-	return ""
+	return checker.Flaw{}
 }
 
 func (r *referee) Sell(u *checker.User, order *history.Op, listed *history.Order) {

@@ -23,6 +23,7 @@ type History struct {
 	Sightings []Sighting `json:"-"`
 	Checks    []Check    `json:"checks,omitempty"`
 	Audits    []Audit    `json:"audits,omitempty"`
+	Crashes   []Crash    `json:"crashes,omitempty"`
 
 	Rush Load `json:"rush"`
 	// Withheld is how many seats were kept out of the rush, for the other phases.
@@ -52,6 +53,16 @@ type Process struct {
 	// Exit says how it ended, if it did so during the run; LastLines are then the end of its log.
 	Exit      string   `json:"exit,omitempty"`
 	LastLines []string `json:"last_lines,omitempty"`
+}
+
+// NodeName returns the name of a node's process. Nodes are indexed from 0 and named from 1.
+func NodeName(node int) string { return fmt.Sprintf("node %d", node+1) }
+
+// Crash is a node that stopped answering and did not come back.
+type Crash struct {
+	// Probe is the judge's last try to log in there, after trying for as long as Waited.
+	Probe  Op            `json:"probe"`
+	Waited time.Duration `json:"waited_ns"`
 }
 
 // Sample is the text of a failed request. A few are kept for each step and kind of failure.
@@ -112,6 +123,11 @@ type Check struct {
 	Request  string `json:"request,omitempty"`
 	Expected string `json:"expected,omitempty"`
 	Actual   string `json:"actual,omitempty"`
+	// MessageOnly says that the check failed only for the wording of a refusal's message.
+	MessageOnly bool `json:"message_only,omitempty"`
+	// A race sent its requests from Start until End.
+	Start time.Duration `json:"start_ns,omitempty"`
+	End   time.Duration `json:"end_ns,omitempty"`
 }
 
 // Status is how a check ended.
@@ -121,7 +137,7 @@ type Status string
 const (
 	Passed     Status = "passed"
 	Failed     Status = "failed"
-	Skipped    Status = "skipped"    // the data left no room for it
+	Skipped    Status = "skipped"    // the data or the time limit left no room for it
 	Unanswered Status = "unanswered" // a kind of race whose every try ended unknown
 )
 

@@ -12,8 +12,8 @@ type Op struct {
 	// Start and End count from the start of the run. Unless the outcome is Unknown, the server
 	// acted between them.
 	Start, End time.Duration
-	// ID is the keyed hash of the token or order id in the reply. Order ids are hashed because
-	// some servers use the token as one.
+	// ID is the keyed hash of the token, or of the id of the cart, hold or order, in the reply. Ids are
+	// hashed because some servers make them from the token.
 	ID uint64
 	// Args are the numbers of the step: see LoginArgs and AddArgs; an area; up to four seats; the
 	// foods of an order, unit by unit; or, for a Malformed or Odd probe, the index of its body.
@@ -81,6 +81,12 @@ func (o *Op) Answered() bool { return o.Failure == 0 }
 func (o *Op) Declined() bool {
 	const requestTimeout = 408
 	return o.Failure == BadStatus && o.Status/100 == 4 && o.Status != requestTimeout
+}
+
+// ShowsNodeIsUp reports whether the node itself replied. A 502 comes from a proxy in front of it.
+func (o *Op) ShowsNodeIsUp() bool {
+	const badGateway = 502
+	return o.Answered() || o.Status != 0 && o.Status != badGateway
 }
 
 // Latency is how long the buyer waited, from when the request was due.

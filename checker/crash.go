@@ -1,0 +1,68 @@
+package checker
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"flashjudge/internal/history"
+)
+
+// crashes fires for each node that stopped for good.
+func (c *Case) crashes() {
+	for i := range c.Crashes {
+		crash := &c.Crashes[i]
+		c.Fire(Crash, i, func() Proof { return c.proveCrash(crash) })
+	}
+}
+
+func (c *Case) proveCrash(crash *history.Crash) Proof {
+	answered, unanswered := c.lastRequests(crash)
+	phase := crash.Probe.Phase
+	if len(unanswered) > 0 {
+		phase = unanswered[0].Phase
+	}
+	proof := Proof{
+		Summary: fmt.Sprintf("The node at %s stopped answering in the %s, and did not come back.", c.Settings.Targets[crash.Probe.Node], phase),
+		Ops:     slices.Concat(answered, unanswered),
+	}
+	if len(unanswered) > 0 {
+		proof.Details = []string{"The first request that it left unanswered: " + c.describe(unanswered[0])}
+	}
+	for _, p := range c.Processes {
+		if p.Exit != "" && p.Name == history.NodeName(int(crash.Probe.Node)) {
+			proof.Details = append(proof.Details, "Its process "+p.Exit+". The end of its log:")
+			proof.Details = append(proof.Details, p.LastLines...)
+			return proof
+		}
+	}
+	proof.Details = append(proof.Details, fmt.Sprintf("The judge tried to log in for %v more. The last try: %s",
+		crash.Waited.Round(time.Second), describeReply(&crash.Probe)))
+	return proof
+}
+
+// lastRequests returns the last few requests that a node answered, and the first few that reached it
+// but were still unanswered then. Both are in order of time.
+func (c *Case) lastRequests(crash *history.Crash) (answered, unanswered []*history.Op) {
+	const shownAnswered, shownUnanswered = 3, 6
+	for i := range c.Ops {
+		op := &c.Ops[i]
+		switch {
+		case op.Node != crash.Probe.Node || op.Failure.Unsent():
+		case op.ShowsNodeIsUp():
+			answered = append(answered, op)
+		case op.Probe != history.Guess: // not the judge's own tries to reach it again
+			unanswered = append(unanswered, op)
+		}
+	}
+	slices.SortFunc(answered, func(a, b *history.Op) int { return cmp.Compare(a.End, b.End) })
+	answered = answered[max(0, len(answered)-shownAnswered):]
+	if len(answered) > 0 {
+		// Replies are read in no set order, so a request that failed just before the last one counts too.
+		upUntil := answered[len(answered)-1].Start
+		unanswered = slices.DeleteFunc(unanswered, func(op *history.Op) bool { return op.End < upUntil })
+	}
+	slices.SortFunc(unanswered, ByStart)
+	return answered, unanswered[:min(len(unanswered), shownUnanswered)]
+}
