@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -13,10 +14,12 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"flashjudge/checker"
+	"flashjudge/internal/fleet"
 	"flashjudge/internal/history"
 	"flashjudge/scenario"
 )
@@ -203,4 +206,25 @@ func TestWhichAddressesOfANameAreNodes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestWorkersLearnOfASilentClose(t *testing.T) {
+	t.Setenv(fleet.SecretVariable, "a-secret-of-the-users-own")
+	s, dir := openShop(t), t.TempDir()
+	s.behind(t, closeSilently)
+	ctx, stop := context.WithCancel(t.Context())
+	var worker sync.WaitGroup
+	defer worker.Wait()
+	defer stop()
+	progress := writerFunc(func(p []byte) {
+		_, rest, found := strings.Cut(string(p), "judge worker --join ")
+		if found {
+			args := []string{"worker", "--join", strings.Fields(rest)[0]}
+			worker.Go(func() { dispatch(ctx, streams{io.Discard, io.Discard}, args) })
+		}
+	})
+	var out strings.Builder
+	code := dispatch(ctx, streams{&out, progress}, []string{"run", "--target", s.url, "--data", s.dataDir, "--out", dir,
+		"--workers", "1", "--nats-listen", "127.0.0.1:0", "--concurrency", "40", "--timeout", "1m", "--min-accuracy", "100%"})
+	outcome{code: code, output: out.String()}.want(t, exitPassed, silentCloseNote)
 }

@@ -113,6 +113,12 @@ func (f *fleetFlags) enlist(ctx context.Context, run *scenario.Run) error {
 	if len(run.Crowd) >= largeRush && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(largeRushGCPercent)
 	}
+	// The workers must show that they can reach every address of a name.
+	ready, cancel := context.WithTimeout(ctx, f.wait)
+	defer cancel()
+	if _, err := run.FindNodes(ready); err != nil {
+		return err
+	}
 	return f.fleet.Enlist(ctx, run, f.wait)
 }
 

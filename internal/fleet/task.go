@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -135,7 +136,8 @@ func (t *task) returnProbe(ctx context.Context, probe []byte) error {
 
 // prepare keeps the stage from one rush of a sale to the next, as a local run does.
 func (t *task) prepare(ctx context.Context, j *job) error {
-	if t.run != j.Run {
+	// Preflight comes after the first job, and may change the routes.
+	if t.run != j.Run || !slices.Equal(t.stage.Routes, j.Setup.Routes) {
 		newSale, err := t.FindSale(j.Setup.Settings.Scenario)
 		if err != nil {
 			return err
