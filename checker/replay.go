@@ -128,7 +128,7 @@ func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\'
 // curl returns the command for a request. It keeps the token or id in the reply, unless it is the last.
 func (s *script) curl(op *history.Op, last bool) string {
 	// With -g and --url, curl takes neither brackets nor a leading dash in the target as its own syntax.
-	command := fmt.Sprintf(`curl -gsS -X %s --url %s"%s"`, op.Step.Endpoint().Method, quote(s.Settings.Targets[op.Node]), path(op, s.basket(op)))
+	command := fmt.Sprintf(`curl -gsS -X %s %s"%s"`, op.Step.Endpoint().Method, s.curlTarget(int(op.Node)), path(op, s.basket(op)))
 	token := s.variable("TOKEN", op.User)
 	switch {
 	case op.Step == wire.Login:
@@ -148,6 +148,18 @@ func (s *script) curl(op *history.Op, last bool) string {
 		return fmt.Sprintf("%s=$(%s | jq -r .%s_id)", s.basket(op)[1:], command, s.sale.Basket)
 	}
 	return command + ` -w ' %{http_code}\n'`
+}
+
+// curlTarget returns the options that reach a node, ending with its URL. A node that is one of a
+// name's addresses is asked by that name, as it was in the run.
+func (s *script) curlTarget(node int) string {
+	target, named := s.Settings.Targets[node], s.Settings.NamedURLs[node]
+	if named == "" {
+		return "--url " + quote(target)
+	}
+	_, rest, _ := strings.Cut(target, "://")
+	address, _, _ := strings.Cut(rest, "/")
+	return "--connect-to " + quote("::"+address) + " --url " + quote(named)
 }
 
 // curlBody leaves it to jq to write names, passwords and ids, which may hold anything, as JSON.

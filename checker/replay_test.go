@@ -86,6 +86,22 @@ func TestReplayWaitsAsTheBuyerDid(t *testing.T) {
 	}
 }
 
+func TestReplayReachesOneAddressOfAName(t *testing.T) {
+	testenv.Program(t, "curl")
+	testenv.Program(t, "jq")
+	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"access_token":"t","asked":%q}`, r.Host+r.URL.Path)
+	}))
+	defer mock.Close()
+	h := play("checks; 2 login; 2 foods forged")
+	h.Settings.Targets, h.Settings.NamedURLs = []string{mock.URL + "/api"}, map[int]string{0: "http://shop.test/api"}
+	sh := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "-euc", strings.Join(checker.Check(h, food.Sale).Findings[0].Replay, "\n"))
+	sh.Env = []string{"PATH=" + os.Getenv("PATH"), "NAME=ann", "PASSWORD=a"}
+	if out, err := sh.CombinedOutput(); err != nil || !strings.Contains(string(out), "shop.test/api/foods") {
+		t.Fatalf("%v: %s", err, out)
+	}
+}
+
 func TestNoReplayOfLoadOrARace(t *testing.T) {
 	for _, script := range []string{"2 login; 2 foods forged", "races; 2 login; 2 add#1 1 2; & 2 add#1 1 2"} {
 		if replay := check(script).Findings[0].Replay; replay != nil {

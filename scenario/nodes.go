@@ -46,8 +46,12 @@ func (s *Setup) parseTargets() ([]*engine.Target, error) {
 // setNodes makes the targets the run's nodes. No request may have been sent yet.
 func (s *Stage) setNodes(targets []*engine.Target, routes []Route) {
 	nodes, urls := make([]int, len(targets)), make([]string, len(targets))
+	s.Settings.NamedURLs = map[int]string{}
 	for i, t := range targets {
 		nodes[i], urls[i] = i, t.URL
+		if routes[i].NamedURL != "" {
+			s.Settings.NamedURLs[i] = routes[i].NamedURL
+		}
 	}
 	s.Engine.Targets, s.Routes, s.Settings.Targets = targets, routes, urls
 	s.Recorder.With(func(h *history.History) { h.Settings = s.Settings })

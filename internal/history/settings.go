@@ -20,4 +20,8 @@ type Settings struct {
 	FailFast         bool          `json:"fail_fast,omitempty"`
 	Strict           bool          `json:"strict"`
 	Waive            []string      `json:"waive,omitempty"`
+
+	// NamedURLs has, by index into Targets, the URL as it was given for each node that is one of a
+	// name's several addresses.
+	NamedURLs map[int]string `json:"named_urls,omitempty"`
 }
