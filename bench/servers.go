@@ -34,7 +34,7 @@ func (b *bench) servers(ctx context.Context, page *report.Page) error {
 
 func (b *bench) server(name string, setup []string, target ...string) contender {
 	return contender{name, func(ctx context.Context) (sample, error) {
-		result, _, err := b.runJudge(ctx, "", slices.Concat(setup, target, []string{"--keep-going"})...)
+		result, _, err := b.runJudge(ctx, "", slices.Concat(setup, target)...)
 		if err != nil {
 			return sample{}, err
 		}

@@ -163,7 +163,7 @@ func (c *Case) conclude() {
 	slices.Sort(r.Confirmed)
 	r.Findings, r.Coverage = c.weigh(), c.coverage()
 	if c.judgeStopped*tolerated > r.Buyers {
-		c.doubt("The judge ran out of ports or file handles for %d buyers. "+
+		c.doubt("The judge ran out of ports, file handles or memory for %d buyers. "+
 			"Raise `ulimit -n`, widen net.ipv4.ip_local_port_range, or lower --concurrency.", c.judgeStopped)
 	}
 	if c.tooBusy > 0 {

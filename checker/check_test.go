@@ -64,6 +64,8 @@ func TestFaults(t *testing.T) {
 		{"and one reply was lost", carts + "2 order#1 =A; 3 order#1 timeout; list 2:A:1 3:A:1", "duplicate-id"},
 		{"and both were", carts + "2 order#1 timeout; 3 order#1 timeout; list 2:A:1 3:A:1", "duplicate-id"},
 
+		{"a node stops", "2 login; 2 foods 500; crash", "crash"},
+		{"a wrong message", "checks; 2 login USER_AUTH_FAIL wrong-password; message", "wrong-message"},
 		{"no list", "unread timeout", "no-audit"},
 		{"no list after exploration", "list; exploration; unread 500", "fragile"},
 		{"a reply broken by odd input", "exploration; 2 orders garbled", "fragile"},
@@ -184,7 +186,7 @@ func TestEvidence(t *testing.T) {
   2 POST /orders {cart 1}: 200
 `,
 		"2 add#1 2 1; 3 add#1 2 2; 2 order#1 2 =A; & 3 order#1 2 2 =B": `oversold: Food 2 had a stock of 1, and 3 were sold. User 3's order, in the rush, took 2 with 0 left. Orders accepted after it: 0.
-  2 POST /orders {cart 1} of food 2: 200
+  2 POST /orders {cart 1} of 1 × food 2: 200
   3 POST /orders {cart 1} of 2 × food 2: 200
 `,
 		"races; 2 cart#1; 2 add#1 2 1; 2 order#1 2 =A; & 2 add#1 2 2; list 2:A:2x3": `oversold: Food 2 had a stock of 1, and 3 were sold. User 2's order, in the races, took 3 with 1 left. Orders accepted after it: 0. Orders listed with more of it than their cart held when they were sent: 1, such as user 2's.

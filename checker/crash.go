@@ -9,6 +9,9 @@ import (
 	"flashjudge/internal/history"
 )
 
+// The evidence of a crash shows so many of the last requests.
+const shownAnswered, shownUnanswered = 3, 6
+
 // crashes fires for each node that stopped for good.
 func (c *Case) crashes() {
 	for i := range c.Crashes {
@@ -25,10 +28,13 @@ func (c *Case) proveCrash(crash *history.Crash) Proof {
 	}
 	proof := Proof{
 		Summary: fmt.Sprintf("The node at %s stopped answering in the %s, and did not come back.", c.Settings.Targets[crash.Probe.Node], phase),
-		Ops:     slices.Concat(answered, unanswered),
+		Ops:     slices.Concat(answered, unanswered[:min(len(unanswered), shownUnanswered)]),
 	}
-	if len(unanswered) > 0 {
+	switch inFlight := inFlightWithFirst(unanswered); {
+	case inFlight == 1:
 		proof.Details = []string{"The first request that it left unanswered: " + c.describe(unanswered[0])}
+	case inFlight > 1:
+		proof.Details = []string{fmt.Sprintf("%d requests were in flight when it stopped.", inFlight)}
 	}
 	for _, p := range c.Processes {
 		if p.Exit != "" && p.Name == history.NodeName(int(crash.Probe.Node)) {
@@ -42,10 +48,9 @@ func (c *Case) proveCrash(crash *history.Crash) Proof {
 	return proof
 }
 
-// lastRequests returns the last few requests that a node answered, and the first few that reached it
-// but were still unanswered then. Both are in order of time.
+// lastRequests returns the last few requests that a node answered, and those that reached it but
+// were still unanswered then. Both are in order of time.
 func (c *Case) lastRequests(crash *history.Crash) (answered, unanswered []*history.Op) {
-	const shownAnswered, shownUnanswered = 3, 6
 	for i := range c.Ops {
 		op := &c.Ops[i]
 		switch {
@@ -64,5 +69,13 @@ func (c *Case) lastRequests(crash *history.Crash) (answered, unanswered []*histo
 		unanswered = slices.DeleteFunc(unanswered, func(op *history.Op) bool { return op.End < upUntil })
 	}
 	slices.SortFunc(unanswered, ByStart)
-	return answered, unanswered[:min(len(unanswered), shownUnanswered)]
+	return answered, unanswered
+}
+
+// inFlightWithFirst counts the requests that were sent before the first of them had failed, itself included.
+func inFlightWithFirst(ops []*history.Op) (n int) {
+	for n < len(ops) && ops[n].Start <= ops[0].End {
+		n++
+	}
+	return n
 }

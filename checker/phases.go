@@ -20,7 +20,7 @@ func (c *Case) audits() {
 			case audit.Hasty:
 				continue
 			case unread.Op.Failure == history.JudgeLimit:
-				c.doubt("The judge ran out of ports or file handles in the audit.")
+				c.doubt("The judge ran out of ports, file handles or memory in the audit.")
 				continue
 			case c.Partial && (unread.Op.Failure == history.TooLarge || unread.Op.Failure == history.Timeout):
 				// The list's room and time follow from the orders that the judge knows of.
@@ -46,8 +46,10 @@ func (c *Case) checks() {
 	told := map[*Rule]int{}
 	c.Result.Broken = make([][]*Rule, len(c.Checks))
 	for i, check := range c.Checks {
-		if check.Status != history.Failed {
+		if check.Race {
 			c.Result.Broken[i] = c.brokenIn(check)
+		}
+		if check.Status != history.Failed {
 			continue
 		}
 		rule := c.ruleOf(check)

@@ -71,18 +71,16 @@ func (c *Case) weigh() []Finding {
 		}
 		findings = append(findings, f)
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Weight(), a.Weight()) })
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Compare(Weight(b.Severity, b.Rule.Impact), Weight(a.Severity, a.Rule.Impact))
+	})
 	return findings
 }
 
 // Weight orders findings: the greater, the worse. Any violation outweighs any warning.
-func (f Finding) Weight() int {
-	const step = int(Oversells) + 1
-	switch {
-	case f.Severity == Warning:
-		return int(f.Rule.Impact)
-	case f.Rule.Severity == Warning: // a violation only under --strict
-		return step
+func Weight(severity Severity, impact Impact) int {
+	if severity == Violation {
+		return int(Oversells) + 1 + int(impact)
 	}
-	return 2*step + int(f.Rule.Impact)
+	return int(impact)
 }

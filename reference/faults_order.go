@@ -30,7 +30,13 @@ var orderFaults = []Mode{
 		About: "fails to send the administrator's list once it holds 500 orders"},
 	{Name: "plain-refusal", Rule: "api", Wrap: Always(plainRefusal),
 		About: "refuses a malformed order in plain text"},
-	{Name: "hostile-text", Rule: "api", Wrap: After(hostileText),
+	{Name: "english-messages", Rule: "wrong-message", Wrap: Always(englishMessages),
+		About: "gives each refusal the right code and an English message"},
+	{Name: "crash-on-empty-order", Rule: "crash", Wrap: After(crashOnEmptyOrder),
+		About: "exits when an order has an empty body"},
+	{Name: "crash-in-rush", Rule: "crash", Wrap: After(crashInRush),
+		About: "exits at its 300th order"},
+	{Name: "hostile-text", Rule: "wrong-message", Wrap: After(hostileText),
 		About: "puts markup, terminal codes and shell syntax in refusals and in repeated order ids"},
 }
 
@@ -135,6 +141,31 @@ func brokenList(*Env) Handler {
 func plainRefusal(c *Call) {
 	if c.Step == wire.Order && c.Refusal == wire.MalformedJSON {
 		c.Reply, c.ContentType = append(c.Reply[:0], c.Refusal.Message()...), plainType
+	}
+}
+
+func englishMessages(c *Call) {
+	if c.Refusal != 0 {
+		Rewrite(c, func(body *map[string]string) { (*body)["message"] = "the request was refused" })
+	}
+}
+
+func crashOnEmptyOrder(env *Env) Handler {
+	return func(c *Call) {
+		if c.Step == wire.Order && c.Refusal == wire.EmptyRequest {
+			c.HangUp = true
+			env.Crash()
+		}
+	}
+}
+
+func crashInRush(env *Env) Handler {
+	due := rareOrder()
+	return func(c *Call) {
+		if c.Did(wire.Order) && due() {
+			c.HangUp = true
+			env.Crash()
+		}
 	}
 }
 

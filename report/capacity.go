@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -92,7 +91,7 @@ func (c *Capacity) AddSale(h *history.History, result *checker.Result) {
 			c.Findings = append(c.Findings, f)
 		}
 	}
-	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	sortFindings(c.Findings)
 	for _, p := range h.Processes {
 		if p.Exit != "" {
 			c.Processes = append(c.Processes, Process{Process: p})

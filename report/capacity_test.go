@@ -28,15 +28,15 @@ func emptyCapacity() *Capacity {
 
 func TestATrialMissesForEachReason(t *testing.T) {
 	for want, change := range map[string]func(*Evidence){
-		"passed":                                  func(e *Evidence) { e.Right = 99 },
-		"missed: a rule was broken":               func(e *Evidence) { e.Violated = true },
-		"missed: accuracy is under 99%":           func(e *Evidence) { e.Right = 98 },
-		"missed: p99 is over 100 ms":              func(e *Evidence) { *e = evidenceOf(101 * time.Millisecond) },
-		"missed: the backlog grew by 40.0 ms":     func(e *Evidence) { e.Flow.Growth = 40 * time.Millisecond },
-		"more slowly than they came":              func(e *Evidence) { e.Abandoned = true },
-		"file handles; the judge was the limit":   func(e *Evidence) { e.Ops[0].Failure = history.JudgeLimit },
-		"they came; the judge was the limit":      func(e *Evidence) { e.Load = history.Load{Missed: 1, Workers: []history.Worker{{Busy: 0.95}}} },
-		"grew by 1.00 s; the judge was the limit": func(e *Evidence) { e.Flow.Growth, e.Flow.Lateness = time.Second, time.Second },
+		"passed":                                          func(e *Evidence) { e.Right = 99 },
+		"missed: a rule was broken":                       func(e *Evidence) { e.Violated = true },
+		"missed: accuracy is under 99%":                   func(e *Evidence) { e.Right = 98 },
+		"missed: p99 is over 100 ms":                      func(e *Evidence) { *e = evidenceOf(101 * time.Millisecond) },
+		"missed: the backlog grew by 40.0 ms":             func(e *Evidence) { e.Flow.Growth = 40 * time.Millisecond },
+		"more slowly than they came":                      func(e *Evidence) { e.Abandoned = true },
+		"file handles or memory; the judge was the limit": func(e *Evidence) { e.Ops[0].Failure = history.JudgeLimit },
+		"they came; the judge was the limit":              func(e *Evidence) { e.Load = history.Load{Missed: 1, Workers: []history.Worker{{Busy: 0.95}}} },
+		"grew by 1.00 s; the judge was the limit":         func(e *Evidence) { e.Flow.Growth, e.Flow.Lateness = time.Second, time.Second },
 	} {
 		e := evidenceOf(100 * time.Millisecond)
 		change(&e)

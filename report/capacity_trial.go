@@ -54,7 +54,7 @@ func (c *Capacity) AddTrial(a capacity.Attempt, e Evidence) Trial {
 	case e.Violated:
 		t.Miss = "a rule was broken"
 	case unsent:
-		t.Miss = "the judge ran out of ports or file handles"
+		t.Miss = "the judge ran out of ports, file handles or memory"
 	case inaccurate:
 		t.Miss = "accuracy is under " + percent(c.MinAccuracy) + when(t.weakest.ErrorCount() > 0, " ("+t.weakest.Name+": "+kinds(t.weakest.Errors)+")")
 	case slow >= 0:

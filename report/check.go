@@ -3,7 +3,9 @@ package report
 import (
 	"slices"
 	"strings"
+	"time"
 
+	"flashjudge/checker"
 	"flashjudge/internal/history"
 )
 
@@ -16,14 +18,35 @@ type Check struct {
 	Request  string         `json:"request,omitempty"`
 	Expected string         `json:"expected,omitempty"`
 	Actual   string         `json:"actual,omitempty"`
+	// Rules are those that it showed to be broken.
+	Rules []string `json:"rules,omitempty"`
+
+	took time.Duration
 }
 
 var statusTones = map[history.Status]Tone{history.Failed: Bad, history.Skipped: Warn, history.Unanswered: Warn}
 
-func checksOf(h *history.History) []Check {
+// checksOf counts a race as failed if it caught a violation.
+func checksOf(h *history.History, result *checker.Result) []Check {
 	checks := make([]Check, len(h.Checks))
 	for i, c := range h.Checks {
-		checks[i] = Check{c.Name, c.Phase.String(), c.Status, c.Detail, c.Request, c.Expected, c.Actual}
+		checks[i] = Check{Name: c.Name, Phase: c.Phase.String(), Status: c.Status, Detail: c.Detail,
+			Request: c.Request, Expected: c.Expected, Actual: c.Actual, took: c.End - c.Start}
+	}
+	for i, broken := range result.Broken {
+		check := &checks[i]
+		for _, f := range result.Findings {
+			if !slices.Contains(broken, f.Rule) {
+				continue
+			}
+			check.Rules = append(check.Rules, f.Rule.Name)
+			if f.Severity == checker.Violation {
+				check.Status = history.Failed
+			}
+		}
+		if h.Checks[i].Race && len(check.Rules) > 0 {
+			check.Detail = "caught " + strings.Join(check.Rules, " and ") + "; " + check.Detail
+		}
 	}
 	return checks
 }
@@ -64,7 +87,10 @@ func (r *Report) checkBlocks() []Block {
 		}
 		blocks = append(blocks, block)
 	}
-	return slices.Concat([]Block{{Text: kinds(results) + "."}}, blocks, []Block{{Label: "Every check", Table: all, Folded: true}})
+	return slices.Concat([]Block{{Text: kinds(results) + "."}}, blocks, []Block{
+		{Label: "Every check", Table: all, Folded: true},
+		{Label: "What tested each rule", Table: r.Coverage.table(), Folded: true},
+	})
 }
 
 // quotes reports whether a finding already shows the check.

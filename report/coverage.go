@@ -57,6 +57,11 @@ func (c Coverage) merge(other Coverage) Coverage {
 // In any other run, an untested rule that a pass requires is among the doubts.
 func (r *Report) coverageBlocks() []Block {
 	var untested, skipped []string
+	for _, c := range r.Coverage {
+		if c.Required && !c.Tested && r.Verdict == checker.Fail {
+			untested = append(untested, c.Rule)
+		}
+	}
 	for _, c := range r.Checks {
 		if c.Status == history.Skipped && c.Phase == history.Races.String() {
 			skipped = append(skipped, `"`+c.Name+`"`)

@@ -27,12 +27,14 @@ type Finding struct {
 	Cause    string           `json:"cause"`
 	Cure     string           `json:"cure"`
 
-	weight int
+	impact checker.Impact
 }
 
 // sortFindings puts the worst first, as the checker does for one run.
 func sortFindings(findings []Finding) {
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.weight, a.weight) })
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Compare(checker.Weight(b.Severity, b.impact), checker.Weight(a.Severity, a.impact))
+	})
 }
 
 // Event is a request: who sent it, where and when, and what came of it. Times count from the start
@@ -55,7 +57,7 @@ func findingsOf(h *history.History, result *checker.Result) []Finding {
 		finding := Finding{
 			Rule: f.Rule.Name, Severity: f.Severity, Count: f.Count, Summary: f.Summary, Waived: f.Waived,
 			Strict:  f.Severity == checker.Violation && f.Rule.Severity == checker.Warning,
-			Details: f.Details, Replay: f.Replay, Items: f.Items, Cause: f.Cause, Cure: f.Cure, weight: f.Weight(),
+			Details: f.Details, Replay: f.Replay, Items: f.Items, Cause: f.Cause, Cure: f.Cure, impact: f.Rule.Impact,
 		}
 		for _, e := range f.Evidence {
 			finding.Evidence = append(finding.Evidence, eventOf(h, &e.Op, e.Request, e.Reply))

@@ -33,6 +33,9 @@ func foodSale(buyers int) sale {
 		Ops:    make([]history.Op, 0, 6*buyers),
 	}
 	result := &checker.Result{Verdict: checker.Pass, Rules: checker.Common, Buyers: buyers, Right: buyers, Sold: map[int32]int64{}}
+	for _, rule := range result.Rules {
+		result.Coverage = append(result.Coverage, checker.Coverage{Rule: rule, Tested: true, Phases: []history.Phase{history.Rush}})
+	}
 	for id := range int32(100) {
 		h.Data.Foods = append(h.Data.Foods, dataset.Food{ID: id + 1, Stock: 1000, Price: 5})
 		result.Sold[id+1] = 800 + random.Int64N(200)
@@ -78,9 +81,11 @@ func (s sale) troubled(text string) sale {
 	s.result.Verdict = checker.Fail
 	s.result.Sold[7] = 1042
 	s.result.Findings = []checker.Finding{{
-		Rule: checker.DoubleOrder, Severity: checker.Violation, Count: 3, Summary: text, Details: []string{text}, Replay: []string{text},
+		Rule: checker.DoubleOrder, Severity: checker.Violation, Count: 3, Summary: text,
+		Advice: checker.Advice{Cause: checker.DoubleOrder.Cause, Cure: checker.DoubleOrder.Cure}, Details: []string{text}, Replay: []string{text},
 		Evidence: []checker.Event{race(8, 5000*ms, 5003*ms), race(9, 5001*ms, 5004*ms), race(1, 9000*ms, 9100*ms)}, Items: []int32{7, 500},
-	}, {Rule: checker.WeakToken, Severity: checker.Warning, Count: 1, Summary: text}}
+	}, {Rule: checker.WeakToken, Severity: checker.Warning, Count: 1, Summary: text,
+		Advice: checker.Advice{Cause: checker.WeakToken.Cause, Cure: checker.WeakToken.Cure}}}
 	s.Ops[0].Failure = history.Timeout
 	s.Ops[1].Refusal = wire.InvalidToken
 	s.Samples = []history.Sample{{Op: s.Ops[0], Text: text}}
@@ -89,6 +94,7 @@ func (s sale) troubled(text string) sale {
 	s.Checks = append(s.Checks, history.Check{Name: text, Status: history.Failed, Request: text, Expected: text, Actual: text},
 		history.Check{Name: "last unit", Status: history.Skipped, Detail: text},
 		history.Check{Name: "bursts", Phase: history.Races, Status: history.Passed, Detail: text})
+	s.result.Broken = [][]*checker.Rule{1: {checker.DoubleOrder}}
 	s.Processes = []history.Process{{Name: text, Role: "node", RushCPU: time.Second, Exit: text, LastLines: []string{text}}}
 	s.Rush.Workers = append(s.Rush.Workers, history.Worker{Name: text, Lost: true})
 	return s

@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"encoding/json"
-	"encoding/xml"
 	"errors"
 	"io"
 	"os"
@@ -118,36 +117,6 @@ func TestPacedRates(t *testing.T) {
 	s.Settings.Duration = time.Minute // and the users ran out
 	if got := s.report().Rush.Pace.Achieved; got < 9900 || got > 10_100 {
 		t.Errorf("achieved %v, want about 10,000", got)
-	}
-}
-
-func TestJUnitFailsWhenTheExitCodeDoes(t *testing.T) {
-	waived := foodSale(100).troubled("text")
-	waived.result.Verdict = checker.Pass
-	waived.result.Findings[0].Severity, waived.result.Findings[0].Waived = checker.Warning, true
-	unsure := foodSale(100)
-	unsure.result.Verdict = checker.Inconclusive
-	for name, c := range map[string]struct {
-		sale                      sale
-		minScore                  int
-		failures, errors, skipped int
-	}{
-		"a pass":        {foodSale(100), 0, 0, 0, 0},
-		"a missed gate": {foodSale(100), 1e6, 1, 0, 0},
-		"a violation":   {foodSale(100).troubled("text"), 0, 2, 0, 1},
-		"a waiver":      {waived, 0, 0, 0, 3},
-		"inconclusive":  {unsure, 1e6, 0, 2, 0},
-	} {
-		r := c.sale.report()
-		r.ApplyGates(Gates{MinScore: &c.minScore})
-		var got junitSuites
-		if err := xml.Unmarshal([]byte(written(t, r.WriteJUnit)), &got); err != nil {
-			t.Fatal(err)
-		}
-		want := junitCounts{got.Name, 1 + len(r.Checks) + len(checker.Common) + 1, c.failures, c.errors, c.skipped}
-		if got.junitCounts != want || (r.ExitCode() == 0) != (got.Failures+got.Errors == 0) {
-			t.Errorf("%s: got %+v with exit %d, want %+v", name, got.junitCounts, r.ExitCode(), want)
-		}
 	}
 }
 

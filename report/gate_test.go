@@ -21,7 +21,7 @@ func passing() *Report {
 
 func TestGatesAndExitCodes(t *testing.T) {
 	type limits = map[string]time.Duration
-	limited := func(r *Report) { r.Rush.JudgeLimited = true }
+	limited := func(r *Report) { r.Workers = []Worker{{Worker: history.Worker{Busy: 1}}} }
 	timeouts := func(n int) func(*Report) { return func(r *Report) { r.Steps[0].Errors = map[string]int{"timeout": n} } }
 	for name, c := range map[string]struct {
 		change func(*Report)

@@ -57,10 +57,35 @@ func (r *Report) measureJudge(h *history.History) {
 // A saturated judge may explain any miss on speed. Stalls explain only a miss that goes away when
 // they are taken out of the measurements.
 func (r *Report) judgeMayExplain(missed Gate) bool {
-	if missed.Name != accuracyGate && (r.limitedInAnotherRun() || slices.ContainsFunc(r.Workers, Worker.saturated)) {
+	if len(r.parts) > 0 {
+		return r.judgeMayExplainMedian(missed)
+	}
+	if missed.Name != accuracyGate && slices.ContainsFunc(r.Workers, Worker.saturated) {
 		return true
 	}
 	return len(r.Workers) > 0 && r.Workers[0].best != nil && r.Workers[0].best.passes(missed, r)
+}
+
+// judgeMayExplainMedian reports whether most of several runs passed a gate, or may have but for the judge.
+func (r *Report) judgeMayExplainMedian(missed Gate) bool {
+	passing := 0
+	for _, run := range r.parts {
+		if run.reaches(missed) || run.judgeMayExplain(missed) {
+			passing++
+		}
+	}
+	return 2*passing > len(r.parts)
+}
+
+// reaches reports whether one run is within the limit of a gate on the median of several.
+func (r *Report) reaches(g Gate) bool {
+	switch g.Name {
+	case accuracyGate:
+		return r.Accuracy >= g.Limit
+	case latencyGate:
+		return slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Name == g.Step && !s.timesOut() && milliseconds(s.P99) <= g.Limit })
+	}
+	return float64(r.Score) >= g.Limit
 }
 
 func (w Worker) saturated() bool { return saturated(w.Worker) }
@@ -131,7 +156,7 @@ func (r *Report) judgeLimitBlocks() []Block {
 		unsent += s.Unsent
 	}
 	if unsent > 0 {
-		add("Not sent", counted(unsent, "request")+", as the judge ran out of ports or file handles; the server is not charged."+
+		add("Not sent", counted(unsent, "request")+", as the judge ran out of ports, file handles or memory; the server is not charged."+
 			" Raise `ulimit -n` or the range of local ports, or use --reuse-connections.")
 	}
 	return blocks

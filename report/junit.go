@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -10,12 +11,13 @@ import (
 	"flashjudge/internal/history"
 )
 
+// The elements and attributes are those of the schema that Jenkins's xUnit plugin validates against.
 type junitCounts struct {
-	Name     string `xml:"name,attr"`
-	Tests    int    `xml:"tests,attr"`
-	Failures int    `xml:"failures,attr"`
-	Errors   int    `xml:"errors,attr"`
-	Skipped  int    `xml:"skipped,attr"`
+	Name     string       `xml:"name,attr"`
+	Tests    int          `xml:"tests,attr"`
+	Failures int          `xml:"failures,attr"`
+	Errors   int          `xml:"errors,attr"`
+	Time     junitSeconds `xml:"time,attr"`
 }
 
 type junitSuites struct {
@@ -26,13 +28,20 @@ type junitSuites struct {
 
 type junitSuite struct {
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
 }
+
+// junitSeconds is written to the millisecond, and never with an exponent.
+type junitSeconds float64
+
+func (s junitSeconds) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%.3f", float64(s)), nil }
 
 // junitCase has a failure when the server is at fault, and an error when the run cannot tell.
 type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
+	Time    junitSeconds  `xml:"time,attr"`
 	Failure *junitMessage `xml:"failure"`
 	Error   *junitMessage `xml:"error"`
 	Skipped *junitMessage `xml:"skipped"`
@@ -42,6 +51,11 @@ type junitCase struct {
 type junitMessage struct {
 	Message string `xml:"message,attr"`
 	Text    string `xml:",chardata"`
+}
+
+// newJUnitMessage repeats the message in the element's text, which is all that GitLab shows.
+func newJUnitMessage(message string, details ...Block) *junitMessage {
+	return &junitMessage{plain(message), inText(append([]Block{{Text: message}}, details...)...)}
 }
 
 // WriteJUnit writes a test case for the run as a whole and for each check, rule and gate.
@@ -60,24 +74,26 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 }
 
 func (s *junitSuites) add(name string, cases []junitCase) {
-	suite := junitSuite{junitCounts{Name: name}, cases}
+	suite := junitSuite{junitCounts: junitCounts{Name: name}, Cases: cases}
 	for i := range cases {
 		cases[i].Name, cases[i].Class = plain(cases[i].Name), "judge."+name
 		suite.count(cases[i])
 		s.count(cases[i])
+		if cases[i].Skipped != nil {
+			suite.Skipped++
+		}
 	}
 	s.Suites = append(s.Suites, suite)
 }
 
 func (n *junitCounts) count(c junitCase) {
 	n.Tests++
+	n.Time += c.Time
 	switch {
 	case c.Failure != nil:
 		n.Failures++
 	case c.Error != nil:
 		n.Errors++
-	case c.Skipped != nil:
-		n.Skipped++
 	}
 }
 
@@ -89,28 +105,32 @@ func inText(blocks ...Block) string {
 }
 
 func (r *Report) runCase() junitCase {
-	c := junitCase{Name: "conclusive", Output: inText(slices.Concat(
-		[]Block{{Label: string(r.Verdict), Text: joinFigures(r.figures())}}, r.reasons(), r.caveats(), r.deaths(), r.setUpBlocks())...)}
+	c := junitCase{Name: "conclusive", Time: junitSeconds(r.Rush.Seconds), Output: inText(slices.Concat(
+		[]Block{{Label: string(r.Result()), Text: joinFigures(r.figures())}}, r.reasons(), r.caveats(), r.deaths(), r.setUpBlocks())...)}
 	if r.Verdict == checker.Inconclusive {
-		c.Error = &junitMessage{Message: plain("inconclusive: " + strings.Join(r.Doubts, "; "))}
+		c.Error = newJUnitMessage("inconclusive: " + strings.Join(r.Doubts, " "))
 	}
 	return c
 }
 
+// violated reports whether one of some rules fails the run.
+func (r *Report) violated(rules []string) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == checker.Violation && slices.Contains(rules, f.Rule) })
+}
+
 func (r *Report) checkCases() []junitCase {
-	// The rules decide the verdict, so a check that failed with only a warning is no failure here.
 	var cases []junitCase
 	for _, check := range r.Checks {
-		c := junitCase{Name: check.Name}
-		message := &junitMessage{plain(strings.TrimSuffix(string(check.Status)+": "+check.Detail, ": ")), inText(Block{Code: check.exchange()})}
+		c := junitCase{Name: check.Name, Time: junitSeconds(check.took.Seconds())}
+		message := newJUnitMessage(string(check.Status)+when(check.Detail != "", ": "+check.Detail), Block{Code: check.exchange()})
 		switch {
+		case r.violated(check.Rules):
+			c.Failure = message
 		case check.Status == history.Passed:
 			c.Output = plain(check.Detail)
-		case check.Status == history.Failed && r.Verdict == checker.Fail:
-			c.Failure = message
 		case check.Status == history.Unanswered:
 			c.Error = message
-		default:
+		default: // it was skipped, or it failed with only a warning or a waived rule
 			c.Skipped = message
 		}
 		cases = append(cases, c)
@@ -122,24 +142,26 @@ func (r *Report) ruleCases() []junitCase {
 	var cases []junitCase
 	for _, f := range r.Findings {
 		c := junitCase{Name: f.Rule}
-		message := &junitMessage{plain(f.title() + ": " + f.Summary), inText(f.blocks()...)}
+		message := &junitMessage{plain(f.title() + ": " + f.Summary), plain(f.title()) + "\n" + inText(f.blocks()...)}
 		switch {
 		case f.Severity == checker.Violation:
 			c.Failure = message
 		case f.Waived:
 			c.Skipped = message
 		default:
-			c.Output = plain(f.title()) + "\n" + message.Text
+			c.Output = message.Text
 		}
 		cases = append(cases, c)
 	}
-	for _, rule := range r.rules {
-		if slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == rule.Name }) {
+	for _, rule := range r.Coverage {
+		if slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == rule.Rule }) {
 			continue
 		}
-		c := junitCase{Name: rule.Name}
-		if r.Rush.Requests == 0 {
-			c.Skipped = &junitMessage{Message: "the run ended before the rush"}
+		c := junitCase{Name: rule.Rule}
+		if rule.Tested {
+			c.Output = "tested in: " + strings.Join(rule.Phases, ", ")
+		} else {
+			c.Skipped = newJUnitMessage("not tested: " + rule.Why)
 		}
 		cases = append(cases, c)
 	}
@@ -150,13 +172,13 @@ func (r *Report) gateCases() []junitCase {
 	var cases []junitCase
 	for _, g := range r.Gates {
 		c := junitCase{Name: g.title()}
-		switch message := (&junitMessage{Message: plain(g.Summary)}); {
+		switch {
 		case g.Passed:
-			c.Output = message.Message
+			c.Output = plain(g.Summary)
 		case g.Inconclusive || r.Verdict == checker.Inconclusive:
-			c.Error = message
+			c.Error = newJUnitMessage(g.Summary)
 		default:
-			c.Failure = message
+			c.Failure = newJUnitMessage(g.Summary)
 		}
 		cases = append(cases, c)
 	}

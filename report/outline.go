@@ -120,7 +120,7 @@ func (r *Report) caveats() []Block {
 func (r *Report) deaths() []Block {
 	var blocks []Block
 	for _, p := range r.Processes {
-		if p.Exit != "" {
+		if p.Exit != "" && !p.inFinding {
 			blocks = append(blocks, Block{Label: p.Name, Tone: Bad, Text: p.Exit, Code: p.LastLines})
 		}
 	}

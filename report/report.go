@@ -51,9 +51,10 @@ type Report struct {
 	Checks    []Check   `json:"checks"`
 	Coverage  Coverage  `json:"coverage,omitempty"`
 
-	rules    []*checker.Rule
 	drawings drawings
-	applied  Gates
+	// parts are the runs that a summary sums up.
+	parts   []*Report
+	applied Gates
 }
 
 // Rush sums up the scored phase.
@@ -93,6 +94,9 @@ type Data struct {
 type Process struct {
 	history.Process
 	MicrosPerOrder float64 `json:"cpu_us_per_order"`
+
+	// inFinding says that the finding of a crash shows how it ended.
+	inFinding bool
 }
 
 // Build scores a run. The report has no gates until ApplyGates.
@@ -112,8 +116,7 @@ func Build(h *history.History, result *checker.Result) *Report {
 		Doubts: distinct(result.Doubts, h.Doubts), Notes: h.Notes,
 		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: DataOf(h.Data),
 		Steps: traffic.Steps, Nodes: traffic.Nodes, Samples: samplesOf(h),
-		SeatMap: seatMapOf(h.Data.Areas), Checks: checksOf(h), Coverage: coverageOf(result),
-		rules:    result.Rules,
+		SeatMap: seatMapOf(h.Data.Areas), Checks: checksOf(h, result), Coverage: coverageOf(result),
 		drawings: drawings{score: score, latency: traffic.course, goods: h.Data.Goods, sold: result.Sold},
 	}
 	if r.Verdict != checker.Fail {
@@ -121,7 +124,8 @@ func Build(h *history.History, result *checker.Result) *Report {
 	}
 	r.measureJudge(h)
 	for _, p := range h.Processes {
-		r.Processes = append(r.Processes, Process{p, ratio(int(p.RushCPU.Microseconds()), r.Rush.Orders)})
+		inFinding := len(h.Crashes) > 0 && p.Name == history.NodeName(int(h.Crashes[0].Probe.Node))
+		r.Processes = append(r.Processes, Process{p, ratio(int(p.RushCPU.Microseconds()), r.Rush.Orders), inFinding})
 	}
 	return r
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"flashjudge/checker"
+	"flashjudge/internal/history"
 )
 
 func TestEveryOutputShowsTheResult(t *testing.T) {
@@ -21,7 +22,7 @@ func TestEveryOutputShowsTheResult(t *testing.T) {
 		"all met":          {func(*Report) {}, "pass", "pass"},
 		"a low score":      {func(r *Report) { r.Score = 1 }, "pass", "fail"},
 		"55% accuracy":     {func(r *Report) { r.Accuracy = 0.55 }, "pass", "fail"},
-		"the judge's miss": {func(r *Report) { r.Score, r.Rush.JudgeLimited = 1, true }, "pass", "inconclusive"},
+		"the judge's miss": {func(r *Report) { r.Score, r.Workers = 1, []Worker{{Worker: history.Worker{Busy: 1}}} }, "pass", "inconclusive"},
 		"a doubt":          {func(r *Report) { r.Score = 1; r.AddDoubt("interrupted") }, "inconclusive", "inconclusive"},
 		"a violation":      {func(r *Report) { r.Verdict = checker.Fail; r.AddDoubt("interrupted") }, "fail", "fail"},
 	} {

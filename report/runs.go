@@ -28,10 +28,11 @@ func Aggregate(runs []*Report, folders []string) *Report {
 	all := *middle(runs, func(a, b *Report) int { return cmp.Compare(b.Rush.Peak, a.Rush.Peak) })
 	all.Began, all.Requests, all.Doubts, all.Notes = runs[0].Began, 0, nil, nil
 	all.Findings, all.Gates, all.Checks = []Finding{}, []Gate{}, slices.Clone(all.Checks)
+	all.parts = runs
 	for i, r := range runs {
 		all.absorb(r, folders[i])
 	}
-	slices.SortStableFunc(all.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	sortFindings(all.Findings)
 	all.Accuracy = median(runs, func(r *Report) float64 { return r.Accuracy })
 	all.Rush.Peak = median(runs, func(r *Report) int { return r.Rush.Peak })
 	all.Rush.Sustained = median(runs, func(r *Report) int { return r.Rush.Sustained })

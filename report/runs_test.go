@@ -53,3 +53,21 @@ func TestOneBadRunDecides(t *testing.T) {
 		}
 	}
 }
+
+func TestOneJudgeLimitedRunDoesNotExcuseTheMedian(t *testing.T) {
+	for limited, want := range []int{exitFailed, exitFailed, exitInconclusive, exitInconclusive} {
+		runs := make([]*Report, 3)
+		for i := range runs {
+			s := foodSale(100)
+			if i < limited {
+				s.Rush.Workers[0].Busy = 1
+			}
+			runs[i] = s.report()
+		}
+		all := Aggregate(runs, []string{"run-1", "run-2", "run-3"})
+		all.ApplyGates(Gates{MinScore: new(1_000_000)})
+		if got := all.ExitCode(); got != want {
+			t.Errorf("with %d of 3 runs judge-limited: exit %d, want %d", limited, got, want)
+		}
+	}
+}

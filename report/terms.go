@@ -26,6 +26,9 @@ func termsOf(scoring int, s history.Settings, d Data) Terms {
 	if s.ReuseConnections {
 		connections = "reused"
 	}
+	if s.CloseNormally {
+		connections += ", closed normally"
+	}
 	pacing := cmp.Or(s.Pace, "none")
 	if s.Duration > 0 {
 		pacing += " for " + s.Duration.String()

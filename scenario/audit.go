@@ -30,6 +30,8 @@ type auditor struct {
 	expected []uint64 // the acknowledged ids that the lists must come to hold
 	settled  time.Duration
 	timeout  time.Duration
+	// drainedBy is when a timeout can no longer be put down to the backlog that the load left.
+	drainedBy time.Duration
 	// patient auditors wait out the settling time for a node that is down.
 	patient bool
 
@@ -55,8 +57,13 @@ type reading struct {
 func (r *Run) Audit(ctx context.Context, after history.Phase) bool {
 	a := &auditor{Run: r, seed: maphash.MakeSeed(), bodies: map[uint64]*reading{}, patient: after < history.Exploration}
 	if a.patient {
+		r.AwaitServer(ctx)
+		if !r.isLive(AnyNode) {
+			return false
+		}
 		r.enter(history.Auditing)
 	}
+	a.drainedBy = r.Now() + r.backlog()
 	a.expected = slices.Clone(r.confirmed)
 	r.Since(&r.audited, func(op *history.Op) {
 		if op.Step == wire.Order && op.Done() {
@@ -79,6 +86,15 @@ func (r *Run) Audit(ctx context.Context, after history.Phase) bool {
 		wg.Go(func() { readings[i], reads[i] = a.poll(ctx, node) })
 	}
 	wg.Wait()
+	// A node that crashed meanwhile has a finding of its own, and is no part of the audit.
+	for i, node := range slices.Backward(nodes) {
+		if readings[i] == nil && !r.isLive(node) {
+			readings, reads = slices.Delete(readings, i, i+1), slices.Delete(reads, i, i+1)
+		}
+	}
+	if len(readings) == 0 {
+		return false
+	}
 	r.Recorder.With(func(h *history.History) {
 		audit := collate(h, readings, reads)
 		audit.After, audit.Hasty = after, ctx.Err() != nil
@@ -143,9 +159,19 @@ func (a *auditor) insist(ctx context.Context, b *Buyer) (*reading, history.Op) {
 			read = a.readAlone
 		}
 		got, op := read(ctx, b)
+		if got == nil && a.patient {
+			a.AwaitServer(ctx)
+			if !a.isLive(b.Node) {
+				return nil, op
+			}
+		}
 		if op.Failure == history.Timeout {
-			timeouts++
 			a.slow.Store(true)
+			if op.Start < a.drainedBy && ctx.Err() == nil {
+				failures--
+				continue
+			}
+			timeouts++
 		}
 		late := op.End >= a.settled || !a.patient
 		if got != nil || late && (failures > lateReads || timeouts >= listTimeouts) || !Pause(ctx, auditGap/10) {

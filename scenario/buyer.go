@@ -101,6 +101,9 @@ func (b *Buyer) Do(c Call, read Reader) history.Op {
 		op.Failure = history.JudgeLimit
 		return op
 	}
+	if b.trial != nil {
+		c.Timeout = max(c.Timeout, b.trial.timeout)
+	}
 	token := twist.apply(b, &c, &op)
 	op.Node = uint8(b.pickNode())
 	reply := b.send(int(op.Node), b.prepare(&c, token))

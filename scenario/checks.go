@@ -7,31 +7,79 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"flashjudge/internal/history"
 	"flashjudge/internal/wire"
 )
 
-// Checks runs the functional checks, and reports whether the run should go on.
+// Checks runs the functional checks, and reports whether the run should go on. By default it goes
+// on after failed checks, if a buyer can still buy: the races may find something worse.
 func (r *Run) Checks(ctx context.Context) bool {
 	r.enter(history.Checks)
-	failed, silent := false, false
+	defer r.recordWrongMessages()
+	failed, boughtSlowly := false, false
 	for _, c := range r.allChecks() {
-		if silent {
-			r.Record(history.Check{Name: c.Name, Status: history.Skipped, Detail: "the server did not answer an earlier check"})
-			continue
+		if !r.AwaitServer(ctx) {
+			return false
 		}
-		if result := r.Try(ctx, c); result.Status == history.Failed {
-			failed = true
-			// Each further check could take as long to fail, and would tell nothing new.
-			silent = result.Op.Failure == history.Timeout || result.Op.Failure == history.NoConnection
+		result := r.Try(ctx, c)
+		failed = failed || result.Status == history.Failed
+		// If ordinary requests time out, each further check would take as long and tell nothing new.
+		hung := result.Status == history.Failed && r.timedOut(result.Op)
+		if !boughtSlowly && (hung || r.slowReply.Load() > 0) {
+			if !r.canBuy(ctx) {
+				return false
+			}
+			boughtSlowly = true
 		}
 	}
-	if failed && !r.Settings.KeepGoing && r.violated() {
-		r.Note("The run ended at the failed checks. --keep-going goes on to the rush and the races.")
+	r.recordWrongMessages()
+	if !r.Settings.KeepGoing && r.violated() {
+		r.Note("The run ended at the failed checks, as --keep-going=false asks.")
 		return false
 	}
-	return ctx.Err() == nil
+	if failed && r.Progress.Orders.Load() == 0 && !r.canBuy(ctx) {
+		return false
+	}
+	return r.AwaitServer(ctx)
+}
+
+// canBuy reports whether one of a few buyers gets an order. If none does, it records why the run ends.
+func (r *Run) canBuy(ctx context.Context) bool {
+	const tries = 3
+	for range tries {
+		if !r.AwaitServer(ctx) {
+			return false
+		}
+		if r.buyOne() {
+			return true
+		}
+	}
+	if slow := time.Duration(r.slowReply.Load()); slow > 0 {
+		r.doubt(fmt.Sprintf("A request took %v with no load, so no buyer can buy within the --timeout of %v. Raise it.",
+			slow.Round(100*time.Millisecond), r.Settings.Timeout))
+	} else {
+		r.Note("The run ended at the failed checks, as no buyer can place an order.")
+	}
+	return false
+}
+
+func (r *Run) buyOne() bool {
+	b := r.Buyer()
+	if b == nil {
+		return false
+	}
+	defer b.Leave()
+	if !b.Login() {
+		return false
+	}
+	basket, filled := r.sale.Fill(b)
+	if !filled {
+		return false
+	}
+	op := b.Order(basket)
+	return op.Done()
 }
 
 func (r *Run) violated() (yes bool) {

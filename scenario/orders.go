@@ -39,6 +39,13 @@ func (b *Buyer) Order(basket Basket) history.Op {
 	})
 }
 
+// ReadBasketID reads the id of a new cart or hold, and keeps its hash in the op.
+func (b *Buyer) ReadBasketID(d *jx.Decoder, op *history.Op) (string, error) {
+	id, err := Text(d)
+	op.ID = b.stage.hash(id)
+	return string(id), err
+}
+
 // Orders reads the buyer's own orders.
 func (b *Buyer) Orders() ([]history.Order, history.Op) {
 	var orders []history.Order

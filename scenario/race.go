@@ -27,8 +27,6 @@ const (
 
 	// readying is how many buyers get ready for a race at a time.
 	readying = 24
-	// raceTime bounds each kind of race against a slow server.
-	raceTime = 30 * time.Second
 	// A kind of race is given up once the rounds that ended unknown in a row weigh mostSilence. One
 	// lost request is enough to spoil a round of up to smallRound buyers, so such a round weighs 1
 	// if it was quick. Any other is no accident, and weighs tellingSilence.
@@ -40,7 +38,9 @@ const (
 // Race is a kind of race, run in rounds.
 type Race struct {
 	*Run
-	ctx              context.Context
+	ctx context.Context
+	// deadline is when its time is up. Waiting for the server, or for a hold to expire, moves it.
+	deadline         time.Duration
 	answered, silent int
 	silence          int // the weight of the silent rounds
 	skipped          []string
@@ -48,26 +48,36 @@ type Race struct {
 	// The round under way: when it began, and the most buyers that were asked to get ready.
 	began time.Duration
 	size  int
+	// errorsBefore is how many requests of the run had failed when it began.
+	errorsBefore int64
 }
+
+func (r *Run) newRace(ctx context.Context) *Race {
+	x := &Race{Run: r, ctx: ctx, deadline: r.Now() + r.config.RaceTime}
+	x.beginRound()
+	return x
+}
+
+func (x *Race) beginRound() { x.began, x.size, x.errorsBefore = x.Now(), 0, x.Progress.Errors.Load() }
 
 // Race runs a kind of race, and records whether any round of it was answered.
 func (r *Run) Race(ctx context.Context, name string, rounds func(*Race)) {
-	if ctx.Err() != nil {
+	if !r.AwaitServer(ctx) {
 		return
 	}
-	limited, cancel := context.WithTimeout(ctx, raceTime)
-	defer cancel()
-	x := &Race{Run: r, ctx: limited, began: r.Now()}
+	x := r.newRace(ctx)
+	result := history.Check{Name: "race: " + name, Status: history.Passed, Race: true, Start: r.Now()}
 	if !r.unresponsive {
 		rounds(x)
 	}
-	result := history.Check{Name: "race: " + name, Status: history.Passed, Detail: fmt.Sprintf("rounds answered: %d", x.answered)}
+	result.End, result.Detail = r.Now(), fmt.Sprintf("rounds answered: %d", x.answered)
+	x.Lacks(x.OutOfTime(), x.TimeLimit())
 	switch {
-	case x.answered > 0 && limited.Err() != nil:
-		result.Detail += fmt.Sprintf("; stopped after %v", raceTime)
 	case x.answered > 0:
 		x.Lacks(x.silence >= mostSilence, "stopped, as the later ones went unanswered")
-	case x.silence >= tellingSilence || r.unresponsive || limited.Err() != nil:
+	case !r.AwaitServer(ctx):
+		return
+	case x.silence >= tellingSilence || r.unresponsive:
 		result.Status, result.Detail = history.Unanswered, "no round got two answers"
 		r.unresponsive = r.unresponsive || !r.responds()
 	default:
@@ -82,10 +92,8 @@ func (r *Run) Race(ctx context.Context, name string, rounds func(*Race)) {
 
 // Prepare gives work the means and the time limit of a race, though it is none.
 func (r *Run) Prepare(ctx context.Context, work func(*Race)) {
-	limited, cancel := context.WithTimeout(ctx, raceTime)
-	defer cancel()
-	if !r.unresponsive {
-		work(&Race{Run: r, ctx: limited})
+	if r.AwaitServer(ctx) && !r.unresponsive {
+		work(r.newRace(ctx))
 	}
 }
 
@@ -96,13 +104,26 @@ func (r *Run) responds() bool {
 }
 
 // Going reports whether to start another round.
-func (x *Race) Going() bool { return x.ctx.Err() == nil && x.silence < mostSilence }
+func (x *Race) Going() bool {
+	return x.ctx.Err() == nil && !x.OutOfTime() && x.silence < mostSilence && x.isLive(AnyNode)
+}
 
 // Wants reports whether to start another round, when n answered ones are enough.
 func (x *Race) Wants(n int) bool { return x.answered < n && x.Going() }
 
-// Context ends when the race's time is up, or the run is stopped.
-func (x *Race) Context() context.Context { return x.ctx }
+// OutOfTime reports whether the race has used up its time.
+func (x *Race) OutOfTime() bool { return x.Now() > x.deadline }
+
+// TimeLimit puts into words that the race has used up its time.
+func (x *Race) TimeLimit() string {
+	return fmt.Sprintf("the judge's own time limit of %v ran out", x.config.RaceTime)
+}
+
+// Wait pauses without using up the race's time, and reports whether the run is to go on.
+func (x *Race) Wait(d time.Duration) bool {
+	x.deadline += max(0, d)
+	return Pause(x.ctx, d)
+}
 
 // Lacks reports a shortage, so that the report can say what was not covered and why.
 func (x *Race) Lacks(short bool, why string) bool {
@@ -126,6 +147,12 @@ type Entrant struct {
 // Ready logs in up to n buyers and has each prepare a basket. It returns those for whom that
 // worked, who must Leave.
 func (x *Race) Ready(n int, prepare func(i int, b *Buyer) (Basket, bool)) []Entrant {
+	waitBegan := x.Now()
+	if !x.AwaitServer(x.ctx) {
+		return nil
+	}
+	x.deadline += x.Now() - waitBegan
+
 	entrants := make([]Entrant, max(0, min(n, x.Spare())))
 	x.size = max(x.size, len(entrants))
 	var failedInARow atomic.Int32
@@ -135,7 +162,7 @@ func (x *Race) Ready(n int, prepare func(i int, b *Buyer) (Basket, bool)) []Entr
 	for range cap(clients) {
 		clients <- x.client()
 	}
-	for i := 0; i < len(entrants) && x.ctx.Err() == nil && failedInARow.Load() < 2*readying; i++ {
+	for i := 0; i < len(entrants) && x.ctx.Err() == nil && !x.OutOfTime() && failedInARow.Load() < 2*readying; i++ {
 		group.Go(func() error {
 			client := <-clients
 			defer func() { clients <- client }()
@@ -200,12 +227,14 @@ func (x *Race) count(ops []history.Op) {
 	switch {
 	case answers >= 1 && replies >= 2:
 		x.answered, x.silent, x.silence = x.answered+1, 0, 0
+	case x.OutOfTime() && len(ops) < 2 && x.Progress.Errors.Load() == x.errorsBefore:
+		// The judge cut the round short, and the server has failed nothing.
 	case x.size <= smallRound && x.Now()-x.began < x.Settings.Timeout:
 		x.silent, x.silence = x.silent+1, x.silence+1
 	default:
 		x.silent, x.silence = x.silent+1, x.silence+tellingSilence
 	}
-	x.began, x.size = x.Now(), 0
+	x.beginRound()
 }
 
 // OrderTogether is a round in which every entrant orders, and then leaves.

@@ -1,9 +1,11 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"flashjudge/internal/dataset"
@@ -17,7 +19,8 @@ const (
 	// explorers of those are kept back from the races; an eighth are, in a small dataset.
 	explorers = 300
 	// keptClients stay connected from one race to the next, with --reuse-connections.
-	keptClients = 100
+	keptClients     = 100
+	defaultRaceTime = 30 * time.Second
 )
 
 // Config is what a run needs.
@@ -30,12 +33,16 @@ type Config struct {
 	Version  string
 	// Wait is how long the nodes have to come up.
 	Wait time.Duration
+	// RaceTime bounds each kind of race against a slow server. Zero is 30 s.
+	RaceTime time.Duration
 	// Oracle says which rules a history breaks so far.
 	Oracle func(*history.History) []Breach
 	// Crowd, if set, sends the rush from elsewhere, and merges what happened into the stage's history.
 	Crowd func(context.Context, *Stage, Plan) (history.Load, error)
 	// DuringRush, if set, is called as the rush starts, and what it returns as the rush ends.
 	DuringRush func(*Stage) (done func())
+	// Exited, if set, reports whether a node's process has ended, so that waiting for it is useless.
+	Exited func(node int) bool
 }
 
 // Breach is a rule that fired.
@@ -59,6 +66,13 @@ type Run struct {
 	unresponsive bool
 	audited      int      // how many ops the audits have looked through
 	confirmed    []uint64 // the order ids that they found
+
+	availability availability
+	messages     wrongMessages
+	// slowReply is set once a check has had a reply that took longer than the timeout, to how long.
+	slowReply atomic.Int64
+	// holdAdvice is set once a check could not be done within the life of a hold.
+	holdAdvice atomic.Pointer[string]
 }
 
 // RushUsers returns how many of a dataset's users the rush gets.
@@ -75,6 +89,7 @@ func NewRun(config Config) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.RaceTime = cmp.Or(config.RaceTime, defaultRaceTime)
 	users := config.Data.Users
 	kept := len(users) - RushUsers(len(users))
 	if kept < 2 {
@@ -84,7 +99,9 @@ func NewRun(config Config) (*Run, error) {
 		h.Version = config.Version
 		h.Data = history.Data{Hash: config.Data.Hash(), Users: len(users), Goods: config.Data.Goods}
 	})
-	return &Run{Stage: stage, config: config, admin: users[0], Crowd: users[kept:], pool: newPool(users[1:kept])}, nil
+	return &Run{Stage: stage, config: config, admin: users[0], Crowd: users[kept:], pool: newPool(users[1:kept]),
+		availability: availability{nodes: map[int]*nodeState{}, noted: map[string]bool{}, restartTime: restartTime, hangTime: hangTime},
+	}, nil
 }
 
 // Plan returns the rush that the settings ask for: of every user that it may have, or of one for
@@ -99,16 +116,28 @@ func (r *Run) Plan(due []time.Duration) Plan {
 
 // All runs every phase. An error is one of set-up: whatever the server did wrong is in the history.
 func (r *Run) All(ctx context.Context, plan Plan) error {
-	if up, err := r.Preflight(ctx); !up || !r.Checks(ctx) {
+	if err := r.checkDataset(len(plan.Users)); err != nil {
+		return err
+	}
+	up, err := r.Preflight(ctx)
+	if !up || !r.Checks(ctx) {
 		return err
 	}
 	r.sale.Early(ctx, r, len(plan.Users))
-	if _, err := r.Rush(ctx, plan); err != nil {
+	if !r.isLive(AnyNode) {
+		return nil
+	}
+	load, err := r.Rush(ctx, plan)
+	if err != nil {
 		return err
 	}
 	if r.Partial() {
 		r.Audit(ctx, history.Rush)
 		return nil
+	}
+	if r.AwaitServer(ctx) {
+		r.suggestConcurrency(load)
+		r.lendUnusedUsers()
 	}
 	// Never more than the rush had, so that a server and this machine can bear them.
 	r.keepClients(min(keptClients, r.Settings.Concurrency/4))
@@ -120,7 +149,12 @@ func (r *Run) All(ctx context.Context, plan Plan) error {
 	late := listIsPrivate
 	late.Name += " after the sale"
 	r.Try(ctx, late)
-	r.sale.Observe(ctx, r)
+	if r.AwaitServer(ctx) {
+		r.sale.Observe(ctx, r)
+	}
+	if !r.AwaitServer(ctx) {
+		return nil
+	}
 
 	r.enter(history.Exploration)
 	r.keepBack = 0
@@ -134,14 +168,14 @@ func (r *Run) All(ctx context.Context, plan Plan) error {
 // BeginRaces must come before any race.
 func (r *Run) BeginRaces() {
 	r.enter(history.Races)
-	r.keepBack = min(explorers, r.pool.size()/8)
+	r.keepBack = r.explorers()
 	if r.unresponsive = !r.responds(); !r.unresponsive && !r.holdChosen {
 		r.chooseHold()
 	}
 }
 
 func (r *Run) races(ctx context.Context) {
-	if ctx.Err() == nil {
+	if r.AwaitServer(ctx) {
 		r.BeginRaces()
 		r.sale.Races(ctx, r)
 	}
@@ -151,6 +185,7 @@ func (s *Stage) enter(phase history.Phase) { s.Progress.Phase.Store(int32(phase)
 
 // Finish returns the history, free of secrets.
 func (r *Run) Finish(ctx context.Context, processes []history.Process) *history.History {
+	r.recordWrongMessages()
 	var done *history.History
 	r.Recorder.With(func(h *history.History) {
 		if ctx.Err() != nil {

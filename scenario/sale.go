@@ -30,6 +30,8 @@ type Sale interface {
 	// Price returns the price of a food or seat.
 	Price(item int32) int64
 
+	// Needs says what the races need of the dataset, if that many more buyers come first.
+	Needs(buyers int) Needs
 	// Checks returns the functional checks, beside the common ones.
 	Checks() []Check
 	// Early runs the races that must not wait, if a rush of that many buyers will leave nothing to race for.
@@ -58,6 +60,8 @@ type Shape struct {
 	ReadItem func(*jx.Decoder) (history.Item, error)
 	// Plenty is how many baskets must be on sale, for each node, for checks that sell to run on all.
 	Plenty int
+	// OversellRule names the rule that selling too much breaks.
+	OversellRule string
 	// Requests is a little over what a buyer sends on average.
 	Requests int
 }

@@ -33,9 +33,13 @@ type Trial struct {
 	// gap is how long to rest after each request, for a server that limits their rate.
 	gap      time.Duration
 	requests int
+	// timeout, if set, replaces the run's for each request. slowest is the longest that one took.
+	timeout, slowest time.Duration
 	// last is the latest request. Its status is set when the trial is over.
 	last    history.Check
 	unknown bool
+	// lapsed says that the outcome is unknown because a hold may have expired.
+	lapsed bool
 	// expiry is when the first of the trial's holds may lapse, or zero.
 	expiry time.Duration
 }
@@ -89,7 +93,9 @@ func (t *Trial) Basket(b *Buyer) Basket {
 // Require fails the trial, at its latest request, unless ok.
 func (t *Trial) Require(ok bool, expected string) {
 	if !ok && !t.Over() {
-		t.last.Status, t.last.Expected, t.unknown = history.Failed, expected, t.late()
+		t.last.Status, t.last.Expected = history.Failed, expected
+		t.lapsed = t.late()
+		t.unknown = t.lapsed
 	}
 }
 
@@ -111,6 +117,7 @@ func (t *Trial) retry(expected string) {
 func (t *Trial) observe(b *Buyer, op *history.Op, r *engine.Reply, flaw error, want twist) {
 	kept := *op
 	t.requests++
+	t.slowest = max(t.slowest, op.End-op.Start)
 	t.last = history.Check{Op: &kept, Request: describeRequest(b, op), Actual: want.mask(describeReply(op, r, flaw))}
 	switch {
 	case want.anything && !op.Failure.Unsent(), want.success && op.Declined():
@@ -118,7 +125,9 @@ func (t *Trial) observe(b *Buyer, op *history.Op, r *engine.Reply, flaw error, w
 		t.Require(len(want.refusals) == 0 || want.success, want.String(op.Step))
 	case op.Refusal != 0:
 		t.Require(slices.Contains(want.refusals, op.Refusal), want.String(op.Step))
-		t.Require(string(b.textField(r.Body, "message")) == op.Refusal.Message(), refusalText(op.Refusal))
+		if !t.Over() && string(b.textField(r.Body, "message")) != op.Refusal.Message() {
+			t.messages.add(t.last)
+		}
 	case op.Failure == history.BadReply:
 		t.Require(false, want.String(op.Step))
 	default:

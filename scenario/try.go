@@ -13,6 +13,7 @@ import (
 const (
 	mostUnknowns = 20
 	mostTimeouts = 4
+	maxLapses    = 4
 	// mostTries bounds a check that keeps failing, but never for long at the same request.
 	mostTries  = 300
 	longestGap = 40 * time.Millisecond
@@ -24,11 +25,11 @@ func (r *Run) Try(ctx context.Context, c Check) history.Check {
 	if c.Once || c.Sells && r.sale.Room() < r.shape.Plenty*len(nodes) {
 		nodes, ways = []int{AnyNode}, ways[:1]
 	}
-	result := history.Check{Status: history.Passed}
+	result, start := history.Check{Status: history.Passed}, r.Now()
 	for i := 0; i < len(nodes)*len(ways) && result.Status == history.Passed; i++ {
 		result = r.tryUntilAnswered(ctx, c, nodes[i/len(ways)], ways[i%len(ways)])
 	}
-	result.Name = c.Name
+	result.Name, result.Start, result.End = c.Name, start, r.Now()
 	r.Record(result)
 	return result
 }
@@ -43,14 +44,26 @@ func (r *Run) Record(c history.Check) {
 func (r *Run) tryUntilAnswered(ctx context.Context, c Check, node int, inHeader bool) history.Check {
 	var stuck history.Check
 	var gap time.Duration
-	furthest, unknowns, timeouts := 0, 0, 0
+	furthest, unknowns, timeouts, lapses := 0, 0, 0, 0
 	for range mostTries {
 		if !Pause(ctx, time.Duration(unknowns)*5*time.Millisecond) {
 			return history.Check{Status: history.Skipped, Detail: "the run was stopped"}
 		}
+		r.AwaitServer(ctx)
+		if !r.isLive(node) {
+			return history.Check{Status: history.Skipped, Detail: "the node had stopped answering"}
+		}
 		t := &Trial{Run: r, node: node, inHeader: inHeader, gap: gap}
-		if t.run(c); t.throttled() {
+		// Slow is not wrong, so the last try gets much longer, and so do all once one has needed that.
+		if timeouts == mostTimeouts-1 || r.slowReply.Load() > 0 {
+			t.timeout = r.patience() + r.backlog()
+		}
+		t.run(c)
+		if t.throttled() {
 			gap = min(2*gap+time.Millisecond, longestGap)
+		}
+		if t.timeout > 0 && !t.unknown && t.slowest > r.Settings.Timeout {
+			r.slowReply.Store(int64(t.slowest))
 		}
 		switch {
 		case !t.Over():
@@ -61,24 +74,47 @@ func (r *Run) tryUntilAnswered(ctx context.Context, c Check, node int, inHeader 
 			return t.last
 		case t.last.Op.Failure == history.JudgeLimit:
 			return history.Check{Status: history.Unanswered, Detail: t.last.Actual}
+		case t.lapsed:
+			lapses++
+			if lapses == maxLapses || r.holdAdvice.Load() != nil {
+				return history.Check{Status: history.Unanswered, Detail: r.adviseLongerHold(t.slowest)}
+			}
+			continue
 		case t.requests < furthest:
 			continue
 		case t.requests > furthest:
 			furthest, unknowns, timeouts = t.requests, 0, 0
 		}
 		stuck = t.last
-		if unknowns++; stuck.Op.Failure == history.Timeout {
+		unknowns++
+		if r.timedOut(stuck.Op) {
 			timeouts++
 		}
-		if t.late() && unknowns >= mostTimeouts {
-			return history.Check{Status: history.Unanswered, Detail: "its holds lapsed before it was done; use a longer --hold"}
-		}
 		if unknowns == mostUnknowns || timeouts == mostTimeouts {
-			stuck.Detail = fmt.Sprintf("tried %d times", unknowns)
-			return stuck
+			return r.failIfLive(ctx, stuck, unknowns)
 		}
 	}
 	return history.Check{Status: history.Unanswered, Detail: "too many requests failed, such as: " + stuck.Actual}
+}
+
+// failIfLive returns a check that kept failing at one request, unless the last try was the node's end.
+func (r *Run) failIfLive(ctx context.Context, stuck history.Check, tries int) history.Check {
+	r.AwaitServer(ctx)
+	if !r.isLive(int(stuck.Op.Node)) {
+		return history.Check{Status: history.Skipped, Detail: "the node had stopped answering"}
+	}
+	stuck.Detail = fmt.Sprintf("tried %d times", tries)
+	return stuck
+}
+
+// adviseLongerHold gives the same advice for every check whose holds expired before it was done.
+func (r *Run) adviseLongerHold(latency time.Duration) string {
+	const requestsPerHold = 15 // more than any check sends while it has a hold
+	enough := max(requestsPerHold*latency, 2*r.Settings.Hold).Truncate(time.Second) + time.Second
+	advice := fmt.Sprintf("the holds expired first, as requests take up to %v. Give the server and the judge a longer --hold, such as %v",
+		latency.Round(time.Millisecond), enough)
+	r.holdAdvice.CompareAndSwap(nil, &advice)
+	return *r.holdAdvice.Load()
 }
 
 func (t *Trial) throttled() bool {

@@ -51,7 +51,6 @@ func capacityFlags(fs *pflag.FlagSet) action {
 	p.flags.addJudgingFlags()
 	lanes := fs.Lookup("concurrency")
 	lanes.Usage, lanes.DefValue = "the most `buyers` at once, on all load machines (default 10000 on each)", "0"
-	fs.Lookup("keep-going").Usage = "go on to the first trial after a failed check"
 	fs.StringSliceVar(&p.maxP99, "max-p99", nil, "the `limit` on p99: 100ms for every step (the default), or order=50ms for one; repeatable")
 	fs.StringVar(&p.minAccuracy, "min-accuracy", "99%", "the `share` of buyers who must get the right outcome")
 	fs.DurationVar(&p.search.Length, "trial", 3*time.Second, "how long a rate is kept up, where there are users and goods for it")

@@ -38,7 +38,7 @@ func (p *planner) spendSale(ctx context.Context) (again bool, err error) {
 	}
 	defer func() { err = errors.Join(err, t.stop()) }()
 	config := p.config
-	config.Settings.Targets = t.urls
+	t.attach(&config)
 	run, err := scenario.NewRun(config)
 	if err != nil {
 		return false, err

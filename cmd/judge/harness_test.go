@@ -23,21 +23,35 @@ type shop struct {
 	url     string
 }
 
+var smallShop = dataset.Spec{Users: 2000, Foods: 10, Stock: 330}
+
 func openShop(t *testing.T, faults ...string) *shop {
 	t.Helper()
-	return openShortShop(t, 0, faults...)
+	return openShopOf(t, smallShop, faults...)
+}
+
+func openShopOf(t *testing.T, spec dataset.Spec, faults ...string) *shop {
+	t.Helper()
+	data := dataset.Generate(spec)
+	return serveShop(t, data, data, faults...)
 }
 
 // openShortShop serves fewer units of each food than its dataset says.
-func openShortShop(t *testing.T, short int, faults ...string) *shop {
+func openShortShop(t *testing.T, short int) *shop {
 	t.Helper()
-	spec := dataset.Spec{Users: 2000, Foods: 10, Stock: 330}
-	s := &shop{data: dataset.Generate(spec), dataDir: filepath.Join(t.TempDir(), "data")}
+	served := smallShop
+	served.Stock -= short
+	return serveShop(t, dataset.Generate(smallShop), dataset.Generate(served))
+}
+
+// serveShop gives the judge one dataset, and the server another.
+func serveShop(t *testing.T, told, served *dataset.Dataset, faults ...string) *shop {
+	t.Helper()
+	s := &shop{data: told, dataDir: filepath.Join(t.TempDir(), "data")}
 	if err := s.data.Save(t.Context(), s.dataDir, false); err != nil {
 		t.Fatal(err)
 	}
-	spec.Stock -= short
-	cluster, err := sales[0].reference.Start(t.Context(), reference.Options{Data: dataset.Generate(spec), Faults: faults}, 1)
+	cluster, err := sales[0].reference.Start(t.Context(), reference.Options{Data: served, Faults: faults}, 1)
 	if err != nil {
 		t.Fatal(err)
 	}

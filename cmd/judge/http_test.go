@@ -81,7 +81,7 @@ func TestCompressionIsDeclinedAndNamed(t *testing.T) {
 		}
 		e.answer(status, reply)
 	})
-	o := s.judge(t.Context(), t, "--timeout", "1m", "--fail-fast")
+	o := s.judge(t.Context(), t, "--timeout", "1m", "--keep-going=false")
 	o.want(t, exitFailed, "/foods", "compressed with gzip")
 	if strings.Contains(o.output, "expected a JSON") {
 		t.Error(o.output)

@@ -233,7 +233,8 @@ func (r *runner) once(ctx context.Context, config scenario.Config, dir string, g
 }
 
 func (r *runner) drive(ctx context.Context, config scenario.Config, t *target) (*history.History, error) {
-	config.Settings.Targets, config.DuringRush = t.urls, t.duringRush
+	t.attach(&config)
+	config.DuringRush = t.duringRush
 	run, err := scenario.NewRun(config)
 	if err != nil {
 		return nil, err

@@ -63,9 +63,7 @@ func addDataFlag(fs *pflag.FlagSet, source *string) {
 func (f *saleFlags) addJudgingFlags() {
 	s := &f.settings
 	f.fs.DurationVar(&s.Settle, "settle", 15*time.Second, "how long the administrator's list may lag")
-	f.fs.BoolVar(&s.FailFast, "fail-fast", false, "stop after the functional checks if one of them found a violation")
-	f.fs.BoolVar(&s.KeepGoing, "keep-going", false, "go on to the rush after a failed check")
-	_ = f.fs.MarkDeprecated("keep-going", "going on is now the default; --fail-fast stops after a failed check") // the flag exists
+	f.fs.BoolVar(&s.KeepGoing, "keep-going", true, "go on after a failed check while buyers can buy; --keep-going=false stops there")
 	f.fs.BoolVar(&s.Strict, "strict", false, "fail on warnings too")
 	f.fs.StringSliceVar(&s.Waive, "waive", nil, "make this `rule` a warning; may be repeated")
 }

@@ -116,7 +116,7 @@ func TestNoEncodingOfASecretReachesAnyOutput(t *testing.T) {
 		}
 		e.answer(http.StatusInternalServerError, []byte("<h1>Out of cheese</h1> for "+echo))
 	})
-	o := s.judge(t.Context(), t, "--keep-going")
+	o := s.judge(t.Context(), t)
 	for name, text := range everythingWritten(t, o) {
 		if name != "history" && strings.ContainsAny(text, "\ufdd0\ufdd1\ufdd2") { // its binary part may by chance
 			t.Errorf("%s has a mark of quoted text", name)
@@ -167,5 +167,5 @@ func TestAGuessedTokenIsCalledForged(t *testing.T) {
 		status, reply, _ := ask(e)
 		e.answer(status, reply)
 	})
-	s.judge(t.Context(), t, "--fail-fast").want(t, exitFailed, "/foods (a forged token in the query)")
+	s.judge(t.Context(), t, "--keep-going=false").want(t, exitFailed, "/foods (a forged token in the query)")
 }

@@ -44,11 +44,10 @@ type specimen struct {
 	sale *sale
 	mode reference.Mode
 
-	mu       sync.Mutex
-	right    int
-	fired    map[string]int
-	violated bool
-	wrong    string // about the first run that was not right
+	mu    sync.Mutex
+	right int
+	fired map[string]int
+	wrong string // about the first run that was not right
 }
 
 func selftestFlags(fs *pflag.FlagSet) action {
@@ -131,8 +130,8 @@ func judgeMode(ctx context.Context, s *sale, mode reference.Mode, seed uint64, a
 	small.Scenario, small.Seed = s.name, seed
 	config := scenario.Config{
 		Settings: history.Settings{Scenario: s.name, Seed: seed, Concurrency: 150, Timeout: 10 * time.Second,
-			Settle: 2 * reference.Lag, Hold: time.Second, KeepGoing: true, Strict: mode.Strict, ReuseConnections: true},
-		Data: dataset.Generate(small), NewSale: s.buyers, Oracle: s.oracle, Version: version(), Portable: true,
+			Settle: 2 * reference.Lag, Hold: time.Second, KeepGoing: true, Strict: mode.Strict},
+		Data: dataset.Generate(small), NewSale: s.buyers, Oracle: s.oracle, Version: version(),
 	}
 	options := reference.Options{Data: config.Data, Hold: config.Settings.Hold}
 	if mode.Name != plainReference {
@@ -160,8 +159,10 @@ func judgeMode(ctx context.Context, s *sale, mode reference.Mode, seed uint64, a
 func (s *specimen) note(result *checker.Result, seed uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	right, why := s.mode.Rule == "" && result.Verdict == checker.Pass, "not caught"
-	s.violated = s.violated || result.Verdict == checker.Fail
+	right, why := s.mode.Rule == "" && result.Verdict == checker.Pass && len(result.Findings) == 0, "not caught"
+	if s.mode.Rule == "" {
+		why = "did not pass."
+	}
 	for _, f := range result.Findings {
 		s.fired[f.Rule.Name]++
 		right = right || f.Rule.Name == s.mode.Rule

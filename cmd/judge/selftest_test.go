@@ -31,7 +31,7 @@ func TestEveryFaultIsCaughtAndEveryLawfulServerCleared(t *testing.T) {
 			t.Fatal(err)
 		}
 		specimens = slices.DeleteFunc(specimens, func(s *specimen) bool {
-			if s.mode.Rule == "" && s.violated {
+			if s.mode.Rule == "" && len(s.fired) > 0 {
 				t.Errorf("%s %s: %s", s.sale.name, s.mode.Name, s.wrong)
 			}
 			return s.right > 0
@@ -47,6 +47,14 @@ func TestAMissFailsTheSelftest(t *testing.T) {
 	missed.note(&checker.Result{Verdict: checker.Fail, Findings: []checker.Finding{{Rule: checker.API}}}, 7)
 	if page, code := selftestPage([]*specimen{missed}, 1); code != exitFailed || !strings.Contains(page.Lead[0].Text, "seed 7") {
 		t.Fatalf("exit %d, %+v", code, page)
+	}
+}
+
+func TestAWarningOnAValidServerFailsTheSelftest(t *testing.T) {
+	valid := &specimen{sale: sales[0], mode: reference.Mode{Name: "chunked"}, fired: map[string]int{}}
+	valid.note(&checker.Result{Verdict: checker.Pass, Findings: []checker.Finding{{Rule: checker.Fragile, Severity: checker.Warning}}}, 7)
+	if _, code := selftestPage([]*specimen{valid}, 1); code != exitFailed {
+		t.Fatalf("exit %d", code)
 	}
 }
 
@@ -97,7 +105,7 @@ func TestAFaultyNetworkCostsAccuracyAndNothingElse(t *testing.T) {
 	for _, s := range sales {
 		t.Run(s.name, func(t *testing.T) {
 			_, result, err := judgeMode(t.Context(), s, reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) {
-				c.Portable, c.Settings.ReuseConnections, c.Settings.Concurrency = false, false, 50
+				c.Settings.Concurrency = 50
 				for i, url := range c.Settings.Targets {
 					c.Settings.Targets[i] = poisoned(t, url)
 				}

@@ -58,23 +58,6 @@ func TestBrokenServersGetAVerdict(t *testing.T) {
 	}
 }
 
-func TestDyingMidRushFailsTheAudit(t *testing.T) {
-	t.Parallel()
-	s := openShop(t)
-	inRush, dead := rushOnly(300), atomic.Bool{}
-	s.behind(t, func(e *exchange) {
-		if inRush(e) || dead.Load() {
-			dead.Store(true)
-			hangUp()
-		}
-		e.pass()
-	})
-	o := s.judge(t.Context(), t)
-	if o.want(t, exitFailed, "violation: no-audit"); len(o.Findings) != 1 || o.Rush.Orders != 0 {
-		t.Fatalf("orders that no audit confirmed were counted, or more was alleged:\n%s", o.output)
-	}
-}
-
 func TestTimingOutDoesNotEscapeTheAudit(t *testing.T) {
 	t.Parallel()
 	s := openShop(t)
@@ -189,7 +172,7 @@ func TestNoSecretReachesAFile(t *testing.T) {
 		}
 		e.answer(status, reply)
 	})
-	o := s.judge(t.Context(), t, "--keep-going")
+	o := s.judge(t.Context(), t)
 	o.want(t, exitFailed, "<secret>")
 	texts := map[string][]byte{"the output": []byte(o.output)}
 	files, _ := filepath.Glob(filepath.Join(o.dir, "*"))
@@ -206,7 +189,7 @@ func TestNoSecretReachesAFile(t *testing.T) {
 			}
 		}
 	}
-	if len(files) != 5 {
+	if len(files) != 6 {
 		t.Fatalf("files: %v", files)
 	}
 }

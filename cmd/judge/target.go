@@ -21,6 +21,14 @@ type target struct {
 	rushCPU  launcher.CPU
 }
 
+// attach points a run at the nodes.
+func (t *target) attach(config *scenario.Config) {
+	config.Settings.Targets = t.urls
+	if t.cluster != nil {
+		config.Exited = t.cluster.Exited
+	}
+}
+
 // duringRush measures the started processes, and kills a node if told to.
 func (t *target) duringRush(stage *scenario.Stage) (done func()) {
 	if t.cluster == nil {
@@ -65,7 +73,7 @@ func (t *target) processes() (all []history.Process) {
 		return nil
 	}
 	for i := range t.urls {
-		all = append(all, history.Process{Name: fmt.Sprintf("node %d", i+1), Role: "node"})
+		all = append(all, history.Process{Name: history.NodeName(i), Role: "node"})
 		if i < len(t.rushCPU.Nodes) {
 			all[i].RushCPU = t.rushCPU.Nodes[i]
 		}

@@ -125,7 +125,9 @@ type Check struct {
 	Actual   string `json:"actual,omitempty"`
 	// MessageOnly says that the check failed only for the wording of a refusal's message.
 	MessageOnly bool `json:"message_only,omitempty"`
-	// A race sent its requests from Start until End.
+	// Race says that this is a kind of race.
+	Race bool `json:"race,omitempty"`
+	// Its requests were sent from Start until End.
 	Start time.Duration `json:"start_ns,omitempty"`
 	End   time.Duration `json:"end_ns,omitempty"`
 }

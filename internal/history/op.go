@@ -134,7 +134,7 @@ type Failure uint8
 
 // The failures. Up to NoConnection, the request provably never left.
 const (
-	JudgeLimit   Failure = iota + 1 // the judge ran out of ports or file handles
+	JudgeLimit   Failure = iota + 1 // the judge ran out of ports, file handles or memory
 	NoConnection                    // refused, unreachable, or the TLS handshake failed
 	Timeout
 	Reset     // closed before any reply

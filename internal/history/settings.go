@@ -17,7 +17,6 @@ type Settings struct {
 	ReuseConnections bool          `json:"reuse_connections"`
 	CloseNormally    bool          `json:"close_normally,omitempty"` // false closes connections with a reset
 	KeepGoing        bool          `json:"keep_going"`
-	FailFast         bool          `json:"fail_fast,omitempty"`
 	Strict           bool          `json:"strict"`
 	Waive            []string      `json:"waive,omitempty"`
 

@@ -167,6 +167,9 @@ func (c *Cluster) Kill(node int) {
 	c.nodes[node].kill()
 }
 
+// Exited reports whether the node of that index has ended.
+func (c *Cluster) Exited(node int) bool { return c.nodes[node].ended() }
+
 // Deaths describes the nodes and private stores that have ended by themselves.
 func (c *Cluster) Deaths() []*ProcessError {
 	var deaths []*ProcessError

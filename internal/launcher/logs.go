@@ -1,27 +1,16 @@
 package launcher
 
-import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-)
+import "fmt"
 
 const redisLog, mariaDBLog = "redis.log", "mariadb.log"
 
 func nodeLog(number int) string { return fmt.Sprintf("node-%d.log", number) }
 
-// RemoveLogs removes from dir the logs that an earlier cluster left there.
-func RemoveLogs(dir string) error {
+// LogNames returns the name of every log that a cluster may write in its Spec.LogDir.
+func LogNames() []string {
 	names := []string{redisLog, mariaDBLog}
 	for i := range MaxNodes {
 		names = append(names, nodeLog(i+1))
 	}
-	for _, name := range names {
-		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
+	return names
 }

@@ -14,10 +14,9 @@ var cartKeys = []string{"cart_id"}
 
 func openCart(b *buyer) (cart, history.Op) {
 	c := cart{Owner: b.User.ID, Ref: b.NewRef()}
-	op := b.Do(scenario.Call{Step: wire.Cart, Basket: &c}, func(_ *history.Op, body []byte) error {
-		return b.ReadObject(body, cartKeys, func(d *jx.Decoder, _ int) error {
-			id, err := scenario.Text(d)
-			c.ID = string(id)
+	op := b.Do(scenario.Call{Step: wire.Cart, Basket: &c}, func(op *history.Op, body []byte) error {
+		return b.ReadObject(body, cartKeys, func(d *jx.Decoder, _ int) (err error) {
+			c.ID, err = b.ReadBasketID(d, op)
 			return err
 		})
 	})

@@ -77,7 +77,7 @@ func (*sale) Shape() *scenario.Shape {
 	return &scenario.Shape{
 		Steps: []wire.Step{wire.Foods, wire.Cart, wire.Add}, BodyStep: wire.Add, BasketStep: wire.Add,
 		Basket: "cart", NotYours: wire.NotYourCart, NotFound: wire.CartNotFound, SoldOut: wire.FoodOutOfStock,
-		Plenty: 300, Requests: 7,
+		Plenty: 300, Requests: 7, OversellRule: "oversold",
 		ItemsKey: "items",
 		ReadItem: func(d *jx.Decoder) (item history.Item, err error) {
 			err = scenario.Object(d, itemKeys, len(itemKeys), func(d *jx.Decoder, key int) (err error) {

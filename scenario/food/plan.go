@@ -67,7 +67,7 @@ func surplus(level int64) int { return max(16, buyers(level)/2) }
 
 // newPlan is given the foods that have stock, scarcest first.
 func newPlan(foods []stock, users int) *plan {
-	p := &plan{spare: foods, users: users}
+	p := &plan{spare: slices.Clone(foods), users: users}
 	if len(foods) > 0 && p.afford(buyers(foods[0].most)+2) {
 		p.lastUnit = p.take(0).food
 	}
@@ -80,6 +80,26 @@ func newPlan(foods []stock, users int) *plan {
 		if i == 0 {
 			p.addAddRace()
 		}
+	}
+	if len(p.rungs) == 0 {
+		return planOneBurst(foods, users)
+	}
+	return p
+}
+
+// usersForABurst is enough for planOneBurst, beside those who buy the food down.
+const usersForABurst = 50
+
+// planOneBurst spends the scarcest food on one burst for its last units. Without such a burst a run
+// cannot pass, so it comes first when there is room for nothing else.
+func planOneBurst(foods []stock, users int) *plan {
+	p := &plan{spare: slices.Clone(foods), users: users, burst: min(scenario.Burst, users/2)}
+	if len(foods) == 0 {
+		return p
+	}
+	if p.addRung(rung{level: min(foods[0].least, 14), pause: scenario.Lull}) {
+		// The largest burst may use the users who are left over, and those who buy the food down.
+		p.burst = min(scenario.Burst, max(0, p.users-usersForABurst)/2+buyers(foods[0].least-p.rungs[0].level))
 	}
 	return p
 }

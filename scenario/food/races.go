@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,17 +19,34 @@ const (
 	addAgainstOrder = "an add against an order"
 )
 
+// unitsEach is what a buyer of the rush orders on average.
+const unitsEach = 2
+
+func (s *sale) Needs(rushBuyers int) scenario.Needs {
+	const minStock = 12 // the checks sell 7 units
+	needs := scenario.Needs{Users: usersForABurst, TooLittle: s.Room() < minStock, DataFlags: func(users int) string {
+		foods := min(len(s.foods), users/minStock)
+		return fmt.Sprintf("--users %d --foods %d --stock %d", users, foods, unitsEach*users/foods)
+	}}
+	if left := s.ledger.scarcestFirst(); len(left) > 0 {
+		needs.Users += buyers(left[0].most - int64(unitsEach*rushBuyers/len(s.foods)))
+	}
+	return needs
+}
+
 // Early spends about a twentieth of the stock on each race that needs an order to succeed. The rush
 // is then a race for the last units in its own right, and sells out what these have miscounted.
 func (s *sale) Early(ctx context.Context, r *scenario.Run, buyers int) {
-	const unitsEach, share, fewest = 2, 20, 3
-	stock := s.Room()
-	if s.racedEarly = stock < unitsEach*buyers && stock >= fewest*share/2; !s.racedEarly {
+	const share, fewest = 20, 3
+	// Chance may add a few times the square root to what the buyers want.
+	stock, demand := s.Room(), unitsEach*buyers+4*int(math.Sqrt(float64(buyers)))
+	s.racedEarly = stock < demand+scenario.TwiceRounds
+	if !s.racedEarly {
 		return
 	}
-	r.Note("The rush was likely to sell everything, so two kinds of race ran before it, on about a tenth of the stock at most.")
+	r.Note("The rush was likely to sell everything, so some races ran before it.")
 	r.BeginRaces()
-	r.OrderTwice(ctx, max(fewest, min(scenario.TwiceRounds, stock/share)))
+	r.OrderTwice(ctx, max(min(fewest, stock/4), min(scenario.TwiceRounds, stock/share)))
 	var foods []int32
 	for _, left := range slices.Backward(s.ledger.scarcestFirst()) {
 		foods = append(foods, left.food)
@@ -36,6 +54,19 @@ func (s *sale) Early(ctx context.Context, r *scenario.Run, buyers int) {
 	r.Race(ctx, addAgainstOrder, func(x *scenario.Race) {
 		s.raceAddAndOrder(x, foods, max(1, min(addRaces, stock/share/wire.CartLimit)))
 	})
+	s.raceIfRushWillNot(ctx, r)
+}
+
+// raceIfRushWillNot races for the last units of one food, if the buyers of the rush are too few at
+// once for two of them to be sure to meet there.
+func (s *sale) raceIfRushWillNot(ctx context.Context, r *scenario.Run) {
+	const crowded = 100
+	foods := s.ledger.scarcestFirst()
+	if len(foods) < 2 || s.Settings.Pace == "" && s.Settings.Concurrency >= crowded {
+		return
+	}
+	p := planOneBurst(foods, r.Spare())
+	r.Race(ctx, "more demand than is left, before the rush", func(x *scenario.Race) { s.raceLadder(x, p) })
 }
 
 func (s *sale) Races(ctx context.Context, r *scenario.Run) {
@@ -45,10 +76,9 @@ func (s *sale) Races(ctx context.Context, r *scenario.Run) {
 	r.Race(ctx, "adds to a nearly full cart", s.raceAdds)
 
 	p := newPlan(s.ledger.scarcestFirst(), r.Spare())
-	if p.lastUnit == 0 {
-		p.lastUnit = s.soldOutFood()
+	if p.lastUnit != 0 {
+		s.lastUnit(ctx, r, p.lastUnit)
 	}
-	s.lastUnit(ctx, r, p.lastUnit)
 	r.Race(ctx, "a thousand orders at once", func(x *scenario.Race) { s.raceThousand(x, p) })
 	r.Race(ctx, "more demand than is left", func(x *scenario.Race) { s.raceLadder(x, p) })
 
@@ -72,6 +102,9 @@ func (s *sale) Races(ctx context.Context, r *scenario.Run) {
 			s.sellOut(x, food)
 		}
 	})
+	if p.lastUnit == 0 {
+		s.lastUnit(ctx, r, s.soldOutFood())
+	}
 }
 
 func (s *sale) soldOutFood() int32 {

@@ -59,7 +59,7 @@ func buy(x *scenario.Race, foods []int32) (op history.Op) {
 func (s *sale) sellOut(x *scenario.Race, food int32) *history.Op {
 	s.sellDown(x, food, oneByOne)
 	most := int64(wire.CartLimit)
-	for mishaps := 0; mishaps < mostMishaps && x.Context().Err() == nil && x.Spare() > 0; {
+	for mishaps := 0; mishaps < mostMishaps && x.Going() && x.Spare() > 0; {
 		left := s.ledger.left(food)
 		if left.most < 0 {
 			break
@@ -85,13 +85,24 @@ func (s *sale) sellOut(x *scenario.Race, food int32) *history.Op {
 func (s *sale) lastUnit(ctx context.Context, r *scenario.Run, food int32) {
 	const name = "stock: one buyer at a time, a food sells to its last unit and no further"
 	var refusal *history.Op
+	var timeLimit string
 	r.Prepare(ctx, func(x *scenario.Race) {
 		if food != 0 {
 			refusal = s.sellOut(x, food)
 		}
+		if x.OutOfTime() {
+			timeLimit = x.TimeLimit()
+		}
 	})
-	if food == 0 || refusal == nil && r.Spare() == 0 {
+	switch {
+	case !r.AwaitServer(ctx):
+		return
+	case refusal != nil:
+	case food == 0 || r.Spare() == 0:
 		r.Record(history.Check{Name: name, Status: history.Skipped, Detail: "the dataset has too few users to sell a food out"})
+		return
+	case timeLimit != "":
+		r.Record(history.Check{Name: name, Status: history.Skipped, Detail: timeLimit + " before the food was sold out"})
 		return
 	}
 	left := s.ledger.left(food)

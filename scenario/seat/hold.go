@@ -28,10 +28,9 @@ func (s *sale) sendHold(b *buyer, seats []int32, probe history.Probe, check func
 	e.ObjEnd()
 	call := scenario.Call{Step: wire.Hold, Basket: &h, Body: e.Bytes(), Args: h.Items, Probe: probe}
 	op := b.Do(call, func(op *history.Op, body []byte) error {
-		return b.ReadObject(body, holdKeys, func(d *jx.Decoder, key int) error {
+		return b.ReadObject(body, holdKeys, func(d *jx.Decoder, key int) (err error) {
 			if key == 0 {
-				id, err := scenario.Text(d)
-				h.ID = string(id)
+				h.ID, err = b.ReadBasketID(d, op)
 				return err
 			}
 			millis, err := scenario.Int32(d)

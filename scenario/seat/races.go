@@ -21,12 +21,20 @@ const (
 	forExploration = 40
 )
 
+// Needs does not depend on the rush, since seats are kept out of it.
+func (s *sale) Needs(int) scenario.Needs {
+	const minKept = 12 // the checks sell 7
+	return scenario.Needs{Users: 3 * crowd, TooLittle: len(s.kept) < minKept, DataFlags: func(users int) string {
+		return fmt.Sprintf("--scenario seat --users %d --seats %d", users, max(len(s.places), 1000))
+	}}
+}
+
 // Early has nothing to do, since seats are kept out of the rush.
 func (*sale) Early(context.Context, *scenario.Run, int) {}
 
 func (s *sale) Races(ctx context.Context, r *scenario.Run) {
 	rushOver := s.ledger.quietAt()
-	r.OrderTwice(ctx, scenario.TwiceRounds)
+	r.OrderTwice(ctx, max(1, min(scenario.TwiceRounds, s.Room()/4)))
 	r.Race(ctx, "many want one seat", s.raceForOne)
 	r.Race(ctx, "holds that overlap", s.raceOverlaps)
 	r.Race(ctx, "holds that do not overlap", s.raceApart)
@@ -162,7 +170,7 @@ func (s *sale) raceExpiry(x *scenario.Race) {
 			}
 			time.Sleep(time.Millisecond)
 		}
-		if !scenario.Pause(x.Context(), expiry-s.Now()-scenario.Lull) {
+		if !x.Wait(expiry - s.Now() - scenario.Lull) {
 			return
 		}
 		x.Together(expiry-s.Now(), entrants, func(i int, e scenario.Entrant) history.Op {

@@ -128,7 +128,7 @@ func (*sale) Shape() *scenario.Shape {
 	return &scenario.Shape{
 		Steps: []wire.Step{wire.Areas, wire.Map, wire.Hold, wire.Release}, BodyStep: wire.Hold, BasketStep: wire.Release,
 		Basket: "hold", NotYours: wire.NotYourHold, NotFound: wire.HoldNotFound, SoldOut: wire.SeatTaken,
-		Plenty: 60, Requests: 6,
+		Plenty: 60, Requests: 6, OversellRule: "seat-sold-twice",
 		ItemsKey: "seat_ids",
 		ReadItem: func(d *jx.Decoder) (history.Item, error) {
 			id, err := scenario.Int32(d)

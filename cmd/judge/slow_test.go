@@ -1,0 +1,175 @@
+package main
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/internal/dataset"
+	"flashjudge/internal/history"
+	"flashjudge/reference"
+	"flashjudge/scenario"
+)
+
+// This server takes one request at a time, and goes on with those whose buyers have given up. To
+// keep the test short, only the logins of the rush are slow.
+func TestABacklogIsWaitedFor(t *testing.T) {
+	s := openShop(t)
+	turn := make(chan struct{}, 1) // first come, first served
+	var ordered atomic.Bool
+	var logins atomic.Int32
+	s.behind(t, func(e *exchange) {
+		if e.is("POST", "/orders") {
+			ordered.Store(true)
+		}
+		turn <- struct{}{}
+		if e.is("POST", "/login") && ordered.Load() && logins.Add(1) < 1000 {
+			time.Sleep(13 * time.Millisecond)
+		}
+		<-turn
+		e.pass()
+	})
+	o := s.judge(t.Context(), t, "--concurrency", "1000", "--timeout", "1s", "--min-accuracy", "0")
+	o.want(t, exitPassed, "work off the requests that had timed out", "It should keep up with --concurrency")
+	o.wantRules(t)
+}
+
+func TestRepliesSlowerThanTheTimeoutAreNoViolation(t *testing.T) {
+	s := openShop(t)
+	s.behind(t, func(e *exchange) {
+		if e.is("POST", "/carts") {
+			scenario.Pause(e.Context(), 4*time.Second)
+		}
+		e.pass()
+	})
+	o := s.judge(t.Context(), t, "--timeout", "300ms")
+	o.want(t, exitInconclusive, "no buyer can buy within the --timeout of 300ms")
+	o.wantRules(t)
+}
+
+func TestARestartInTheRacesIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	var orders atomic.Int32
+	var downSince atomic.Pointer[time.Time]
+	s.behind(t, func(e *exchange) {
+		if e.is("POST", "/orders") && orders.Add(1) == 1100 { // the rush has 1,000 buyers
+			downSince.Store(new(time.Now()))
+		}
+		if since := downSince.Load(); since != nil && time.Since(*since) < 2*time.Second {
+			hangUp()
+		}
+		e.pass()
+	})
+	o := s.judge(t.Context(), t, "--timeout", "20s")
+	o.want(t, exitPassed, "to come back")
+	o.wantJUnit(t, map[string]string{"race: more demand than is left": "passed"})
+}
+
+func TestAServerThatStopsGetsOneFinding(t *testing.T) {
+	t.Parallel()
+	for fault, words := range map[string][]string{
+		"crash-on-empty-order": {"in the checks", "left unanswered: POST /orders with an empty body", "curl"},
+		"crash-in-rush":        {"in the rush", "Not tested: "},
+	} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			o := openShop(t, fault).judge(t.Context(), t)
+			o.want(t, exitFailed, words...)
+			o.wantRules(t, "crash")
+			if len(o.Doubts) > 0 || o.Rush.Orders > 0 || o.Rush.JudgeLimited {
+				t.Fatal(o.output)
+			}
+		})
+	}
+}
+
+func TestAListThatStopsTheServerIsACrash(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	var orders atomic.Int32
+	var dead atomic.Bool
+	s.behind(t, func(e *exchange) {
+		if e.is("POST", "/orders") {
+			orders.Add(1)
+		}
+		if dead.Load() || e.is("GET", "/admin/orders") && orders.Load() > 1100 {
+			dead.Store(true)
+			e.answer(http.StatusBadGateway, nil) // as the proxy in front of it would
+			return
+		}
+		e.pass()
+	})
+	o := s.judge(t.Context(), t, "--timeout", "20s")
+	o.want(t, exitFailed, "left unanswered: GET /admin/orders")
+	o.wantRules(t, "crash")
+}
+
+func TestTheOtherNodesAreJudgedAfterOneStops(t *testing.T) {
+	t.Parallel()
+	s := openShop(t, "oversell")
+	healthy := s.url
+	var requests atomic.Int32
+	s.behind(t, func(e *exchange) {
+		if requests.Add(1) > 100 {
+			hangUp()
+		}
+		e.pass()
+	})
+	s.url += "," + healthy
+	s.judge(t.Context(), t, "--timeout", "20s").want(t, exitFailed, "Violated: oversold, crash\n")
+}
+
+func TestHoldsThatExpireOnASlowServerAreNoViolation(t *testing.T) {
+	t.Parallel()
+	small := *sales[1]
+	small.small = dataset.Spec{Users: 200, Seats: 400}
+	_, result, err := judgeMode(t.Context(), &small, reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) {
+		node := &shop{url: c.Settings.Targets[0]}
+		node.behind(t, func(e *exchange) {
+			if e.is("POST", "/orders") {
+				time.Sleep(c.Settings.Hold * 2 / 5) // too long only for an order that is sent late in its hold
+			}
+			e.pass()
+		})
+		c.Settings.Targets, c.RaceTime = []string{node.url}, 2*time.Second
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(result.Findings) > 0 {
+		t.Fatalf("%+v", result.Findings)
+	}
+}
+
+func TestTheJudgesOwnTimeLimitIsNamed(t *testing.T) {
+	t.Parallel()
+	h, result, err := judgeMode(t.Context(), sales[0], reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) { c.RaceTime = time.Microsecond })
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result.Verdict != checker.Inconclusive || len(result.Findings) > 0 {
+		t.Errorf("%s, %+v", result.Verdict, result.Findings)
+	}
+	for _, c := range h.Checks {
+		if c.Phase == history.Races && (c.Status != history.Skipped || !strings.Contains(c.Detail, "the judge's own time limit")) {
+			t.Errorf("%s: %s, %s", c.Name, c.Status, c.Detail)
+		}
+	}
+}
+
+func TestWaitingForAHoldDoesNotUseUpARacesTime(t *testing.T) {
+	t.Parallel()
+	h, _, err := judgeMode(t.Context(), sales[1], reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) { c.RaceTime = c.Settings.Hold })
+	if err != nil {
+		t.Fatal(err)
+	}
+	i := slices.IndexFunc(h.Checks, func(c history.Check) bool { return strings.Contains(c.Name, "its hold's expiry") })
+	if i < 0 || h.Checks[i].Status != history.Passed {
+		t.Fatalf("%+v", h.Checks)
+	}
+}
