@@ -54,10 +54,8 @@ func commands() []command {
 }
 
 func main() {
-	// By default the heap may double, and a history is most of it. Its requests hold no pointers,
-	// so collecting more often costs little.
-	if os.Getenv("GOGC") == "" && (len(os.Args) < 2 || os.Args[1] != "serve") {
-		debug.SetGCPercent(40)
+	if len(os.Args) < 2 || os.Args[1] != "serve" {
+		collectMoreOften(0)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second signal ends the judge at once, unless it is the echo that some wrappers send.
@@ -65,6 +63,20 @@ func main() {
 	code := dispatch(ctx, streams{os.Stdout, os.Stderr}, os.Args[1:])
 	stop()
 	os.Exit(code)
+}
+
+// collectMoreOften lowers the GC percent for a history of so many buyers, unless GOGC is set. By
+// default the heap may double, and a history is most of it. Its requests hold no pointers, so
+// collecting more often costs little, and the least when they fill nearly all of the heap.
+func collectMoreOften(buyers int) {
+	const largeRush = 600_000
+	switch {
+	case os.Getenv("GOGC") != "":
+	case buyers >= largeRush:
+		debug.SetGCPercent(10)
+	default:
+		debug.SetGCPercent(40)
+	}
 }
 
 func dispatch(ctx context.Context, std streams, args []string) int {

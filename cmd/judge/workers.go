@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -15,12 +14,7 @@ import (
 	"flashjudge/scenario"
 )
 
-const (
-	maxWorkers = 1000
-	// From largeRush buyers on, the coordinator's heap is nearly all requests, which hold no pointers.
-	// Collecting more often then takes no measurable CPU, and lowers the peak memory by a sixth.
-	largeRush, largeRushGCPercent = 600_000, 10
-)
+const maxWorkers = 1000
 
 // fleetFlags say whether workers send the load. A command calls open once, enlist before each run
 // touches its sale, and close at the end. Without --workers these do nothing.
@@ -110,9 +104,7 @@ func (f *fleetFlags) enlist(ctx context.Context, run *scenario.Run) error {
 	if f.fleet == nil {
 		return nil
 	}
-	if len(run.Crowd) >= largeRush && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(largeRushGCPercent)
-	}
+	collectMoreOften(len(run.Crowd))
 	// The workers must show that they can reach every address of a name.
 	ready, cancel := context.WithTimeout(ctx, f.wait)
 	defer cancel()
