@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -9,8 +10,8 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/dataset"
 	"flashjudge/internal/history"
+	"flashjudge/internal/wire"
 	"flashjudge/reference"
 	"flashjudge/scenario"
 )
@@ -124,25 +125,30 @@ func TestTheOtherNodesAreJudgedAfterOneStops(t *testing.T) {
 	s.judge(t.Context(), t, "--timeout", "20s").want(t, exitFailed, "Violated: oversold, crash\n")
 }
 
+// This server is slow only for an order that is sent late in its hold, so that the hold truly expires.
 func TestHoldsThatExpireOnASlowServerAreNoViolation(t *testing.T) {
 	t.Parallel()
-	small := *sales[1]
-	small.small = dataset.Spec{Users: 200, Seats: 400}
-	_, result, err := judgeMode(t.Context(), &small, reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) {
-		node := &shop{url: c.Settings.Targets[0]}
+	_, result, err := judgeMode(t.Context(), sales[1], reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) {
+		node, hold := &shop{url: c.Settings.Targets[0]}, c.Settings.Hold
+		var granted reference.Table[string, time.Time]
+		holdID := regexp.MustCompile(`"hold_id":"[^"]*"`)
 		node.behind(t, func(e *exchange) {
-			if e.is("POST", "/orders") {
-				time.Sleep(c.Settings.Hold * 2 / 5) // too long only for an order that is sent late in its hold
+			if since := granted.Get(string(holdID.Find(e.body))); !since.IsZero() && time.Since(since) > hold/3 {
+				time.Sleep(hold - time.Since(since) + wire.HoldGrace)
 			}
-			e.pass()
+			status, reply := e.ask()
+			if id := holdID.Find(reply); id != nil {
+				granted.Set(string(id), time.Now())
+			}
+			e.answer(status, reply)
 		})
-		c.Settings.Targets, c.RaceTime = []string{node.url}, 2*time.Second
+		c.Settings.Targets = []string{node.url}
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(result.Findings) > 0 {
-		t.Fatalf("%+v", result.Findings)
+	if len(result.Findings) > 0 || !strings.Contains(strings.Join(result.Doubts, " "), "a longer --hold") {
+		t.Fatalf("%+v, %q", result.Findings, result.Doubts)
 	}
 }
 
@@ -164,7 +170,15 @@ func TestTheJudgesOwnTimeLimitIsNamed(t *testing.T) {
 
 func TestWaitingForAHoldDoesNotUseUpARacesTime(t *testing.T) {
 	t.Parallel()
-	h, _, err := judgeMode(t.Context(), sales[1], reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) { c.RaceTime = c.Settings.Hold })
+	h, _, err := judgeMode(t.Context(), sales[1], reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) {
+		c.Settings.Hold, c.RaceTime = 5*time.Second, 4*time.Second
+		cluster, err := sales[1].reference.Start(t.Context(), reference.Options{Data: c.Data, Hold: c.Settings.Hold}, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(cluster.Close)
+		c.Settings.Targets = cluster.URLs
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
