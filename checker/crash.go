@@ -43,7 +43,7 @@ func (c *Case) proveCrash(crash *history.Crash) Proof {
 			return proof
 		}
 	}
-	proof.Details = append(proof.Details, fmt.Sprintf("The judge tried to log in for %v more. The last try: %s",
+	proof.Details = append(proof.Details, fmt.Sprintf("After that, the judge tried to log in there for %v. The last try: %s",
 		crash.Waited.Round(time.Second), describeReply(&crash.Probe)))
 	return proof
 }

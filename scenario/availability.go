@@ -34,10 +34,8 @@ type availability struct {
 	// those that the judge gave up on.
 	drainedBy time.Duration
 	// gone says that no node is left to send requests to.
-	gone        bool
-	noted       map[string]bool
-	restartTime time.Duration
-	hangTime    time.Duration
+	gone  bool
+	noted map[string]bool
 }
 
 type nodeState struct {
@@ -53,23 +51,30 @@ type nodeStatus int
 
 const (
 	nodeReady       nodeStatus = iota
-	nodeSilent                 // the request timed out
-	nodeDown                   // the connection was refused or dropped
-	nodeUnavailable            // it replied 503 or 504
+	nodeSilent                 // the judge or a proxy gave up waiting
+	nodeDown                   // the connection was refused or dropped, or a proxy says so
+	nodeUnavailable            // it replied 503 at once
 )
 
+// statusOf needs the lock.
 func (r *Run) statusOf(op *history.Op) nodeStatus {
+	// A failure that took this long came from a time limit somewhere on the way.
+	long := op.End-op.Start >= max(500*time.Millisecond, 4*r.availability.idleLatency())
+	unavailable := op.Status == http.StatusServiceUnavailable
+	lost := op.Failure == history.NoConnection || op.Failure == history.Reset || op.Failure == history.Cut || op.Status != 0
 	switch {
-	case op.Status == http.StatusServiceUnavailable || op.Status == http.StatusGatewayTimeout:
-		return nodeUnavailable
-	case op.ShowsNodeIsUp():
-		return nodeReady
 	case r.timedOut(op):
 		return nodeSilent
-	case op.Failure == history.NoConnection || op.Failure == history.Reset || op.Failure == history.Cut || op.Status != 0:
-		return nodeDown
+	case op.ShowsNodeIsUp() && !unavailable:
+		return nodeReady
+	case !lost:
+		return nodeReady // the failure is the judge's own, or a reply that it cannot read
+	case long:
+		return nodeSilent
+	case unavailable:
+		return nodeUnavailable
 	}
-	return nodeReady // the failure is the judge's own, or a reply that it cannot read
+	return nodeDown
 }
 
 // timedOut reports whether a request ran out of time, while connecting or later.
@@ -90,13 +95,14 @@ func (r *Run) followAvailability() {
 			a.nodes[int(op.Node)] = node
 		}
 		node.hasReplied = node.hasReplied || op.ShowsNodeIsUp()
-		node.troubled = node.troubled || r.statusOf(op) != nodeReady
+		status := r.statusOf(op)
+		node.troubled = node.troubled || status != nodeReady
 		node.unavailable = node.unavailable && !op.Answered()
 		switch {
 		case op.Answered() && op.Phase <= history.Checks:
 			a.idleTime += op.End - op.Start
 			a.idleRequests++
-		case op.Failure == history.Timeout && op.Probe != history.Guess:
+		case status == nodeSilent && !op.Failure.Unsent() && op.Probe != history.Guess:
 			const margin = 2
 			a.drainedBy = max(a.drainedBy, op.End) + margin*a.idleLatency()
 		}
@@ -158,7 +164,7 @@ func (r *Run) awaitNode(ctx context.Context, node int) (w nodeWait) {
 	defer b.Leave()
 	began := r.Now()
 	prompt := max(2*a.idleLatency(), r.Settings.Timeout/4)
-	silentFor := min(max(0, a.drainedBy-began), maxDrain) + a.hangTime
+	backlog := min(max(0, a.drainedBy-began), maxDrain)
 	lastSilent := began
 	for answers := 0; ; {
 		// Limits are read before each try, so that the last try is made after the time is up.
@@ -173,11 +179,13 @@ func (r *Run) awaitNode(ctx context.Context, node int) (w nodeWait) {
 			over = w.last.End-w.last.Start <= prompt || answers == slowAnswers
 		case nodeSilent:
 			lastSilent = w.last.End
-			over = waited > silentFor
+			over = waited > backlog+hangTime
 		case nodeDown:
-			over = downFor > a.restartTime || r.exited(node)
+			// A proxy may take a busy node for a dead one.
+			mayBeBusy := w.last.Status != 0 && waited <= backlog
+			over = downFor > restartTime && !mayBeBusy || r.exited(node)
 		case nodeUnavailable:
-			over = waited > a.restartTime
+			over = waited > backlog+restartTime
 		}
 		if status != nodeReady {
 			answers, w.cause = 0, status
@@ -197,7 +205,7 @@ func (r *Run) recordWait(node int, w nodeWait) {
 	switch {
 	case status == nodeReady:
 		r.noteWait(node, w)
-	case status == nodeUnavailable:
+	case w.last.Status == http.StatusServiceUnavailable:
 		a.nodes[node].unavailable = true
 	case status == nodeSilent && a.drainedBy > w.last.End:
 		a.gone = true

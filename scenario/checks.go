@@ -18,7 +18,7 @@ import (
 func (r *Run) Checks(ctx context.Context) bool {
 	r.enter(history.Checks)
 	defer r.recordWrongMessages()
-	failed, boughtSlowly := false, false
+	failed, buyingWorks := false, false
 	for _, c := range r.allChecks() {
 		if !r.AwaitServer(ctx) {
 			return false
@@ -27,11 +27,11 @@ func (r *Run) Checks(ctx context.Context) bool {
 		failed = failed || result.Status == history.Failed
 		// If ordinary requests time out, each further check would take as long and tell nothing new.
 		hung := result.Status == history.Failed && r.timedOut(result.Op)
-		if !boughtSlowly && (hung || r.slowReply.Load() > 0) {
+		if !buyingWorks && (hung || r.slowReply.Load() > 0) {
 			if !r.canBuy(ctx) {
 				return false
 			}
-			boughtSlowly = true
+			buyingWorks = true
 		}
 	}
 	r.recordWrongMessages()

@@ -11,8 +11,8 @@ import (
 type Needs struct {
 	// Users is how many the races need, to reach the last units of something.
 	Users int
-	// TooLittle says that the functional checks would sell nearly all that there is.
-	TooLittle bool
+	// TooFewOnSale says that the functional checks would sell nearly all that there is.
+	TooFewOnSale bool
 	// DataFlags are the flags of `judge data` for a dataset with so many users that meets the needs.
 	DataFlags func(users int) string
 }
@@ -28,9 +28,11 @@ func (r *Run) checkDataset(buyers int) error {
 	spare := r.pool.size() - r.explorers() + len(r.Crowd) - buyers
 	var problem string
 	switch {
-	case needs.TooLittle:
+	case slices.Contains(r.Settings.Waive, r.shape.OversellRule):
+		return nil
+	case needs.TooFewOnSale:
 		problem = "the dataset has so little on sale that the functional checks would leave nothing to race for"
-	case needs.Users > spare && !slices.Contains(r.Settings.Waive, r.shape.OversellRule):
+	case needs.Users > spare:
 		problem = fmt.Sprintf("the dataset has too few users to sell anything out: the races need %d, and the rush leaves them %d", needs.Users, spare)
 	default:
 		return nil

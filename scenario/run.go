@@ -100,7 +100,7 @@ func NewRun(config Config) (*Run, error) {
 		h.Data = history.Data{Hash: config.Data.Hash(), Users: len(users), Goods: config.Data.Goods}
 	})
 	return &Run{Stage: stage, config: config, admin: users[0], Crowd: users[kept:], pool: newPool(users[1:kept]),
-		availability: availability{nodes: map[int]*nodeState{}, noted: map[string]bool{}, restartTime: restartTime, hangTime: hangTime},
+		availability: availability{nodes: map[int]*nodeState{}, noted: map[string]bool{}},
 	}, nil
 }
 
@@ -127,7 +127,7 @@ func (r *Run) All(ctx context.Context, plan Plan) error {
 	if !r.isLive(AnyNode) {
 		return nil
 	}
-	load, err := r.Rush(ctx, plan)
+	load, err := r.scoredRush(ctx, plan)
 	if err != nil {
 		return err
 	}

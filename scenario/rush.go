@@ -201,14 +201,26 @@ func (s *Stage) watch(ctx context.Context, stop context.CancelCauseFunc) {
 
 // Rush runs a plan, here or on the workers, and adds it to the history.
 func (r *Run) Rush(ctx context.Context, plan Plan) (history.Load, error) {
+	defer r.beginRush(plan)()
+	return r.sendRush(ctx, plan)
+}
+
+// beginRush announces a rush, and returns what to call when it has ended.
+func (r *Run) beginRush(plan Plan) (end func()) {
 	r.enter(history.Rush)
 	r.Progress.Planned.Add(int64(len(plan.Users)))
+	if r.config.DuringRush == nil {
+		return func() {}
+	}
+	return r.config.DuringRush(r.Stage)
+}
+
+// sendRush sends all or part of the rush.
+func (r *Run) sendRush(ctx context.Context, plan Plan) (history.Load, error) {
+	r.enter(history.Rush)
 	send := r.Load
 	if r.config.Crowd != nil {
 		send = func(ctx context.Context, plan Plan) (history.Load, error) { return r.config.Crowd(ctx, r.Stage, plan) }
-	}
-	if r.config.DuringRush != nil {
-		defer r.config.DuringRush(r.Stage)()
 	}
 	load, err := send(ctx, plan)
 	r.Recorder.With(func(h *history.History) { h.Rush.Extend(load) })

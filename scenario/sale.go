@@ -36,6 +36,9 @@ type Sale interface {
 	Checks() []Check
 	// Early runs the races that must not wait, if a rush of that many buyers will leave nothing to race for.
 	Early(ctx context.Context, r *Run, buyers int)
+	// LastUnits returns nil if a rush of that many buyers will leave something that the spare users
+	// can race for the last units of.
+	LastUnits(buyers, spareUsers int) *LastUnits
 	// Races runs the races, and sells out what they raced for.
 	Races(ctx context.Context, r *Run)
 	// Observe records what the server shows of its goods once the sale has settled.

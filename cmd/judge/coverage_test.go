@@ -102,9 +102,11 @@ func TestOversellingIsTestedWhateverTheRushLeaves(t *testing.T) {
 		data  dataset.Spec
 		flags []string
 	}{
-		"one food":                    {dataset.Spec{Users: 600, Foods: 1, Stock: 800}, nil},
-		"a short rush":                {dataset.Spec{Users: 1000, Foods: 2, Stock: 2000}, []string{"--rate", "100/s", "--duration", "200ms"}},
-		"one buyer at a time buys up": {dataset.Spec{Users: 600, Foods: 4, Stock: 60}, []string{"--concurrency", "1"}},
+		"one food":                      {dataset.Spec{Users: 600, Foods: 1, Stock: 800}, nil},
+		"a short rush":                  {dataset.Spec{Users: 1000, Foods: 2, Stock: 2000}, []string{"--rate", "100/s", "--duration", "200ms"}},
+		"one food, bought up in turn":   {dataset.Spec{Users: 600, Foods: 1, Stock: 150}, []string{"--concurrency", "2"}},
+		"one food, bought up at a rate": {dataset.Spec{Users: 600, Foods: 1, Stock: 150}, []string{"--rate", "200/s", "--duration", "1s"}},
+		"one buyer at a time buys up":   {dataset.Spec{Users: 600, Foods: 4, Stock: 60}, []string{"--concurrency", "1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

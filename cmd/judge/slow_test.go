@@ -39,6 +39,26 @@ func TestABacklogIsWaitedFor(t *testing.T) {
 	o.wantRules(t)
 }
 
+// This server's proxy gives up on a request after a second, and the server goes on with it.
+func TestABacklogBehindAProxyIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	var orders atomic.Int32
+	var busyUntil atomic.Pointer[time.Time]
+	s.behind(t, func(e *exchange) {
+		if e.is("POST", "/orders") && orders.Add(1) == 1100 {
+			busyUntil.Store(new(time.Now().Add(14 * time.Second)))
+		}
+		if until := busyUntil.Load(); until != nil && time.Now().Before(*until) {
+			time.Sleep(time.Second)
+			e.answer(http.StatusBadGateway, nil)
+			return
+		}
+		e.pass()
+	})
+	s.judge(t.Context(), t, "--timeout", "20s").want(t, exitPassed, "work off the requests")
+}
+
 func TestRepliesSlowerThanTheTimeoutAreNoViolation(t *testing.T) {
 	s := openShop(t)
 	s.behind(t, func(e *exchange) {

@@ -83,10 +83,10 @@ func (o *Op) Declined() bool {
 	return o.Failure == BadStatus && o.Status/100 == 4 && o.Status != requestTimeout
 }
 
-// ShowsNodeIsUp reports whether the node itself replied. A 502 comes from a proxy in front of it.
+// ShowsNodeIsUp reports whether the node itself replied. A 502 or 504 comes from a proxy in front of it.
 func (o *Op) ShowsNodeIsUp() bool {
-	const badGateway = 502
-	return o.Answered() || o.Status != 0 && o.Status != badGateway
+	const badGateway, gatewayTimeout = 502, 504
+	return o.Answered() || o.Status != 0 && o.Status != badGateway && o.Status != gatewayTimeout
 }
 
 // Latency is how long the buyer waited, from when the request was due.

@@ -87,8 +87,12 @@ func newPlan(foods []stock, users int) *plan {
 	return p
 }
 
-// usersForABurst is enough for planOneBurst, beside those who buy the food down.
-const usersForABurst = 50
+const (
+	// lowestBurst is how many units are left when the burst of planOneBurst comes.
+	lowestBurst = 14
+	// usersForABurst is enough for that burst, beside those who buy the food down.
+	usersForABurst = 50
+)
 
 // planOneBurst spends the scarcest food on one burst for its last units. Without such a burst a run
 // cannot pass, so it comes first when there is room for nothing else.
@@ -97,7 +101,7 @@ func planOneBurst(foods []stock, users int) *plan {
 	if len(foods) == 0 {
 		return p
 	}
-	if p.addRung(rung{level: min(foods[0].least, 14), pause: scenario.Lull}) {
+	if p.addRung(rung{level: min(foods[0].least, lowestBurst), pause: scenario.Lull}) {
 		// The largest burst may use the users who are left over, and those who buy the food down.
 		p.burst = min(scenario.Burst, max(0, p.users-usersForABurst)/2+buyers(foods[0].least-p.rungs[0].level))
 	}

@@ -19,21 +19,6 @@ const (
 	addAgainstOrder = "an add against an order"
 )
 
-// unitsEach is what a buyer of the rush orders on average.
-const unitsEach = 2
-
-func (s *sale) Needs(rushBuyers int) scenario.Needs {
-	const minStock = 12 // the checks sell 7 units
-	needs := scenario.Needs{Users: usersForABurst, TooLittle: s.Room() < minStock, DataFlags: func(users int) string {
-		foods := min(len(s.foods), users/minStock)
-		return fmt.Sprintf("--users %d --foods %d --stock %d", users, foods, unitsEach*users/foods)
-	}}
-	if left := s.ledger.scarcestFirst(); len(left) > 0 {
-		needs.Users += buyers(left[0].most - int64(unitsEach*rushBuyers/len(s.foods)))
-	}
-	return needs
-}
-
 // Early spends about a twentieth of the stock on each race that needs an order to succeed. The rush
 // is then a race for the last units in its own right, and sells out what these have miscounted.
 func (s *sale) Early(ctx context.Context, r *scenario.Run, buyers int) {
@@ -54,19 +39,6 @@ func (s *sale) Early(ctx context.Context, r *scenario.Run, buyers int) {
 	r.Race(ctx, addAgainstOrder, func(x *scenario.Race) {
 		s.raceAddAndOrder(x, foods, max(1, min(addRaces, stock/share/wire.CartLimit)))
 	})
-	s.raceIfRushWillNot(ctx, r)
-}
-
-// raceIfRushWillNot races for the last units of one food, if the buyers of the rush are too few at
-// once for two of them to be sure to meet there.
-func (s *sale) raceIfRushWillNot(ctx context.Context, r *scenario.Run) {
-	const crowded = 100
-	foods := s.ledger.scarcestFirst()
-	if len(foods) < 2 || s.Settings.Pace == "" && s.Settings.Concurrency >= crowded {
-		return
-	}
-	p := planOneBurst(foods, r.Spare())
-	r.Race(ctx, "more demand than is left, before the rush", func(x *scenario.Race) { s.raceLadder(x, p) })
 }
 
 func (s *sale) Races(ctx context.Context, r *scenario.Run) {
@@ -184,7 +156,8 @@ func (s *sale) raceThousand(x *scenario.Race, p *plan) {
 		if x.Lacks(n < 2, noStock) {
 			return
 		}
-		x.Lacks(n < scenario.Burst, fmt.Sprintf("there was room for %d orders", n))
+		x.Lacks(size < p.burst, "smaller bursts followed one that went unanswered")
+		x.Lacks(size == p.burst && n < scenario.Burst, fmt.Sprintf("there was room for %d orders", n))
 		x.OrderTogether(scenario.Brief, x.Ready(n, func(i int, b *buyer) (cart, bool) { return fill(b, carts[i]...) }))
 	}
 }

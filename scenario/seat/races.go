@@ -24,10 +24,13 @@ const (
 // Needs does not depend on the rush, since seats are kept out of it.
 func (s *sale) Needs(int) scenario.Needs {
 	const minKept = 12 // the checks sell 7
-	return scenario.Needs{Users: 3 * crowd, TooLittle: len(s.kept) < minKept, DataFlags: func(users int) string {
+	return scenario.Needs{Users: 3 * crowd, TooFewOnSale: len(s.kept) < minKept, DataFlags: func(users int) string {
 		return fmt.Sprintf("--scenario seat --users %d --seats %d", users, max(len(s.places), 1000))
 	}}
 }
+
+// LastUnits is nil, since seats are kept out of the rush.
+func (*sale) LastUnits(int, int) *scenario.LastUnits { return nil }
 
 // Early has nothing to do, since seats are kept out of the rush.
 func (*sale) Early(context.Context, *scenario.Run, int) {}
