@@ -21,7 +21,7 @@ import (
 // CriteriaFile holds a run's Criteria. It is apart from the reports, so that they can be made again.
 const CriteriaFile = "criteria.json"
 
-// Criteria are all that a run's result depends on besides its history.
+// Criteria are the gates and flags that a run's history is judged by.
 type Criteria struct {
 	Schema int      `json:"schema"`
 	Gates  *Gates   `json:"gates"`

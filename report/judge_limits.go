@@ -142,7 +142,7 @@ func (r *Report) judgeLimitBlocks() []Block {
 	} else if r.limitedInAnotherRun() {
 		add("Judge-limited", "the judge was the limit in at least one of the runs. That run's report says why.")
 	}
-	explained := slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.Inconclusive })
+	explained := slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.Inconclusive && r.judgeMayExplain(g) })
 	for _, w := range r.Workers {
 		switch {
 		case w.Limited && !w.saturated():

@@ -9,13 +9,14 @@ import (
 )
 
 var failures = [...]history.Failure{
-	engine.Exhausted: history.JudgeLimit,
-	engine.Unreached: history.NoConnection,
-	engine.Timeout:   history.Timeout,
-	engine.Reset:     history.Reset,
-	engine.Cut:       history.Cut,
-	engine.Garbled:   history.BadHTTP,
-	engine.TooLarge:  history.TooLarge,
+	engine.Exhausted:  history.JudgeLimit,
+	engine.Unreached:  history.NoConnection,
+	engine.Timeout:    history.Timeout,
+	engine.Reset:      history.Reset,
+	engine.Cut:        history.Cut,
+	engine.Garbled:    history.BadHTTP,
+	engine.TooLarge:   history.TooLarge,
+	engine.Compressed: history.Compressed,
 }
 
 // classify sets the op's outcome from the reply, and returns what was wrong with a success.

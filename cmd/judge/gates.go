@@ -59,6 +59,7 @@ func (f *gateFlags) apply(g report.Gates, terms report.Terms, steps []wire.Step)
 	stepLimits := map[string]time.Duration{}
 	maps.Copy(stepLimits, g.StepP99)
 	maps.Copy(stepLimits, latency.StepP99)
+	maps.DeleteFunc(stepLimits, func(_ string, limit time.Duration) bool { return limit == 0 })
 	g.MaxP99, g.StepP99 = latency.MaxP99, stepLimits
 	if f.fs.Changed("min-score") {
 		if f.minScore < 0 {
@@ -125,8 +126,8 @@ func addLatencyLimit(g *report.Gates, text string, steps []wire.Step) error {
 		value = text
 	}
 	limit, err := time.ParseDuration(value)
-	if err != nil || limit < 0 || (limit == 0 && forOne) {
-		return errors.New("write a limit above zero with its unit, as in 100ms or order=50ms")
+	if err != nil || limit < 0 {
+		return errors.New("write a limit above zero with its unit, as in 100ms or order=50ms, or 0 for none")
 	}
 	if !forOne {
 		g.MaxP99 = limit

@@ -60,7 +60,7 @@ func TestGateFlags(t *testing.T) {
 func TestBadGateFlagsSayWhatToDo(t *testing.T) {
 	for arg, want := range map[string]string{
 		"--min-score=-1": "below 0", "--min-accuracy=90": "from 0 to 1", "--min-accuracy=NaN": "from 0 to 1", "--min-accuracy=": "from 0 to 1",
-		"--max-p99=100": "with its unit", "--max-p99=-1s": "above zero", "--max-p99=order=0": "above zero", "--max-p99=": "is empty",
+		"--max-p99=100": "with its unit", "--max-p99=-1s": "above zero", "--max-p99=": "is empty",
 		"--max-p99=hold=1s": "its steps are login, order", "--max-regression=5%": "needs --baseline", "--baseline=": "is empty",
 		"--baseline=" + t.TempDir():                                                          "has no report.json",
 		"--baseline=" + savedReport(t, checker.Fail, 0, history.Settings{}):                  "a run that passed",

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,20 +29,18 @@ type resultKind struct {
 	reports, sources []string
 	// owns reports whether the files of those names in dir are this command's.
 	owns func(dir string) bool
-	// hasLogs reports whether the results in dir come with the logs of servers that the judge started.
-	hasLogs func(dir string) bool
 	// parts returns the names of the subfolders that belong to the results in dir.
 	parts func(dir string) []string
 }
 
 var (
 	runResults = &resultKind{
-		name: "run", jsonFile: report.JSONFile, owns: holdsRun, hasLogs: runHasLogs, parts: runSubfolders,
+		name: "run", jsonFile: report.JSONFile, owns: holdsRun, parts: runSubfolders,
 		reports: []string{report.JUnitFile, report.MarkdownFile, report.HTMLFile, report.JSONFile},
 		sources: []string{historyFile, report.CriteriaFile},
 	}
 	capacityResults = &resultKind{
-		name: "capacity", jsonFile: report.CapacityJSONFile, owns: report.HoldsCapacity, hasLogs: report.HoldsCapacity,
+		name: "capacity", jsonFile: report.CapacityJSONFile, owns: report.HoldsCapacity,
 		parts:   func(string) []string { return nil },
 		reports: []string{report.CapacityHTMLFile, report.CapacityJSONFile},
 	}
@@ -49,15 +48,17 @@ var (
 
 // moveAside moves the results in dir to a new folder under previousFolder, and returns that folder,
 // or "" if there were none. If they are complete, it deletes the ones that were kept before them.
-// Logs are appended to, so with freshLogs it moves any that are there.
-func (k *resultKind) moveAside(dir string, freshLogs bool) (string, error) {
+// With writesLogs, it refuses a folder in which someone else's file has the name of a log.
+func (k *resultKind) moveAside(dir string, writesLogs bool) (string, error) {
 	names, parts := present(dir, slices.Concat(k.reports, k.sources)), k.parts(dir)
 	if len(names) > 0 && !k.owns(dir) {
-		return "", fmt.Errorf("%s already holds a %s that is not from this command; choose another --out", dir, names[0])
+		return "", notOurs(dir, names)
 	}
-	if freshLogs || k.hasLogs(dir) {
-		names = append(present(dir, launcher.LogNames()), names...)
+	logs, others := findLogs(dir)
+	if writesLogs && len(others) > 0 {
+		return "", notOurs(dir, others)
 	}
+	names = append(logs, names...)
 	if len(names)+len(parts) == 0 {
 		return "", nil
 	}
@@ -75,6 +76,30 @@ func (k *resultKind) moveAside(dir string, freshLogs bool) (string, error) {
 	return to, err
 }
 
+func notOurs(dir string, names []string) error {
+	return fmt.Errorf("%s already holds a %s that is not from this command, or is from a damaged run; choose another --out", dir, names[0])
+}
+
+// findLogs returns the logs in dir of servers that a judge started, and the other files with such names.
+func findLogs(dir string) (logs, others []string) {
+	var started []report.Process
+	if saved, err := report.Load(dir); err == nil {
+		started = saved.Processes
+	}
+	for _, name := range present(dir, launcher.LogNames()) {
+		// The report has "node 1" for node-1.log, and "Redis" for redis.log.
+		listed := slices.ContainsFunc(started, func(p report.Process) bool {
+			return strings.EqualFold(strings.ReplaceAll(p.Name, " ", "-")+".log", name)
+		})
+		if listed || launcher.IsLog(filepath.Join(dir, name)) {
+			logs = append(logs, name)
+		} else {
+			others = append(others, name)
+		}
+	}
+	return logs, others
+}
+
 func (k *resultKind) move(from, to string, names, parts []string) error {
 	for _, name := range names {
 		newName := name
@@ -90,7 +115,8 @@ func (k *resultKind) move(from, to string, names, parts []string) error {
 		if err := os.Mkdir(to, 0o750); err != nil {
 			return err
 		}
-		if err := k.move(from, to, present(from, slices.Concat(launcher.LogNames(), k.reports, k.sources)), nil); err != nil {
+		logs, _ := findLogs(from)
+		if err := k.move(from, to, slices.Concat(logs, present(from, k.reports), present(from, k.sources)), nil); err != nil {
 			return err
 		}
 		_ = os.Remove(from) // fails if it also holds someone else's files
@@ -98,12 +124,16 @@ func (k *resultKind) move(from, to string, names, parts []string) error {
 	return nil
 }
 
-// deleteAllBut deletes the results of this kind that are kept beside the given ones.
+// datedName matches what makeDatedFolder puts after the prefix.
+var datedName = regexp.MustCompile(`^\d{8}-\d{6}(-\d+)?$`)
+
+// deleteAllBut deletes the results of this kind that are kept beside the given ones, unless they were renamed.
 func (k *resultKind) deleteAllBut(keep string) error {
 	parent := filepath.Dir(keep)
 	entries, err := os.ReadDir(parent)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), k.name+"-") && entry.Name() != filepath.Base(keep) {
+		date, ofKind := strings.CutPrefix(entry.Name(), k.name+"-")
+		if ofKind && datedName.MatchString(date) && entry.Name() != filepath.Base(keep) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(parent, entry.Name())))
 		}
 	}

@@ -58,11 +58,6 @@ func holdsRun(dir string) bool {
 	return err == nil
 }
 
-func runHasLogs(dir string) bool {
-	saved, err := report.Load(dir)
-	return err == nil && len(saved.Processes) > 0
-}
-
 func runSubfolder(number int) string { return fmt.Sprintf("run-%d", number) }
 
 // runSubfolders returns the folders in dir that --runs made, even if it never wrote their summary.
@@ -87,6 +82,14 @@ func runSubfolders(dir string) (names []string) {
 func refuseBaselineInside(out, baseline string) error {
 	if baseline != "" && (isInside(out, baseline) || isInside(out, filepath.Join(baseline, report.JSONFile))) {
 		return fmt.Errorf("the baseline %s is in the --out folder %s, where this run could replace it: use separate folders", baseline, out)
+	}
+	if baseline == "" {
+		return nil
+	}
+	for _, run := range runSubfolders(baseline) {
+		if isInside(filepath.Join(baseline, run), out) {
+			return fmt.Errorf("the --out folder %s is one of the runs of the baseline %s: use separate folders", out, baseline)
+		}
 	}
 	return nil
 }

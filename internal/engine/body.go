@@ -10,9 +10,10 @@ import (
 )
 
 var (
-	errChunkSize = errors.New("a chunk does not begin with its size in hexadecimal")
-	errChunkEnd  = errors.New("a chunk's data does not have the size that was announced")
-	errBodySize  = errors.New("the body is over its limit")
+	errChunkSize  = errors.New("a chunk does not begin with its size in hexadecimal")
+	errChunkEnd   = errors.New("a chunk's data does not have the size that was announced")
+	errCompressed = errors.New("the body is compressed")
+	errBodySize   = errors.New("the body is over its limit")
 )
 
 // readBody reads the body that the header announced. It is valid until the parser's next use.

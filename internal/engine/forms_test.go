@@ -69,7 +69,11 @@ func TestUnreadableRepliesAreNamedWithoutQuotingThem(t *testing.T) {
 		url := scripted(t, func(w net.Conn, _ *http.Request) bool { return say(w, raw) })
 		onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 			r := c.Do(0, get("/"))
-			if r.Fault != Garbled || !strings.Contains(r.Err.Error(), want) || strings.Contains(r.Err.Error(), "secret") {
+			fault := Garbled
+			if strings.HasPrefix(want, "compressed") {
+				fault = Compressed
+			}
+			if r.Fault != fault || !strings.Contains(r.Err.Error(), want) || strings.Contains(r.Err.Error(), "secret") {
 				t.Errorf("%q: fault %d (%v), want %q", raw, r.Fault, r.Err, want)
 			}
 		})

@@ -37,8 +37,9 @@ const (
 	Timeout
 	Reset   // closed before the reply began
 	Cut     // closed within the reply
-	Garbled // not valid HTTP, or compressed
+	Garbled // not valid HTTP
 	TooLarge
+	Compressed
 )
 
 const (
@@ -160,7 +161,7 @@ func (p *parser) readReply() ([]byte, error) {
 	case p.discarding:
 		return nil, errNoMemory
 	case p.header.coding != "" && len(body) > 0:
-		return nil, fmt.Errorf("the body is compressed with %s, though the request said Accept-Encoding: identity", p.header.coding)
+		return nil, errCompressed
 	}
 	return body, nil
 }
@@ -168,6 +169,8 @@ func (p *parser) readReply() ([]byte, error) {
 // diagnose names the fault behind an error of readReply.
 func (p *parser) diagnose(err error) (Fault, error) {
 	switch {
+	case errors.Is(err, errCompressed):
+		return Compressed, fmt.Errorf("the body is compressed with %s, though the request said Accept-Encoding: identity", p.header.coding)
 	case errors.Is(err, errBodySize):
 		return TooLarge, fmt.Errorf("the reply is over the limit of %d bytes", p.limit)
 	case errors.Is(err, errHeaderSize) || errors.Is(err, bufio.ErrBufferFull):

@@ -137,13 +137,14 @@ const (
 	JudgeLimit   Failure = iota + 1 // the judge ran out of ports, file handles or memory
 	NoConnection                    // refused, unreachable, or the TLS handshake failed
 	Timeout
-	Reset     // closed before any reply
-	Cut       // closed within the reply
-	BadHTTP   // not HTTP
-	TooLarge  // over the limit for that reply
-	Redirect  // never followed
-	BadStatus // a status, or a refusal's body, that the API does not list
-	BadReply  // success, but of the wrong shape or content
+	Reset      // closed before any reply
+	Cut        // closed within the reply
+	BadHTTP    // not HTTP
+	TooLarge   // over the limit for that reply
+	Redirect   // never followed
+	BadStatus  // a status, or a refusal's body, that the API does not list
+	BadReply   // success, but of the wrong shape or content
+	Compressed // in a coding that was not asked for
 	FailureCount
 )
 
@@ -152,5 +153,5 @@ func (f Failure) Unsent() bool { return f == JudgeLimit || f == NoConnection }
 
 func (f Failure) String() string {
 	return [FailureCount]string{"", "judge's limit", "no connection", "timeout", "reset", "cut reply",
-		"not HTTP", "reply too large", "redirect", "unexpected status", "wrong reply"}[f]
+		"not HTTP", "reply too large", "redirect", "unexpected status", "wrong reply", "compressed reply"}[f]
 }

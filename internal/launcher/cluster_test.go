@@ -167,7 +167,7 @@ func TestAnEntryRunsOnItsOwnCopiesAndLeavesNothing(t *testing.T) {
 	if listens(c.Redis.Addr) || listens(c.MariaDB.Addr) || exists(filepath.Join(app, "build")) || len(c.Deaths()) > 0 {
 		t.Error("a store still runs, the entry's folder was changed, or a stop counts as a death")
 	}
-	if log, _ := os.ReadFile(filepath.Join(app, "logs", "node-2.log")); string(log) != "serving\n" {
+	if log, _ := os.ReadFile(filepath.Join(app, "logs", "node-2.log")); !strings.HasSuffix(string(log), "started.\nserving\n") {
 		t.Errorf("the log holds %q", log)
 	}
 }

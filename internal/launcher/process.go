@@ -43,15 +43,11 @@ func (p program) start() (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := os.OpenFile(p.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, logStart, err := openLog(p.log)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	logStart, err := log.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, err
-	}
 
 	var status bytes.Buffer
 	keeper := exec.Command(self, append([]string{p.temp}, p.argv...)...)

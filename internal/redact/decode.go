@@ -3,6 +3,8 @@ package redact
 import (
 	"bytes"
 	"html"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,7 +15,7 @@ import (
 const (
 	// maxEscapeLayers is how many layers of percent, HTML and backslash escapes are undone.
 	maxEscapeLayers = 6
-	// maxBinaryLayers is how many layers of base64 and hex are undone.
+	// maxBinaryLayers is how many layers of base64, hex and decimal byte lists are undone.
 	maxBinaryLayers = 2
 	// maxEntityLen is the length of the longest HTML entity.
 	maxEntityLen = len("&CounterClockwiseContourIntegral;")
@@ -64,6 +66,9 @@ func decodings(text string) []*view {
 				for skip := range code.group {
 					visit(v.decodeBinary(code, skip), escapeLayers, binaryLayers+1)
 				}
+			}
+			for _, number := range decimalNumbers {
+				visit(v.decodeDecimal(number), escapeLayers, binaryLayers+1)
 			}
 		}
 		visit(v.joinLines(), escapeLayers, binaryLayers)
@@ -240,6 +245,24 @@ func (v *view) decodeBinary(code binaryCode, skip int) *view {
 			out.add(v.origin(previous, i+1), byte(pending>>bits))
 		}
 		previous = i
+	}
+	out.keepReadable()
+	return out
+}
+
+// decimalNumbers take a line break to be between two numbers, or in the middle of one.
+var decimalNumbers = []*regexp.Regexp{regexp.MustCompile(`-?\d+`), regexp.MustCompile(`(?:-[\r\n]*)?\d(?:[\r\n]*\d)*`)}
+
+// decodeDecimal reads each number in the text as a byte, as Go, Rust and Java print a list of bytes.
+// Java's are signed.
+func (v *view) decodeDecimal(number *regexp.Regexp) *view {
+	out := &view{joined: v.joined}
+	for _, at := range number.FindAllIndex(v.text, -1) {
+		n, err := strconv.Atoi(strings.Join(strings.Fields(string(v.text[at[0]:at[1]])), ""))
+		if err != nil || n < math.MinInt8 || n > math.MaxUint8 {
+			n = 0 // not readable, so it ends a stretch of text
+		}
+		out.add(v.origin(at[0], at[1]), byte(n))
 	}
 	out.keepReadable()
 	return out

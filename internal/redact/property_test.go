@@ -101,6 +101,22 @@ func (e echo) toBinary(encode func([]byte) string, bits int) echo {
 	return echo{text[:start], text[start:end], text[end:]}
 }
 
+// toDecimal writes the echo as a list of bytes.
+func (e echo) toDecimal(separator string, signed bool) echo {
+	e = e.apply(func(s string) string {
+		var out strings.Builder
+		for _, c := range []byte(s) {
+			n := int(c)
+			if signed {
+				n = int(int8(c))
+			}
+			fmt.Fprint(&out, n, separator)
+		}
+		return out.String()
+	})
+	return echo{"[" + e.before, strings.TrimSuffix(e.secret, separator), separator + e.after + "]"}
+}
+
 func (e echo) wrap(width int, lineBreak string) echo {
 	column := 0
 	e = e.apply(func(s string) string {
@@ -134,13 +150,15 @@ func drawEcho(t *rapid.T, secret string, changeCase bool) echo {
 	if changeCase && rapid.Bool().Draw(t, "upper case") {
 		e = e.apply(strings.ToUpper)
 	}
-	switch rapid.SampledFrom([]string{"", "base64", "base64url", "hex"}).Draw(t, "binary") {
+	switch rapid.SampledFrom([]string{"", "base64", "base64url", "hex", "decimal"}).Draw(t, "binary") {
 	case "base64":
 		e = e.toBinary(base64.StdEncoding.EncodeToString, 6)
 	case "base64url":
 		e = e.toBinary(base64.RawURLEncoding.EncodeToString, 6)
 	case "hex":
 		e = e.toBinary(hex.EncodeToString, 4)
+	case "decimal":
+		e = e.toDecimal(rapid.SampledFrom([]string{" ", ", "}).Draw(t, "separator"), rapid.Bool().Draw(t, "signed"))
 	}
 	if rapid.Bool().Draw(t, "wrapped") {
 		e = e.wrap(rapid.IntRange(5, 76).Draw(t, "width"), rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line break"))

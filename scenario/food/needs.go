@@ -42,7 +42,14 @@ func (s *sale) LastUnits(rushBuyers, spareUsers int) *scenario.LastUnits {
 	}
 	last := &scenario.LastUnits{Race: func(ctx context.Context, r *scenario.Run) {
 		p := planOneBurst(s.ledger.scarcestFirst(), r.Spare())
-		r.Race(ctx, "more demand than is left, before the rush sells out", func(x *scenario.Race) { s.raceLadder(x, p) })
+		r.Race(ctx, "more demand than is left, before the rush sells out", func(x *scenario.Race) {
+			s.raceLadder(x, p)
+			// None is left for the rest of the rush, whose late orders would stretch the score's windows.
+			for _, burst := range p.rungs {
+				s.raceForCrumbs(x, burst.foods, 2)
+				s.raceForCrumbs(x, burst.foods, 1)
+			}
+		})
 	}}
 	// If the rush has other foods to buy, it need not pause: the race can come first.
 	if scarcest := foods[0].least; len(foods) == 1 || !canBuyUp(scarcest) {
