@@ -159,16 +159,16 @@ type nodeWait struct {
 
 // awaitNode logs in again and again, until a node answers promptly or its time is up.
 func (r *Run) awaitNode(ctx context.Context, node int) (w nodeWait) {
-	const slowAnswers = 5 // so many in a row show that it is as quick as it will get
+	const slowAnswers = 5 // so many show that it is as quick as it will get
 	a, b := &r.availability, r.Visitor(r.admin, node)
 	defer b.Leave()
 	began := r.Now()
 	prompt := max(2*a.idleLatency(), r.Settings.Timeout/4)
 	backlog := min(max(0, a.drainedBy-began), maxDrain)
-	lastSilent := began
+	lastReply, downSince := began, began
 	for answers := 0; ; {
 		// Limits are read before each try, so that the last try is made after the time is up.
-		waited, downFor := r.Engine.Elapsed(began), r.Engine.Elapsed(lastSilent)
+		waited, downFor := r.Engine.Elapsed(lastReply), r.Engine.Elapsed(downSince)
 		w.last = b.login(b.User.Name, b.User.Password, history.Guess, nil)
 		w.waited = w.last.End - began
 		status := r.statusOf(&w.last)
@@ -176,9 +176,9 @@ func (r *Run) awaitNode(ctx context.Context, node int) (w nodeWait) {
 		switch status {
 		case nodeReady:
 			answers++
+			lastReply = w.last.End
 			over = w.last.End-w.last.Start <= prompt || answers == slowAnswers
 		case nodeSilent:
-			lastSilent = w.last.End
 			over = waited > backlog+hangTime
 		case nodeDown:
 			// A proxy may take a busy node for a dead one.
@@ -188,7 +188,10 @@ func (r *Run) awaitNode(ctx context.Context, node int) (w nodeWait) {
 			over = waited > backlog+restartTime
 		}
 		if status != nodeReady {
-			answers, w.cause = 0, status
+			w.cause = status
+		}
+		if status != nodeDown {
+			downSince = w.last.End
 		}
 		if over || !Pause(ctx, probeGap) {
 			return w
