@@ -25,7 +25,7 @@ const minUsers = 1000
 func (r *Run) checkDataset(buyers int) error {
 	needs := r.sale.Needs(buyers)
 	users := len(r.config.Data.Users)
-	spare := r.pool.size() - r.explorers() + len(r.Crowd) - buyers
+	spare := r.unreservedUsers() + len(r.Crowd) - buyers
 	var problem string
 	switch {
 	case slices.Contains(r.Settings.Waive, r.shape.OversellRule):
@@ -45,7 +45,7 @@ func (r *Run) checkDataset(buyers int) error {
 // stock than their own users can buy.
 func (r *Run) lendUnusedUsers() {
 	const sellOuts = 3
-	short := sellOuts*r.sale.Needs(0).Users - (r.pool.size() - r.explorers())
+	short := sellOuts*r.sale.Needs(0).Users - r.unreservedUsers()
 	if short <= 0 {
 		return
 	}
@@ -65,3 +65,6 @@ func (r *Run) lendUnusedUsers() {
 
 // explorers returns how many users the races must leave for exploration.
 func (r *Run) explorers() int { return min(explorers, r.pool.size()/8) }
+
+// unreservedUsers is how many users of the pool are not kept back for exploration.
+func (r *Run) unreservedUsers() int { return r.pool.size() - r.explorers() }

@@ -22,7 +22,7 @@ type LastUnits struct {
 func (r *Run) scoredRush(ctx context.Context, plan Plan) (history.Load, error) {
 	var last *LastUnits
 	if plan.Due != nil || plan.Lanes < minCrowd {
-		last = r.sale.LastUnits(len(plan.Users), r.pool.size()-r.explorers())
+		last = r.sale.LastUnits(len(plan.Users), r.unreservedUsers())
 	}
 	if last == nil || last.AfterBuyers >= len(plan.Users) {
 		return r.Rush(ctx, plan)

@@ -13,6 +13,9 @@ import (
 // By Little's law, a server that answers X requests a second keeps N buyers waiting N / X for each
 // reply. The suggestion keeps that wait to half the timeout.
 func (r *Run) suggestConcurrency(load history.Load) {
+	if r.Settings.Pace != "" {
+		return
+	}
 	const tolerated = 100 // one request in this many may time out
 	answered, timeouts, lastAnswer := 0, 0, load.Start
 	r.Since(new(int), func(op *history.Op) {
@@ -25,7 +28,7 @@ func (r *Run) suggestConcurrency(load history.Load) {
 			timeouts++
 		}
 	})
-	if r.Settings.Pace != "" || timeouts*tolerated <= answered || answered == 0 {
+	if timeouts*tolerated <= answered || answered == 0 {
 		return
 	}
 	perSecond := float64(answered) / max(lastAnswer-load.Start, time.Millisecond).Seconds()
