@@ -73,7 +73,7 @@ linters:
             - { pkg: database, desc: *pure }
             - { pkg: log, desc: *pure }
             - { pkg: syscall, desc: *pure }
-            - { pkg: flashjudge/internal/engine, desc: *pure }
+            - { pkg: flashjudge/engine, desc: *pure }
             - { pkg: flashjudge/internal/launcher, desc: *pure }
             - { pkg: flashjudge/scenario, desc: *pure }
             - { pkg: flashjudge/reference, desc: *pure }
@@ -83,17 +83,17 @@ linters:
           list-mode: lax
           allow:
             - flashjudge/reference
-            - flashjudge/internal/dataset
+            - flashjudge/dataset
             - flashjudge/internal/redisurl
-            - flashjudge/internal/seatmap
+            - flashjudge/api/seat/seatmap
             - flashjudge/internal/wire
           deny:
             - { pkg: flashjudge/, desc: "the reference shares only dataset, redisurl, seatmap and wire with the judge" }
         engine:
-          files: ["${base-path}/internal/engine/**", "!$test"]
+          files: ["${base-path}/engine/**", "!$test"]
           deny:
-            - { pkg: flashjudge/internal/dataset, desc: &generic the engine knows nothing of food or seats }
-            - { pkg: flashjudge/internal/seatmap, desc: *generic }
+            - { pkg: flashjudge/dataset, desc: &generic the engine knows nothing of food or seats }
+            - { pkg: flashjudge/api/seat/seatmap, desc: *generic }
             - { pkg: flashjudge/internal/wire, desc: *generic }
             - { pkg: flashjudge/scenario, desc: *generic }
             - { pkg: flashjudge/checker, desc: *generic }

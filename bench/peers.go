@@ -14,7 +14,7 @@ import (
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // peers are the generators that the judge is measured against. They keep no state, so they send

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/report"
 )
 

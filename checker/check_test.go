@@ -9,8 +9,8 @@ import (
 	"flashjudge/checker"
 	"flashjudge/checker/checkertest"
 	"flashjudge/checker/food"
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 )
 
 var goods = dataset.Goods{

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

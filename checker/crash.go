@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // The evidence of a crash shows so many of the last requests.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -3,7 +3,7 @@ package checker
 import (
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // Verdict is about correctness alone.

@@ -5,7 +5,7 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

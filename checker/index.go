@@ -4,7 +4,7 @@ import (
 	"sort"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // Groups sorts the numbers below some bound into groups, keeping their order.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // audits finds the nodes whose list could not be read.

@@ -3,7 +3,7 @@ package checker
 import (
 	"slices"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // breach is a request of the races that broke a rule.

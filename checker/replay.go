@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

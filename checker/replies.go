@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

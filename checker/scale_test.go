@@ -13,8 +13,8 @@ import (
 	"flashjudge/checker/checkertest"
 	"flashjudge/checker/food"
 	"flashjudge/checker/seat"
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 const mostItems = 100

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

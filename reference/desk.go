@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/wire"
 )
 

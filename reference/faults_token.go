@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/wire"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/wire"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // dial opens a connection that closes when the test ends.

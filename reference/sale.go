@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/wire"
 )
 

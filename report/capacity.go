@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"flashjudge/capacity"
 	"flashjudge/checker"
+	"flashjudge/history"
 	"flashjudge/internal/atomicfile"
-	"flashjudge/internal/capacity"
-	"flashjudge/internal/history"
 )
 
 // The files that Capacity.Save writes.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"flashjudge/capacity"
 	"flashjudge/checker"
-	"flashjudge/internal/capacity"
 )
 
 // Page puts the search into words: the rate first, then the plan, then how it was found.

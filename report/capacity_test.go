@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/capacity"
 	"flashjudge/checker"
-	"flashjudge/internal/capacity"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

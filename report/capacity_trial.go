@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/capacity"
-	"flashjudge/internal/history"
+	"flashjudge/capacity"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

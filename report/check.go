@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // Check is the result of a functional check, or of a kind of race.

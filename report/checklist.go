@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"flashjudge/internal/checklist"
+	"flashjudge/scenario/checklist"
 )
 
 // Checklist is the outcome of looking over a set-up before a sale.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // Coverage says how far each rule of the sale was tested.

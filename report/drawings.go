@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // mostBars keeps a chart readable, and the page small whatever the size of the run.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // Finding is one rule that fired. Its texts may quote the judged server.

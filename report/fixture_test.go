@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/tsenart/vegeta/v12/lib/plot"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

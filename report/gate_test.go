@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // passing is a small report with round figures.

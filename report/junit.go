@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // The elements and attributes are those of the schema that Jenkins's xUnit plugin validates against.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 func TestEveryOutputShowsTheResult(t *testing.T) {

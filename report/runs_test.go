@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 var threeFolders = []string{"run-1", "run-2", "run-3"}

@@ -8,8 +8,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
+	"flashjudge/dataset"
 	"flashjudge/internal/wire"
 )
 

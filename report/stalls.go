@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/history"
-	"flashjudge/internal/stall"
+	"flashjudge/engine/stall"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

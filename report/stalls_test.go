@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"flashjudge/internal/history"
-	"flashjudge/internal/stall"
+	"flashjudge/engine/stall"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // Terms are what must be equal for two runs to be compared. Seeds and the data itself may differ.

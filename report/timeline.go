@@ -6,7 +6,7 @@ import (
 	"html/template"
 	"slices"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // timeline is a Picture of which requests were in flight together.

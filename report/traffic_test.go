@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

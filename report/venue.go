@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-analyze/charts"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // venue is a Picture of the seats. They are pixels and not shapes, so that the page's size has a

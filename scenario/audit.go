@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

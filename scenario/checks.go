@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

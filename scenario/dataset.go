@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // Needs is what a sale's races need of a dataset, for a run to test overselling and double orders.

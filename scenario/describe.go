@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/redact"
 	"flashjudge/internal/wire"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"sync"
 	"time"
 
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/engine"
+	"flashjudge/history"
 )
 
 // gate holds the requests of a race until all are staged.

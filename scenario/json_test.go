@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // seatBuyer can read lists whose items are plain numbers.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // minCrowd is how many buyers at once are sure to meet at the last units of something.

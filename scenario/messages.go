@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // wrongMessages collects the refusals that had the right code and the wrong message. They do not

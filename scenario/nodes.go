@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"flashjudge/internal/checklist"
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/engine"
+	"flashjudge/history"
+	"flashjudge/scenario/checklist"
 )
 
 // Route is what preflight learned about how to reach a node. Workers get it with the Setup.

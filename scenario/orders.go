@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

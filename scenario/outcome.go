@@ -3,8 +3,8 @@ package scenario
 import (
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

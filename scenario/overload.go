@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // suggestConcurrency notes a --concurrency that the server can take, if the rush overloaded it.

@@ -4,9 +4,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

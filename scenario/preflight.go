@@ -8,11 +8,11 @@ import (
 	"net"
 	"time"
 
-	"flashjudge/internal/checklist"
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/machine"
 	"flashjudge/internal/wire"
+	"flashjudge/scenario/checklist"
 )
 
 const (

@@ -1,7 +1,7 @@
 package scenario
 
 import (
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/machine"
 	"flashjudge/internal/wire"
 )

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/machine"
 )
 

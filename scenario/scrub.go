@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/redact"
 	"flashjudge/internal/wire"
 )

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/minio/highwayhash"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/engine"
+	"flashjudge/history"
 )
 
 // Setup is all that a load generator needs to take part in a run, save its users.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

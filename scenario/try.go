@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // A check has gone unanswered when the same request of it has, this many times.

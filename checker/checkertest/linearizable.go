@@ -8,7 +8,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

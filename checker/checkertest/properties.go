@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"flashjudge/checker"
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

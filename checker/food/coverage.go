@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // coverOversold looks for orders that raced for the last units of a food.

@@ -8,8 +8,8 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/checker/checkertest"
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

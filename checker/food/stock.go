@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

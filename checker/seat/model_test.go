@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/checker"
 	"flashjudge/checker/checkertest"
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
-	"flashjudge/internal/seatmap"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

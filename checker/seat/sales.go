@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/checker"
-	"flashjudge/internal/history"
-	"flashjudge/internal/seatmap"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

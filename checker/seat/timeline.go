@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 const forever = time.Duration(math.MaxInt64 / 2)

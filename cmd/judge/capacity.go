@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"flashjudge/capacity"
 	"flashjudge/checker"
-	"flashjudge/internal/capacity"
 	"flashjudge/report"
 	"flashjudge/scenario"
 )

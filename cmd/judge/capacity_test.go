@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"flashjudge/internal/capacity"
-	"flashjudge/internal/checklist"
-	"flashjudge/internal/dataset"
+	"flashjudge/capacity"
+	"flashjudge/dataset"
 	"flashjudge/reference"
 	"flashjudge/report"
+	"flashjudge/scenario/checklist"
 )
 
 // tinySale serves a sale with room for a few trials, and returns the flags that name it.

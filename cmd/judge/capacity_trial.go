@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"flashjudge/capacity"
 	"flashjudge/checker"
-	"flashjudge/internal/capacity"
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/pace"
 	"flashjudge/report"
 	"flashjudge/scenario"

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"flashjudge/checker"
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/report"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/pflag"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 func dataCommand() command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"flashjudge/internal/capacity"
+	"flashjudge/capacity"
 )
 
 const maxExpected = 1_000_000_000

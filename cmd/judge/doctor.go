@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"flashjudge/internal/capacity"
+	"flashjudge/capacity"
 	"flashjudge/report"
 	"flashjudge/scenario"
 	"flashjudge/scenario/doctor"

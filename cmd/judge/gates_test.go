@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/report"
 )

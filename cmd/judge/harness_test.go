@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/reference"
 	"flashjudge/report"
 )

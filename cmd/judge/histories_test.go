@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"testing"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // judgement is what judging a saved run again must never change.

@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"flashjudge/checker"
+	"flashjudge/history"
 	"flashjudge/internal/fleet"
-	"flashjudge/internal/history"
 	"flashjudge/scenario"
 )
 

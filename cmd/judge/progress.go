@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/scenario"
 )
 

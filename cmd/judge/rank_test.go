@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // printed runs a command, and returns its exit code and all that it printed.

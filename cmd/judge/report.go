@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/report"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/report"
 )
 

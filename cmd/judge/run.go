@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/pace"
 	"flashjudge/report"
 	"flashjudge/scenario"

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"flashjudge/history"
 	"flashjudge/internal/atomicfile"
-	"flashjudge/internal/history"
 	"flashjudge/report"
 )
 

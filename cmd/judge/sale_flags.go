@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/engine"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 	"flashjudge/scenario"

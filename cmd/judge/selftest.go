@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"flashjudge/checker"
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/machine"
 	"flashjudge/reference"
 	"flashjudge/report"

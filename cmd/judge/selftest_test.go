@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"flashjudge/checker"
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/reference"
 	"flashjudge/scenario"
 )

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/launcher"
 	"flashjudge/reference"
 )

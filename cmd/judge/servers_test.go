@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/report"
 )

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/launcher"
 	"flashjudge/scenario"
 )

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 func TestNothingListeningIsASetUpError(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 	"flashjudge/scenario"

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/launcher"
 	"flashjudge/scenario"
 )

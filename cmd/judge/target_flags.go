@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"flashjudge/internal/engine"
+	"flashjudge/engine"
 	"flashjudge/internal/launcher"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/scenario"
 )
 

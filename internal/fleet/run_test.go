@@ -8,8 +8,8 @@ import (
 	"pgregory.net/rapid"
 
 	"flashjudge/checker"
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/scenario"
 )
 

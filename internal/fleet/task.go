@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"flashjudge/internal/checklist"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/scenario"
+	"flashjudge/scenario/checklist"
 )
 
 // clockReadings are taken before a rush and after it, when neither end is busy.

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 const maxManifestSize = 64 << 10

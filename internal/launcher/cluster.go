@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/sync/errgroup"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // The limits of a Spec.

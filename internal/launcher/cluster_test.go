@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/launcher"
 	"flashjudge/internal/testenv"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/redisurl"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/testenv"
 )
 

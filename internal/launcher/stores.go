@@ -6,7 +6,7 @@ import (
 	"net"
 	"path/filepath"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/redisurl"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 func knownTokens(tokens ...string) Known {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )

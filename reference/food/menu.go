@@ -3,7 +3,7 @@ package food
 import (
 	"strconv"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/reference"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 )
 
 // board is what a node shows of the seats. It is told of changes as they happen, and corrected by

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/internal/wire"
 )
 

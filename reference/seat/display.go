@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/reference"
 )
 

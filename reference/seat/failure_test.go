@@ -12,7 +12,7 @@ import (
 	"github.com/redis/rueidis"
 	"github.com/rs/zerolog"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/launcher"
 	"flashjudge/internal/testenv"
 	"flashjudge/internal/wire"

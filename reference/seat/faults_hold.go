@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"time"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )

@@ -12,8 +12,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
+	"flashjudge/dataset"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )

@@ -3,7 +3,7 @@ package seat
 import (
 	"time"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )

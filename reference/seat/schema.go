@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/reference"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/internal/testenv"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"

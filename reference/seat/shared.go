@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )

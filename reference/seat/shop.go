@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )

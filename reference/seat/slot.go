@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
 )
 
 // moment is a time on this process's monotonic clock. Those read from the clock are positive.

@@ -1,8 +1,8 @@
 package seat
 
 import (
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
+	"flashjudge/dataset"
 )
 
 // venue is the part of the sale that never changes. It numbers the seats from 0, area by area, and

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"flashjudge/internal/checklist"
-	"flashjudge/internal/engine"
+	"flashjudge/engine"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
+	"flashjudge/scenario/checklist"
 )
 
 // knock sends the cheapest request that there is: one with no token, which the node refuses.

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"flashjudge/internal/capacity"
-	"flashjudge/internal/checklist"
+	"flashjudge/capacity"
 	"flashjudge/scenario"
+	"flashjudge/scenario/checklist"
 )
 
 // exam is a checklist in the making.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/capacity"
-	"flashjudge/internal/checklist"
+	"flashjudge/capacity"
+	"flashjudge/scenario/checklist"
 )
 
 // A node stands out only if it is so many times worse than the others, and worse by a floor that

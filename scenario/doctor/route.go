@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"flashjudge/internal/checklist"
+	"flashjudge/scenario/checklist"
 )
 
 const (

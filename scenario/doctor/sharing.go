@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"flashjudge/internal/checklist"
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
+	"flashjudge/scenario/checklist"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/scenario"
 )
 

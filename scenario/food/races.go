@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
 )

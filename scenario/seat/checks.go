@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
 )

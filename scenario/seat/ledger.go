@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"flashjudge/internal/history"
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
 )

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/history"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/history"
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
 )

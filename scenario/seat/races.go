@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"flashjudge/internal/history"
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 	"flashjudge/scenario"
 )

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
+	"flashjudge/dataset"
 )
 
 // venue is the dataset's areas, with what a buyer likes about them.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"flashjudge/internal/dataset"
-	"flashjudge/internal/seatmap"
+	"flashjudge/api/seat/seatmap"
+	"flashjudge/dataset"
 )
 
 func TestPartiesSitTogetherUntilEverySeatOnOfferIsGone(t *testing.T) {

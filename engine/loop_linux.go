@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"flashjudge/internal/stall"
+	"flashjudge/engine/stall"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // History is one run. The large parts are stored in binary and the rest as JSON.

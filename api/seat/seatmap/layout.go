@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // magic starts every map. Its last byte is the format's version.

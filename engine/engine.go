@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"flashjudge/internal/stall"
+	"flashjudge/engine/stall"
 )
 
 // Engine makes clients for a set of targets, and keeps their clock.

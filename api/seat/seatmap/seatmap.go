@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // ContentType is the media type of a binary map.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/testenv"
 )
 

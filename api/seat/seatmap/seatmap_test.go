@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // grid returns rows of evenly spaced seats, with an aisle after every block of seats.

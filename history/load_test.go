@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"flashjudge/internal/stall"
+	"flashjudge/engine/stall"
 )
 
 func TestExtendKeepsStallsAtTheirTimes(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/testenv"
 )
 

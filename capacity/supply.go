@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/wire"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"flashjudge/internal/stall"
+	"flashjudge/engine/stall"
 )
 
 // Each case dates the request back to before a stall, as if the judge had just resumed.

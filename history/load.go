@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/stall"
+	"flashjudge/engine/stall"
 )
 
 // Load describes the rush. It is zero if the run ended before it.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 	"flashjudge/internal/wire"
 )
 

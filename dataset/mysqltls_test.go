@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 	"flashjudge/internal/testenv"
 )
 

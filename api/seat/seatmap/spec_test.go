@@ -14,7 +14,7 @@ import (
 // vectors returns what pattern captures on the specification's page.
 func vectors(t *testing.T, pattern string, atLeast int) [][]string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/seat-map.md")
+	page, err := os.ReadFile("../../../docs/seat-map.md")
 	if err != nil {
 		t.Fatal(err)
 	}

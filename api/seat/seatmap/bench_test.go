@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 type jsonSeat struct {

@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // drive runs a search against a model of a server, as the command does. An audit of a second follows each trial.

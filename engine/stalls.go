@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"time"
 
-	"flashjudge/internal/stall"
+	"flashjudge/engine/stall"
 )
 
 // monitor returns the engine's stall monitor. It runs from its first use until the engine is

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/internal/history"
+	"flashjudge/history"
 )
 
 // Shedding describes a rate limiter that let a burst through, and then turned buyers away steadily

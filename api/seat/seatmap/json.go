@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/dataset"
+	"flashjudge/dataset"
 )
 
 // AppendJSON appends the JSON map that has these states, one for each seat.
