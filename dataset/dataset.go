@@ -2,6 +2,11 @@
 // them as CSV, SQL dumps and MySQL tables.
 package dataset
 
+import (
+	"cmp"
+	"slices"
+)
+
 // AdminID is the user who may read every order.
 const AdminID = 1
 
@@ -55,4 +60,22 @@ func (g *Goods) SeatCount() int {
 		n += len(a.Seats)
 	}
 	return n
+}
+
+// Item is anything on sale, for code that does not depend on the scenario.
+type Item struct{ ID, Stock, Price int32 }
+
+// Items returns everything on sale, in order of id. A seat has a stock of 1 and its area's price.
+func (g *Goods) Items() []Item {
+	items := make([]Item, 0, len(g.Foods)+g.SeatCount())
+	for _, f := range g.Foods {
+		items = append(items, Item(f))
+	}
+	for _, a := range g.Areas {
+		for _, s := range a.Seats {
+			items = append(items, Item{ID: s.ID, Stock: 1, Price: a.Price})
+		}
+	}
+	slices.SortFunc(items, func(a, b Item) int { return cmp.Compare(a.ID, b.ID) })
+	return items
 }
