@@ -16,29 +16,29 @@ type Handler func(c *Call)
 
 // Call is a request and its reply. Its slices are reused once the handler returns.
 type Call struct {
-	Step   wire.Step
-	Node   int    // which of the server's listeners took it, from 0
-	ID     []byte // the id in the path
-	Token  []byte
-	Accept []byte
-	Body   []byte
-	Split  bool  // it did not arrive in one piece
-	User   int32 // set once the token is checked
+	Step       wire.Step
+	Node       int    // which of the server's listeners took it, from 0
+	ID         []byte // the id in the path
+	Token      []byte
+	Accept     []byte
+	Body       []byte
+	Fragmented bool  // it did not arrive in one piece
+	User       int32 // set once the token is checked
 
 	Status      int          // starts as the step's status of success
 	Refusal     wire.Refusal // set by Refuse
 	Reply       []byte       // starts empty; append to it
 	ContentType string       // starts as JSON
 	Chunked     bool         // send the reply in chunks
-	Last        bool         // close the connection after the reply
+	CloseAfter  bool         // close the connection after the reply
 	HangUp      bool         // close the connection without a reply
 
 	decoder jx.Decoder
-	onLoop
+	loopHooks
 }
 
-// onLoop is how Queue.Do reaches the event loop. It is zero on the portable front.
-type onLoop struct {
+// loopHooks is how Queue.Do reaches the event loop. It is zero on the portable front.
+type loopHooks struct {
 	batch *batch
 	pause func() // returns once the batch is sent
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// acceptPause is the wait after a failed accept, which mostly means that file handles ran out.
-const acceptPause = 10 * time.Millisecond
+// acceptRetryDelay is the wait after a failed accept, which mostly means that file handles ran out.
+const acceptRetryDelay = 10 * time.Millisecond
 
 // serveConns is the portable front: a goroutine for each connection, so handlers may block.
 func (s *Server) serveConns(ctx context.Context, listener net.Listener, node int) error {
@@ -24,7 +24,7 @@ func (s *Server) serveConns(ctx context.Context, listener net.Listener, node int
 		case err == nil:
 			conns.Go(func() { s.serveConn(ctx, conn, inbox{}, node) })
 		case !errors.Is(err, net.ErrClosed):
-			time.Sleep(acceptPause)
+			time.Sleep(acceptRetryDelay)
 		case ctx.Err() != nil:
 			return nil
 		default:
@@ -35,21 +35,21 @@ func (s *Server) serveConns(ctx context.Context, listener net.Listener, node int
 
 // serveConn serves a connection, starting with what has already been read from it.
 func (s *Server) serveConn(ctx context.Context, conn net.Conn, in inbox, node int) {
-	s.open.Add(1)
-	defer s.open.Add(-1)
+	s.openConns.Add(1)
+	defer s.openConns.Add(-1)
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() {
 		_ = conn.SetReadDeadline(time.Now())
-		time.AfterFunc(drainTime, func() { _ = conn.Close() })
+		time.AfterFunc(drainTimeout, func() { _ = conn.Close() })
 	})()
 	for {
 		keep, linger := s.answer(conn, &in, node)
 		if linger {
 			lingerClose(ctx, conn)
 		}
-		wait := s.idle
+		wait := s.idleTimeout
 		if len(in.data) > 0 {
-			wait = defaultIdle
+			wait = defaultIdleTimeout
 		}
 		if !keep || !setReadTimeout(ctx, conn, wait) {
 			return
@@ -73,7 +73,7 @@ func setReadTimeout(ctx context.Context, conn net.Conn, timeout time.Duration) b
 // Closing with unread input would send a reset, which can destroy the last reply (RFC 9112, 9.6).
 func lingerClose(ctx context.Context, conn net.Conn) {
 	tcp, ok := conn.(interface{ CloseWrite() error })
-	if ok && tcp.CloseWrite() == nil && setReadTimeout(ctx, conn, lingerTime) {
+	if ok && tcp.CloseWrite() == nil && setReadTimeout(ctx, conn, lingerTimeout) {
 		_, _ = io.Copy(io.Discard, conn)
 	}
 }
@@ -89,12 +89,12 @@ func (s *Server) answer(conn net.Conn, in *inbox, node int) (keep, linger bool) 
 	for more := true; more && len(in.data) > 0; {
 		more = x.run(s, in, node)
 		if len(x.out) > 0 {
-			_ = conn.SetWriteDeadline(time.Now().Add(defaultIdle))
+			_ = conn.SetWriteDeadline(time.Now().Add(defaultIdleTimeout))
 			if _, err := conn.Write(x.out); err != nil {
 				return false, false
 			}
 		}
-		if x.last {
+		if x.closeAfter {
 			return false, x.linger
 		}
 	}

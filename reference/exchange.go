@@ -15,49 +15,49 @@ import (
 // MaxRequest is the limit on a request, headers and body together. Real ones take about 250 bytes.
 const MaxRequest = 16 << 10
 
-const maxKept = 1 << 20 // buffers that a long order list grew past this are let go
+const maxPooledBuffer = 1 << 20 // buffers that a long order list grew past this are let go
 
 // inbox holds what a connection has sent and has not been answered.
 type inbox struct {
-	data      []byte
-	split     bool // the first request was seen incomplete
-	continued bool // and was told "100 Continue"
+	data         []byte
+	fragmented   bool // the first request was seen incomplete
+	sentContinue bool // and was told "100 Continue"
 }
 
 // exchange turns the bytes of one request into the bytes of its reply. It does no I/O, so both
 // fronts use it.
 type exchange struct {
-	results
+	outcome
 
-	source  source
-	reader  *bufio.Reader
-	request fasthttp.Request
-	uri     fasthttp.URI
-	expects bool   // the request waits for "100 Continue"
-	head    bool   // its method is HEAD
-	allow   string // the Allow header of a 405
-	date    dateCache
-	call    Call
-	onLoop
+	source          source
+	reader          *bufio.Reader
+	request         fasthttp.Request
+	uri             fasthttp.URI
+	expectsContinue bool   // the request waits for "100 Continue"
+	isHead          bool   // its method is HEAD
+	allow           string // the Allow header of a 405
+	date            dateCache
+	call            Call
+	loopHooks
 }
 
-// results tell a front what to do after exchange.run.
-type results struct {
-	out     []byte // what to send
-	last    bool   // close the connection once it is sent
-	linger  bool   // the client may still be sending, so close with lingerClose
-	handOff bool   // only on an event loop: move the connection to the portable front instead
+// outcome tell a front what to do after exchange.run.
+type outcome struct {
+	out        []byte // what to send
+	closeAfter bool   // close the connection once it is sent
+	linger     bool   // the client may still be sending, so close with lingerClose
+	handOff    bool   // only on an event loop: move the connection to the portable front instead
 }
 
 // source feeds the parser, and notes whether it wanted more than there was.
 type source struct {
-	rest    []byte
-	starved bool
+	rest      []byte
+	exhausted bool
 }
 
 func (s *source) Read(p []byte) (int, error) {
 	if len(s.rest) == 0 {
-		s.starved = true
+		s.exhausted = true
 		return 0, io.EOF
 	}
 	n := copy(p, s.rest)
@@ -75,29 +75,29 @@ func newExchange() *exchange {
 // request there if it is not whole yet, or if it sets handOff. The caller then obeys x's results.
 func (x *exchange) run(s *Server, in *inbox, node int) bool {
 	c := &x.call
-	if cap(x.out) > maxKept {
+	if cap(x.out) > maxPooledBuffer {
 		x.out, c.Reply = nil, nil
 	}
-	x.results = results{out: x.out[:0]}
-	*c = Call{Node: node, Split: in.split, Reply: c.Reply[:0], onLoop: x.onLoop}
+	x.outcome = outcome{out: x.out[:0]}
+	*c = Call{Node: node, Fragmented: in.fragmented, Reply: c.Reply[:0], loopHooks: x.loopHooks}
 	size, status := x.parse(in.data[:min(len(in.data), MaxRequest)])
 	var routed bool
 	switch status {
 	case http.StatusContinue:
-		in.split = true
-		if !in.continued && x.expects {
-			in.continued = true
+		in.fragmented = true
+		if !in.sentContinue && x.expectsContinue {
+			in.sentContinue = true
 			x.out = append(x.out, "HTTP/1.1 100 Continue\r\n\r\n"...)
 		}
 		return false
 	case http.StatusOK:
 		routed = x.route(s.steps)
 		askedToClose := x.request.Header.ConnectionClose()
-		x.last = askedToClose || !x.request.Header.IsHTTP11()
-		x.linger = x.last && (!askedToClose || size < len(in.data))
+		x.closeAfter = askedToClose || !x.request.Header.IsHTTP11()
+		x.linger = x.closeAfter && (!askedToClose || size < len(in.data))
 	default:
 		c.Fail(status)
-		x.last, x.linger = true, true
+		x.closeAfter, x.linger = true, true
 	}
 	// An event loop must not wait, either for the client to close or for the list of all orders.
 	x.handOff = x.batch != nil && (x.linger || routed && c.Step == wire.Admin)
@@ -109,11 +109,11 @@ func (x *exchange) run(s *Server, in *inbox, node int) bool {
 		s.handle(c)
 	}
 	if c.HangUp {
-		x.last, x.linger = true, false
+		x.closeAfter, x.linger = true, false
 		return true
 	}
-	if c.Last {
-		x.last, x.linger = true, true
+	if c.CloseAfter {
+		x.closeAfter, x.linger = true, true
 	}
 	x.render()
 	return true
@@ -124,14 +124,14 @@ func (x *exchange) run(s *Server, in *inbox, node int) bool {
 func (x *exchange) parse(data []byte) (size, status int) {
 	// This does not ask fasthttp for the method, as it clears the request after an error.
 	fromMethod := bytes.TrimLeft(data, "\r\n")
-	x.head = bytes.HasPrefix(fromMethod, []byte("HEAD "))
+	x.isHead = bytes.HasPrefix(fromMethod, []byte("HEAD "))
 	header := &x.request.Header
 	if err := x.read(data); err != nil {
 		_, bufferFull := errors.AsType[*fasthttp.ErrSmallBuffer](err)
 		switch {
 		case errors.Is(err, fasthttp.ErrBodyTooLarge):
 			return 0, http.StatusRequestEntityTooLarge
-		case !x.source.starved && !bufferFull:
+		case !x.source.exhausted && !bufferFull:
 			return 0, http.StatusBadRequest
 		case len(data) < MaxRequest:
 			return 0, http.StatusContinue
@@ -154,15 +154,15 @@ func (x *exchange) read(data []byte) error {
 	x.source = source{rest: data}
 	x.reader.Reset(&x.source)
 	x.request.Reset()
-	x.expects = false
+	x.expectsContinue = false
 	if err := x.request.Header.Read(x.reader); err != nil {
 		return err
 	}
-	x.expects = x.request.MayContinue() // a failed read of the body clears the headers
+	x.expectsContinue = x.request.MayContinue() // a failed read of the body clears the headers
 	if err := x.request.ContinueReadBody(x.reader, MaxRequest, false); err != nil {
 		return err
 	}
-	if x.source.starved { // fasthttp takes an end of input for the end of a chunked body's trailers
+	if x.source.exhausted { // fasthttp takes an end of input for the end of a chunked body's trailers
 		return io.ErrUnexpectedEOF
 	}
 	return nil

@@ -13,35 +13,35 @@ import (
 // orderFaults are the faults of any sale's orders and lists.
 var orderFaults = []Mode{
 	{Name: "double-order", Rule: "double-order", Wrap: doubleOrder,
-		About: "looks for an earlier order, then stores the new one in a separate step"},
-	{Name: "lost-order", Rule: "lost-order", Wrap: After(lostRarely),
-		About: "leaves one order in 1,500 out of the administrator's list"},
-	{Name: "lost-in-burst", Rule: "lost-order", Wrap: After(lostInBurst),
-		About: "lists orders through a queue of 64 that drops what does not fit"},
-	{Name: "lost-on-one-node", Rule: "lost-order", Wrap: After(lostOnOneNode),
-		About: "under load, the first node does not list the orders that it takes"},
-	{Name: "phantom-order", Rule: "phantom-order", Wrap: After(phantomOrder),
-		About: "stores one order in 1,500, then takes it for an earlier one and refuses it"},
-	{Name: "wrong-total", Rule: "wrong-order", Wrap: After(wrongTotal),
-		About: "doubles the total of one order in 1,500"},
-	{Name: "counter-ids", Rule: "duplicate-id", Nodes: true, Wrap: After(counterIDs),
-		About: "numbers orders with a counter on each node"},
-	{Name: "broken-list", Rule: "no-audit", Wrap: After(brokenList),
-		About: "fails to send the administrator's list once it holds 500 orders"},
-	{Name: "plain-refusal", Rule: "api", Wrap: Always(plainRefusal),
-		About: "refuses a malformed order in plain text"},
-	{Name: "english-messages", Rule: "wrong-message", Wrap: Always(englishMessages),
-		About: "gives each refusal the right code and an English message"},
-	{Name: "crash-on-empty-order", Rule: "crash", Wrap: After(crashOnEmptyOrder),
-		About: "exits when an order has an empty body"},
-	{Name: "crash-in-rush", Rule: "crash", Wrap: After(crashInRush),
-		About: "exits at its 300th order"},
-	{Name: "hostile-text", Rule: "wrong-message", Wrap: After(hostileText),
-		About: "puts markup, terminal codes and shell syntax in refusals and in repeated order ids"},
+		Description: "looks for an earlier order, then stores the new one in a separate step"},
+	{Name: "lost-order", Rule: "lost-order", Wrap: OnReplyWith(lostRarely),
+		Description: "leaves one order in 1,500 out of the administrator's list"},
+	{Name: "lost-in-burst", Rule: "lost-order", Wrap: OnReplyWith(lostInBurst),
+		Description: "lists orders through a queue of 64 that drops what does not fit"},
+	{Name: "lost-on-one-node", Rule: "lost-order", Wrap: OnReplyWith(lostOnOneNode),
+		Description: "under load, the first node does not list the orders that it takes"},
+	{Name: "phantom-order", Rule: "phantom-order", Wrap: OnReplyWith(phantomOrder),
+		Description: "stores one order in 1,500, then takes it for an earlier one and refuses it"},
+	{Name: "wrong-total", Rule: "wrong-order", Wrap: OnReplyWith(wrongTotal),
+		Description: "doubles the total of one order in 1,500"},
+	{Name: "counter-ids", Rule: "duplicate-id", NeedsNodes: true, Wrap: OnReplyWith(counterIDs),
+		Description: "numbers orders with a counter on each node"},
+	{Name: "broken-list", Rule: "no-audit", Wrap: OnReplyWith(brokenList),
+		Description: "fails to send the administrator's list once it holds 500 orders"},
+	{Name: "plain-refusal", Rule: "api", Wrap: OnReply(plainRefusal),
+		Description: "refuses a malformed order in plain text"},
+	{Name: "english-messages", Rule: "wrong-message", Wrap: OnReply(englishMessages),
+		Description: "gives each refusal the right code and an English message"},
+	{Name: "crash-on-empty-order", Rule: "crash", Wrap: OnReplyWith(crashOnEmptyOrder),
+		Description: "exits when an order has an empty body"},
+	{Name: "crash-in-rush", Rule: "crash", Wrap: OnReplyWith(crashInRush),
+		Description: "exits at its 300th order"},
+	{Name: "hostile-text", Rule: "wrong-message", Wrap: OnReplyWith(hostileText),
+		Description: "puts markup, terminal codes and shell syntax in refusals and in repeated order ids"},
 }
 
 func doubleOrder(env *Env, next Handler) Handler {
-	var replies Table[int32, string] // to each user's first order
+	var replies SyncMap[int32, string] // to each user's first order
 	var storing sync.Mutex
 	return func(c *Call) {
 		if c.Step != wire.Order {
@@ -63,11 +63,11 @@ func doubleOrder(env *Env, next Handler) Handler {
 	}
 }
 
-// lose hides the orders that it picks as they are placed.
-func lose(pick func(c *Call) bool) Handler {
-	var lost Table[int32, bool]
+// loseOrders hides the orders that it picks as they are placed.
+func loseOrders(pick func(c *Call) bool) Handler {
+	var lost SyncMap[int32, bool]
 	return func(c *Call) {
-		if c.Did(wire.Order) && pick(c) {
+		if c.SucceededAt(wire.Order) && pick(c) {
 			lost.Set(c.User, true)
 		}
 		hideOrders(c, lost.Get)
@@ -75,14 +75,14 @@ func lose(pick func(c *Call) bool) Handler {
 }
 
 func lostRarely(*Env) Handler {
-	due := rareOrder()
-	return lose(func(*Call) bool { return due() })
+	due := rareOrderTrigger()
+	return loseOrders(func(*Call) bool { return due() })
 }
 
 func lostInBurst(*Env) Handler {
 	const capacity, wait = 64, 10 * RoundTrip
 	var queued atomic.Int64
-	return lose(func(*Call) bool {
+	return loseOrders(func(*Call) bool {
 		defer queued.Add(-1)
 		if queued.Add(1) > capacity {
 			return true
@@ -93,23 +93,23 @@ func lostInBurst(*Env) Handler {
 }
 
 func lostOnOneNode(env *Env) Handler {
-	return lose(func(c *Call) bool { return c.Node == OddNode && env.UnderLoad() })
+	return loseOrders(func(c *Call) bool { return c.Node == FaultyNode && env.UnderLoad() })
 }
 
 func phantomOrder(*Env) Handler {
-	due := rareOrder()
+	due := rareOrderTrigger()
 	return func(c *Call) {
-		if c.Did(wire.Order) && due() {
+		if c.SucceededAt(wire.Order) && due() {
 			c.Refuse(wire.OrderOutOfLimit)
 		}
 	}
 }
 
 func wrongTotal(*Env) Handler {
-	due := rareOrder()
-	var wrong Table[int32, bool]
+	due := rareOrderTrigger()
+	var wrong SyncMap[int32, bool]
 	return func(c *Call) {
-		if c.Did(wire.Order) && due() {
+		if c.SucceededAt(wire.Order) && due() {
 			wrong.Set(c.User, true)
 		}
 		RewriteOrders(c, func(order *ListedOrder) {
@@ -121,7 +121,7 @@ func wrongTotal(*Env) Handler {
 }
 
 func counterIDs(*Env) Handler {
-	var counters Table[int, int]
+	var counters SyncMap[int, int]
 	return renameOrders(func(c *Call, _ string) string {
 		return strconv.Itoa(counters.Update(c.Node, func(n int) int { return n + 1 }))
 	})
@@ -130,9 +130,9 @@ func counterIDs(*Env) Handler {
 func brokenList(*Env) Handler {
 	var orders atomic.Int64
 	return func(c *Call) {
-		if c.Did(wire.Order) {
+		if c.SucceededAt(wire.Order) {
 			orders.Add(1)
-		} else if c.Did(wire.Admin) && orders.Load() >= 500 {
+		} else if c.SucceededAt(wire.Admin) && orders.Load() >= 500 {
 			c.Fail(http.StatusInternalServerError)
 		}
 	}
@@ -160,30 +160,30 @@ func crashOnEmptyOrder(env *Env) Handler {
 }
 
 func crashInRush(env *Env) Handler {
-	due := rareOrder()
+	due := rareOrderTrigger()
 	return func(c *Call) {
-		if c.Did(wire.Order) && due() {
+		if c.SucceededAt(wire.Order) && due() {
 			c.HangUp = true
 			env.Crash()
 		}
 	}
 }
 
-// Hostile is text that must stay text in a page, a terminal, a shell, a table or a spreadsheet.
-const Hostile = "=1+1</script><img src=x onerror=alert(1)>]]>\x1b[2J\r\n::error::x|`id`$(id)'\"\\\u202e\x00"
+// HostileText is text that must stay text in a page, a terminal, a shell, a table or a spreadsheet.
+const HostileText = "=1+1</script><img src=x onerror=alert(1)>]]>\x1b[2J\r\n::error::x|`id`$(id)'\"\\\u202e\x00"
 
 func hostileText(*Env) Handler {
-	rename := renameOrders(func(_ *Call, id string) string { return Hostile + id[:min(2, len(id))] })
+	rename := renameOrders(func(_ *Call, id string) string { return HostileText + id[:min(2, len(id))] })
 	return func(c *Call) {
 		rename(c)
 		if c.Refusal != 0 {
-			Rewrite(c, func(body *map[string]string) { (*body)["message"] = Hostile })
+			Rewrite(c, func(body *map[string]string) { (*body)["message"] = HostileText })
 		}
 	}
 }
 
-// rareOrder is Every(Rarely), but first true at the 300th order, so that a small sale sees it too.
-func rareOrder() func() bool {
+// rareOrderTrigger is Every(Rarely), but first true at the 300th order, so that a small sale sees it too.
+func rareOrderTrigger() func() bool {
 	var orders atomic.Int64
-	return func() bool { return orders.Add(1)%Rarely == 300 }
+	return func() bool { return orders.Add(1)%rarePeriod == 300 }
 }

@@ -11,26 +11,26 @@ import (
 
 // tokenFaults are the faults of any sale's logins and access checks.
 var tokenFaults = []Mode{
-	{Name: "open-list", Rule: "access", Wrap: asAdmin(listForAnyUser),
-		About: "shows all orders to any user"},
-	{Name: "unchecked-token", Rule: "access", Wrap: asAdmin(browseOnOneNode),
-		About: "the first node lists the goods without checking the token"},
+	{Name: "open-list", Rule: "access", Wrap: runAsAdmin(listForAnyUser),
+		Description: "shows all orders to any user"},
+	{Name: "unchecked-token", Rule: "access", Wrap: runAsAdmin(browseOnOneNode),
+		Description: "the first node lists the goods without checking the token"},
 	{Name: "unchecked-under-load", Rule: "access", Wrap: uncheckedUnderLoad,
-		About: "drops its token and owner checks under load"},
+		Description: "drops its token and owner checks under load"},
 	{Name: "forgotten-token", Rule: "false-refusal", Wrap: forgottenToken,
-		About: "under load, refuses a valid token once in 200 requests"},
-	{Name: "shared-token", Rule: "duplicate-id", Wrap: After(sharedToken),
-		About: "gives one login in 1,500 the token of the login before"},
-	{Name: "garbled-login", Rule: "api", Wrap: After(garbledLogin),
-		About: "answers one login in 1,500 with the wrong user_id"},
+		Description: "under load, refuses a valid token once in 200 requests"},
+	{Name: "shared-token", Rule: "duplicate-id", Wrap: OnReplyWith(sharedToken),
+		Description: "gives one login in 1,500 the token of the login before"},
+	{Name: "garbled-login", Rule: "api", Wrap: OnReplyWith(garbledLogin),
+		Description: "answers one login in 1,500 with the wrong user_id"},
 	{Name: "short-token", Rule: "weak-token", Wrap: shortToken,
-		About: "gives the administrator a token of two characters"},
+		Description: "gives the administrator a token of two characters"},
 	{Name: "counter-token", Rule: "weak-token", Wrap: counterToken,
-		About: "makes tokens from a counter"},
+		Description: "makes tokens from a counter"},
 }
 
-// asAdmin runs the calls that it picks with the administrator's token.
-func asAdmin(pick func(env *Env, c *Call) bool) func(*Env, Handler) Handler {
+// runAsAdmin runs the calls that it picks with the administrator's token.
+func runAsAdmin(pick func(env *Env, c *Call) bool) func(*Env, Handler) Handler {
 	return func(env *Env, next Handler) Handler {
 		return func(c *Call) {
 			if pick(env, c) {
@@ -44,11 +44,11 @@ func asAdmin(pick func(env *Env, c *Call) bool) func(*Env, Handler) Handler {
 func listForAnyUser(env *Env, c *Call) bool { return c.Step == wire.Admin && env.UserOf(c.Token) != 0 }
 
 func browseOnOneNode(_ *Env, c *Call) bool {
-	return c.Node == OddNode && (c.Step == wire.Foods || c.Step == wire.Areas)
+	return c.Node == FaultyNode && (c.Step == wire.Foods || c.Step == wire.Areas)
 }
 
 func uncheckedUnderLoad(env *Env, next Handler) Handler {
-	next = asAdmin(func(env *Env, c *Call) bool { return env.UnderLoad() && env.UserOf(c.Token) == 0 })(env, next)
+	next = runAsAdmin(func(env *Env, c *Call) bool { return env.UnderLoad() && env.UserOf(c.Token) == 0 })(env, next)
 	return func(c *Call) {
 		next(c)
 		stranger := c.Refusal == wire.NotYourCart || c.Refusal == wire.NotYourHold
@@ -59,7 +59,7 @@ func uncheckedUnderLoad(env *Env, next Handler) Handler {
 }
 
 func forgottenToken(env *Env, next Handler) Handler {
-	due := Every(200)
+	due := EveryNth(200)
 	return func(c *Call) {
 		if c.Step != wire.Login && c.Step != wire.Admin && env.UnderLoad() && due() {
 			c.Token = nil
@@ -71,14 +71,14 @@ func forgottenToken(env *Env, next Handler) Handler {
 // onLogin lets change see each successful login.
 func onLogin(change func(reply *loginReply)) Handler {
 	return func(c *Call) {
-		if c.Did(wire.Login) {
+		if c.SucceededAt(wire.Login) {
 			Rewrite(c, change)
 		}
 	}
 }
 
 func sharedToken(*Env) Handler {
-	due := Every(Rarely)
+	due := EveryNth(rarePeriod)
 	var last atomic.Pointer[string]
 	return onLogin(func(reply *loginReply) {
 		if before := last.Swap(new(reply.Token)); due() {
@@ -88,7 +88,7 @@ func sharedToken(*Env) Handler {
 }
 
 func garbledLogin(*Env) Handler {
-	due := Every(Rarely)
+	due := EveryNth(rarePeriod)
 	return onLogin(func(reply *loginReply) {
 		if due() {
 			reply.UserID++
@@ -98,7 +98,7 @@ func garbledLogin(*Env) Handler {
 
 // renameTokens hands out the tokens that name returns, and honours them.
 func renameTokens(next Handler, name func(reply *loginReply) string) Handler {
-	var signed Table[string, string]
+	var signed SyncMap[string, string]
 	rename := onLogin(func(reply *loginReply) {
 		token := name(reply)
 		signed.Set(token, reply.Token)

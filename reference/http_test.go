@@ -68,7 +68,7 @@ func httpCases(token string) []httpCase {
 }
 
 func TestHTTPConformance(t *testing.T) {
-	onBothFronts(t, func(t *testing.T, first net.Conn, token string) {
+	onBothTransports(t, func(t *testing.T, first net.Conn, token string) {
 		for _, c := range httpCases(token) {
 			t.Run(c.name, func(t *testing.T) { c.check(t, dial(t, first.RemoteAddr().String())) })
 		}
@@ -109,9 +109,9 @@ func TestSlowAdminListDelaysNoOtherConnection(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // one event loop, which both connections share
 	var token string
 	started, finish := make(chan struct{}), make(chan struct{})
-	sale := Sale{Build: func(_ context.Context, env *Env) (*Shop, error) {
+	sale := Scenario{Build: func(_ context.Context, env *Env) (*Shop, error) {
 		token = string(env.AppendToken(nil, 1))
-		return &Shop{Prompt: true, Orders: func(*Call, int32) error { close(started); <-finish; return nil }}, nil
+		return &Shop{NonBlocking: true, AppendOrders: func(*Call, int32) error { close(started); <-finish; return nil }}, nil
 	}}
 	cluster, err := sale.Start(t.Context(), Options{Data: dataset.Generate(dataset.Spec{Users: 1})}, 1)
 	if err != nil {

@@ -53,7 +53,7 @@ type Cluster struct {
 
 // Start opens the sale and serves it on as many loopback ports as there are nodes. The context
 // bounds only the opening.
-func (s *Sale) Start(ctx context.Context, opts Options, nodes int) (*Cluster, error) {
+func (s *Scenario) Start(ctx context.Context, opts Options, nodes int) (*Cluster, error) {
 	listeners, err := Listen(ctx, slices.Repeat([]string{"127.0.0.1:0"}, nodes)...)
 	if err != nil {
 		return nil, err

@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	turnSize = 256                    // the most events, and so the most jobs, in one turn
-	tick     = 100 * time.Millisecond // how soon an idle loop notices a shutdown
+	maxEvents   = 256                    // the most events, and so the most jobs, in one turn
+	pollTimeout = 100 * time.Millisecond // how soon an idle loop notices a shutdown
 	// Being woken for each request costs more than serving it. So with many connections open, turns
 	// start no closer together than gather.
-	manyConns = 100
-	gather    = 250 * time.Microsecond
+	manyConns       = 100
+	minPollInterval = 250 * time.Microsecond
 )
 
 // serveLoops is the fast front: an epoll loop for each core. A request costs one read and one
@@ -46,7 +46,7 @@ func (s *Server) serveLoops(ctx context.Context, listener net.Listener, node int
 		})
 	}
 	for range runtime.GOMAXPROCS(0) {
-		l := &loop{server: s, node: node, listener: fd, conns: map[int32]*conn{}, serveOffLoop: serveOffLoop}
+		l := &loop{server: s, node: node, listener: fd, conns: map[int32]*conn{}, serveOnGoroutine: serveOffLoop}
 		group.Go(func() error { return l.run(ctx) })
 	}
 	return group.Wait()
@@ -69,19 +69,19 @@ func duplicate(socket syscall.Conn) (fd int, err error) {
 // loop serves the connections that it accepted, in turns. A turn gives each ready connection to a
 // worker, sends the jobs on which workers paused as one batch, and lets those workers finish.
 type loop struct {
-	server   *Server
-	node     int
-	listener int
-	epoll    int
-	conns    map[int32]*conn
-	now      time.Time // when the turn began
-	handled  int       // events in that turn
-	batch    batch
-	free     []*worker
-	paused   []*worker
-	events   [turnSize]unix.EpollEvent
+	server     *Server
+	node       int
+	listener   int
+	epoll      int
+	conns      map[int32]*conn
+	now        time.Time // when the turn began
+	lastEvents int       // events in that turn
+	batch      batch
+	free       []*coroutine
+	paused     []*coroutine
+	events     [maxEvents]unix.EpollEvent
 
-	serveOffLoop func(net.Conn, inbox) // starts a goroutine of the portable front
+	serveOnGoroutine func(net.Conn, inbox) // starts a goroutine of the portable front
 }
 
 func (l *loop) run(ctx context.Context) (err error) {
@@ -93,14 +93,14 @@ func (l *loop) run(ctx context.Context) (err error) {
 		return fmt.Errorf("cannot watch the listener: %w", err)
 	}
 	for swept := time.Now(); ctx.Err() == nil && err == nil; {
-		err = l.turn()
-		if l.now.Sub(swept) > l.server.idle/2 {
+		err = l.poll()
+		if l.now.Sub(swept) > l.server.idleTimeout/2 {
 			swept = l.now
-			l.dropIf(func(c *conn) bool { return l.now.Sub(c.active) > l.server.idle })
+			l.dropIf(func(c *conn) bool { return l.now.Sub(c.lastActive) > l.server.idleTimeout })
 		}
 	}
 	_ = l.watch(unix.EPOLL_CTL_DEL, l.listener, 0)
-	for deadline := l.now.Add(drainTime); err == nil && l.now.Before(deadline); err = l.turn() {
+	for deadline := l.now.Add(drainTimeout); err == nil && l.now.Before(deadline); err = l.poll() {
 		if l.dropIf(func(c *conn) bool { return len(c.unsent) == 0 }); len(l.conns) == 0 {
 			break
 		}
@@ -108,23 +108,23 @@ func (l *loop) run(ctx context.Context) (err error) {
 	return err
 }
 
-func (l *loop) turn() error {
-	if l.handled > 0 && l.handled < turnSize && len(l.conns) >= manyConns {
-		if rest := gather - time.Since(l.now); rest > 0 {
+func (l *loop) poll() error {
+	if l.lastEvents > 0 && l.lastEvents < maxEvents && len(l.conns) >= manyConns {
+		if rest := minPollInterval - time.Since(l.now); rest > 0 {
 			pause := unix.NsecToTimespec(int64(rest))
 			_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&pause)), 0, 0) // waking early is harmless
 		}
 	}
-	n, err := unix.EpollWait(l.epoll, l.events[:], int(tick.Milliseconds()))
+	n, err := unix.EpollWait(l.epoll, l.events[:], int(pollTimeout.Milliseconds()))
 	if err != nil && !errors.Is(err, unix.EINTR) {
 		return fmt.Errorf("the event loop failed: %w", err)
 	}
-	l.now, l.handled = time.Now(), n
+	l.now, l.lastEvents = time.Now(), n
 	for _, event := range l.events[:max(n, 0)] {
 		if int(event.Fd) == l.listener {
 			l.accept()
 		} else if c := l.conns[event.Fd]; c != nil {
-			l.resume(l.hire(c))
+			l.resume(l.coroutineFor(c))
 		}
 	}
 	for len(l.paused) > 0 { // a pipelined request pauses its worker again
@@ -139,17 +139,17 @@ func (l *loop) turn() error {
 }
 
 func (l *loop) accept() {
-	for range turnSize {
+	for range maxEvents {
 		// unix.Accept4 would allocate the peer's address.
 		fd, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(l.listener), 0, 0,
 			unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
 		if errno == unix.EMFILE || errno == unix.ENFILE {
-			time.Sleep(acceptPause)
+			time.Sleep(acceptRetryDelay)
 		}
 		if errno != 0 {
 			return
 		}
-		c := &conn{fd: int(fd), active: l.now}
+		c := &conn{fd: int(fd), lastActive: l.now}
 		l.conns[int32(fd)] = c
 		if l.watch(unix.EPOLL_CTL_ADD, c.fd, unix.EPOLLIN) != nil {
 			l.drop(c)
@@ -161,16 +161,16 @@ func (l *loop) watch(op, fd int, events uint32) error {
 	return unix.EpollCtl(l.epoll, op, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
 }
 
-func (l *loop) hire(c *conn) *worker {
+func (l *loop) coroutineFor(c *conn) *coroutine {
 	if len(l.free) == 0 {
-		l.free = append(l.free, newWorker(l))
+		l.free = append(l.free, newCoroutine(l))
 	}
 	w := l.free[len(l.free)-1]
 	l.free, w.conn = l.free[:len(l.free)-1], c
 	return w
 }
 
-func (l *loop) resume(w *worker) {
+func (l *loop) resume(w *coroutine) {
 	if w.next(); w.conn == nil {
 		l.free = append(l.free, w)
 	} else {
@@ -196,7 +196,7 @@ func (l *loop) handOff(c *conn) {
 	}
 	in := c.in
 	in.data = bytes.Clone(in.data) // it may be in a worker's buffer
-	l.serveOffLoop(moved, in)
+	l.serveOnGoroutine(moved, in)
 }
 
 func (l *loop) drop(c *conn) {

@@ -8,11 +8,11 @@ import (
 
 // Mode is a fault, or a lawful but awkward habit. It wraps the server from outside.
 type Mode struct {
-	Name   string
-	About  string
-	Rule   string // the rule that must catch it; empty for a lawful mode
-	Nodes  bool   // shows only on several nodes
-	Strict bool   // only --strict sees it
+	Name        string
+	Description string
+	Rule        string // the rule that must catch it; empty for a lawful mode
+	NeedsNodes  bool   // shows only on several nodes
+	NeedsStrict bool   // only --strict sees it
 	// Wrap wraps the handler. It is nil in a mode that wraps only the store.
 	Wrap func(env *Env, next Handler) Handler
 }
@@ -35,7 +35,7 @@ func ModesOf[S any](modes []StoreMode[S]) []Mode {
 // WrapStore wraps the store in those of the modes that are on.
 func WrapStore[S any](env *Env, store S, modes []StoreMode[S]) S {
 	for _, m := range modes {
-		if m.Store != nil && env.Has(m.Name) {
+		if m.Store != nil && env.Enabled(m.Name) {
 			store = m.Store(env, store)
 		}
 	}
@@ -48,23 +48,23 @@ const (
 	RoundTrip = 5 * time.Millisecond
 	// Lag is how far the lagging modes are behind.
 	Lag = time.Second
-	// Rarely is the period, in orders, of the faults that fire once in thousands.
-	Rarely = 1500
-	// OddNode is the node that misbehaves in the faults of one node.
-	OddNode = 0
+	// rarePeriod is the period, in orders, of the faults that fire once in thousands.
+	rarePeriod = 1500
+	// FaultyNode is the node that misbehaves in the faults of one node.
+	FaultyNode = 0
 
-	crowd = 50
+	loadThreshold = 50
 )
 
-// Every returns a function that reports true on every nth call, from any goroutine.
-func Every(n int64) func() bool {
+// EveryNth returns a function that reports true on every nth call, from any goroutine.
+func EveryNth(n int64) func() bool {
 	var calls atomic.Int64
 	return func() bool { return calls.Add(1)%n == 0 }
 }
 
 // UnderLoad reports whether the server has more open connections than checks made one at a time
 // would need.
-func (e *Env) UnderLoad() bool { return e.server.open.Load() >= crowd }
+func (e *Env) UnderLoad() bool { return e.server.openConns.Load() >= loadThreshold }
 
 // Crash stops every node of the server, as if its process had exited.
 func (e *Env) Crash() { e.server.stop(ErrCrashed) }
@@ -72,16 +72,16 @@ func (e *Env) Crash() { e.server.stop(ErrCrashed) }
 // Describe returns About, with what it takes to see the fault.
 func (m Mode) Describe() string {
 	switch {
-	case m.Nodes:
-		return m.About + " (needs several nodes)"
-	case m.Strict:
-		return m.About + " (needs --strict)"
+	case m.NeedsNodes:
+		return m.Description + " (needs several nodes)"
+	case m.NeedsStrict:
+		return m.Description + " (needs --strict)"
 	}
-	return m.About
+	return m.Description
 }
 
-// After returns a Mode.Wrap that may change each reply. It calls start once for each server.
-func After(start func(env *Env) Handler) func(*Env, Handler) Handler {
+// OnReplyWith returns a Mode.Wrap that may change each reply. It calls start once for each server.
+func OnReplyWith(start func(env *Env) Handler) func(*Env, Handler) Handler {
 	return func(env *Env, next Handler) Handler {
 		change := start(env)
 		return func(c *Call) {
@@ -91,29 +91,29 @@ func After(start func(env *Env) Handler) func(*Env, Handler) Handler {
 	}
 }
 
-// Always is After for a change that keeps no state.
-func Always(change Handler) func(*Env, Handler) Handler {
-	return After(func(*Env) Handler { return change })
+// OnReply is After for a change that keeps no state.
+func OnReply(change Handler) func(*Env, Handler) Handler {
+	return OnReplyWith(func(*Env) Handler { return change })
 }
 
-// Table is a map that any goroutine may use. Its zero value is empty.
-type Table[K comparable, V any] struct {
+// SyncMap is a map that any goroutine may use. Its zero value is empty.
+type SyncMap[K comparable, V any] struct {
 	mu     sync.Mutex
 	values map[K]V
 }
 
 // Get returns the value of a key, or zero.
-func (t *Table[K, V]) Get(key K) V {
+func (t *SyncMap[K, V]) Get(key K) V {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.values[key]
 }
 
 // Set sets the value of a key.
-func (t *Table[K, V]) Set(key K, value V) { t.Update(key, func(V) V { return value }) }
+func (t *SyncMap[K, V]) Set(key K, value V) { t.Update(key, func(V) V { return value }) }
 
 // Update replaces the value of a key in one step, and returns the new one.
-func (t *Table[K, V]) Update(key K, change func(V) V) V {
+func (t *SyncMap[K, V]) Update(key K, change func(V) V) V {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.values == nil {

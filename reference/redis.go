@@ -14,8 +14,8 @@ import (
 const (
 	// StoreTimeout is how long a request waits for a store before it gets 503.
 	StoreTimeout = 2 * time.Second
-	// redisPatience is how long a starting node waits for Redis, which may be starting too.
-	redisPatience = 10 * time.Second
+	// redisStartupTimeout is how long a starting node waits for Redis, which may be starting too.
+	redisStartupTimeout = 10 * time.Second
 )
 
 // DialRedis connects to a redis:// URL. The client reconnects by itself, and never sends a command
@@ -38,7 +38,7 @@ func DialRedisTimeout(ctx context.Context, url string, timeout time.Duration) (r
 	// A client for slow commands is mostly idle, and only in pipelining mode does it notice at once
 	// that Redis has closed the connection.
 	option.AlwaysPipelining = timeout > StoreTimeout
-	for deadline := time.Now().Add(redisPatience); ; {
+	for deadline := time.Now().Add(redisStartupTimeout); ; {
 		client, err := rueidis.NewClient(option)
 		if err == nil {
 			return client, nil

@@ -20,7 +20,7 @@ func (x *exchange) render() {
 	out = append(strconv.AppendInt(out, int64(c.Status), 10), ' ')
 	out = append(out, http.StatusText(c.Status)...)
 	out = append(append(out, "\r\nDate: "...), x.date.now()...)
-	if x.last {
+	if x.closeAfter {
 		out = append(out, "\r\nConnection: close"...)
 	}
 	switch c.Status {
@@ -33,13 +33,13 @@ func (x *exchange) render() {
 		out = append(append(out, "\r\nAllow: "...), x.allow...)
 	}
 	out = append(append(out, "\r\nContent-Type: "...), c.ContentType...)
-	if c.Chunked && !x.head && x.request.Header.IsHTTP11() {
+	if c.Chunked && !x.isHead && x.request.Header.IsHTTP11() {
 		x.out = appendChunks(append(out, "\r\nTransfer-Encoding: chunked\r\n\r\n"...), c.Reply)
 		return
 	}
 	out = strconv.AppendInt(append(out, "\r\nContent-Length: "...), int64(len(c.Reply)), 10)
 	x.out = append(out, "\r\n\r\n"...)
-	if !x.head {
+	if !x.isHead {
 		x.out = append(x.out, c.Reply...)
 	}
 }

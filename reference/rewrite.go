@@ -27,8 +27,8 @@ type orderReply struct {
 	ID string `json:"id"`
 }
 
-// Did reports whether the call was this step, and succeeded.
-func (c *Call) Did(step wire.Step) bool { return c.Step == step && c.Succeeded() }
+// SucceededAt reports whether the call was this step, and succeeded.
+func (c *Call) SucceededAt(step wire.Step) bool { return c.Step == step && c.Succeeded() }
 
 // Rewrite lets a mode change a JSON reply. It leaves alone one that is not a T, as another mode
 // may have made it.
@@ -48,7 +48,7 @@ func Rewrite[T any](c *Call, change func(reply *T)) {
 
 // RewriteOrders lets a mode change each order, if the reply is an order list.
 func RewriteOrders(c *Call, change func(order *ListedOrder)) {
-	if c.Did(wire.Orders) || c.Did(wire.Admin) {
+	if c.SucceededAt(wire.Orders) || c.SucceededAt(wire.Admin) {
 		Rewrite(c, func(orders *[]ListedOrder) {
 			for i := range *orders {
 				change(&(*orders)[i])
@@ -59,7 +59,7 @@ func RewriteOrders(c *Call, change func(order *ListedOrder)) {
 
 // hideOrders takes some users' orders out of the reply, if it is the administrator's list.
 func hideOrders(c *Call, hidden func(user int32) bool) {
-	if c.Did(wire.Admin) {
+	if c.SucceededAt(wire.Admin) {
 		Rewrite(c, func(orders *[]ListedOrder) {
 			*orders = slices.DeleteFunc(*orders, func(o ListedOrder) bool { return hidden(o.UserID) })
 		})
@@ -68,7 +68,7 @@ func hideOrders(c *Call, hidden func(user int32) bool) {
 
 // renameOrders gives each order the id that name returns when the order is first seen.
 func renameOrders(name func(c *Call, id string) string) Handler {
-	var names Table[string, string]
+	var names SyncMap[string, string]
 	return func(c *Call) {
 		rename := func(id *string) {
 			*id = names.Update(*id, func(known string) string {
@@ -78,7 +78,7 @@ func renameOrders(name func(c *Call, id string) string) Handler {
 				return name(c, *id)
 			})
 		}
-		if c.Did(wire.Order) {
+		if c.SucceededAt(wire.Order) {
 			Rewrite(c, func(reply *orderReply) { rename(&reply.ID) })
 		}
 		RewriteOrders(c, func(order *ListedOrder) { rename(&order.ID) })

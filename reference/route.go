@@ -19,7 +19,7 @@ var standardMethods = []string{
 func (x *exchange) route(steps []wire.Step) bool {
 	c, header := &x.call, &x.request.Header
 	method := header.Method()
-	if x.head {
+	if x.isHead {
 		method = []byte(http.MethodGet)
 	}
 	var found bool

@@ -36,11 +36,11 @@ const (
 	DefaultHold   = 2 * time.Second
 )
 
-// Sale is a kind of sale.
-type Sale struct {
+// Scenario is a kind of sale.
+type Scenario struct {
 	Name string
-	// Own lists the modes that only this sale has.
-	Own []Mode
+	// OwnModes lists the modes that only this sale has.
+	OwnModes []Mode
 	// Build opens the store. It applies the modes that wrap the store, with WrapStore.
 	Build func(ctx context.Context, env *Env) (*Shop, error)
 }
@@ -50,18 +50,18 @@ type Sale struct {
 type Shop struct {
 	// Routes answers the sale's own steps, and wire.Order.
 	Routes map[wire.Step]func(c *Call) error
-	// Orders appends to c.Reply the orders of a user, or of Everyone, as JSON objects with commas
+	// AppendOrders appends to c.Reply the orders of a user, or of Everyone, as JSON objects with commas
 	// between them.
-	Orders func(c *Call, user int32) error
-	// Prompt promises that the functions wait only in Queue.Do, or rarely and for one round trip,
+	AppendOrders func(c *Call, user int32) error
+	// NonBlocking promises that the functions wait only in Queue.Do, or rarely and for one round trip,
 	// which lets an event loop call them. Orders for Everyone is exempt: no loop calls it.
-	Prompt bool
+	NonBlocking bool
 	// Close releases the store. It may be nil.
 	Close func()
 }
 
-// Everyone stands for all users in Shop.Orders.
-const Everyone = 0
+// AllUsers stands for all users in Shop.Orders.
+const AllUsers = 0
 
 // Env is what a shop and the modes are built from.
 type Env struct {
@@ -72,14 +72,14 @@ type Env struct {
 	server *Server
 }
 
-// Has reports whether the mode with this name is on.
-func (e *Env) Has(mode string) bool { return slices.Contains(e.Faults, mode) }
+// Enabled reports whether the mode with this name is on.
+func (e *Env) Enabled(mode string) bool { return slices.Contains(e.Faults, mode) }
 
 // Modes lists the faults and lawful modes of the sale.
-func (s *Sale) Modes() []Mode { return slices.Concat(s.Own, orderFaults, tokenFaults, habits) }
+func (s *Scenario) Modes() []Mode { return slices.Concat(s.OwnModes, orderFaults, tokenFaults, quirks) }
 
 // Open connects to the store and returns a server that is ready to serve. The caller closes it.
-func (s *Sale) Open(ctx context.Context, opts Options) (*Server, error) {
+func (s *Scenario) Open(ctx context.Context, opts Options) (*Server, error) {
 	modes, err := s.pick(opts.Faults)
 	if err != nil {
 		return nil, err
@@ -91,8 +91,8 @@ func (s *Sale) Open(ctx context.Context, opts Options) (*Server, error) {
 		return nil, err
 	}
 	server.shop = shop
-	server.prompt = shop.Prompt && len(modes) == 0
-	desk := newDesk(env, shop)
+	server.useEventLoops = shop.NonBlocking && len(modes) == 0
+	desk := newRouter(env, shop)
 	server.handle, server.steps = desk.handle, desk.steps()
 	for _, mode := range modes {
 		if mode.Wrap != nil {
@@ -102,7 +102,7 @@ func (s *Sale) Open(ctx context.Context, opts Options) (*Server, error) {
 	return server, nil
 }
 
-func (s *Sale) pick(names []string) ([]Mode, error) {
+func (s *Scenario) pick(names []string) ([]Mode, error) {
 	all := s.Modes()
 	for _, name := range names {
 		if !slices.ContainsFunc(all, func(m Mode) bool { return m.Name == name }) {

@@ -15,25 +15,25 @@ import (
 var ErrCrashed = errors.New("a fault stopped the server")
 
 const (
-	defaultIdle = 2 * time.Minute  // a connection that is silent or stuck this long is closed
-	drainTime   = 2 * time.Second  // how long a shutdown waits for replies under way
-	lingerTime  = 10 * time.Second // how long a closing connection waits for the client to stop sending
+	defaultIdleTimeout = 2 * time.Minute  // a connection that is silent or stuck this long is closed
+	drainTimeout       = 2 * time.Second  // how long a shutdown waits for replies under way
+	lingerTimeout      = 10 * time.Second // how long a closing connection waits for the client to stop sending
 )
 
 // Server is an open sale.
 type Server struct {
-	handle  Handler
-	steps   []wire.Step // the endpoints that handle serves
-	shop    *Shop
-	prompt  bool          // the handler may run on an event loop
-	idle    time.Duration // how long a connection may wait for its next request
-	open    atomic.Int64  // connections
-	stopped context.Context
-	stop    context.CancelCauseFunc
+	handle        Handler
+	steps         []wire.Step // the endpoints that handle serves
+	shop          *Shop
+	useEventLoops bool          // the handler may run on an event loop
+	idleTimeout   time.Duration // how long a connection may wait for its next request
+	openConns     atomic.Int64  // connections
+	stopped       context.Context
+	stop          context.CancelCauseFunc
 }
 
 func newServer() *Server {
-	s := &Server{idle: defaultIdle}
+	s := &Server{idleTimeout: defaultIdleTimeout}
 	s.stopped, s.stop = context.WithCancelCause(context.Background())
 	return s
 }
@@ -44,7 +44,7 @@ func (s *Server) Serve(ctx context.Context, listeners Listeners) error {
 	defer context.AfterFunc(ctx, func() { s.stop(nil) })()
 	group, running := errgroup.WithContext(s.stopped)
 	serve := s.serveConns
-	if s.prompt {
+	if s.useEventLoops {
 		serve = s.serveLoops
 	}
 	for node, listener := range listeners {

@@ -10,12 +10,12 @@ import (
 	"sync/atomic"
 )
 
-// Kind keeps the ids of one sort from passing as another.
-type Kind byte
+// IDKind keeps the ids of one sort from passing as another.
+type IDKind byte
 
 // The kinds of id.
 const (
-	TokenID Kind = iota + 1
+	TokenID IDKind = iota + 1
 	CartID
 	HoldID
 	OrderID
@@ -60,7 +60,7 @@ func (s *Signer) SetKey(key Key) {
 
 // Append appends an id of 32 hex digits. Equal arguments give equal ids. Bits of the serial number
 // above MaxSerial are dropped.
-func (s *Signer) Append(dst []byte, kind Kind, user int32, serial uint64) []byte {
+func (s *Signer) Append(dst []byte, kind IDKind, user int32, serial uint64) []byte {
 	b := blocks.Get().(*[aes.BlockSize]byte)
 	defer blocks.Put(b)
 	binary.BigEndian.PutUint64(b[:8], uint64(kind)<<32|uint64(uint32(user)))
@@ -69,8 +69,8 @@ func (s *Signer) Append(dst []byte, kind Kind, user int32, serial uint64) []byte
 	return hex.AppendEncode(dst, b[:])
 }
 
-// Open returns what an id of this kind carries, or false if Append did not make it.
-func (s *Signer) Open(id []byte, kind Kind) (user int32, serial uint64, ok bool) {
+// Parse returns what an id of this kind carries, or false if Append did not make it.
+func (s *Signer) Parse(id []byte, kind IDKind) (user int32, serial uint64, ok bool) {
 	if len(id) != hex.EncodedLen(aes.BlockSize) {
 		return 0, 0, false
 	}

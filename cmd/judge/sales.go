@@ -25,7 +25,7 @@ type sale struct {
 	name      string
 	buyers    scenario.NewSale
 	rules     *checker.Sale
-	reference *reference.Sale
+	reference *reference.Scenario
 	// steps are those of a buyer's journey.
 	steps []wire.Step
 	// passLine is the default gate on every step's p99, or zero.
@@ -38,9 +38,9 @@ type sale struct {
 
 // sales has the default first.
 var sales = []*sale{
-	{name: "food", buyers: foodbuyers.New, rules: foodrules.Sale, reference: foodserver.Sale,
+	{name: "food", buyers: foodbuyers.New, rules: foodrules.Sale, reference: foodserver.Scenario,
 		steps: []wire.Step{wire.Login, wire.Foods, wire.Cart, wire.Add, wire.Order}, small: dataset.Spec{Users: 4000, Foods: 20, Stock: 330}},
-	{name: "seat", buyers: seatbuyers.New, rules: seatrules.Sale, reference: seatserver.Sale, holds: true, passLine: 100 * time.Millisecond,
+	{name: "seat", buyers: seatbuyers.New, rules: seatrules.Sale, reference: seatserver.Scenario, holds: true, passLine: 100 * time.Millisecond,
 		steps: []wire.Step{wire.Login, wire.Areas, wire.Map, wire.Hold, wire.Release, wire.Order}, small: dataset.Spec{Users: 2000, Seats: 1000}},
 }
 

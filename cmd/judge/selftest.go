@@ -96,7 +96,7 @@ func chooseSpecimens(only string, names []string) (chosen []*specimen, err error
 }
 
 func (s *sale) owns(mode reference.Mode) bool {
-	return mode.Name == plainReference || slices.ContainsFunc(s.reference.Own, func(m reference.Mode) bool { return m.Name == mode.Name })
+	return mode.Name == plainReference || slices.ContainsFunc(s.reference.OwnModes, func(m reference.Mode) bool { return m.Name == mode.Name })
 }
 
 func examineAll(ctx context.Context, specimens []*specimen, runs int, seed uint64) error {
@@ -130,7 +130,7 @@ func judgeMode(ctx context.Context, s *sale, mode reference.Mode, seed uint64, a
 	small.Scenario, small.Seed = s.name, seed
 	config := scenario.Config{
 		Settings: history.Settings{Scenario: s.name, Seed: seed, Concurrency: 150, Timeout: 10 * time.Second,
-			Settle: 2 * reference.Lag, Hold: time.Second, KeepGoing: true, Strict: mode.Strict},
+			Settle: 2 * reference.Lag, Hold: time.Second, KeepGoing: true, Strict: mode.NeedsStrict},
 		Data: dataset.Generate(small), NewSale: s.buyers, Oracle: s.oracle, Version: version(),
 	}
 	options := reference.Options{Data: config.Data, Hold: config.Settings.Hold}

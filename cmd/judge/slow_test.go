@@ -150,7 +150,7 @@ func TestHoldsThatExpireOnASlowServerAreNoViolation(t *testing.T) {
 	t.Parallel()
 	_, result, err := judgeMode(t.Context(), sales[1], reference.Mode{Name: plainReference}, 1, func(c *scenario.Config) {
 		node, hold := &shop{url: c.Settings.Targets[0]}, c.Settings.Hold
-		var granted reference.Table[string, time.Time]
+		var granted reference.SyncMap[string, time.Time]
 		holdID := regexp.MustCompile(`"hold_id":"[^"]*"`)
 		node.behind(t, func(e *exchange) {
 			if since := granted.Get(string(holdID.Find(e.body))); !since.IsZero() && time.Since(since) > hold/3 {

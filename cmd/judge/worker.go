@@ -42,7 +42,7 @@ func workerFlags(fs *pflag.FlagSet) action {
 			return 0, err
 		}
 		logger := log.New(std.err, "judge worker: ", 0)
-		w.Say = func(line string) { logger.Print(line) }
+		w.Log = func(line string) { logger.Print(line) }
 		return exitPassed, w.Serve(ctx)
 	}
 }

@@ -21,7 +21,7 @@ const maxWorkers = 1000
 type fleetFlags struct {
 	fs      *pflag.FlagSet
 	options fleet.Options
-	fleet   *fleet.Fleet
+	fleet   *fleet.Coordinator
 	wait    time.Duration
 }
 
@@ -80,7 +80,7 @@ func (f *fleetFlags) open(ctx context.Context, progress io.Writer, config *scena
 		shown = secret
 	}
 	o := f.options
-	o.Version, o.Say = version(), func(line string) { fmt.Fprintln(progress, line) }
+	o.Version, o.Log = version(), func(line string) { fmt.Fprintln(progress, line) }
 	if o.Keys, err = fleet.NewKeys(secret); err != nil {
 		return err
 	}
@@ -95,8 +95,8 @@ func (f *fleetFlags) open(ctx context.Context, progress io.Writer, config *scena
 	if !f.fs.Changed("nats") && !f.fs.Changed("nats-listen") {
 		fmt.Fprintln(progress, "Only this machine can reach that address; --nats-listen sets another.")
 	}
-	config.Crowd, f.wait = f.fleet.Crowd, config.Wait
-	return f.fleet.Gather(ctx)
+	config.Crowd, f.wait = f.fleet.SendLoad, config.Wait
+	return f.fleet.WaitForWorkers(ctx)
 }
 
 // enlist makes sure that the workers can take part in a run.
@@ -111,7 +111,7 @@ func (f *fleetFlags) enlist(ctx context.Context, run *scenario.Run) error {
 	if _, err := run.FindNodes(ready); err != nil {
 		return err
 	}
-	return f.fleet.Enlist(ctx, run, f.wait)
+	return f.fleet.PrepareRun(ctx, run, f.wait)
 }
 
 // close is for after open, whether or not that failed.

@@ -25,9 +25,9 @@ func TestASeedFileLogsInAndIsNotSent(t *testing.T) {
 	user := must(nkeys.CreateUser())
 	seed := seedOf(user)
 	s := startNATS(t, fmt.Sprintf("jetstream {}\nauthorization { users: [{nkey: %s}] }", must(user.PublicKey())))
-	wire := newCable(t, s.ClientURL())
+	wire := newProxy(t, s.ClientURL())
 	defer func() {
-		if wire.carried(seed) {
+		if wire.saw(seed) {
 			t.Error("the seed was sent")
 		}
 	}()
@@ -112,7 +112,7 @@ func TestTheDocumentedPermissionsSuffice(t *testing.T) {
 	coordinator, worker := startRestricted(t, documentedPermissions())
 	f := join(t, coordinator, worker)
 	wantPass(t, f)
-	wantLargeFile(t, f.shelf)
+	wantLargeFile(t, f.store)
 	if err := f.Close(); err != nil {
 		t.Error(err)
 	}
@@ -138,10 +138,10 @@ func TestADeniedSubjectIsNamedBeforeTheSale(t *testing.T) {
 			w := startWorker(t, worker, nil)
 			canJoin := denied.role == "coordinator" || strings.HasPrefix(denied.subject, "$")
 			if canJoin {
-				wantError(t, f.Enlist(t.Context(), newRun(t, f, "food"), ample), want)
+				wantError(t, f.PrepareRun(t.Context(), newRun(t, f, "food"), generousTimeout), want)
 			}
 			if denied.role == "worker" {
-				w.hear(t, want)
+				w.waitForLog(t, want)
 			}
 		})
 	}

@@ -29,7 +29,7 @@ const (
 // BenchmarkMergeAndCheck times what the coordinator does with a rush that is over: it takes every
 // worker's history from the object store, decrypts and merges it, and checks the whole against a list.
 func BenchmarkMergeAndCheck(b *testing.B) {
-	shelf := must(open(b, Options{}).link.makeShelf(b.Context(), ample, int64(*buyers)*bytesPerBuyer, nil))
+	shelf := must(open(b, Options{}).client.createStore(b.Context(), generousTimeout, int64(*buyers)*bytesPerBuyer, nil))
 	each := *buyers / simulatedWorkers
 	setup := scenario.Setup{Settings: history.Settings{Scenario: "food", Waive: racedRules, Targets: []string{"http://127.0.0.1"}}}
 	for id := range int32(simulatedFoods) {
@@ -39,7 +39,7 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
 		debug.FreeOSMemory()
-		stage := must(scenario.NewStage(setup, kinds["food"].buyers))
+		stage := must(scenario.NewStage(setup, testScenarios["food"].buyers))
 		list := history.List{Reads: []history.Op{{Start: time.Hour, End: time.Hour, Step: wire.Admin, Phase: history.Auditing, User: 1}},
 			Orders: make([]history.Order, 0, *buyers)}
 		var shares []*share
@@ -47,17 +47,17 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 			part, name := simulate(setup.Settings, int32(2+w*each), each, &list), fmt.Sprint(w)
 			pieces := must(shelf.put(b.Context(), objectName("history", name, 0), func(w io.Writer) error { return history.Write(w, part) }))
 			shares = append(shares, &share{member: &member{id: name, name: name},
-				outcome: status{Result: &result{Pieces: pieces, Ops: len(part.Ops), Clock: span{High: time.Millisecond}}}})
+				finalStatus: jobStatus{Result: &jobResult{Pieces: pieces, Ops: len(part.Ops), Clock: offsetRange{High: time.Millisecond}}}})
 		}
 		debug.FreeOSMemory()
 		b.StartTimer()
 
-		began := time.Now()
+		started := time.Now()
 		load := collect(b.Context(), shelf, stage, shares, 0)
-		merging += time.Since(began)
+		merging += time.Since(started)
 		h := stage.Recorder.Drain()
 		h.Rush, h.Data.Goods, h.Audits = load, setup.Goods, []history.Audit{{After: history.Rush, Lists: []history.List{list}}}
-		if r := checker.Check(h, kinds["food"].rules); r.Verdict != checker.Pass || len(r.Confirmed) != each*simulatedWorkers {
+		if r := checker.Check(h, testScenarios["food"].rules); r.Verdict != checker.Pass || len(r.Confirmed) != each*simulatedWorkers {
 			b.Fatalf("%s with %d orders: %+v %q", r.Verdict, len(r.Confirmed), r.Findings, r.Doubts)
 		}
 	}

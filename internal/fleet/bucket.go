@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// bucketTTL clears what a fleet leaves if all its processes are killed.
-	bucketTTL = 48 * time.Hour
+	// storeTTL clears what a fleet leaves if all its processes are killed.
+	storeTTL = 48 * time.Hour
 	// clusterReplicas is the fewest that keep a quorum when one node stops.
 	clusterReplicas = 3
 	// codeNotClustered is a single server's answer to a request for replicas.
@@ -45,14 +45,14 @@ func storageNeeded(run *scenario.Run, workers int) (int64, error) {
 	return size, nil
 }
 
-// makeShelf creates an empty object store with room for size bytes, replacing any earlier one.
+// createStore creates an empty object store with room for size bytes, replacing any earlier one.
 // It is replicated if it can be. If a cluster cannot replicate it, warn is told why.
-func (l *link) makeShelf(ctx context.Context, patience time.Duration, size int64, warn func(string)) (*shelf, error) {
-	s := &shelf{link: l, patience: patience}
+func (l *client) createStore(ctx context.Context, disconnectTimeout time.Duration, size int64, warn func(string)) (*objectStore, error) {
+	s := &objectStore{client: l, disconnectTimeout: disconnectTimeout}
 	if err := s.remove(ctx); err != nil {
 		return nil, err
 	}
-	account, err := l.account(ctx, patience)
+	account, err := l.account(ctx, disconnectTimeout)
 	if err != nil {
 		return nil, err
 	}
@@ -71,24 +71,24 @@ func (l *link) makeShelf(ctx context.Context, patience time.Duration, size int64
 }
 
 // create returns a permanentError if the account or the servers do not allow such a store.
-func (s *shelf) create(ctx context.Context, account *jetstream.AccountInfo, size int64, replicas int) error {
+func (s *objectStore) create(ctx context.Context, account *jetstream.AccountInfo, size int64, replicas int) error {
 	// A server counts every replica against an account's limit, unless the limit is for one tier.
 	tier, tiered := account.Tiers[fmt.Sprint("R", replicas)]
 	limit := tier.Limits.MaxStore
 	if !tiered {
 		tier, limit = account.Tier, account.Limits.MaxStore/int64(replicas)
 	}
-	config := jetstream.ObjectStoreConfig{Bucket: s.keys.name, TTL: bucketTTL, Replicas: replicas, MaxBytes: size,
+	config := jetstream.ObjectStoreConfig{Bucket: s.keys.name, TTL: storeTTL, Replicas: replicas, MaxBytes: size,
 		Description: "the users and histories of a judge run, encrypted"}
-	return s.persist(ctx, func(ctx context.Context) (err error) {
+	return s.withRetry(ctx, func(ctx context.Context) (err error) {
 		// MaxBytes makes the server check the size against its limits and other streams' reservations.
-		if s.store, err = s.jet.CreateOrUpdateObjectStore(ctx, config); err != nil {
+		if s.bucket, err = s.jetStream.CreateOrUpdateObjectStore(ctx, config); err != nil {
 			return permanentIfRejected(err)
 		}
 		// That check leaves out what streams with no reservation are using.
 		free := max(0, limit-int64(tier.Store)/int64(replicas))
 		if tier.Limits.MaxStore > 0 && free < size {
-			if err := s.jet.DeleteObjectStore(ctx, config.Bucket); err != nil {
+			if err := s.jetStream.DeleteObjectStore(ctx, config.Bucket); err != nil {
 				return err
 			}
 			return permanentError{fmt.Errorf("the account has only %s of storage free", humanize.IBytes(uint64(free)))}
@@ -99,15 +99,15 @@ func (s *shelf) create(ctx context.Context, account *jetstream.AccountInfo, size
 		// The size is an estimate, so let a history exceed it.
 		unlimited := config
 		unlimited.MaxBytes = 0
-		_, err = s.jet.UpdateObjectStore(ctx, unlimited)
+		_, err = s.jetStream.UpdateObjectStore(ctx, unlimited)
 		return err
 	})
 }
 
 // account returns the account's JetStream limits and usage.
-func (l *link) account(ctx context.Context, patience time.Duration) (info *jetstream.AccountInfo, err error) {
-	err = l.retry(ctx, patience, func(ctx context.Context) (err error) {
-		info, err = l.jet.AccountInfo(ctx)
+func (l *client) account(ctx context.Context, disconnectTimeout time.Duration) (info *jetstream.AccountInfo, err error) {
+	err = l.retry(ctx, disconnectTimeout, func(ctx context.Context) (err error) {
+		info, err = l.jetStream.AccountInfo(ctx)
 		if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 			return l.notFound("JetStream", err)
 		}
@@ -116,11 +116,11 @@ func (l *link) account(ctx context.Context, patience time.Duration) (info *jetst
 	return info, err
 }
 
-// findShelf opens the object store that the coordinator made.
-func (l *link) findShelf(ctx context.Context, patience time.Duration) (*shelf, error) {
-	s := &shelf{link: l, patience: patience}
-	return s, s.persist(ctx, func(ctx context.Context) (err error) {
-		s.store, err = l.jet.ObjectStore(ctx, l.keys.name)
+// openStore opens the object store that the coordinator made.
+func (l *client) openStore(ctx context.Context, disconnectTimeout time.Duration) (*objectStore, error) {
+	s := &objectStore{client: l, disconnectTimeout: disconnectTimeout}
+	return s, s.withRetry(ctx, func(ctx context.Context) (err error) {
+		s.bucket, err = l.jetStream.ObjectStore(ctx, l.keys.name)
 		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrBucketNotFound) {
 			return l.notFound("the coordinator's store", err)
 		}
@@ -129,25 +129,25 @@ func (l *link) findShelf(ctx context.Context, patience time.Duration) (*shelf, e
 }
 
 // notFound explains that JetStream or the store is missing from the domain in use.
-func (l *link) notFound(what string, err error) error {
-	if domain := l.jet.Options().Domain; domain != "" {
+func (l *client) notFound(what string, err error) error {
+	if domain := l.jetStream.Options().Domain; domain != "" {
 		return permanentError{fmt.Errorf("%s was not found in the domain %q (%w): check --nats-domain", what, domain, err)}
 	}
 	return permanentError{fmt.Errorf("%s was not found (%w): the account must have JetStream, "+
 		"and behind a leaf node --nats-domain must name its domain", what, err)}
 }
 
-// removeShelf deletes the object store, even if some other operation was denied.
-func (l *link) removeShelf(patience time.Duration) error {
+// removeStore deletes the object store, even if some other operation was denied.
+func (l *client) removeStore(disconnectTimeout time.Duration) error {
 	l.bulk.clearDenial()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), disconnectTimeout)
 	defer cancel()
-	return (&shelf{link: l, patience: patience}).remove(ctx)
+	return (&objectStore{client: l, disconnectTimeout: disconnectTimeout}).remove(ctx)
 }
 
-func (s *shelf) remove(ctx context.Context) error {
-	return s.persist(ctx, func(ctx context.Context) error {
-		if err := s.jet.DeleteObjectStore(ctx, s.keys.name); !errors.Is(err, jetstream.ErrBucketNotFound) {
+func (s *objectStore) remove(ctx context.Context) error {
+	return s.withRetry(ctx, func(ctx context.Context) error {
+		if err := s.jetStream.DeleteObjectStore(ctx, s.keys.name); !errors.Is(err, jetstream.ErrBucketNotFound) {
 			return permanentIfRejected(err)
 		}
 		return nil

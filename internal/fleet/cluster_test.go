@@ -37,7 +37,7 @@ func startNATS(t *testing.T, config string) *server.Server {
 	s := must(server.NewServer(o))
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
-	if !s.ReadyForConnections(ample) {
+	if !s.ReadyForConnections(generousTimeout) {
 		t.Fatal("NATS did not start")
 	}
 	return s
@@ -45,8 +45,8 @@ func startNATS(t *testing.T, config string) *server.Server {
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for began := time.Now(); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Since(began) > ample {
+	for started := time.Now(); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(started) > generousTimeout {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
@@ -70,7 +70,7 @@ func startCluster(t *testing.T, config string) (nodes []*server.Server) {
 }
 
 // wantPass makes a run, and checks that every buyer's requests came back.
-func wantPass(t *testing.T, f *Fleet) {
+func wantPass(t *testing.T, f *Coordinator) {
 	t.Helper()
 	run := newRun(t, f, "food")
 	h, result := rush(t, f, run, run.Plan(nil))
@@ -79,22 +79,22 @@ func wantPass(t *testing.T, f *Fleet) {
 }
 
 // join opens a fleet and starts its one worker.
-func join(t *testing.T, coordinator, worker Cluster) *Fleet {
+func join(t *testing.T, coordinator, worker Cluster) *Coordinator {
 	t.Helper()
 	f := open(t, Options{Workers: 1, Cluster: coordinator})
-	startWorker(t, worker, nil).hear(t, "joined")
+	startWorker(t, worker, nil).waitForLog(t, "joined")
 	return f
 }
 
 // wantLargeFile passes a file of several pieces through the store.
-func wantLargeFile(t *testing.T, s *shelf) {
+func wantLargeFile(t *testing.T, s *objectStore) {
 	t.Helper()
 	const size = 3 * pieceSize
 	pieces := must(s.put(t.Context(), "file", func(w io.Writer) error {
 		_, err := io.CopyN(w, rand.Reader, size)
 		return err
 	}))
-	if n, err := io.Copy(io.Discard, s.take(t.Context(), "file", pieces)); n != size || err != nil {
+	if n, err := io.Copy(io.Discard, s.consume(t.Context(), "file", pieces)); n != size || err != nil {
 		t.Errorf("%d bytes of %d came back: %v", n, size, err)
 	}
 }
@@ -113,7 +113,7 @@ func TestARunSurvivesTheLossOfOneNATSNode(t *testing.T) {
 		}
 		t.Error("the object store has no leader")
 	})
-	hire(t, f.URL, afterEach(func(*scenario.Buyer) { stopLeader() }))
+	joinWorker(t, f.URL, afterEach(func(*scenario.Buyer) { stopLeader() }))
 	wantPass(t, f)
 }
 
@@ -126,13 +126,13 @@ func TestAClusterWithRoomForOneReplicaWorksAndWarns(t *testing.T) {
 	t.Parallel()
 	url := startCluster(t, limitedAccount("max_file: 1MB"))[0].ClientURL()
 	said := make(chan string, 100)
-	f := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}, Say: func(line string) { said <- line }})
-	hire(t, url, nil)
+	f := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}, Log: func(line string) { said <- line }})
+	joinWorker(t, url, nil)
 	run := newRun(t, f, "food")
 	run.Settings.Hold = 0
 	_, result := rush(t, f, run, run.Plan(nil))
 	wantClean(t, result, checker.Pass)
-	(&hand{said: said}).hear(t, "has one replica")
+	(&testWorker{lines: said}).waitForLog(t, "has one replica")
 }
 
 func TestLimitsThatARunFitsInWork(t *testing.T) {
@@ -163,7 +163,7 @@ func TestTooLittleStorageIsRefusedBeforeTheSale(t *testing.T) {
 			t.Parallel()
 			cluster := Cluster{URL: startNATS(t, config).ClientURL()}
 			f := join(t, cluster, cluster)
-			wantError(t, f.Enlist(t.Context(), newRun(t, f, "food"), ample), "with 1.0 MiB of file storage")
+			wantError(t, f.PrepareRun(t.Context(), newRun(t, f, "food"), generousTimeout), "with 1.0 MiB of file storage")
 		})
 	}
 }
@@ -172,17 +172,17 @@ func TestStorageThatOtherStreamsUseIsNotCounted(t *testing.T) {
 	t.Parallel()
 	cluster := Cluster{URL: startNATS(t, "jetstream {}\n"+limitedAccount("max_file: 1500KB")).ClientURL()}
 	f := join(t, cluster, cluster)
-	other := must(f.link.jet.CreateObjectStore(t.Context(), jetstream.ObjectStoreConfig{Bucket: "other"}))
+	other := must(f.client.jetStream.CreateObjectStore(t.Context(), jetstream.ObjectStoreConfig{Bucket: "other"}))
 	must(other.PutBytes(t.Context(), "file", make([]byte, 1<<20)))
-	wantError(t, f.Enlist(t.Context(), newRun(t, f, "food"), ample), "KiB of storage free")
+	wantError(t, f.PrepareRun(t.Context(), newRun(t, f, "food"), generousTimeout), "KiB of storage free")
 }
 
 func TestAHistoryFitsInTheEstimate(t *testing.T) {
 	t.Parallel()
-	for name := range kinds {
+	for name := range testScenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			run := newRun(t, new(Fleet), name)
+			run := newRun(t, new(Coordinator), name)
 			must(run.Preflight(t.Context()))
 			must(run.Load(t.Context(), run.Plan(nil)))
 			var file strings.Builder
@@ -209,12 +209,12 @@ func TestWorkersBehindALeafNode(t *testing.T) {
 			leaf := startNATS(t, fmt.Sprintf("leafnodes { remotes: [{url: \"nats://127.0.0.1:%d\"}] }\n%s", port, config))
 			f := open(t, Options{Workers: 1, Cluster: Cluster{URL: hub.ClientURL()}})
 
-			noDomain := hire(t, leaf.ClientURL(), nil)
-			wantError(t, f.Enlist(t.Context(), newRun(t, f, "food"), ample), "--nats-domain")
+			noDomain := joinWorker(t, leaf.ClientURL(), nil)
+			wantError(t, f.PrepareRun(t.Context(), newRun(t, f, "food"), generousTimeout), "--nats-domain")
 			noDomain.stop()
-			f.await(t.Context(), func(present []*member) bool { return len(present) == 0 })
+			f.waitUntil(t.Context(), func(present []*member) bool { return len(present) == 0 })
 
-			startWorker(t, Cluster{URL: leaf.ClientURL(), Domain: "hub"}, nil).hear(t, "joined")
+			startWorker(t, Cluster{URL: leaf.ClientURL(), Domain: "hub"}, nil).waitForLog(t, "joined")
 			wantPass(t, f)
 		})
 	}
@@ -230,17 +230,17 @@ func TestAnUnknownDomainIsRefused(t *testing.T) {
 // Removing the stream's chunk subject for a moment gives the "no responders" of a leader election.
 func TestAFileStoredDuringAnElectionIsIntact(t *testing.T) {
 	t.Parallel()
-	l := open(t, Options{}).link
-	s := must(l.makeShelf(t.Context(), ample, 4*pieceSize, nil))
-	config := must(l.jet.Stream(t.Context(), "OBJ_"+keys().name)).CachedInfo().Config
+	l := open(t, Options{}).client
+	s := must(l.createStore(t.Context(), generousTimeout, 4*pieceSize, nil))
+	config := must(l.jetStream.Stream(t.Context(), "OBJ_"+keys().name)).CachedInfo().Config
 	noChunks := config
 	noChunks.Subjects = []string{"$O." + keys().name + ".M.>"}
-	must(l.jet.UpdateStream(t.Context(), noChunks))
+	must(l.jetStream.UpdateStream(t.Context(), noChunks))
 	var restoring sync.WaitGroup
 	defer restoring.Wait()
 	restoring.Go(func() {
 		time.Sleep(jetstream.DefaultPubRetryWait / 2)
-		must(l.jet.UpdateStream(t.Context(), config))
+		must(l.jetStream.UpdateStream(t.Context(), config))
 	})
 	wantLargeFile(t, s)
 }

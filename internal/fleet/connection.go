@@ -56,9 +56,9 @@ func (c *connection) try(ctx context.Context, timeout time.Duration, step func(c
 	return cmp.Or(c.denial(), err)
 }
 
-// leaveIfSilent reconnects, to another server if there is one, unless this one answers a ping soon.
-func (c *connection) leaveIfSilent() {
-	if errors.Is(c.FlushTimeout(firstTry), nats.ErrTimeout) {
+// reconnectIfSilent reconnects, to another server if there is one, unless this one answers a ping soon.
+func (c *connection) reconnectIfSilent() {
+	if errors.Is(c.FlushTimeout(minTimeout), nats.ErrTimeout) {
 		_ = c.ForceReconnect() // it fails only if the connection is closed, which the next try reports
 	}
 }

@@ -21,8 +21,8 @@ func credentialsOption(path string) (nats.Option, error) {
 		return nil, err
 	}
 	if jwt == "" {
-		public, err := key.PublicKey()
-		return nats.Nkey(public, key.Sign), err
+		displayURL, err := key.PublicKey()
+		return nats.Nkey(displayURL, key.Sign), err
 	}
 	// A JWT expires, so each connection reads the file again and picks up a renewed one.
 	readJWT := func() (string, error) {

@@ -28,10 +28,10 @@ import (
 
 const (
 	secret = "the-secret-of-these-tests"
-	// ample is longer than anything takes on a loaded machine.
-	ample = time.Minute
-	// refused starts the line that a test's worker says when Serve returns an error.
-	refused = "the worker exited: "
+	// generousTimeout is longer than anything takes on a loaded machine.
+	generousTimeout = time.Minute
+	// exitedPrefix starts the line that a test's worker says when Serve returns an error.
+	exitedPrefix = "the worker exited: "
 )
 
 // The tests mostly wait, so more run at once than there are cores.
@@ -40,16 +40,16 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-type kind struct {
+type testScenario struct {
 	buyers scenario.NewSale
 	rules  *checker.Sale
-	server *reference.Sale
+	server *reference.Scenario
 	spec   dataset.Spec
 }
 
-var kinds = map[string]kind{
-	"food": {foodbuyers.New, foodrules.Sale, foodserver.Sale, dataset.Spec{Scenario: "food", Users: 3000, Foods: 20, Stock: 250}},
-	"seat": {seatbuyers.New, seatrules.Sale, seatserver.Sale, dataset.Spec{Scenario: "seat", Users: 2000, Seats: 1000}},
+var testScenarios = map[string]testScenario{
+	"food": {foodbuyers.New, foodrules.Sale, foodserver.Scenario, dataset.Spec{Scenario: "food", Users: 3000, Foods: 20, Stock: 250}},
+	"seat": {seatbuyers.New, seatrules.Sale, seatserver.Scenario, dataset.Spec{Scenario: "seat", Users: 2000, Seats: 1000}},
 }
 
 func must[T any](value T, err error) T {
@@ -61,7 +61,7 @@ func must[T any](value T, err error) T {
 
 var keys = sync.OnceValue(func() *Keys { return must(NewKeys(secret)) })
 
-func open(t testing.TB, o Options) *Fleet {
+func open(t testing.TB, o Options) *Coordinator {
 	t.Helper()
 	f, err := tryOpen(t, o)
 	if err != nil {
@@ -70,12 +70,12 @@ func open(t testing.TB, o Options) *Fleet {
 	return f
 }
 
-func tryOpen(t testing.TB, o Options) (*Fleet, error) {
+func tryOpen(t testing.TB, o Options) (*Coordinator, error) {
 	o.Keys, o.Version = keys(), "v1"
-	if o.Say == nil {
-		o.Say = func(string) {}
+	if o.Log == nil {
+		o.Log = func(string) {}
 	}
-	o.Listen, o.JoinWait, o.Patience = "127.0.0.1:0", cmp.Or(o.JoinWait, ample), cmp.Or(o.Patience, ample)
+	o.Listen, o.JoinWait, o.DisconnectTimeout = "127.0.0.1:0", cmp.Or(o.JoinWait, generousTimeout), cmp.Or(o.DisconnectTimeout, generousTimeout)
 	f, err := Open(t.Context(), o)
 	if err == nil {
 		t.Cleanup(func() { _ = f.Close() })
@@ -83,28 +83,28 @@ func tryOpen(t testing.TB, o Options) (*Fleet, error) {
 	return f, err
 }
 
-// hand is a worker in this process.
-type hand struct {
+// testWorker is a worker in this process.
+type testWorker struct {
 	Worker
-	stop func()
-	said chan string
+	stop  func()
+	lines chan string
 }
 
-// hire returns once the worker has joined. adapt, if given, may change its stages and sales.
-func hire(t *testing.T, url string, adapt func(*scenario.Stage, scenario.Sale) scenario.Sale) *hand {
+// joinWorker returns once the worker has joined. adapt, if given, may change its stages and sales.
+func joinWorker(t *testing.T, url string, adapt func(*scenario.Stage, scenario.Sale) scenario.Sale) *testWorker {
 	t.Helper()
 	h := startWorker(t, Cluster{URL: url}, adapt)
-	h.hear(t, "joined")
+	h.waitForLog(t, "joined")
 	return h
 }
 
 // startWorker starts a worker. If it is refused, its last line is the error.
-func startWorker(t *testing.T, cluster Cluster, adapt func(*scenario.Stage, scenario.Sale) scenario.Sale) *hand {
-	h := &hand{said: make(chan string, 1000)}
-	h.Worker = Worker{Keys: keys(), Version: "v1", Name: "w", Cluster: cluster, Say: func(line string) { h.said <- line },
+func startWorker(t *testing.T, cluster Cluster, adapt func(*scenario.Stage, scenario.Sale) scenario.Sale) *testWorker {
+	h := &testWorker{lines: make(chan string, 1000)}
+	h.Worker = Worker{Keys: keys(), Version: "v1", Name: "w", Cluster: cluster, Log: func(line string) { h.lines <- line },
 		FindSale: func(name string) (scenario.NewSale, error) {
 			return func(stage *scenario.Stage) scenario.Sale {
-				sale := kinds[name].buyers(stage)
+				sale := testScenarios[name].buyers(stage)
 				if adapt != nil {
 					sale = adapt(stage, sale)
 				}
@@ -115,7 +115,7 @@ func startWorker(t *testing.T, cluster Cluster, adapt func(*scenario.Stage, scen
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		if err := h.Serve(ctx); err != nil {
-			h.said <- refused + err.Error()
+			h.lines <- exitedPrefix + err.Error()
 		}
 	})
 	h.stop = cancel
@@ -123,15 +123,15 @@ func startWorker(t *testing.T, cluster Cluster, adapt func(*scenario.Stage, scen
 	return h
 }
 
-func (h *hand) hear(t *testing.T, words string) {
+func (h *testWorker) waitForLog(t *testing.T, words string) {
 	t.Helper()
-	for timeout := time.After(ample); ; {
+	for timeout := time.After(generousTimeout); ; {
 		select {
-		case line := <-h.said:
+		case line := <-h.lines:
 			if strings.Contains(line, words) {
 				return
 			}
-			if strings.HasPrefix(line, refused) {
+			if strings.HasPrefix(line, exitedPrefix) {
 				t.Fatal(line)
 			}
 		case <-timeout:
@@ -140,38 +140,38 @@ func (h *hand) hear(t *testing.T, words string) {
 	}
 }
 
-// watched is a sale that calls a function after each journey.
-type watched struct {
+// hookedSale is a sale that calls a function after each journey.
+type hookedSale struct {
 	scenario.Sale
 	after func(*scenario.Buyer)
 }
 
-func (w watched) Journey(b *scenario.Buyer) {
+func (w hookedSale) Journey(b *scenario.Buyer) {
 	w.Sale.Journey(b)
 	w.after(b)
 }
 
 func afterEach(after func(*scenario.Buyer)) func(*scenario.Stage, scenario.Sale) scenario.Sale {
-	return func(_ *scenario.Stage, sale scenario.Sale) scenario.Sale { return watched{sale, after} }
+	return func(_ *scenario.Stage, sale scenario.Sale) scenario.Sale { return hookedSale{sale, after} }
 }
 
 // newRun starts three nodes of the reference, and prepares a run that the fleet sends the rush of.
-func newRun(t *testing.T, f *Fleet, name string, faults ...string) *scenario.Run {
+func newRun(t *testing.T, f *Coordinator, name string, faults ...string) *scenario.Run {
 	t.Helper()
-	k := kinds[name]
+	k := testScenarios[name]
 	data := dataset.Generate(k.spec)
 	nodes := must(k.server.Start(t.Context(), reference.Options{Data: data, Hold: time.Second, Faults: faults}, 3))
 	t.Cleanup(nodes.Close)
-	return must(scenario.NewRun(scenario.Config{Data: data, NewSale: k.buyers, Crowd: f.Crowd, Portable: true, Wait: ample,
+	return must(scenario.NewRun(scenario.Config{Data: data, NewSale: k.buyers, Crowd: f.SendLoad, Portable: true, Wait: generousTimeout,
 		Oracle: func(*history.History) []scenario.Breach { return nil },
-		Settings: history.Settings{Scenario: name, Seed: 1, Targets: nodes.URLs, Concurrency: 30, Timeout: ample,
+		Settings: history.Settings{Scenario: name, Seed: 1, Targets: nodes.URLs, Concurrency: 30, Timeout: generousTimeout,
 			Settle: time.Second, Hold: time.Second, ReuseConnections: true}}))
 }
 
 // rush runs plans and an audit, which are all that workers bear on.
-func rush(t *testing.T, f *Fleet, run *scenario.Run, plans ...scenario.Plan) (*history.History, *checker.Result) {
+func rush(t *testing.T, f *Coordinator, run *scenario.Run, plans ...scenario.Plan) (*history.History, *checker.Result) {
 	t.Helper()
-	if err := f.Enlist(t.Context(), run, ample); err != nil {
+	if err := f.PrepareRun(t.Context(), run, generousTimeout); err != nil {
 		t.Fatal(err)
 	}
 	must(run.Preflight(t.Context()))
@@ -188,7 +188,7 @@ var racedRules = []string{"oversold", "double-order", "double-sold"}
 
 func judge(t *testing.T, run *scenario.Run) (*history.History, *checker.Result) {
 	h := run.Finish(t.Context(), nil)
-	return h, checker.Check(h, kinds[h.Settings.Scenario].rules)
+	return h, checker.Check(h, testScenarios[h.Settings.Scenario].rules)
 }
 
 func wantClean(t *testing.T, result *checker.Result, verdict checker.Verdict) {
@@ -208,8 +208,8 @@ func wantError(t *testing.T, err error, words string) {
 	}
 }
 
-// cable is a network to NATS that can be cut, and that keeps all that crosses it.
-type cable struct {
+// proxy is a network to NATS that can be cut, and that keeps all that crosses it.
+type proxy struct {
 	url string
 
 	mu      sync.Mutex
@@ -218,9 +218,9 @@ type cable struct {
 	traffic bytes.Buffer
 }
 
-func newCable(t *testing.T, to string) *cable {
+func newProxy(t *testing.T, to string) *proxy {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	c := &cable{url: "nats://" + listener.Addr().String()}
+	c := &proxy{url: "nats://" + listener.Addr().String()}
 	t.Cleanup(func() { _ = listener.Close(); c.cut() })
 	go func() {
 		for {
@@ -228,13 +228,13 @@ func newCable(t *testing.T, to string) *cable {
 			if err != nil {
 				return
 			}
-			c.join(near, strings.TrimPrefix(to, "nats://"))
+			c.forward(near, strings.TrimPrefix(to, "nats://"))
 		}
 	}()
 	return c
 }
 
-func (c *cable) join(near net.Conn, to string) {
+func (c *proxy) forward(near net.Conn, to string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	far, err := net.Dial("tcp", to)
@@ -250,19 +250,19 @@ func (c *cable) join(near net.Conn, to string) {
 	}
 }
 
-func (c *cable) Write(p []byte) (int, error) {
+func (c *proxy) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.traffic.Write(p)
 }
 
-func (c *cable) carried(text string) bool {
+func (c *proxy) saw(text string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return bytes.Contains(c.traffic.Bytes(), []byte(text))
 }
 
-func (c *cable) cut() {
+func (c *proxy) cut() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.down = true
@@ -271,7 +271,7 @@ func (c *cable) cut() {
 	}
 }
 
-func (c *cable) blip() {
+func (c *proxy) interrupt() {
 	c.cut()
 	time.AfterFunc(500*time.Millisecond, func() {
 		c.mu.Lock()

@@ -16,20 +16,20 @@ import (
 // The worker is cut off once all its users have ordered. They include one whom the preflight logs in.
 func TestALostWorkerMakesTheRunInconclusiveAndAccusesNoOne(t *testing.T) {
 	t.Parallel()
-	for name := range kinds {
+	for name := range testScenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := open(t, Options{Workers: 2, Patience: 3 * time.Second})
-			run, wire := newRun(t, f, name), newCable(t, f.URL)
-			hire(t, f.URL, nil)
-			f.await(t.Context(), func(present []*member) bool { return len(present) == 1 })
+			f := open(t, Options{Workers: 2, DisconnectTimeout: 3 * time.Second})
+			run, wire := newRun(t, f, name), newProxy(t, f.URL)
+			joinWorker(t, f.URL, nil)
+			f.waitUntil(t.Context(), func(present []*member) bool { return len(present) == 1 })
 			last := run.Crowd[len(run.Crowd)-1].ID
-			hire(t, wire.url, afterEach(func(b *scenario.Buyer) {
+			joinWorker(t, wire.url, afterEach(func(b *scenario.Buyer) {
 				if b.User.ID == last {
 					wire.cut()
 				}
 			}))
-			if err := f.Enlist(t.Context(), run, ample); err != nil {
+			if err := f.PrepareRun(t.Context(), run, generousTimeout); err != nil {
 				t.Fatal(err)
 			}
 			if err := run.All(t.Context(), run.Plan(nil)); err != nil {
@@ -57,9 +57,9 @@ func endless(run *scenario.Run) scenario.Plan {
 func TestAWorkerThatIsStoppedEndsTheRushAtOnce(t *testing.T) {
 	t.Parallel()
 	f := open(t, Options{Workers: 2})
-	hire(t, f.URL, nil)
-	var quitter atomic.Pointer[hand]
-	quitter.Store(hire(t, f.URL, afterEach(func(*scenario.Buyer) { quitter.Load().stop() })))
+	joinWorker(t, f.URL, nil)
+	var stopped atomic.Pointer[testWorker]
+	stopped.Store(joinWorker(t, f.URL, afterEach(func(*scenario.Buyer) { stopped.Load().stop() })))
 	run := newRun(t, f, "food")
 	_, result := rush(t, f, run, endless(run))
 	wantClean(t, result, checker.Inconclusive)
@@ -70,9 +70,9 @@ func TestAnInterruptedRushIsStillHandedIn(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	f := open(t, Options{Workers: 1})
-	hire(t, f.URL, afterEach(func(*scenario.Buyer) { interrupt() }))
+	joinWorker(t, f.URL, afterEach(func(*scenario.Buyer) { interrupt() }))
 	run := newRun(t, f, "food")
-	if err := f.Enlist(ctx, run, ample); err != nil {
+	if err := f.PrepareRun(ctx, run, generousTimeout); err != nil {
 		t.Fatal(err)
 	}
 	if load := must(run.Rush(ctx, endless(run))); load.Workers[0].Buyers == 0 || run.Partial() {
@@ -83,17 +83,17 @@ func TestAnInterruptedRushIsStillHandedIn(t *testing.T) {
 func TestAWorkerOutlivesItsCoordinatorAndTidiesUp(t *testing.T) {
 	t.Parallel()
 	url, buckets := ownCluster(t)
-	first := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}, Patience: 3 * time.Second})
-	worker := hire(t, url, func(_ *scenario.Stage, sale scenario.Sale) scenario.Sale {
-		return watched{sale, func(*scenario.Buyer) { first.link.close() }}
+	first := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}, DisconnectTimeout: 3 * time.Second})
+	worker := joinWorker(t, url, func(_ *scenario.Stage, sale scenario.Sale) scenario.Sale {
+		return hookedSale{sale, func(*scenario.Buyer) { first.client.close() }}
 	})
 	run := newRun(t, first, "food")
-	if err := first.Enlist(t.Context(), run, ample); err != nil {
+	if err := first.PrepareRun(t.Context(), run, generousTimeout); err != nil {
 		t.Fatal(err)
 	}
 	must(run.Rush(t.Context(), endless(run)))
-	worker.hear(t, "stopped sending load")
-	if worker.hear(t, "waiting for"); buckets() != 0 {
+	worker.waitForLog(t, "stopped sending load")
+	if worker.waitForLog(t, "waiting for"); buckets() != 0 {
 		t.Error("the dead coordinator's bucket is still there")
 	}
 
@@ -110,12 +110,12 @@ func TestAWorkerOutlivesItsCoordinatorAndTidiesUp(t *testing.T) {
 func TestAShortBreakLosesNothing(t *testing.T) {
 	t.Parallel()
 	f := open(t, Options{Workers: 1})
-	run, wire := newRun(t, f, "food"), newCable(t, f.URL)
+	run, wire := newRun(t, f, "food"), newProxy(t, f.URL)
 	const buyers = 200
 	var first sync.Once
-	hire(t, wire.url, afterEach(func(b *scenario.Buyer) {
-		if first.Do(wire.blip); b.User.ID == run.Crowd[buyers-1].ID {
-			wire.blip()
+	joinWorker(t, wire.url, afterEach(func(b *scenario.Buyer) {
+		if first.Do(wire.interrupt); b.User.ID == run.Crowd[buyers-1].ID {
+			wire.interrupt()
 		}
 	}))
 	run.Settings.Duration = time.Second

@@ -18,50 +18,50 @@ import (
 )
 
 const (
-	beatEvery = 100 * time.Millisecond
-	// DefaultPatience is the longest break in the connection that a run survives.
-	DefaultPatience = 5 * time.Second
-	beatPurpose     = "beat"
+	heartbeatInterval = 100 * time.Millisecond
+	// defaultDisconnectTimeout is the longest break in the connection that a run survives.
+	defaultDisconnectTimeout = 5 * time.Second
+	heartbeatPurpose         = "beat"
 )
 
-// beat is a worker's state. Version and orders.Refusal must keep their names in every version, for
+// heartbeat is a worker's state. Version and orders.Refusal must keep their names in every version, for
 // a mismatch to be explained.
-type beat struct {
-	Version string `json:"version"`
-	Name    string `json:"name"`
-	Place   string `json:"place"`
+type heartbeat struct {
+	Version   string `json:"version"`
+	Name      string `json:"name"`
+	NetworkID string `json:"place"`
 	// ID is new each time that the worker joins. With Session and Count, it makes a recorded beat
 	// useless to play again.
-	ID      string `json:"id"`
-	Session string `json:"session"`
-	Count   int64  `json:"count"`
-	Leaving bool   `json:"leaving"`
-	Status  status `json:"status"`
+	ID       string    `json:"id"`
+	Session  string    `json:"session"`
+	Sequence int64     `json:"count"`
+	Leaving  bool      `json:"leaving"`
+	Status   jobStatus `json:"status"`
 }
 
-// status is how far a worker is with a job.
-type status struct {
+// jobStatus is how far a worker is with a job.
+type jobStatus struct {
 	Job     int    `json:"job"`
 	Ready   bool   `json:"ready"`
 	Failure string `json:"failure"`
 	Counts  counts `json:"counts"`
 	// Result is set once the history is in the object store.
-	Result *result `json:"result"`
+	Result *jobResult `json:"result"`
 }
 
-// result says how to merge a worker's history.
-type result struct {
+// jobResult says how to merge a worker's history.
+type jobResult struct {
 	Pieces int `json:"pieces"`
 	Ops    int `json:"ops"`
 	// Clock bounds what the coordinator's clock read when the worker's read zero.
-	Clock span `json:"clock"`
+	Clock offsetRange `json:"clock"`
 }
 
-// orders are what a worker should be doing.
-type orders struct {
-	Refusal  string        `json:"refusal"`
-	Session  string        `json:"session"`
-	Patience time.Duration `json:"patience"`
+// assignment are what a worker should be doing.
+type assignment struct {
+	Refusal           string        `json:"refusal"`
+	Session           string        `json:"session"`
+	DisconnectTimeout time.Duration `json:"patience"`
 	// Job is zero if there is none. It lies in the object store in so many Pieces.
 	Job    int `json:"job"`
 	Pieces int `json:"pieces"`
@@ -77,13 +77,13 @@ type job struct {
 	Run   int
 	Setup scenario.Setup
 	Plan  scenario.Plan
-	// Wait is how long the nodes have to take a connection.
-	Wait time.Duration
-	// Elsewhere is the most orders that others can have placed by the end of this rush.
-	Elsewhere int64
-	// Probe is set in the job that comes before a run. The worker stores it again for the coordinator
+	// ConnectTimeout is how long the nodes have to take a connection.
+	ConnectTimeout time.Duration
+	// OtherOrders is the most orders that others can have placed by the end of this rush.
+	OtherOrders int64
+	// Echo is set in the job that comes before a run. The worker stores it again for the coordinator
 	// to read, which tests NATS in both directions with messages of the largest size.
-	Probe []byte
+	Echo []byte
 }
 
 func objectName(kind, worker string, job int) string {
@@ -97,7 +97,7 @@ func countsOf(p *scenario.Progress) counts {
 	return counts{p.Buyers.Load(), p.Served.Load(), p.Orders.Load(), p.Errors.Load()}
 }
 
-func (c counts) since(earlier counts) counts {
+func (c counts) minus(earlier counts) counts {
 	return counts{c.Buyers - earlier.Buyers, c.Served - earlier.Served, c.Orders - earlier.Orders, c.Errors - earlier.Errors}
 }
 
@@ -108,43 +108,43 @@ func (c counts) addTo(p *scenario.Progress) {
 	p.Errors.Add(c.Errors)
 }
 
-// ask sends a beat. The reply is sealed for that very beat, so no recorded one is obeyed.
-func (l *link) ask(ctx context.Context, b beat, timeout time.Duration) (o orders, err error) {
-	plain, err := json.Marshal(b)
+// sendHeartbeat sends a beat. The reply is sealed for that very beat, so no recorded one is obeyed.
+func (l *client) sendHeartbeat(ctx context.Context, b heartbeat, timeout time.Duration) (o assignment, err error) {
+	plaintext, err := json.Marshal(b)
 	if err != nil {
 		return o, err
 	}
-	sealed := l.keys.seal(plain, beatPurpose)
+	sealed := l.keys.seal(plaintext, heartbeatPurpose)
 	var reply *nats.Msg
-	err = l.talk.try(ctx, timeout, func(ctx context.Context) (err error) {
-		reply, err = l.talk.RequestWithContext(ctx, l.subject(), sealed)
+	err = l.control.try(ctx, timeout, func(ctx context.Context) (err error) {
+		reply, err = l.control.RequestWithContext(ctx, l.subject(), sealed)
 		return err
 	})
 	if err != nil {
 		return o, err
 	}
-	if plain, err = l.keys.open(reply.Data, string(sealed[:nonceSize])); err != nil {
+	if plaintext, err = l.keys.open(reply.Data, string(sealed[:nonceSize])); err != nil {
 		return o, err
 	}
-	err = json.Unmarshal(plain, &o)
+	err = json.Unmarshal(plaintext, &o)
 	return o, err
 }
 
-// answer replies to every beat that was sealed with the secret.
-func (l *link) answer(decide func(beat) orders) error {
-	_, err := l.talk.Subscribe(l.subject(), func(m *nats.Msg) {
-		plain, err := l.keys.open(m.Data, beatPurpose)
+// serveHeartbeats replies to every beat that was sealed with the secret.
+func (l *client) serveHeartbeats(decide func(heartbeat) assignment) error {
+	_, err := l.control.Subscribe(l.subject(), func(m *nats.Msg) {
+		plaintext, err := l.keys.open(m.Data, heartbeatPurpose)
 		if err != nil {
 			return
 		}
-		var b beat
-		_ = json.Unmarshal(plain, &b) // what fails to fit is of another version, which decide refuses
-		if plain, err = json.Marshal(decide(b)); err == nil {
-			_ = m.Respond(l.keys.seal(plain, string(m.Data[:nonceSize]))) // the worker asks again
+		var b heartbeat
+		_ = json.Unmarshal(plaintext, &b) // what fails to fit is of another version, which decide refuses
+		if plaintext, err = json.Marshal(decide(b)); err == nil {
+			_ = m.Respond(l.keys.seal(plaintext, string(m.Data[:nonceSize]))) // the worker asks again
 		}
 	})
 	if err != nil {
 		return err
 	}
-	return l.talk.Flush()
+	return l.control.Flush()
 }

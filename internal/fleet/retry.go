@@ -14,7 +14,7 @@ import (
 
 const (
 	// A try that runs out of time gets half as long again, as the network may only be slow.
-	firstTry, longestTry = 2 * time.Second, 40 * time.Second
+	minTimeout, maxTimeout = 2 * time.Second, 40 * time.Second
 	// electionTime allows for three JetStream leader elections, which take up to 9 s each.
 	electionTime = 30 * time.Second
 
@@ -37,10 +37,10 @@ func permanentIfRejected(err error) error {
 }
 
 // retry repeats a JetStream step through a leader election, or a disconnection of up to patience.
-func (l *link) retry(ctx context.Context, patience time.Duration, step func(context.Context) error) error {
+func (l *client) retry(ctx context.Context, disconnectTimeout time.Duration, step func(context.Context) error) error {
 	var failing, disconnected time.Duration
-	for timeout := firstTry; ; {
-		began := time.Now()
+	for timeout := minTimeout; ; {
+		started := time.Now()
 		err := l.bulk.try(ctx, timeout, step)
 		switch {
 		case err == nil, errors.Is(err, errDenied), errors.As(err, new(permanentError)):
@@ -49,15 +49,15 @@ func (l *link) retry(ctx context.Context, patience time.Duration, step func(cont
 			return fmt.Errorf("the max_payload of NATS, %d bytes, is too small: %w", l.bulk.MaxPayload(), err)
 		case l.bulk.IsClosed():
 			return fmt.Errorf("the connection to NATS was closed: %w", errors.Join(err, l.bulk.LastError()))
-		case time.Since(began) >= timeout:
+		case time.Since(started) >= timeout:
 			timeout += timeout / 2
-			l.bulk.leaveIfSilent()
+			l.bulk.reconnectIfSilent()
 		case l.bulk.IsConnected():
-			failing += beatEvery
+			failing += heartbeatInterval
 		default:
-			disconnected += beatEvery
+			disconnected += heartbeatInterval
 		}
-		if timeout > longestTry || failing > electionTime || disconnected > patience || !scenario.Pause(ctx, beatEvery) {
+		if timeout > maxTimeout || failing > electionTime || disconnected > disconnectTimeout || !scenario.Pause(ctx, heartbeatInterval) {
 			return err
 		}
 	}

@@ -14,10 +14,10 @@ import (
 	"flashjudge/scenario"
 )
 
-func team(t *testing.T, workers int) *Fleet {
+func openWithWorkers(t *testing.T, workers int) *Coordinator {
 	f := open(t, Options{Workers: workers})
 	for range workers {
-		hire(t, f.URL, nil)
+		joinWorker(t, f.URL, nil)
 	}
 	return f
 }
@@ -41,12 +41,12 @@ func wantEachOnce(t *testing.T, h *history.History, users []dataset.User) {
 
 func TestTheReferencePassesAWholeRun(t *testing.T) {
 	t.Parallel()
-	for name := range kinds {
+	for name := range testScenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := team(t, 3)
+			f := openWithWorkers(t, 3)
 			run := newRun(t, f, name)
-			if err := f.Enlist(t.Context(), run, ample); err != nil {
+			if err := f.PrepareRun(t.Context(), run, generousTimeout); err != nil {
 				t.Fatal(err)
 			}
 			if err := run.All(t.Context(), run.Plan(nil)); err != nil {
@@ -64,7 +64,7 @@ func TestTheReferencePassesAWholeRun(t *testing.T) {
 
 func TestOneFleetServesRunAfterRunAndCatchesFaults(t *testing.T) {
 	t.Parallel()
-	f := team(t, 2)
+	f := openWithWorkers(t, 2)
 	for _, fault := range []string{"lost-order", "phantom-order"} {
 		run := newRun(t, f, "food", fault)
 		first, second := run.Plan(nil), run.Plan(nil)
@@ -83,27 +83,27 @@ func TestClocksFourMinutesApartMakeOneTimeline(t *testing.T) {
 	const skew, length = 4 * time.Minute, time.Second
 	f := open(t, Options{Workers: 3})
 	for _, ahead := range []time.Duration{0, skew, 2 * skew} {
-		hire(t, f.URL, func(stage *scenario.Stage, sale scenario.Sale) scenario.Sale {
+		joinWorker(t, f.URL, func(stage *scenario.Stage, sale scenario.Sale) scenario.Sale {
 			stage.Engine.Epoch = stage.Engine.Epoch.Add(-ahead)
 			return sale
 		})
 	}
 	run := newRun(t, f, "seat")
 	run.Engine.Epoch, run.Settings.Duration = run.Engine.Epoch.Add(-skew), length
-	began := run.Now()
+	started := run.Now()
 	h, result := rush(t, f, run, run.Plan(steady(600, length)))
 	wantClean(t, result, checker.Pass)
 	wantEachOnce(t, h, run.Crowd[:600])
 	audited := h.Audits[0].Lists[0].Reads[0].Start
 	for _, w := range h.Rush.Workers {
-		first, last := audited, began
+		first, last := audited, started
 		for _, op := range h.Ops {
 			if op.Phase == history.Rush && op.User >= w.FirstUser && op.User <= w.LastUser {
 				first, last = min(first, op.Start), max(last, op.End)
 			}
 		}
-		if first < began || last > audited+w.ClockError || last-h.Rush.Start < length*9/10 || w.ClockError <= 0 {
-			t.Errorf("%+v sent from %v to %v, in a run from %v to %v", w, first, last, began, audited)
+		if first < started || last > audited+w.ClockError || last-h.Rush.Start < length*9/10 || w.ClockError <= 0 {
+			t.Errorf("%+v sent from %v to %v, in a run from %v to %v", w, first, last, started, audited)
 		}
 	}
 }
@@ -113,18 +113,18 @@ func TestTheTrueOffsetIsAlwaysWithinTheError(t *testing.T) {
 		draw := func(low, high time.Duration) time.Duration {
 			return time.Duration(rapid.Int64Range(int64(low), int64(high)).Draw(t, "time"))
 		}
-		measure := func(offset time.Duration) span {
-			exchange := func() span {
+		measure := func(offset time.Duration) offsetRange {
+			exchange := func() offsetRange {
 				sent, there, back := draw(0, time.Hour), draw(0, time.Second), draw(0, time.Second)
-				return reading(sent, sent+there+offset, sent+there+back)
+				return offsetFromExchange(sent, sent+there+offset, sent+there+back)
 			}
-			return exchange().narrow(exchange()).narrow(exchange())
+			return exchange().intersect(exchange()).intersect(exchange())
 		}
 		before := draw(-time.Hour, time.Hour)
 		after := before + draw(-time.Second, time.Second)
-		got := measure(before).widen(measure(after))
-		if (got.middle()-before).Abs() > got.radius() || (got.middle()-after).Abs() > got.radius() {
-			t.Fatalf("%v ± %v misses %v or %v", got.middle(), got.radius(), before, after)
+		got := measure(before).union(measure(after))
+		if (got.middle()-before).Abs() > got.maxError() || (got.middle()-after).Abs() > got.maxError() {
+			t.Fatalf("%v ± %v misses %v or %v", got.middle(), got.maxError(), before, after)
 		}
 	})
 }

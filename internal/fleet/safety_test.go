@@ -23,12 +23,12 @@ func ownCluster(t *testing.T) (url string, buckets func() int) {
 func TestWorkersAreRefused(t *testing.T) {
 	t.Parallel()
 	f := open(t, Options{Workers: 1, JoinWait: time.Millisecond})
-	wantError(t, f.Gather(t.Context()), "only 0 of the 1 workers joined")
-	w := Worker{Keys: must(NewKeys(NewSecret())), Version: "v2", Name: "odd\x1b[2J", Cluster: Cluster{URL: f.URL}, Say: func(string) {}}
+	wantError(t, f.WaitForWorkers(t.Context()), "only 0 of the 1 workers joined")
+	w := Worker{Keys: must(NewKeys(NewSecret())), Version: "v2", Name: "odd\x1b[2J", Cluster: Cluster{URL: f.URL}, Log: func(string) {}}
 	wantError(t, w.Serve(t.Context()), "JUDGE_JOIN_TOKEN must be the coordinator's")
 	w.Keys = keys()
 	wantError(t, w.Serve(t.Context()), "has judge v2, and the coordinator has v1")
-	wantError(t, f.Gather(t.Context()), "worker odd?[2J has judge v2")
+	wantError(t, f.WaitForWorkers(t.Context()), "worker odd?[2J has judge v2")
 	if _, err := nats.Connect(f.URL); !errors.Is(err, nats.ErrAuthorization) {
 		t.Errorf("a client with no secret: %v", err)
 	}
@@ -39,16 +39,16 @@ func TestWorkersAreRefused(t *testing.T) {
 func TestNothingSecretCrossesTheNetwork(t *testing.T) {
 	t.Parallel()
 	f := open(t, Options{Workers: 1})
-	wire := newCable(t, f.URL)
-	hire(t, wire.url, nil)
+	wire := newProxy(t, f.URL)
+	joinWorker(t, wire.url, nil)
 	run := newRun(t, f, "food")
 	_, result := rush(t, f, run, run.Plan(nil))
 	wantClean(t, result, checker.Pass)
-	if !wire.carried("$O.") {
+	if !wire.saw("$O.") {
 		t.Fatal("the object store's traffic was not seen")
 	}
 	for _, text := range []string{secret, run.Crowd[0].Password, string(run.Key[:]), run.Settings.Targets[0], "judge history"} {
-		if wire.carried(text) {
+		if wire.saw(text) {
 			t.Errorf("%q crossed in the clear", text)
 		}
 	}
@@ -59,10 +59,10 @@ func TestOnlyFreshSealedOrdersAreObeyed(t *testing.T) {
 	url, _ := ownCluster(t)
 	l := must(Cluster{URL: url}.dial(keys()))
 	defer l.close()
-	plain := must(json.Marshal(orders{Session: "s", Job: 1}))
-	for name, reply := range map[string][]byte{"unsealed": plain, "sealed for another beat": keys().seal(plain, rand.Text())} {
-		mock := must(l.talk.Subscribe(l.subject(), func(m *nats.Msg) { _ = m.Respond(reply) }))
-		if o, err := l.ask(t.Context(), beat{}, ample); !errors.Is(err, errForged) {
+	plaintext := must(json.Marshal(assignment{Session: "s", Job: 1}))
+	for name, reply := range map[string][]byte{"unsealed": plaintext, "sealed for another beat": keys().seal(plaintext, rand.Text())} {
+		mock := must(l.control.Subscribe(l.subject(), func(m *nats.Msg) { _ = m.Respond(reply) }))
+		if o, err := l.sendHeartbeat(t.Context(), heartbeat{}, generousTimeout); !errors.Is(err, errForged) {
 			t.Errorf("%s: %+v, %v", name, o, err)
 		}
 		_ = mock.Unsubscribe()
@@ -78,12 +78,12 @@ func TestTwoRunsCannotShareASecret(t *testing.T) {
 
 func TestAWorkerThatCannotTakePartIsASetUpError(t *testing.T) {
 	t.Parallel()
-	f := team(t, 1)
+	f := openWithWorkers(t, 1)
 	run := newRun(t, f, "food")
 	run.Settings.Concurrency = 1 << 30
-	wantError(t, f.Enlist(t.Context(), run, ample), "worker w: ")
+	wantError(t, f.PrepareRun(t.Context(), run, generousTimeout), "worker w: ")
 
-	far := &Fleet{team: []*member{{name: "far", last: beat{Place: "elsewhere"}}}}
+	far := &Coordinator{selected: []*member{{name: "far", last: heartbeat{NetworkID: "elsewhere"}}}}
 	wantError(t, far.setStage(run.Stage), "loopback, which worker far does not share")
 	for target, want := range map[string]bool{"http://localhost": true, "http://A.LOCALHOST.:1": true, "http://[::1]:1": true,
 		"http://0.0.0.0:1": true, "http://127.9.9.9": true, "http://notlocalhost": false, "https://192.0.2.1": false} {
@@ -94,28 +94,28 @@ func TestAWorkerThatCannotTakePartIsASetUpError(t *testing.T) {
 }
 
 func TestAClustersPasswordIsNotPrinted(t *testing.T) {
-	public, ownLogin, err := Cluster{URL: "nats://me:hidden@a:1, tls://hidden@b"}.inspect()
-	if public != "nats://a:1,tls://b" || !ownLogin || err != nil {
-		t.Errorf("%q, %v, %v", public, ownLogin, err)
+	displayURL, hasLogin, err := Cluster{URL: "nats://me:hidden@a:1, tls://hidden@b"}.parseURLs()
+	if displayURL != "nats://a:1,tls://b" || !hasLogin || err != nil {
+		t.Errorf("%q, %v, %v", displayURL, hasLogin, err)
 	}
 }
 
 func TestALargeFileSurvivesABreak(t *testing.T) {
 	t.Parallel()
-	wire := newCable(t, open(t, Options{}).URL)
+	wire := newProxy(t, open(t, Options{}).URL)
 	l := must(Cluster{URL: wire.url}.dial(keys(), keys().loginOption()))
 	defer l.close()
-	s, data := must(l.makeShelf(t.Context(), ample, 4*pieceSize, nil)), make([]byte, 2*pieceSize+1)
+	s, data := must(l.createStore(t.Context(), generousTimeout, 4*pieceSize, nil)), make([]byte, 2*pieceSize+1)
 	_, _ = rand.Read(data)
 	pieces := must(s.put(t.Context(), "file", func(w io.Writer) error {
 		must(w.Write(data[:pieceSize+1]))
-		wire.blip()
+		wire.interrupt()
 		_, err := w.Write(data[pieceSize+1:])
 		return err
 	}))
-	r := s.take(t.Context(), "file", pieces)
+	r := s.consume(t.Context(), "file", pieces)
 	got := must(io.ReadAll(io.LimitReader(r, 1)))
-	wire.blip()
+	wire.interrupt()
 	if got = append(got, must(io.ReadAll(r))...); !bytes.Equal(got, data) {
 		t.Errorf("%d bytes of %d came back, or changed", len(got), len(data))
 	}

@@ -14,34 +14,34 @@ import (
 	"flashjudge/scenario/checklist"
 )
 
-// clockReadings are taken before a rush and after it, when neither end is busy.
-const clockReadings = 12
+// clockSamples are taken before a rush and after it, when neither end is busy.
+const clockSamples = 12
 
 // task is a job that a worker has taken up. A nil task is idleness.
 type task struct {
-	*shift
+	*session
 	number int
 	start  chan time.Duration
-	// stop ends the load, whose history is still handed in; cancel ends everything.
-	stop, cancel context.CancelFunc
-	ended        chan struct{}
+	// stopLoad ends the load, whose history is still handed in; cancel ends everything.
+	stopLoad, cancel context.CancelFunc
+	done             chan struct{}
 
-	lock     sync.Mutex
-	state    status
-	progress *scenario.Progress
-	before   counts
+	lock          sync.Mutex
+	current       jobStatus
+	progress      *scenario.Progress
+	initialCounts counts
 }
 
-func (s *shift) begin(ctx context.Context, o orders) *task {
-	t := &task{shift: s, number: o.Job, state: status{Job: o.Job}, start: make(chan time.Duration, 1), ended: make(chan struct{})}
+func (s *session) startTask(ctx context.Context, o assignment) *task {
+	t := &task{session: s, number: o.Job, current: jobStatus{Job: o.Job}, start: make(chan time.Duration, 1), done: make(chan struct{})}
 	ctx, t.cancel = context.WithCancel(ctx)
-	loading, stop := context.WithCancel(ctx)
-	t.stop = stop
+	loadCtx, stop := context.WithCancel(ctx)
+	t.stopLoad = stop
 	go func() {
-		defer close(t.ended)
-		if err := t.perform(ctx, loading, o.Pieces); err != nil && ctx.Err() == nil {
-			t.Say("failed: " + err.Error())
-			t.update(func() { t.state.Failure = err.Error() })
+		defer close(t.done)
+		if err := t.execute(ctx, loadCtx, o.Pieces); err != nil && ctx.Err() == nil {
+			t.Log("failed: " + err.Error())
+			t.update(func() { t.current.Failure = err.Error() })
 		}
 	}()
 	return t
@@ -53,23 +53,23 @@ func (t *task) update(change func()) {
 	change()
 }
 
-func (t *task) status() (s status) {
+func (t *task) status() (s jobStatus) {
 	if t != nil {
 		t.update(func() {
-			if s = t.state; t.progress != nil {
-				s.Counts = countsOf(t.progress).since(t.before)
+			if s = t.current; t.progress != nil {
+				s.Counts = countsOf(t.progress).minus(t.initialCounts)
 			}
 		})
 	}
 	return s
 }
 
-func (t *task) obey(o orders) {
+func (t *task) apply(o assignment) {
 	if t == nil || o.Start == 0 {
 		return
 	}
 	if o.Stop {
-		t.stop()
+		t.stopLoad()
 	}
 	select {
 	case t.start <- o.Start:
@@ -77,57 +77,57 @@ func (t *task) obey(o orders) {
 	}
 }
 
-// abandon returns when the task's last buyer has left.
-func (t *task) abandon() {
+// abort returns when the task's last buyer has left.
+func (t *task) abort() {
 	if t != nil {
 		t.cancel()
-		<-t.ended
+		<-t.done
 	}
 }
 
-func (t *task) perform(ctx, loading context.Context, pieces int) error {
-	if t.shelf == nil {
-		shelf, err := t.link.findShelf(ctx, t.patience)
+func (t *task) execute(ctx, loadCtx context.Context, pieces int) error {
+	if t.store == nil {
+		shelf, err := t.client.openStore(ctx, t.disconnectTimeout)
 		if err != nil {
 			return err
 		}
-		t.shelf = shelf
+		t.store = shelf
 	}
 	var j job
-	if err := gob.NewDecoder(t.shelf.take(ctx, objectName("job", t.id, t.number), pieces)).Decode(&j); err != nil {
+	if err := gob.NewDecoder(t.store.consume(ctx, objectName("job", t.id, t.number), pieces)).Decode(&j); err != nil {
 		return err
 	}
-	if err := t.returnProbe(ctx, j.Probe); err != nil {
+	if err := t.storeEcho(ctx, j.Echo); err != nil {
 		return err
 	}
 	if err := t.prepare(ctx, &j); err != nil {
 		return err
 	}
-	clock := t.readClock(ctx)
-	t.update(func() { t.state.Ready = true })
+	clock := t.measureOffset(ctx)
+	t.update(func() { t.current.Ready = true })
 	select {
 	case <-ctx.Done():
 		return nil
 	case start := <-t.start:
-		scenario.Pause(loading, start-clock.middle()-t.stage.Now())
+		scenario.Pause(loadCtx, start-clock.middle()-t.stage.Now())
 	}
-	t.Say(fmt.Sprintf("sending %d buyers", len(j.Plan.Users)))
-	load, err := t.stage.Load(loading, j.Plan)
+	t.Log(fmt.Sprintf("sending %d buyers", len(j.Plan.Users)))
+	load, err := t.stage.Load(loadCtx, j.Plan)
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
-	return t.handIn(ctx, load, clock.widen(t.readClock(ctx)))
+	return t.uploadHistory(ctx, load, clock.union(t.measureOffset(ctx)))
 }
 
-// returnProbe stores a job's probe, if it has one, for the coordinator to read.
-func (t *task) returnProbe(ctx context.Context, probe []byte) error {
+// storeEcho stores a job's probe, if it has one, for the coordinator to read.
+func (t *task) storeEcho(ctx context.Context, probe []byte) error {
 	if len(probe) == 0 {
 		return nil
 	}
-	if err := t.shelf.checkConsumerDelete(ctx); err != nil {
+	if err := t.store.checkConsumerDelete(ctx); err != nil {
 		return err
 	}
-	_, err := t.shelf.put(ctx, objectName("probe", t.id, t.number), func(w io.Writer) error {
+	_, err := t.store.put(ctx, objectName("probe", t.id, t.number), func(w io.Writer) error {
 		_, err := w.Write(probe)
 		return err
 	})
@@ -137,7 +137,7 @@ func (t *task) returnProbe(ctx context.Context, probe []byte) error {
 // prepare keeps the stage from one rush of a sale to the next, as a local run does.
 func (t *task) prepare(ctx context.Context, j *job) error {
 	// Preflight comes after the first job, and may change the routes.
-	if t.run != j.Run || !slices.Equal(t.stage.Routes, j.Setup.Routes) {
+	if t.runNumber != j.Run || !slices.Equal(t.stage.Routes, j.Setup.Routes) {
 		newSale, err := t.FindSale(j.Setup.Settings.Scenario)
 		if err != nil {
 			return err
@@ -146,45 +146,45 @@ func (t *task) prepare(ctx context.Context, j *job) error {
 		if err != nil {
 			return err
 		}
-		reaching, cancel := context.WithTimeout(ctx, j.Wait)
+		connectCtx, cancel := context.WithTimeout(ctx, j.ConnectTimeout)
 		defer cancel()
-		if err := stage.ReachAll(reaching); err != nil {
+		if err := stage.ReachAll(connectCtx); err != nil {
 			return err
 		}
-		t.stage, t.run = stage, j.Run
+		t.stage, t.runNumber = stage, j.Run
 	}
 	// The size allowed for a list of orders follows from this count, and a list has everyone's.
-	t.stage.Progress.Orders.Store(j.Elsewhere)
-	t.update(func() { t.progress, t.before = &t.stage.Progress, countsOf(&t.stage.Progress) })
+	t.stage.Progress.Orders.Store(j.OtherOrders)
+	t.update(func() { t.progress, t.initialCounts = &t.stage.Progress, countsOf(&t.stage.Progress) })
 	return checklist.FirstFailure(t.stage.Limits(j.Plan.Lanes)...)
 }
 
-// readClock bounds the offset of the coordinator's clock from the stage's. It means nothing once ctx has ended.
-func (t *task) readClock(ctx context.Context) (offset span) {
-	for taken := 0; taken < clockReadings && ctx.Err() == nil; {
+// measureOffset bounds the offset of the coordinator's clock from the stage's. It means nothing once ctx has ended.
+func (t *task) measureOffset(ctx context.Context) (offset offsetRange) {
+	for taken := 0; taken < clockSamples && ctx.Err() == nil; {
 		sent := t.stage.Now()
-		o, err := t.beat(ctx, t, firstTry)
+		o, err := t.sendHeartbeat(ctx, t, minTimeout)
 		if err != nil || o.Job != t.number {
-			scenario.Pause(ctx, beatEvery)
+			scenario.Pause(ctx, heartbeatInterval)
 			continue
 		}
-		one := reading(sent, o.Now, t.stage.Now())
+		one := offsetFromExchange(sent, o.Now, t.stage.Now())
 		if taken++; taken == 1 {
 			offset = one
 		}
-		offset = offset.narrow(one)
+		offset = offset.intersect(one)
 	}
 	return offset
 }
 
-func (t *task) handIn(ctx context.Context, load history.Load, clock span) error {
+func (t *task) uploadHistory(ctx context.Context, load history.Load, clock offsetRange) error {
 	part := t.stage.Recorder.Drain()
 	part.Rush = load
-	pieces, err := t.shelf.put(ctx, objectName("history", t.id, t.number), func(w io.Writer) error { return history.Write(w, part) })
+	pieces, err := t.store.put(ctx, objectName("history", t.id, t.number), func(w io.Writer) error { return history.Write(w, part) })
 	if err != nil {
 		return err
 	}
-	t.update(func() { t.state.Result = &result{Pieces: pieces, Ops: len(part.Ops), Clock: clock} })
-	t.Say(fmt.Sprintf("handed in %d buyers and %d requests", load.Workers[0].Buyers, len(part.Ops)))
+	t.update(func() { t.current.Result = &jobResult{Pieces: pieces, Ops: len(part.Ops), Clock: clock} })
+	t.Log(fmt.Sprintf("handed in %d buyers and %d requests", load.Workers[0].Buyers, len(part.Ops)))
 	return nil
 }

@@ -30,7 +30,7 @@ func testData() *dataset.Dataset {
 func start(t *testing.T, opts reference.Options, nodes int) *reference.Cluster {
 	t.Helper()
 	opts.Data = testData()
-	cluster, err := Sale.Start(t.Context(), opts, nodes)
+	cluster, err := Scenario.Start(t.Context(), opts, nodes)
 	if err != nil {
 		t.Fatal(err)
 	}

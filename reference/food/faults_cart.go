@@ -12,10 +12,10 @@ import (
 	"flashjudge/reference"
 )
 
-// ownCarts replaces the store's carts with ones that take any rows, and sells from those.
-func ownCarts(r *rewired) *reference.Table[cartID, []item] {
-	carts := new(reference.Table[cartID, []item])
-	t := &till{steps: r}
+// useUncheckedCarts replaces the store's carts with ones that take any rows, and sells from those.
+func useUncheckedCarts(r *faultyStore) *reference.SyncMap[cartID, []item] {
+	carts := new(reference.SyncMap[cartID, []item])
+	t := &till{orderSteps: r}
 	r.onOrder = func(c *call, id cartID) (wire.Refusal, error) {
 		if items := carts.Get(id); len(items) > 0 {
 			return t.sell(id.user, items)
@@ -43,8 +43,8 @@ func fits(items []item, count int) bool {
 	return count <= wire.CartLimit
 }
 
-func overfullCart(_ *reference.Env, r *rewired) {
-	carts := ownCarts(r)
+func overfullCart(_ *reference.Env, r *faultyStore) {
+	carts := useUncheckedCarts(r)
 	r.onAdd = func(_ *call, id cartID, food int32, count int) (wire.Refusal, error) {
 		if !fits(carts.Get(id), count) {
 			return wire.FoodOutOfLimit, nil
@@ -55,21 +55,21 @@ func overfullCart(_ *reference.Env, r *rewired) {
 	}
 }
 
-func negativeCount(_ *reference.Env, r *rewired) {
-	carts := ownCarts(r)
+func negativeCount(_ *reference.Env, r *faultyStore) {
+	carts := useUncheckedCarts(r)
 	r.onAdd = func(_ *call, id cartID, food int32, count int) (refusal wire.Refusal, _ error) {
 		carts.Update(id, func(items []item) []item {
 			if !fits(items, count) {
 				refusal = wire.FoodOutOfLimit
 				return items
 			}
-			return withUnits(items, food, count, -countBound)
+			return withUnits(items, food, count, -maxCount)
 		})
 		return refusal, nil
 	}
 }
 
-func emptyOrder(_ *reference.Env, r *rewired) {
+func emptyOrder(_ *reference.Env, r *faultyStore) {
 	r.onOrder = func(c *call, id cartID) (wire.Refusal, error) {
 		refusal, err := r.store.order(c, id)
 		if refusal == emptyCart {
@@ -79,10 +79,10 @@ func emptyOrder(_ *reference.Env, r *rewired) {
 	}
 }
 
-// live lists an order as its cart is now.
-type live struct {
+// liveCartStore lists an order as its cart is now.
+type liveCartStore struct {
 	store
-	menu *menu
+	catalog *catalog
 
 	mu      sync.Mutex
 	ordered map[cartID][]byte // each order as it is stored
@@ -90,15 +90,15 @@ type live struct {
 }
 
 func liveCart(env *reference.Env, next store) store {
-	return &live{store: next, menu: newMenu(env), ordered: map[cartID][]byte{}, changed: map[cartID]bool{}}
+	return &liveCartStore{store: next, catalog: newCatalog(env), ordered: map[cartID][]byte{}, changed: map[cartID]bool{}}
 }
 
-func (s *live) render(id cartID) ([]byte, error) {
+func (s *liveCartStore) render(id cartID) ([]byte, error) {
 	items, err := s.items(id)
-	return s.menu.appendOrder(nil, id.user, items), err
+	return s.catalog.appendOrder(nil, id.user, items), err
 }
 
-func (s *live) order(c *call, id cartID) (wire.Refusal, error) {
+func (s *liveCartStore) order(c *call, id cartID) (wire.Refusal, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	refusal, err := s.store.order(c, id)
@@ -108,7 +108,7 @@ func (s *live) order(c *call, id cartID) (wire.Refusal, error) {
 	return refusal, err
 }
 
-func (s *live) add(c *call, id cartID, food int32, count int) (wire.Refusal, error) {
+func (s *liveCartStore) add(c *call, id cartID, food int32, count int) (wire.Refusal, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ordered[id] != nil {
@@ -117,7 +117,7 @@ func (s *live) add(c *call, id cartID, food int32, count int) (wire.Refusal, err
 	return s.store.add(c, id, food, count)
 }
 
-func (s *live) appendOrders(c *call, user int32) error {
+func (s *liveCartStore) appendOrders(c *call, user int32) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.store.appendOrders(c, user); err != nil {
@@ -152,7 +152,7 @@ func emptyCartBreaksList(*reference.Env) reference.Handler {
 		if orderedEmptyCart(c) {
 			broken.Store(true)
 			c.Fail(http.StatusInternalServerError)
-		} else if c.Did(wire.Admin) && broken.Load() {
+		} else if c.SucceededAt(wire.Admin) && broken.Load() {
 			c.Reply = append(bytes.TrimSuffix(c.Reply, []byte("]")), `,{"items":],"total":0}]`...)
 		}
 	}
@@ -160,7 +160,7 @@ func emptyCartBreaksList(*reference.Env) reference.Handler {
 
 func anyCart(env *reference.Env, next reference.Handler) reference.Handler {
 	return func(c *call) {
-		if owner, _, ok := env.Signer.Open(c.ID, reference.CartID); ok && env.UserOf(c.Token) != 0 {
+		if owner, _, ok := env.Signer.Parse(c.ID, reference.CartID); ok && env.UserOf(c.Token) != 0 {
 			c.Token = env.AppendToken(nil, owner)
 		}
 		next(c)
@@ -180,14 +180,14 @@ func foodOffByOne(env *reference.Env) reference.Handler {
 }
 
 func newestCartOnly(env *reference.Env, next reference.Handler) reference.Handler {
-	var newest reference.Table[int32, string] // the reply that opened it
+	var newest reference.SyncMap[int32, string] // the reply that opened it
 	return func(c *call) {
-		owner, _, ok := env.Signer.Open(c.ID, reference.CartID)
+		owner, _, ok := env.Signer.Parse(c.ID, reference.CartID)
 		if ok && !bytes.Contains([]byte(newest.Get(owner)), c.ID) {
 			c.ID = nil
 		}
 		next(c)
-		if c.Did(wire.Cart) {
+		if c.SucceededAt(wire.Cart) {
 			newest.Set(c.User, string(c.Reply))
 		}
 	}

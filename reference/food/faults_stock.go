@@ -10,9 +10,9 @@ import (
 	"flashjudge/reference"
 )
 
-// move takes the items from the stock (sign -1), gives them back (+1) or only looks (0). It returns
+// adjustStock takes the items from the stock (sign -1), gives them back (+1) or only looks (0). It returns
 // the least that is left of any of them.
-func move(s steps, items []item, sign int32) (least int32, err error) {
+func adjustStock(s orderSteps, items []item, sign int32) (least int32, err error) {
 	least = math.MaxInt32
 	for _, it := range items {
 		left, err := s.restock(it.food, sign*it.count)
@@ -24,17 +24,17 @@ func move(s steps, items []item, sign int32) (least int32, err error) {
 	return least, nil
 }
 
-// sell stores an order and takes its stock, whatever is left.
-func sell(s steps, user int32, items []item) (wire.Refusal, error) {
+// sellUnchecked stores an order and takes its stock, whatever is left.
+func sellUnchecked(s orderSteps, user int32, items []item) (wire.Refusal, error) {
 	refusal, err := s.record(user, items)
 	if refusal == 0 && err == nil {
-		_, err = move(s, items, -1)
+		_, err = adjustStock(s, items, -1)
 	}
 	return refusal, err
 }
 
 // ifInStock calls then if there is enough of every item now.
-func ifInStock(s steps, items []item, then func() (wire.Refusal, error)) (wire.Refusal, error) {
+func ifInStock(s orderSteps, items []item, then func() (wire.Refusal, error)) (wire.Refusal, error) {
 	for _, it := range items {
 		if left, err := s.restock(it.food, 0); err != nil || left < it.count {
 			return wire.FoodOutOfStock, err
@@ -46,38 +46,38 @@ func ifInStock(s steps, items []item, then func() (wire.Refusal, error)) (wire.R
 // till sells correctly from the separate steps, as long as every order of the sale goes through it.
 type till struct {
 	mu sync.Mutex
-	steps
+	orderSteps
 }
 
 func (t *till) sell(user int32, items []item) (wire.Refusal, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return ifInStock(t, items, func() (wire.Refusal, error) { return sell(t, user, items) })
+	return ifInStock(t, items, func() (wire.Refusal, error) { return sellUnchecked(t, user, items) })
 }
 
-func oversell(_ *reference.Env, r *rewired) {
+func oversell(_ *reference.Env, r *faultyStore) {
 	r.onItems(func(_ *call, id cartID, items []item) (wire.Refusal, error) {
 		return ifInStock(r, items, func() (wire.Refusal, error) {
 			time.Sleep(reference.RoundTrip)
-			return sell(r, id.user, items)
+			return sellUnchecked(r, id.user, items)
 		})
 	})
 }
 
-func oversellFastPath(_ *reference.Env, r *rewired) {
+func oversellFastPath(_ *reference.Env, r *faultyStore) {
 	const plenty = 100
 	r.onItems(func(c *call, id cartID, items []item) (wire.Refusal, error) {
-		if least, err := move(r, items, 0); err != nil || least < plenty {
+		if least, err := adjustStock(r, items, 0); err != nil || least < plenty {
 			return r.store.order(c, id)
 		}
 		time.Sleep(4 * reference.RoundTrip)
-		return sell(r, id.user, items)
+		return sellUnchecked(r, id.user, items)
 	})
 }
 
 // rereading is steps whose record stores what is in the cart by then.
 type rereading struct {
-	steps
+	orderSteps
 	id cartID
 }
 
@@ -86,10 +86,10 @@ func (s rereading) record(user int32, _ []item) (wire.Refusal, error) {
 	if err != nil {
 		return 0, err
 	}
-	return s.steps.record(user, items)
+	return s.orderSteps.record(user, items)
 }
 
-func oversellAddRace(_ *reference.Env, r *rewired) {
+func oversellAddRace(_ *reference.Env, r *faultyStore) {
 	r.onAdd = func(c *call, id cartID, food int32, count int) (wire.Refusal, error) {
 		time.Sleep(reference.RoundTrip / 2)
 		return r.store.add(c, id, food, count)
@@ -99,13 +99,13 @@ func oversellAddRace(_ *reference.Env, r *rewired) {
 		time.Sleep(reference.RoundTrip)
 		mu.Lock()
 		defer mu.Unlock()
-		return ifInStock(r, items, func() (wire.Refusal, error) { return sell(rereading{r, id}, id.user, items) })
+		return ifInStock(r, items, func() (wire.Refusal, error) { return sellUnchecked(rereading{r, id}, id.user, items) })
 	})
 }
 
-func oversellOneNode(env *reference.Env, r *rewired) {
+func oversellOneNode(env *reference.Env, r *faultyStore) {
 	r.onItems(func(c *call, id cartID, items []item) (wire.Refusal, error) {
-		if c.Node != reference.OddNode || !env.UnderLoad() {
+		if c.Node != reference.FaultyNode || !env.UnderLoad() {
 			return r.store.order(c, id)
 		}
 		return ifInStock(r, items, func() (wire.Refusal, error) { return r.record(id.user, items) })
@@ -114,14 +114,14 @@ func oversellOneNode(env *reference.Env, r *rewired) {
 
 // naiveQuota gives each node a third of every food. The first to use up a share moves to the
 // shared count, which still includes the others' shares; they hear of it a moment later.
-func naiveQuota(env *reference.Env, r *rewired) {
+func naiveQuota(env *reference.Env, r *faultyStore) {
 	type share struct {
 		node int
 		food int32
 	}
-	m := newMenu(env)
-	var sold reference.Table[share, int32]
-	var switched reference.Table[int32, time.Time]
+	m := newCatalog(env)
+	var sold reference.SyncMap[share, int32]
+	var switched reference.SyncMap[int32, time.Time]
 	inShare := func(node int, it item) bool {
 		used := sold.Update(share{node, it.food}, func(n int32) int32 { return n + it.count })
 		usedUp := used > m.foods[m.index[it.food]].Stock/3
@@ -139,13 +139,13 @@ func naiveQuota(env *reference.Env, r *rewired) {
 			own = inShare(c.Node, it) && own
 		}
 		if own {
-			return sell(r, id.user, items)
+			return sellUnchecked(r, id.user, items)
 		}
 		return r.store.order(c, id)
 	})
 }
 
-func stockLeak(_ *reference.Env, r *rewired) {
+func stockLeak(_ *reference.Env, r *faultyStore) {
 	var mu sync.Mutex
 	r.onItems(func(c *call, id cartID, items []item) (wire.Refusal, error) {
 		mu.Lock()
@@ -155,14 +155,14 @@ func stockLeak(_ *reference.Env, r *rewired) {
 			return refusal, err
 		}
 		for _, it := range items {
-			_, failed := takeIfThere(r, it)
+			_, failed := takeIfInStock(r, it)
 			err = errors.Join(err, failed)
 		}
 		return refusal, err
 	})
 }
 
-func takeIfThere(s steps, it item) (taken bool, err error) {
+func takeIfInStock(s orderSteps, it item) (taken bool, err error) {
 	refusal, err := ifInStock(s, []item{it}, func() (wire.Refusal, error) {
 		_, err := s.restock(it.food, -it.count)
 		return 0, err
@@ -170,7 +170,7 @@ func takeIfThere(s steps, it item) (taken bool, err error) {
 	return refusal == 0 && err == nil, err
 }
 
-func cartReserves(_ *reference.Env, r *rewired) {
+func cartReserves(_ *reference.Env, r *faultyStore) {
 	var mu sync.Mutex
 	reserved := map[cartID][]item{}
 	r.onAdd = func(c *call, id cartID, food int32, count int) (wire.Refusal, error) {
@@ -181,7 +181,7 @@ func cartReserves(_ *reference.Env, r *rewired) {
 			return refusal, err
 		}
 		it := item{food, int32(count)}
-		taken, err := takeIfThere(r, it)
+		taken, err := takeIfInStock(r, it)
 		if taken {
 			reserved[id] = append(reserved[id], it)
 		}
@@ -191,23 +191,23 @@ func cartReserves(_ *reference.Env, r *rewired) {
 		mu.Lock()
 		defer mu.Unlock()
 		defer delete(reserved, id)
-		if _, err := move(r, reserved[id], +1); err != nil {
+		if _, err := adjustStock(r, reserved[id], +1); err != nil {
 			return 0, err
 		}
 		return r.store.order(c, id)
 	}
 }
 
-func falseSoldOut(_ *reference.Env, r *rewired) {
+func falseSoldOut(_ *reference.Env, r *faultyStore) {
 	r.onItems(func(_ *call, id cartID, items []item) (wire.Refusal, error) {
-		least, err := move(r, items, -1)
+		least, err := adjustStock(r, items, -1)
 		refusal := wire.FoodOutOfStock
 		if err == nil && least >= 0 {
 			refusal, err = r.record(id.user, items)
 		}
 		if err == nil && refusal != 0 {
 			time.Sleep(2 * reference.RoundTrip)
-			_, err = move(r, items, +1)
+			_, err = adjustStock(r, items, +1)
 		}
 		return refusal, err
 	})

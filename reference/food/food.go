@@ -14,16 +14,16 @@ import (
 	"flashjudge/reference"
 )
 
-// Sale is the food contest.
-var Sale = &reference.Sale{Name: "food", Own: reference.ModesOf(modes), Build: build}
+// Scenario is the food contest.
+var Scenario = &reference.Scenario{Name: "food", OwnModes: reference.ModesOf(modes), Build: build}
 
 const (
-	// refreshEvery bounds how stale the stock in GET /foods is.
-	refreshEvery = 50 * time.Millisecond
+	// refreshInterval bounds how stale the stock in GET /foods is.
+	refreshInterval = 50 * time.Millisecond
 	// emptyCart answers an order of nothing, for which the API has no refusal of its own.
 	emptyCart = wire.EmptyRequest
-	// countBound is a count that no cart could hold and no store overflows on.
-	countBound = 1000
+	// maxCount is a count that no cart could hold and no store overflows on.
+	maxCount = 1000
 )
 
 // store holds the carts, the stock and the orders. Each method is atomic across all nodes. After
@@ -36,12 +36,12 @@ type store interface {
 	// appendOrders is reference.Shop.Orders.
 	appendOrders(c *reference.Call, user int32) error
 	close()
-	steps
+	orderSteps
 }
 
-// steps are the separate parts of an order. The shop never calls them: the faults put them
+// orderSteps are the separate parts of an order. The shop never calls them: the faults put them
 // together wrongly.
-type steps interface {
+type orderSteps interface {
 	// items returns what is in a cart.
 	items(id cartID) ([]item, error)
 	// restock adds to a food's stock, or takes from it with no check, and returns what is left.
@@ -54,8 +54,8 @@ func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
 	if len(env.Data.Foods) == 0 {
 		return nil, errors.New("the data has no foods; check --data and --scenario")
 	}
-	s := &shop{menu: newMenu(env)}
-	opened, err := openStore(ctx, env, s.menu)
+	s := &shop{catalog: newCatalog(env)}
+	opened, err := openStore(ctx, env, s.catalog)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +64,9 @@ func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
 		Routes: map[wire.Step]func(*reference.Call) error{
 			wire.Foods: s.foods, wire.Cart: s.newCart, wire.Add: s.add, wire.Order: s.order,
 		},
-		Orders: s.store.appendOrders,
-		Prompt: true,
-		Close:  s.store.close,
+		AppendOrders: s.store.appendOrders,
+		NonBlocking:  true,
+		Close:        s.store.close,
 	}, nil
 }
 
@@ -76,24 +76,24 @@ const (
 	quotaStock  = "quota"
 )
 
-func openStore(ctx context.Context, env *reference.Env, m *menu) (store, error) {
+func openStore(ctx context.Context, env *reference.Env, m *catalog) (store, error) {
 	switch {
 	case env.Stock != "" && env.Stock != sharedStock && env.Stock != quotaStock:
 		return nil, fmt.Errorf("there is no stock mode %q; use shared or quota", env.Stock)
 	case env.MySQL != "":
 		return nil, errors.New("the food sale is kept in memory or in Redis; to read users and foods from MySQL, use --data")
 	case env.Redis != "":
-		return openShared(ctx, env, m)
+		return openRedisStore(ctx, env, m)
 	case env.Stock == quotaStock:
 		return nil, errors.New("--stock quota shares the stock among nodes, so it needs --store redis://HOST:PORT")
 	}
-	return newMemory(m), nil
+	return newMemoryStore(m), nil
 }
 
 // shop checks requests, and leaves the rest to the store.
 type shop struct {
-	menu  *menu
-	store store
+	catalog *catalog
+	store   store
 }
 
 func (s *shop) foods(c *reference.Call) error {
@@ -106,7 +106,7 @@ func (s *shop) foods(c *reference.Call) error {
 // those of the same user's other carts.
 func (s *shop) newCart(c *reference.Call) error {
 	c.Write(`{"cart_id":"`)
-	c.Reply = s.menu.signer.Append(c.Reply, reference.CartID, c.User, rand.Uint64())
+	c.Reply = s.catalog.signer.Append(c.Reply, reference.CartID, c.User, rand.Uint64())
 	c.Write(`"}`)
 	return nil
 }
@@ -120,7 +120,7 @@ func (s *shop) add(c *reference.Call) error {
 	if !ok {
 		return nil
 	}
-	if !s.menu.has(food) {
+	if !s.catalog.has(food) {
 		c.Refuse(wire.FoodNotFound)
 		return nil
 	}
@@ -143,7 +143,7 @@ func decodeAdd(c *reference.Call) (food int64, count int, ok bool) {
 		}
 		return err
 	})
-	return food, int(max(-countBound, min(asked, countBound))), ok
+	return food, int(max(-maxCount, min(asked, maxCount))), ok
 }
 
 func (s *shop) order(c *reference.Call) error {
@@ -157,7 +157,7 @@ func (s *shop) order(c *reference.Call) error {
 	}
 	refusal, err := s.store.order(c, id)
 	c.Write(`{"id":"`)
-	c.Reply = s.menu.appendOrderID(c.Reply, c.User)
+	c.Reply = s.catalog.appendOrderID(c.Reply, c.User)
 	c.Write(`"}`)
 	c.Refuse(refusal)
 	return err
@@ -165,7 +165,7 @@ func (s *shop) order(c *reference.Call) error {
 
 // ownCart opens a cart id, or refuses the call.
 func (s *shop) ownCart(c *reference.Call, text []byte) (cartID, bool) {
-	owner, serial, ok := s.menu.signer.Open(text, reference.CartID)
+	owner, serial, ok := s.catalog.signer.Parse(text, reference.CartID)
 	if !ok {
 		c.Refuse(wire.CartNotFound)
 	} else if owner != c.User {

@@ -20,8 +20,8 @@ var (
 	errReplaced  = errors.New("the sale in Redis was reset")
 )
 
-// explain turns the errors of the scripts into ours.
-func explain(err error) error {
+// translateError turns the errors of the scripts into ours.
+func translateError(err error) error {
 	if reply, ok := rueidis.IsRedisErr(err); ok {
 		switch code, _, _ := strings.Cut(reply.Error(), " "); code {
 		case "LOST":
@@ -37,8 +37,8 @@ func explain(err error) error {
 
 // membership is what a node knows of the sale that it joined.
 type membership struct {
-	sale string // its id
-	node string // the number under which this node holds shares
+	saleID string // its id
+	node   string // the number under which this node holds shares
 
 	mu     sync.Mutex
 	orders int64  // the most that Redis has reported
@@ -69,14 +69,14 @@ func (m *membership) pooledBits() string {
 	return string(m.pooled)
 }
 
-// view is the result of the last look at Redis.
-type view struct {
+// snapshot is the result of the last look at Redis.
+type snapshot struct {
 	foods  []byte
 	orders int64 // how many there were; -1 if foods is missing
 	err    error // while it is set, requests fail without waiting for Redis
 }
 
-func openShared(ctx context.Context, env *reference.Env, m *menu) (*shared, error) {
+func openRedisStore(ctx context.Context, env *reference.Env, m *catalog) (*redisStore, error) {
 	client, err := reference.DialRedis(ctx, env.Redis)
 	if err != nil {
 		return nil, err
@@ -86,8 +86,8 @@ func openShared(ctx context.Context, env *reference.Env, m *menu) (*shared, erro
 		client.Close()
 		return nil, err
 	}
-	s := &shared{env: env, menu: m, client: client, lists: lists}
-	s.queue.Send = s.send
+	s := &redisStore{env: env, catalog: m, client: client, listClient: lists}
+	s.batcher.Send = s.send
 	for _, name := range []string{"sale", "stock", "shares", "carts", "orders"} {
 		s.keys = append(s.keys, env.Prefix+"food:"+name)
 	}
@@ -99,33 +99,33 @@ func openShared(ctx context.Context, env *reference.Env, m *menu) (*shared, erro
 		s.close()
 		return nil, err
 	}
-	s.view.Store(&view{orders: -1})
+	s.snapshot.Store(&snapshot{orders: -1})
 	s.refresh(ctx)
-	s.stops = append(s.stops, reference.Repeat(refreshEvery, s.refresh))
+	s.stops = append(s.stops, reference.Repeat(refreshInterval, s.refresh))
 	if env.Stock == quotaStock {
-		s.stops = append(s.stops, reference.Repeat(refreshEvery, s.listen))
+		s.stops = append(s.stops, reference.Repeat(refreshInterval, s.watchPooling))
 	}
 	return s, nil
 }
 
 // join enters the sale in Redis. With "start" it makes one if there is none, with "reset" it always
 // does, and with "follow" never.
-func (s *shared) join(ctx context.Context, how string) error {
+func (s *redisStore) join(ctx context.Context, how string) error {
 	key := reference.NewKey()
 	args := []string{rand.Text(), string(key[:]), s.env.Data.Hash(), how, s.env.Stock}
-	for _, food := range s.menu.foods {
+	for _, food := range s.catalog.foods {
 		args = append(args, strconv.Itoa(int(food.ID)), strconv.Itoa(int(food.Stock)))
 	}
 	reply, err := s.run(ctx, joinScript, args...).AsStrSlice()
 	if err != nil {
-		return explain(err)
+		return translateError(err)
 	}
 	if copy(key[:], reply[1]) != len(key) {
 		return errLost
 	}
-	m := &membership{sale: reply[0], node: reply[2]}
+	m := &membership{saleID: reply[0], node: reply[2]}
 	if s.env.Stock == quotaStock {
-		m.pooled = make([]byte, len(s.menu.foods)/8+1)
+		m.pooled = make([]byte, len(s.catalog.foods)/8+1)
 	}
 	s.env.Signer.SetKey(key)
 	s.member.Store(m)
@@ -133,63 +133,63 @@ func (s *shared) join(ctx context.Context, how string) error {
 }
 
 // refresh renews the view, follows a reset made by another node, and logs each change of health.
-func (s *shared) refresh(ctx context.Context) {
-	last := s.view.Load()
-	next, err := s.look(ctx, last)
+func (s *redisStore) refresh(ctx context.Context) {
+	last := s.snapshot.Load()
+	next, err := s.readSnapshot(ctx, last)
 	for errors.Is(err, errReplaced) {
 		if err = s.join(ctx, "follow"); err == nil {
-			next, err = s.look(ctx, &view{orders: -1})
+			next, err = s.readSnapshot(ctx, &snapshot{orders: -1})
 		}
 	}
 	switch {
 	case ctx.Err() != nil:
 		return
 	case err != nil:
-		next = &view{orders: -1, err: err}
+		next = &snapshot{orders: -1, err: err}
 		if last.err == nil || errors.Is(err, errLost) && !errors.Is(last.err, errLost) {
 			s.env.Log.Printf("answering 503: %v", err)
 		}
 	case last.err != nil:
 		s.env.Log.Print("selling again")
 	}
-	s.view.Store(next)
+	s.snapshot.Store(next)
 }
 
-func (s *shared) look(ctx context.Context, last *view) (*view, error) {
+func (s *redisStore) readSnapshot(ctx context.Context, last *snapshot) (*snapshot, error) {
 	m := s.member.Load()
-	reply, err := s.run(ctx, lookScript, m.sale, m.ordersSeen(), strconv.FormatInt(last.orders, 10)).ToArray()
+	reply, err := s.run(ctx, lookScript, m.saleID, m.ordersSeen(), strconv.FormatInt(last.orders, 10)).ToArray()
 	if err != nil {
-		return nil, explain(err)
+		return nil, translateError(err)
 	}
 	if len(reply) == 1 {
 		return last, nil
 	}
 	orders, err := reply[0].AsInt64()
 	if err != nil {
-		return nil, explain(err)
+		return nil, translateError(err)
 	}
 	m.sawOrders(orders)
-	stock := make([]int32, len(s.menu.foods))
+	stock := make([]int32, len(s.catalog.foods))
 	for _, hash := range reply[1:] {
 		counts, err := hash.AsIntMap()
 		if err != nil {
-			return nil, explain(err)
+			return nil, translateError(err)
 		}
 		for field, units := range counts {
-			if place, ok := s.menu.find(field[strings.IndexByte(field, ':')+1:]); ok {
+			if place, ok := s.catalog.indexOf(field[strings.IndexByte(field, ':')+1:]); ok {
 				stock[place] += int32(units)
 			}
 		}
 	}
-	return &view{foods: s.menu.render(stock), orders: orders}, nil
+	return &snapshot{foods: s.catalog.render(stock), orders: orders}, nil
 }
 
-// listen hears which foods have moved to the shared count, until the connection fails. A message
+// watchPooling hears which foods have moved to the shared count, until the connection fails. A message
 // that it misses costs each order of that food one more lookup, and nothing else.
-func (s *shared) listen(ctx context.Context) {
+func (s *redisStore) watchPooling(ctx context.Context) {
 	subscribe := s.client.B().Subscribe().Channel(s.keys[sharesKey]).Build()
 	_ = s.client.Receive(ctx, subscribe, func(message rueidis.PubSubMessage) {
-		if place, ok := s.menu.find(message.Message); ok {
+		if place, ok := s.catalog.indexOf(message.Message); ok {
 			s.member.Load().sawPooled(place)
 		}
 	})

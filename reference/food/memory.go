@@ -8,37 +8,37 @@ import (
 	"flashjudge/reference"
 )
 
-// memory keeps a sale in this process. One lock is enough: it is held for far less time than a
+// memoryStore keeps a sale in this process. One lock is enough: it is held for far less time than a
 // request spends in the kernel.
-type memory struct {
-	menu *menu
+type memoryStore struct {
+	catalog *catalog
 
-	mu      sync.Mutex
-	stock   []int32
-	carts   map[cartID]cart
-	orders  map[int32]span // where each user's order is in list
-	list    []byte         // every order as JSON, each after a comma; only appended to
-	shown   []byte         // the reply to GET /foods
-	shownAt time.Time
-	changed bool // since shown was made
+	mu         sync.Mutex
+	stock      []int32
+	carts      map[cartID]cart
+	orders     map[int32]span // where each user's order is in list
+	list       []byte         // every order as JSON, each after a comma; only appended to
+	foodsReply []byte         // the reply to GET /foods
+	renderedAt time.Time
+	changed    bool // since shown was made
 }
 
 type span struct{ from, to int }
 
-func newMemory(m *menu) *memory {
-	return &memory{menu: m, stock: m.startingStock(), carts: map[cartID]cart{}, orders: map[int32]span{}, changed: true}
+func newMemoryStore(m *catalog) *memoryStore {
+	return &memoryStore{catalog: m, stock: m.startingStock(), carts: map[cartID]cart{}, orders: map[int32]span{}, changed: true}
 }
 
-func (s *memory) foods() ([]byte, error) {
+func (s *memoryStore) foods() ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.changed && time.Since(s.shownAt) >= refreshEvery {
-		s.shown, s.shownAt, s.changed = s.menu.render(s.stock), time.Now(), false
+	if s.changed && time.Since(s.renderedAt) >= refreshInterval {
+		s.foodsReply, s.renderedAt, s.changed = s.catalog.render(s.stock), time.Now(), false
 	}
-	return s.shown, nil
+	return s.foodsReply, nil
 }
 
-func (s *memory) add(_ *reference.Call, id cartID, food int32, count int) (wire.Refusal, error) {
+func (s *memoryStore) add(_ *reference.Call, id cartID, food int32, count int) (wire.Refusal, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	k := s.carts[id]
@@ -47,7 +47,7 @@ func (s *memory) add(_ *reference.Call, id cartID, food int32, count int) (wire.
 	return refusal, nil
 }
 
-func (s *memory) order(_ *reference.Call, id cartID) (wire.Refusal, error) {
+func (s *memoryStore) order(_ *reference.Call, id cartID) (wire.Refusal, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, ordered := s.orders[id.user]; ordered {
@@ -59,54 +59,54 @@ func (s *memory) order(_ *reference.Call, id cartID) (wire.Refusal, error) {
 		return emptyCart, nil
 	}
 	for _, it := range items {
-		if s.stock[s.menu.index[it.food]] < it.count {
+		if s.stock[s.catalog.index[it.food]] < it.count {
 			return wire.FoodOutOfStock, nil
 		}
 	}
 	for _, it := range items {
-		s.stock[s.menu.index[it.food]] -= it.count
+		s.stock[s.catalog.index[it.food]] -= it.count
 	}
 	s.write(id.user, items)
 	return 0, nil
 }
 
 // write stores an order. The caller holds the lock.
-func (s *memory) write(user int32, items []item) {
+func (s *memoryStore) write(user int32, items []item) {
 	from := len(s.list) + 1
-	s.list = s.menu.appendOrder(append(s.list, ','), user, items)
+	s.list = s.catalog.appendOrder(append(s.list, ','), user, items)
 	s.orders[user], s.changed = span{from, len(s.list)}, true
 }
 
-func (s *memory) appendOrders(c *reference.Call, user int32) error {
+func (s *memoryStore) appendOrders(c *reference.Call, user int32) error {
 	s.mu.Lock()
 	list, at := s.list, s.orders[user]
 	s.mu.Unlock()
-	if user == reference.Everyone && len(list) > 0 {
+	if user == reference.AllUsers && len(list) > 0 {
 		at = span{1, len(list)}
 	}
 	c.Reply = append(c.Reply, list[at.from:at.to]...)
 	return nil
 }
 
-func (s *memory) close() {}
+func (s *memoryStore) close() {}
 
-func (s *memory) items(id cartID) ([]item, error) {
+func (s *memoryStore) items(id cartID) ([]item, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	k := s.carts[id]
 	return k.appendItems(nil), nil
 }
 
-func (s *memory) restock(food, units int32) (int32, error) {
+func (s *memoryStore) restock(food, units int32) (int32, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	left := &s.stock[s.menu.index[food]]
+	left := &s.stock[s.catalog.index[food]]
 	*left += units
 	s.changed = true
 	return *left, nil
 }
 
-func (s *memory) record(user int32, items []item) (wire.Refusal, error) {
+func (s *memoryStore) record(user int32, items []item) (wire.Refusal, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, ordered := s.orders[user]; ordered {

@@ -46,28 +46,28 @@ var refusals = [256]wire.Refusal{
 	'F': wire.FoodOutOfLimit, 'L': wire.OrderOutOfLimit, 'E': emptyCart, 'S': wire.FoodOutOfStock,
 }
 
-// shared keeps a sale in Redis, for any number of nodes. All that counts is there, shares included,
+// redisStore keeps a sale in Redis, for any number of nodes. All that counts is there, shares included,
 // so a node that dies takes nothing with it.
-type shared struct {
-	env    *reference.Env
-	menu   *menu
-	client rueidis.Client
-	lists  rueidis.Client // for the list of all orders, which may wait longer
-	keys   []string
-	queue  reference.Queue
-	member atomic.Pointer[membership]
-	view   atomic.Pointer[view]
-	stops  []func()
+type redisStore struct {
+	env        *reference.Env
+	catalog    *catalog
+	client     rueidis.Client
+	listClient rueidis.Client // for the list of all orders, which may wait longer
+	keys       []string
+	batcher    reference.Batcher
+	member     atomic.Pointer[membership]
+	snapshot   atomic.Pointer[snapshot]
+	stops      []func()
 }
 
-func (s *shared) run(ctx context.Context, script *rueidis.Lua, args ...string) rueidis.RedisResult {
+func (s *redisStore) run(ctx context.Context, script *rueidis.Lua, args ...string) rueidis.RedisResult {
 	ctx, cancel := context.WithTimeout(ctx, reference.StoreTimeout)
 	defer cancel()
 	return script.Exec(ctx, s.client, s.keys, args)
 }
 
-func (s *shared) foods() ([]byte, error) {
-	v := s.view.Load()
+func (s *redisStore) foods() ([]byte, error) {
+	v := s.snapshot.Load()
 	return v.foods, v.err
 }
 
@@ -75,29 +75,29 @@ func appendCart(job []byte, id cartID) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(job, uint32(id.user)), id.serial)
 }
 
-func (s *shared) add(c *reference.Call, id cartID, food int32, count int) (wire.Refusal, error) {
-	place := s.menu.index[food]
+func (s *redisStore) add(c *reference.Call, id cartID, food int32, count int) (wire.Refusal, error) {
+	place := s.catalog.index[food]
 	job := appendCart(append(make([]byte, 0, 32), 'A'), id)
-	for _, field := range [...]int32{int32(place), food, s.menu.foods[place].Price} {
+	for _, field := range [...]int32{int32(place), food, s.catalog.foods[place].Price} {
 		job = binary.BigEndian.AppendUint32(job, uint32(field))
 	}
-	answer, err := s.queue.Do(c, binary.BigEndian.AppendUint16(job, uint16(count)))
+	answer, err := s.batcher.Do(c, binary.BigEndian.AppendUint16(job, uint16(count)))
 	return refusals[answer], err
 }
 
-func (s *shared) order(c *reference.Call, id cartID) (wire.Refusal, error) {
+func (s *redisStore) order(c *reference.Call, id cartID) (wire.Refusal, error) {
 	job := appendCart(append(make([]byte, 0, 48), 'O'), id)
-	answer, err := s.queue.Do(c, s.menu.appendOrderID(job, id.user))
+	answer, err := s.batcher.Do(c, s.catalog.appendOrderID(job, id.user))
 	return refusals[answer], err
 }
 
 // send is the queue's round trip.
-func (s *shared) send(jobs []byte) (string, error) {
-	if err := s.view.Load().err; err != nil {
+func (s *redisStore) send(jobs []byte) (string, error) {
+	if err := s.snapshot.Load().err; err != nil {
 		return "", err
 	}
 	m := s.member.Load()
-	reply, err := s.run(context.Background(), jobsScript, m.sale, m.ordersSeen(), m.node, m.pooledBits(), string(jobs)).ToArray()
+	reply, err := s.run(context.Background(), jobsScript, m.saleID, m.ordersSeen(), m.node, m.pooledBits(), string(jobs)).ToArray()
 	if err != nil {
 		return "", err
 	}
@@ -112,14 +112,14 @@ func (s *shared) send(jobs []byte) (string, error) {
 // listTimeout allows for a list of millions of orders.
 const listTimeout = 5 * reference.StoreTimeout
 
-func (s *shared) appendOrders(c *reference.Call, user int32) error {
-	if err := s.view.Load().err; err != nil {
+func (s *redisStore) appendOrders(c *reference.Call, user int32) error {
+	if err := s.snapshot.Load().err; err != nil {
 		return err
 	}
 	var read rueidis.Completed
 	client, timeout := s.client, reference.StoreTimeout
-	if user == reference.Everyone {
-		client, timeout = s.lists, listTimeout
+	if user == reference.AllUsers {
+		client, timeout = s.listClient, listTimeout
 		read = client.B().Hvals().Key(s.keys[ordersKey]).Build()
 	} else {
 		read = client.B().Hmget().Key(s.keys[ordersKey]).Field(strconv.Itoa(int(user))).Build()
@@ -132,7 +132,7 @@ func (s *shared) appendOrders(c *reference.Call, user int32) error {
 	if err := errors.Join(err, stateErr); err != nil {
 		return err
 	}
-	if state[0] != s.member.Load().sale || state[1] != "" {
+	if state[0] != s.member.Load().saleID || state[1] != "" {
 		return errLost
 	}
 	for i, order := range orders {
@@ -144,21 +144,21 @@ func (s *shared) appendOrders(c *reference.Call, user int32) error {
 	return nil
 }
 
-func (s *shared) close() {
+func (s *redisStore) close() {
 	for _, stop := range s.stops {
 		stop()
 	}
 	s.client.Close()
-	s.lists.Close()
+	s.listClient.Close()
 }
 
-func (s *shared) do(command rueidis.Completed) rueidis.RedisResult {
+func (s *redisStore) do(command rueidis.Completed) rueidis.RedisResult {
 	ctx, cancel := context.WithTimeout(context.Background(), reference.StoreTimeout)
 	defer cancel()
 	return s.client.Do(ctx, command)
 }
 
-func (s *shared) items(id cartID) ([]item, error) {
+func (s *redisStore) items(id cartID) ([]item, error) {
 	const unitSize, foodAt = 12, 4
 	units, err := s.do(s.client.B().Hget().Key(s.keys[cartsKey]).Field(string(appendCart(nil, id))).Build()).AsBytes()
 	if rueidis.IsRedisNil(err) {
@@ -171,13 +171,13 @@ func (s *shared) items(id cartID) ([]item, error) {
 	return k.appendItems(nil), err
 }
 
-func (s *shared) restock(food, units int32) (int32, error) {
+func (s *redisStore) restock(food, units int32) (int32, error) {
 	left, err := s.run(context.Background(), restockScript, strconv.Itoa(int(food)), strconv.Itoa(int(units))).AsInt64()
 	return int32(left), err
 }
 
-func (s *shared) record(user int32, items []item) (wire.Refusal, error) {
-	order := string(s.menu.appendOrder(nil, user, items))
+func (s *redisStore) record(user int32, items []item) (wire.Refusal, error) {
+	order := string(s.catalog.appendOrder(nil, user, items))
 	first, err := s.do(s.client.B().Hsetnx().Key(s.keys[ordersKey]).Field(strconv.Itoa(int(user))).Value(order).Build()).AsBool()
 	if !first {
 		return wire.OrderOutOfLimit, err

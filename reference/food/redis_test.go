@@ -65,7 +65,7 @@ func TestOtherDataIsRefused(t *testing.T) {
 	opts := reference.Options{Redis: testenv.Redis(t).URL, Data: testData()}
 	start(t, opts, 1)
 	opts.Data.Foods[0].Price++
-	if _, err := Sale.Open(t.Context(), opts); !errors.Is(err, errOtherData) {
+	if _, err := Scenario.Open(t.Context(), opts); !errors.Is(err, errOtherData) {
 		t.Fatal(err)
 	}
 }
@@ -101,7 +101,7 @@ func TestRedisGoesDown(t *testing.T) {
 				return command(t, redis.URL, "EVAL", "return redis.call('HGET', KEYS[1], 'lost') or ''", "1", "judge:food:sale") == "1"
 			})
 			expect(t, b.order(cart).status, http.StatusServiceUnavailable)
-			if _, err := Sale.Open(t.Context(), opts); !errors.Is(err, errLost) {
+			if _, err := Scenario.Open(t.Context(), opts); !errors.Is(err, errLost) {
 				t.Fatal("a new node:", err)
 			}
 			opts.Reset = true
@@ -120,6 +120,6 @@ func TestAdminListOutwaitsABusyRedis(t *testing.T) {
 	// Longer than any other request waits, and than the client's keep-alive ping would on top.
 	pause := 2*reference.StoreTimeout + 500*time.Millisecond
 	command(t, url, "CLIENT", "PAUSE", fmt.Sprint(pause.Milliseconds()), "ALL")
-	time.Sleep(2 * refreshEvery) // so that the list arrives behind a refresh that will time out
+	time.Sleep(2 * refreshInterval) // so that the list arrives behind a refresh that will time out
 	expect(t, sold(t, nodes, 1), 1)
 }

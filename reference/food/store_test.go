@@ -118,12 +118,12 @@ func sellOut(t *testing.T, nodes []string, food, left int) {
 func TestCartsAgreeAcrossStores(t *testing.T) {
 	env := &reference.Env{Signer: reference.NewSigner(),
 		Options: reference.Options{Data: testData(), Redis: testenv.Redis(t).URL}}
-	redis, err := openShared(t.Context(), env, newMenu(env))
+	redis, err := openRedisStore(t.Context(), env, newCatalog(env))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer redis.close()
-	local, id := newMemory(newMenu(env)), cartID{user: 2}
+	local, id := newMemoryStore(newCatalog(env)), cartID{user: 2}
 	rapid.Check(t, func(t *rapid.T) {
 		id.serial++
 		for range 8 {
@@ -158,7 +158,7 @@ func TestNaiveQuotaOversells(t *testing.T) {
 }
 
 func TestEveryModeServesAPlainJourney(t *testing.T) {
-	for _, m := range Sale.Modes() {
+	for _, m := range Scenario.Modes() {
 		t.Run(m.Name, func(t *testing.T) {
 			t.Parallel()
 			nodes := start(t, reference.Options{Faults: []string{m.Name}}, 3).URLs

@@ -20,10 +20,10 @@ var cacheSource string
 var cacheScript = rueidis.NewLuaScript(cacheSource)
 
 const (
-	newsEvery     = 5 * time.Millisecond  // while anyone looks at the board
-	probeEvery    = 50 * time.Millisecond // otherwise, and while Redis is down
-	cacheTimeout  = time.Second
-	claimLeadTime = 100 * time.Millisecond // how far the cache is usually ahead of MySQL, at most
+	fastPollInterval = 5 * time.Millisecond  // while anyone looks at the board
+	pollInterval     = 50 * time.Millisecond // otherwise, and while Redis is down
+	cacheTimeout     = time.Second
+	claimLeadTime    = 100 * time.Millisecond // how far the cache is usually ahead of MySQL, at most
 )
 
 // errNotSent means that Redis is known to be down, and certainly did not get the change.
@@ -33,13 +33,13 @@ var errNotSent = errors.New("the cache is off or down")
 // which carries every change that gathered during the last and brings back the news for the board.
 // A nil cache is always down.
 type cache struct {
-	client rueidis.Client
-	keys   []string
-	board  *board
-	log    *log.Logger
-	wake   chan struct{}
-	stop   func()
-	news   string // the id of the last news taken in; only run uses it
+	client   rueidis.Client
+	keys     []string
+	view     *seatView
+	log      *log.Logger
+	wake     chan struct{}
+	stop     func()
+	streamID string // the id of the last news taken in; only run uses it
 
 	mu   sync.Mutex
 	up   bool
@@ -48,18 +48,18 @@ type cache struct {
 }
 
 type batch struct {
-	changes  []string
-	done     chan struct{}
-	verdicts string
-	err      error
+	changes []string
+	done    chan struct{}
+	results string
+	err     error
 }
 
 func newBatch() *batch { return &batch{done: make(chan struct{})} }
 
-func startCache(client rueidis.Client, name string, b *board, logger *log.Logger) *cache {
+func startCache(client rueidis.Client, name string, b *seatView, logger *log.Logger) *cache {
 	c := &cache{
-		client: client, keys: []string{name + ":slots", name + ":news"}, board: b, log: logger,
-		wake: make(chan struct{}, 1), news: "0", next: newBatch(), up: true,
+		client: client, keys: []string{name + ":slots", name + ":news"}, view: b, log: logger,
+		wake: make(chan struct{}, 1), streamID: "0", next: newBatch(), up: true,
 	}
 	c.send() // learns Redis's clock before the first claim needs it
 	quit, done := make(chan struct{}), make(chan struct{})
@@ -95,12 +95,12 @@ func (c *cache) claim(h hold, length time.Duration) (bool, error) {
 	c.mu.Lock()
 	until := (now() + c.skew + length).Milliseconds()
 	c.mu.Unlock()
-	return c.apply(change{claimSeats, h.tag, until, h.seats})
+	return c.apply(change{claimSeats, h.key, until, h.seats})
 }
 
 // free takes back the hold's claim.
 func (c *cache) free(h hold) error {
-	_, err := c.apply(change{freeSeats, h.tag, 0, h.seats})
+	_, err := c.apply(change{freeSeats, h.key, 0, h.seats})
 	return err
 }
 
@@ -117,7 +117,7 @@ func (c *cache) apply(ch change) (made bool, err error) {
 		return false, errNotSent
 	}
 	<-b.done
-	return b.err == nil && b.verdicts[place] == '1', b.err
+	return b.err == nil && b.results[place] == '1', b.err
 }
 
 // enqueue returns the batch that will carry the change and its place there, or nil if Redis is down.
@@ -140,7 +140,7 @@ func (c *cache) enqueue(ch change) (*batch, int) {
 }
 
 func (c *cache) run(quit <-chan struct{}) {
-	timer := time.NewTimer(probeEvery)
+	timer := time.NewTimer(pollInterval)
 	for {
 		select {
 		case <-quit:
@@ -149,10 +149,10 @@ func (c *cache) run(quit <-chan struct{}) {
 		case <-c.wake:
 		case <-timer.C:
 		}
-		if c.send() && c.board.watched() {
-			timer.Reset(newsEvery)
+		if c.send() && c.view.recentlyRead() {
+			timer.Reset(fastPollInterval)
 		} else {
-			timer.Reset(probeEvery)
+			timer.Reset(pollInterval)
 		}
 	}
 }
@@ -160,7 +160,7 @@ func (c *cache) run(quit <-chan struct{}) {
 // send makes one call, and reports whether it went well.
 func (c *cache) send() bool {
 	b := c.takeBatch()
-	b.verdicts, b.err = c.call(b.changes)
+	b.results, b.err = c.call(b.changes)
 	if changed := c.setUp(b.err == nil); changed && b.err != nil {
 		c.log.Printf("Redis failed, so every attempt now goes to MySQL: %v", b.err)
 	} else if changed {
@@ -194,7 +194,7 @@ func (c *cache) setUp(up bool) (changed bool) {
 func (c *cache) call(changes []string) (verdicts string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), cacheTimeout)
 	defer cancel()
-	reply, err := cacheScript.Exec(ctx, c.client, c.keys, append([]string{c.news}, changes...)).AsStrSlice()
+	reply, err := cacheScript.Exec(ctx, c.client, c.keys, append([]string{c.streamID}, changes...)).AsStrSlice()
 	if err != nil {
 		return "", err
 	}
@@ -209,22 +209,22 @@ func (c *cache) call(changes []string) (verdicts string, err error) {
 	c.mu.Lock()
 	c.skew = skew
 	c.mu.Unlock()
-	c.news = reply[2]
-	c.spread(reply[3], skew)
+	c.streamID = reply[2]
+	c.applyChanges(reply[3], skew)
 	return reply[1], nil
 }
 
-// spread tells the board the news.
-func (c *cache) spread(news string, skew time.Duration) {
+// applyChanges tells the board the news.
+func (c *cache) applyChanges(news string, skew time.Duration) {
 	by := now() + claimLeadTime
 	for line := range strings.Lines(news) {
-		switch ch, ok := parseChange(line, len(c.board.slots)); {
+		switch ch, ok := parseChange(line, len(c.view.seats)); {
 		case ok && ch.kind == claimSeats:
-			c.board.note(ch.seats, slot{ch.tag, time.Duration(ch.until)*time.Millisecond - skew}, by)
+			c.view.apply(ch.seats, seatState{ch.key, time.Duration(ch.expires)*time.Millisecond - skew}, by)
 		case ok && ch.kind == freeSeats:
-			c.board.note(ch.seats, slot{ch.tag, 0}, by)
+			c.view.apply(ch.seats, seatState{ch.key, 0}, by)
 		case ok && ch.kind == sellSeats:
-			c.board.note(ch.seats, slot{ch.tag, forever}, by)
+			c.view.apply(ch.seats, seatState{ch.key, forever}, by)
 		}
 	}
 }

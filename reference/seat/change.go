@@ -17,15 +17,15 @@ const soldUntil = 1 << 52
 
 // change is a request to the cache and, once made, news for every node.
 type change struct {
-	kind  string
-	tag   tag
-	until int64 // in ms on Redis's clock
-	seats seatSet
+	kind    string
+	key     holdKey
+	expires int64 // in ms on Redis's clock
+	seats   seatSet
 }
 
 func (c change) String() string {
-	text := appendField(append(make([]byte, 0, 80), c.kind...), " ", int64(c.tag))
-	text = appendField(text, " ", c.until)
+	text := appendField(append(make([]byte, 0, 80), c.kind...), " ", int64(c.key))
+	text = appendField(text, " ", c.expires)
 	for _, index := range c.seats.all() {
 		text = appendField(text, " ", int64(index))
 	}
@@ -45,9 +45,9 @@ func parseChange(line string, seats int) (c change, ok bool) {
 		case err != nil, i > 1 && n >= uint64(seats):
 			return c, false
 		case i == 0:
-			c.tag = tag(n)
+			c.key = holdKey(n)
 		case i == 1:
-			c.until = int64(n)
+			c.expires = int64(n)
 		default:
 			c.seats.add(int32(n))
 		}

@@ -30,11 +30,11 @@ const (
 // statements holds the text of each change, by the number of seats.
 type statements struct{ hold, release, order [wire.HoldLimit + 1]string }
 
-// prepareTexts makes each change one UPDATE that joins the table to itself, once for each seat. The
+// buildStatements makes each change one UPDATE that joins the table to itself, once for each seat. The
 // join is empty unless every seat qualifies, which gives "all or none" with no open transaction: a
 // node that dies leaves no lock behind. In a text, # stands for a seat's place in the hold, and
 // arguments 1, 2 and 3 are the tag, the user and the hold's length. The seats' ids follow.
-func (d *database) prepareTexts() (s statements) {
+func (d *database) buildStatements() (s statements) {
 	const live = "s#.hold = %[1]d AND s#.buyer IS NULL AND s#.taken_until > " + sqlNow
 	for n := 1; n <= wire.HoldLimit; n++ {
 		s.hold[n] = d.update(n, "s#.hold = %[1]d, s#.taken_until = "+sqlNow+" + INTERVAL %[3]d MICROSECOND",
@@ -63,7 +63,7 @@ func (d *database) change(ctx context.Context, texts *[wire.HoldLimit + 1]string
 	for i, index := range h.seats.all() {
 		ids[i] = d.venue.seats[index].id
 	}
-	text := fmt.Sprintf(texts[h.seats.size], h.tag, h.tag.user(), length.Microseconds(), ids[0], ids[1], ids[2], ids[3])
+	text := fmt.Sprintf(texts[h.seats.size], h.key, h.key.user(), length.Microseconds(), ids[0], ids[1], ids[2], ids[3])
 	for {
 		result, err := d.db.ExecContext(ctx, text)
 		if isMySQLError(err, errDeadlock) {
@@ -83,7 +83,7 @@ func isMySQLError(err error, number uint16) bool {
 }
 
 func (d *database) hold(ctx context.Context, h hold, length time.Duration) (wire.Refusal, error) {
-	if done, err := d.change(ctx, &d.texts.hold, h, length); done || err != nil {
+	if done, err := d.change(ctx, &d.statements.hold, h, length); done || err != nil {
 		return 0, err
 	}
 	return wire.SeatTaken, nil
@@ -91,17 +91,17 @@ func (d *database) hold(ctx context.Context, h hold, length time.Duration) (wire
 
 func (d *database) release(ctx context.Context, h hold) (wire.Refusal, error) {
 	// This comes first, so that an order which finds the seats freed always finds out why.
-	if _, err := d.db.ExecContext(ctx, d.sql("INSERT IGNORE INTO `@seat_released` VALUES (?)"), int64(h.tag)); err != nil {
+	if _, err := d.db.ExecContext(ctx, d.sql("INSERT IGNORE INTO `@seat_released` VALUES (?)"), int64(h.key)); err != nil {
 		return 0, err
 	}
-	if done, err := d.change(ctx, &d.texts.release, h, 0); done || err != nil {
+	if done, err := d.change(ctx, &d.statements.release, h, 0); done || err != nil {
 		return 0, err
 	}
 	return wire.HoldNotFound, nil
 }
 
 func (d *database) order(ctx context.Context, h hold) (wire.Refusal, error) {
-	done, err := d.change(ctx, &d.texts.order, h, 0)
+	done, err := d.change(ctx, &d.statements.order, h, 0)
 	if isMySQLError(err, errDuplicateKey) {
 		return wire.OrderOutOfLimit, nil
 	}
@@ -110,15 +110,15 @@ func (d *database) order(ctx context.Context, h hold) (wire.Refusal, error) {
 	}
 	const why = "SELECT EXISTS (SELECT 1 FROM `@seat_slot` WHERE buyer = ?), EXISTS (SELECT 1 FROM `@seat_released` WHERE hold = ?)"
 	var ordered, released bool
-	if err := d.db.QueryRowContext(ctx, d.sql(why), h.tag.user(), int64(h.tag)).Scan(&ordered, &released); err != nil {
+	if err := d.db.QueryRowContext(ctx, d.sql(why), h.key.user(), int64(h.key)).Scan(&ordered, &released); err != nil {
 		return 0, err
 	}
-	return whyNoOrder(ordered, released), nil
+	return orderRefusal(ordered, released), nil
 }
 
 func (d *database) orders(ctx context.Context, user int32) (list []order, err error) {
 	text := "SELECT id, buyer FROM `@seat_slot` WHERE buyer > 0 ORDER BY buyer"
-	if user != reference.Everyone {
+	if user != reference.AllUsers {
 		text = fmt.Sprint("SELECT id, buyer FROM `@seat_slot` WHERE buyer = ", user)
 	}
 	var id, buyer int64
@@ -135,8 +135,8 @@ func (d *database) orders(ctx context.Context, user int32) (list []order, err er
 	return list, err
 }
 
-// readSlots writes the state of every seat, with times counted from the start of the read.
-func (d *database) readSlots(ctx context.Context, slots []slot) error {
+// readSeats writes the state of every seat, with times counted from the start of the read.
+func (d *database) readSeats(ctx context.Context, slots []seatState) error {
 	const text = "SELECT id, hold, IF(buyer IS NULL, TIMESTAMPDIFF(MICROSECOND, " + sqlNow + ", taken_until), -1) " +
 		"FROM `@seat_slot` WHERE taken_until > " + sqlNow
 	clear(slots)
@@ -146,9 +146,9 @@ func (d *database) readSlots(ctx context.Context, slots []slot) error {
 		if err := rows.Scan(&id, &holder, &left); err != nil {
 			return err
 		}
-		s := slot{tag(holder), forever}
+		s := seatState{holdKey(holder), forever}
 		if left >= 0 {
-			s.until = start + time.Duration(left)*time.Microsecond
+			s.expires = start + time.Duration(left)*time.Microsecond
 		}
 		slots[d.venue.index[id]] = s
 		return nil

@@ -61,7 +61,7 @@ func awaitCache(t *testing.T, s stores, opts reference.Options, n node, want boo
 	eventually(t, "the node knew the state of Redis", func() bool {
 		tries++ // an attempt with an unknown outcome may leave its seat claimed
 		id := u.hold(n, 1001+tries%100).field("hold_id")
-		h, ok := openHold([]byte(id), signer, 1100)
+		h, ok := parseHold([]byte(id), signer, 1100)
 		u.release(n, id)
 		return ok && h.cached == want
 	})
@@ -72,14 +72,14 @@ func TestFailures(t *testing.T) {
 	s := stores{testenv.MariaDB(t), testenv.Redis(t)}
 	for name, test := range map[string]func(*testing.T, stores){
 		"Redis flushed in mid-sale": func(t *testing.T, s stores) {
-			crowd(t, start(t, s.options(brief)), func() { s.command(t, "FLUSHALL") })
+			sellUnderLoad(t, start(t, s.options(brief)), func() { s.command(t, "FLUSHALL") })
 		},
 		"Redis killed in mid-sale": func(t *testing.T, s stores) {
-			crowd(t, start(t, s.options(brief)), s.redis.Kill)
+			sellUnderLoad(t, start(t, s.options(brief)), s.redis.Kill)
 			must(t, s.redis.Restart(t.Context()))
 		},
 		"MySQL killed in mid-sale": func(t *testing.T, s stores) {
-			crowd(t, start(t, s.options(brief)), func() { must(t, s.mysql.Restart(t.Context())) })
+			sellUnderLoad(t, start(t, s.options(brief)), func() { must(t, s.mysql.Restart(t.Context())) })
 		},
 		"node dies between the stores": testNodeDies,
 		"Redis returns with old data":  testOldData,
@@ -93,8 +93,8 @@ func TestFailures(t *testing.T) {
 	}
 }
 
-// link puts a proxy before a server. It returns the URL through the proxy.
-func link(t *testing.T, server *launcher.Server) (*toxiproxy.Proxy, string) {
+// proxyTo puts a proxy before a server. It returns the URL through the proxy.
+func proxyTo(t *testing.T, server *launcher.Server) (*toxiproxy.Proxy, string) {
 	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	proxy := toxiproxy.NewProxy(api, "link", "127.0.0.1:0", server.Addr)
 	must(t, proxy.Start())
@@ -107,11 +107,11 @@ func link(t *testing.T, server *launcher.Server) (*toxiproxy.Proxy, string) {
 func testNodeDies(t *testing.T, s stores) {
 	opts := s.options(brief)
 	nodes := start(t, opts)
-	toMySQL, mysqlURL := link(t, s.mysql)
-	toRedis, redisURL := link(t, s.redis)
+	toMySQL, mysqlURL := proxyTo(t, s.mysql)
+	toRedis, redisURL := proxyTo(t, s.redis)
 	opts.MySQL, opts.Redis = mysqlURL, redisURL
 	dying, _ := startCluster(t, opts, 1)
-	crowd(t, append(nodes[:2], dying...), func() {
+	sellUnderLoad(t, append(nodes[:2], dying...), func() {
 		_, err := toMySQL.Toxics.AddToxicJson(strings.NewReader(`{"type":"timeout","stream":"upstream"}`))
 		must(t, err)
 		time.Sleep(20 * time.Millisecond)
@@ -138,7 +138,7 @@ func testOldData(t *testing.T, s stores) {
 func testPartition(t *testing.T, s stores) {
 	opts := s.options(long)
 	nodes := start(t, opts)
-	proxy, url := link(t, s.redis)
+	proxy, url := proxyTo(t, s.redis)
 	opts.Redis = url
 	alone, _ := startCluster(t, opts, 1)
 	ann, bob := login(nodes[0], 2), login(nodes[0], 3)
@@ -195,7 +195,7 @@ func testRestartAndReset(t *testing.T, s stores) {
 	ann.buy(t, nodes[1], 1, 2)
 
 	opts.Reset, opts.Data = false, dataset.Generate(dataset.Spec{Scenario: dataset.ScenarioSeat, Users: 5, Seats: 5})
-	if _, err := Sale.Open(t.Context(), opts); err == nil || !strings.Contains(err.Error(), "--reset") {
+	if _, err := Scenario.Open(t.Context(), opts); err == nil || !strings.Contains(err.Error(), "--reset") {
 		t.Errorf("joining with other data: %v", err)
 	}
 	opts.Reset = true
@@ -209,7 +209,7 @@ func testStartAtOnce(t *testing.T, s stores) {
 	clusters, errs := make([]*reference.Cluster, 3), make([]error, 3)
 	var starting sync.WaitGroup
 	for i := range clusters {
-		starting.Go(func() { clusters[i], errs[i] = Sale.Start(t.Context(), opts, 1) })
+		starting.Go(func() { clusters[i], errs[i] = Scenario.Start(t.Context(), opts, 1) })
 	}
 	starting.Wait()
 	var nodes []node
@@ -235,7 +235,7 @@ func testOthersData(t *testing.T, s stores) {
 	opts.Prefix = "theirs:"
 	_, err := db.Exec("CREATE TABLE theirs_seat_slot (id INT PRIMARY KEY) SELECT 7 AS id")
 	must(t, err)
-	if _, err := Sale.Open(t.Context(), opts); err == nil || !strings.Contains(err.Error(), "--prefix") {
+	if _, err := Scenario.Open(t.Context(), opts); err == nil || !strings.Contains(err.Error(), "--prefix") {
 		t.Errorf("opening over another's table: %v", err)
 	}
 	var id int

@@ -11,15 +11,15 @@ import (
 	"flashjudge/reference"
 )
 
-// ages is longer than any sale.
-const ages = 1000 * time.Hour
+// neverExpires is longer than any sale.
+const neverExpires = 1000 * time.Hour
 
-func partialHold(r *rewired) {
+func partialHold(r *faultyStore) {
 	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 		refusal, err := r.store.hold(c, h, length)
 		if refusal == wire.SeatTaken {
 			for _, index := range h.seats.all() {
-				r.keep(c, index, length)
+				r.holdSilently(c, index, length)
 			}
 		}
 		return refusal, err
@@ -27,7 +27,7 @@ func partialHold(r *rewired) {
 }
 
 // refuseIf answers SEAT_TAKEN, without asking the real store, if any seat seems so.
-func (r *rewired) refuseIf(seemsTaken func(index int32) bool) {
+func (r *faultyStore) refuseIf(seemsTaken func(index int32) bool) {
 	next := r.onHold
 	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 		if slices.ContainsFunc(h.seats.all(), seemsTaken) {
@@ -37,12 +37,12 @@ func (r *rewired) refuseIf(seemsTaken func(index int32) bool) {
 	}
 }
 
-func sharedSlot(r *rewired) {
+func sharedSlot(r *faultyStore) {
 	last := int32(len(r.venue.seats) - 1)
 	r.refuseIf(func(index int32) bool { return r.allAre(seatmap.Sold, min(index^1, last)) })
 }
 
-func busyMeansTaken(r *rewired) {
+func busyMeansTaken(r *faultyStore) {
 	var busy sync.Mutex
 	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 		if !busy.TryLock() {
@@ -55,7 +55,7 @@ func busyMeansTaken(r *rewired) {
 }
 
 // afterRelease calls then for each hold that the real store releases.
-func (r *rewired) afterRelease(then func(c *call, h hold)) {
+func (r *faultyStore) afterRelease(then func(c *call, h hold)) {
 	r.onRelease = func(c *call, h hold) (wire.Refusal, error) {
 		refusal, err := r.store.release(c, h)
 		if refusal == 0 && err == nil {
@@ -65,87 +65,87 @@ func (r *rewired) afterRelease(then func(c *call, h hold)) {
 	}
 }
 
-func ignoredRelease(r *rewired) {
-	var ends reference.Table[tag, moment]
-	r.afterHold(func(_ *call, h hold, length time.Duration) { ends.Set(h.tag, now()+length) })
+func ignoredRelease(r *faultyStore) {
+	var ends reference.SyncMap[holdKey, instant]
+	r.afterHold(func(_ *call, h hold, length time.Duration) { ends.Set(h.key, now()+length) })
 	r.afterRelease(func(c *call, h hold) {
 		for _, index := range h.seats.all() {
-			r.keep(c, index, ends.Get(h.tag)-now())
+			r.holdSilently(c, index, ends.Get(h.key)-now())
 		}
 	})
 }
 
-func staleNo(r *rewired) {
-	var ends reference.Table[int32, moment]
+func staleCache(r *faultyStore) {
+	var ends reference.SyncMap[int32, instant]
 	r.afterHold(func(_ *call, h hold, length time.Duration) { setEach(&ends, h.seats, now()+length) })
 	r.refuseIf(func(index int32) bool { return ends.Get(index) > now() })
 }
 
-func lastSeatStuck(r *rewired) {
+func lastSeatStuck(r *faultyStore) {
 	r.afterRelease(func(c *call, h hold) {
 		if h.seats.size > 1 {
-			r.keep(c, h.seats.indexes[h.seats.size-1], ages)
+			r.holdSilently(c, h.seats.indexes[h.seats.size-1], neverExpires)
 		}
 	})
 }
 
 // neverExpire keeps the seats of the holds that it picks. Their orders are still refused once late.
-func (r *rewired) neverExpire(pick func() bool) {
-	var ends reference.Table[tag, moment]
+func (r *faultyStore) neverExpire(pick func() bool) {
+	var ends reference.SyncMap[holdKey, instant]
 	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 		if pick() {
-			ends.Set(h.tag, now()+length)
-			length = ages
+			ends.Set(h.key, now()+length)
+			length = neverExpires
 		}
 		return r.store.hold(c, h, length)
 	}
 	r.onOrder = func(c *call, h hold) (wire.Refusal, error) {
-		if end := ends.Get(h.tag); end != 0 && end < now() {
+		if end := ends.Get(h.key); end != 0 && end < now() {
 			return wire.HoldExpired, nil
 		}
 		return r.store.order(c, h)
 	}
 }
 
-func noExpiry(r *rewired) { r.neverExpire(func() bool { return true }) }
+func noExpiry(r *faultyStore) { r.neverExpire(func() bool { return true }) }
 
-func lostTimers(r *rewired) {
-	due := reference.Every(3)
+func lostTimers(r *faultyStore) {
+	due := reference.EveryNth(3)
 	r.neverExpire(func() bool { return r.env.UnderLoad() && due() })
 }
 
-// forget ends a hold behind its owner's back. If that fails, the fault merely does not fire.
-func (r *rewired) forget(c *call, h hold) { _, _ = r.store.release(c, h) }
+// releaseSilently ends a hold behind its owner's back. If that fails, the fault merely does not fire.
+func (r *faultyStore) releaseSilently(c *call, h hold) { _, _ = r.store.release(c, h) }
 
-func evictedHold(r *rewired) {
-	due := reference.Every(25)
+func evictedHold(r *faultyStore) {
+	due := reference.EveryNth(25)
 	r.afterHold(func(c *call, h hold, _ time.Duration) {
 		if r.env.UnderLoad() && due() {
-			r.forget(c, h)
+			r.releaseSilently(c, h)
 		}
 	})
 }
 
-func localHolds(r *rewired) {
-	var nodes reference.Table[tag, int]
-	r.afterHold(func(c *call, h hold, _ time.Duration) { nodes.Set(h.tag, c.Node) })
+func localHolds(r *faultyStore) {
+	var nodes reference.SyncMap[holdKey, int]
+	r.afterHold(func(c *call, h hold, _ time.Duration) { nodes.Set(h.key, c.Node) })
 	r.onOrder = func(c *call, h hold) (wire.Refusal, error) {
-		if nodes.Get(h.tag) != c.Node {
+		if nodes.Get(h.key) != c.Node {
 			return wire.HoldNotFound, nil
 		}
 		return r.store.order(c, h)
 	}
 }
 
-func rollbackFreesOthers(r *rewired) {
-	var holders reference.Table[int32, hold]
+func rollbackFreesOthers(r *faultyStore) {
+	var holders reference.SyncMap[int32, hold]
 	r.afterHold(func(_ *call, h hold, _ time.Duration) { setEach(&holders, h.seats, h) })
 	attempt := r.onHold
 	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 		refusal, err := attempt(c, h, length)
 		for _, index := range h.seats.all() {
-			if other := holders.Get(index); refusal == wire.SeatTaken && other.tag != 0 {
-				r.forget(c, other)
+			if other := holders.Get(index); refusal == wire.SeatTaken && other.key != 0 {
+				r.releaseSilently(c, other)
 			}
 		}
 		return refusal, err
@@ -156,15 +156,15 @@ func rollbackFreesOthers(r *rewired) {
 func anyHold(env *reference.Env, next reference.Handler) reference.Handler {
 	seats := env.Data.SeatCount()
 	return func(c *call) {
-		if h, ok := openHold(c.ID, env.Signer, seats); ok && c.Step == wire.Release && env.UserOf(c.Token) != 0 {
-			c.Token = env.AppendToken(nil, h.tag.user())
+		if h, ok := parseHold(c.ID, env.Signer, seats); ok && c.Step == wire.Release && env.UserOf(c.Token) != 0 {
+			c.Token = env.AppendToken(nil, h.key.user())
 		}
 		next(c)
 	}
 }
 
 // seatBySeat is lawful: its locks refuse others only while its own attempt is under way.
-func seatBySeat(r *rewired) {
+func seatBySeat(r *faultyStore) {
 	locks := make([]sync.Mutex, len(r.venue.seats))
 	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 		for _, index := range h.seats.all() {
@@ -185,7 +185,7 @@ func forgetsExpired(c *call) {
 }
 
 func unsureHolds(_ *reference.Env, next reference.Handler) reference.Handler {
-	due, made := reference.Every(25), reference.Every(2)
+	due, made := reference.EveryNth(25), reference.EveryNth(2)
 	return func(c *call) {
 		spoil := (c.Step == wire.Hold || c.Step == wire.Release) && due()
 		if !spoil || made() {

@@ -9,7 +9,7 @@ import (
 	"flashjudge/reference"
 )
 
-func heldShownSold(r *rewired) {
+func heldShownSold(r *faultyStore) {
 	r.onStates = func(first int, into []seatmap.State) {
 		r.store.states(first, into)
 		for i, state := range into {
@@ -20,8 +20,8 @@ func heldShownSold(r *rewired) {
 	}
 }
 
-func anyNode(*call) bool   { return true }
-func oddNode(c *call) bool { return c.Node == reference.OddNode }
+func onAnyNode(*call) bool      { return true }
+func onFaultyNode(c *call) bool { return c.Node == reference.FaultyNode }
 
 // staleMaps makes the nodes that it picks repeat each map, and the areas, until they reach this age.
 func staleMaps(age time.Duration, pick func(*call) bool) func(*reference.Env, reference.Handler) reference.Handler {
@@ -31,12 +31,12 @@ func staleMaps(age time.Duration, pick func(*call) bool) func(*reference.Env, re
 	}
 	type copied struct {
 		body []byte
-		at   moment
+		at   instant
 	}
-	return reference.After(func(*reference.Env) reference.Handler {
-		var pages reference.Table[page, copied]
+	return reference.OnReplyWith(func(*reference.Env) reference.Handler {
+		var pages reference.SyncMap[page, copied]
 		return func(c *call) {
-			if !c.Did(wire.Map) && !c.Did(wire.Areas) || !pick(c) {
+			if !c.SucceededAt(wire.Map) && !c.SucceededAt(wire.Areas) || !pick(c) {
 				return
 			}
 			kept := pages.Update(page{c.Node, string(c.ID), c.ContentType}, func(old copied) copied {
@@ -51,16 +51,16 @@ func staleMaps(age time.Duration, pick func(*call) bool) func(*reference.Env, re
 }
 
 func tornMap(env *reference.Env) reference.Handler {
-	due := reference.Every(100)
+	due := reference.EveryNth(100)
 	return func(c *call) {
-		if c.Did(wire.Map) && env.UnderLoad() && due() {
+		if c.SucceededAt(wire.Map) && env.UnderLoad() && due() {
 			c.Reply = c.Reply[:len(c.Reply)-1]
 		}
 	}
 }
 
 func movedSeat(c *call) {
-	if !c.Did(wire.Map) {
+	if !c.SucceededAt(wire.Map) {
 		return
 	}
 	if m, err := seatmap.Decode(c.Reply); err == nil && len(m.Seats) > 0 {

@@ -19,16 +19,16 @@ import (
 )
 
 const (
-	long     = time.Hour              // a hold that no test outlasts
-	brief    = 150 * time.Millisecond // a hold that a test waits out
-	patience = 30 * time.Second
+	long      = time.Hour              // a hold that no test outlasts
+	brief     = 150 * time.Millisecond // a hold that a test waits out
+	waitLimit = 30 * time.Second
 )
 
 // testData has two areas, of seats 1 to 1,000 and 1,001 to 1,100.
 var testData = dataset.Generate(dataset.Spec{Scenario: dataset.ScenarioSeat, Users: 1000, Seats: 1100})
 
 var (
-	client   = &fasthttp.Client{MaxIdemponentCallAttempts: 1, ReadTimeout: patience}
+	client   = &fasthttp.Client{MaxIdemponentCallAttempts: 1, ReadTimeout: waitLimit}
 	prefixes atomic.Int64
 )
 
@@ -42,7 +42,7 @@ func options(mysql, redis string, hold time.Duration) reference.Options {
 
 func startCluster(t testing.TB, opts reference.Options, listeners int) (nodes []node, stop func()) {
 	t.Helper()
-	cluster, err := Sale.Start(t.Context(), opts, listeners)
+	cluster, err := Scenario.Start(t.Context(), opts, listeners)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -166,7 +166,7 @@ func expect(t testing.TB, got reply, want wire.Refusal) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("it never happened that %s", what)
 		}

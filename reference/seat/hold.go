@@ -35,17 +35,17 @@ func (s *seatSet) add(index int32) {
 	}
 }
 
-// tag names a hold in the stores: its user, then 32 random bits. It is never zero.
-type tag uint64
+// holdKey names a hold in the stores: its user, then 32 random bits. It is never zero.
+type holdKey uint64
 
-func newTag(user int32) tag { return tag(user)<<32 | tag(rand.Uint32()) }
+func newHoldKey(user int32) holdKey { return holdKey(user)<<32 | holdKey(rand.Uint32()) }
 
-func (t tag) user() int32 { return int32(t >> 32) }
+func (t holdKey) user() int32 { return int32(t >> 32) }
 
 // hold is a user's claim on some seats. All of it travels in its id, so a store records a hold only
 // by writing its tag on the seats.
 type hold struct {
-	tag    tag
+	key    holdKey
 	seats  seatSet
 	cached bool // Redis was told of it, and so must be told of its release
 }
@@ -72,25 +72,25 @@ func (h hold) appendID(dst []byte, signer *reference.Signer) []byte {
 	for _, index := range h.seats.all() {
 		digest = (digest*101 + uint64(index)) % digestPrime
 	}
-	serial := uint64(uint32(h.tag)) | uint64(h.seats.size)<<sizeShift | digest<<digestShift
+	serial := uint64(uint32(h.key)) | uint64(h.seats.size)<<sizeShift | digest<<digestShift
 	if h.cached {
 		serial |= cachedBit
 	}
-	dst = signer.Append(dst, reference.HoldID, h.tag.user(), serial)
+	dst = signer.Append(dst, reference.HoldID, h.key.user(), serial)
 	for _, index := range h.seats.all() {
 		dst = strconv.AppendInt(append(dst, '-'), int64(index), indexBase)
 	}
 	return dst
 }
 
-// openHold returns the hold that appendID made this id from, in a venue of so many seats.
-func openHold(id []byte, signer *reference.Signer, seats int) (hold, bool) {
+// parseHold returns the hold that appendID made this id from, in a venue of so many seats.
+func parseHold(id []byte, signer *reference.Signer, seats int) (hold, bool) {
 	block, list, _ := bytes.Cut(id, []byte("-"))
-	user, serial, ok := signer.Open(block, reference.HoldID)
+	user, serial, ok := signer.Parse(block, reference.HoldID)
 	if !ok {
 		return hold{}, false
 	}
-	h := hold{tag: tag(user)<<32 | tag(uint32(serial)), cached: serial&cachedBit != 0}
+	h := hold{key: holdKey(user)<<32 | holdKey(uint32(serial)), cached: serial&cachedBit != 0}
 	for text := range bytes.SplitSeq(list, []byte("-")) {
 		index, err := strconv.ParseUint(string(text), indexBase, 32)
 		if err != nil || index >= uint64(seats) {

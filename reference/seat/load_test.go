@@ -17,10 +17,10 @@ func counter(t testing.TB, db *sql.DB, name string) (value int) {
 	return value
 }
 
-// storm sells so many seats on three nodes, in holds of this size, with 120 attempts for each seat
+// contendForSeats sells so many seats on three nodes, in holds of this size, with 120 attempts for each seat
 // and a map loaded before each attempt. It returns MySQL's own count of all statements meanwhile,
 // and of those among them that tried to change a seat.
-func storm(t testing.TB, s stores, cache bool, seats, size int) (statements, updates int) {
+func contendForSeats(t testing.TB, s stores, cache bool, seats, size int) (statements, updates int) {
 	const attemptsPerSeat, buyers = 120, 100
 	opts, db := s.options(long), s.connect(t)
 	if !cache {
@@ -65,12 +65,12 @@ func TestCacheShieldsMySQL(t *testing.T) {
 	s := stores{testenv.MariaDB(t), testenv.Redis(t)}
 	const seats, size = 20, 2
 	start := time.Now()
-	statements, with := storm(t, s, true, seats, size)
+	statements, with := contendForSeats(t, s, true, seats, size)
 	// Each node reads twice a second, in two statements. The rest allows for counting and connecting.
 	if reads, limit := statements-with, 12*int(time.Since(start).Seconds()+1)+50; reads > limit {
 		t.Errorf("%d other statements for %d maps, limit %d", reads, 120*seats, limit)
 	}
-	if _, without := storm(t, s, false, seats, size); without < 50*with {
+	if _, without := contendForSeats(t, s, false, seats, size); without < 50*with {
 		t.Errorf("%d updates with the cache, %d without", with, without)
 	}
 }
@@ -85,8 +85,8 @@ func BenchmarkCache(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			var with, without int
 			for b.Loop() {
-				with, _ = storm(b, s, true, 400, size)
-				without, _ = storm(b, s, false, 400, size)
+				with, _ = contendForSeats(b, s, true, 400, size)
+				without, _ = contendForSeats(b, s, false, 400, size)
 			}
 			b.ReportMetric(float64(with), "statements-with")
 			b.ReportMetric(float64(without), "statements-without")

@@ -9,25 +9,25 @@ import (
 	"flashjudge/reference"
 )
 
-// memory keeps a sale in this process, under one lock that is held for a few slots' worth of work.
-type memory struct {
-	mu       sync.Mutex
-	slots    []slot
-	released map[tag]bool  // tells a released hold from an expired one
-	list     []order       // only appended to
-	bought   map[int32]int // where each user's order is in list
+// memoryStore keeps a sale in this process, under one lock that is held for a few slots' worth of work.
+type memoryStore struct {
+	mu         sync.Mutex
+	seats      []seatState
+	released   map[holdKey]bool // tells a released hold from an expired one
+	list       []order          // only appended to
+	orderIndex map[int32]int    // where each user's order is in list
 }
 
-func newMemory(seats int) *memory {
-	return &memory{slots: make([]slot, seats), released: map[tag]bool{}, bought: map[int32]int{}}
+func newMemoryStore(seats int) *memoryStore {
+	return &memoryStore{seats: make([]seatState, seats), released: map[holdKey]bool{}, orderIndex: map[int32]int{}}
 }
 
-func (m *memory) hold(_ *reference.Call, h *hold, length time.Duration) (wire.Refusal, error) {
+func (m *memoryStore) hold(_ *reference.Call, h *hold, length time.Duration) (wire.Refusal, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	at := now()
 	for _, index := range h.seats.all() {
-		if m.slots[index].until > at {
+		if m.seats[index].expires > at {
 			return wire.SeatTaken, nil
 		}
 	}
@@ -35,32 +35,32 @@ func (m *memory) hold(_ *reference.Call, h *hold, length time.Duration) (wire.Re
 	return 0, nil
 }
 
-func (m *memory) release(_ *reference.Call, h hold) (wire.Refusal, error) {
+func (m *memoryStore) release(_ *reference.Call, h hold) (wire.Refusal, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.released[h.tag] = true
-	if !m.live(h) {
+	m.released[h.key] = true
+	if !m.isActive(h) {
 		return wire.HoldNotFound, nil
 	}
 	m.set(h, 0)
 	return 0, nil
 }
 
-func (m *memory) order(_ *reference.Call, h hold) (wire.Refusal, error) {
+func (m *memoryStore) order(_ *reference.Call, h hold) (wire.Refusal, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	user := h.tag.user()
-	if _, ordered := m.bought[user]; ordered || !m.live(h) {
-		return whyNoOrder(ordered, m.released[h.tag]), nil
+	user := h.key.user()
+	if _, ordered := m.orderIndex[user]; ordered || !m.isActive(h) {
+		return orderRefusal(ordered, m.released[h.key]), nil
 	}
 	m.set(h, forever)
-	m.bought[user] = len(m.list)
+	m.orderIndex[user] = len(m.list)
 	m.list = append(m.list, order{user, h.seats})
 	return 0, nil
 }
 
-// whyNoOrder picks the refusal for an order that a store could not place.
-func whyNoOrder(userHasOrdered, holdWasReleased bool) wire.Refusal {
+// orderRefusal picks the refusal for an order that a store could not place.
+func orderRefusal(userHasOrdered, holdWasReleased bool) wire.Refusal {
 	switch {
 	case userHasOrdered:
 		return wire.OrderOutOfLimit
@@ -70,38 +70,38 @@ func whyNoOrder(userHasOrdered, holdWasReleased bool) wire.Refusal {
 	return wire.HoldExpired
 }
 
-func (m *memory) live(h hold) bool {
+func (m *memoryStore) isActive(h hold) bool {
 	at := now()
 	for _, index := range h.seats.all() {
-		if s := m.slots[index]; s.tag != h.tag || s.state(at) != seatmap.Held {
+		if s := m.seats[index]; s.tag != h.key || s.state(at) != seatmap.Held {
 			return false
 		}
 	}
 	return true
 }
 
-func (m *memory) set(h hold, until moment) {
+func (m *memoryStore) set(h hold, until instant) {
 	for _, index := range h.seats.all() {
-		m.slots[index] = slot{h.tag, until}
+		m.seats[index] = seatState{h.key, until}
 	}
 }
 
-func (m *memory) states(first int, into []seatmap.State) {
+func (m *memoryStore) states(first int, into []seatmap.State) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	readStates(into, m.slots[first:])
+	readStates(into, m.seats[first:])
 }
 
-func (m *memory) orders(_ *reference.Call, user int32) ([]order, error) {
+func (m *memoryStore) orders(_ *reference.Call, user int32) ([]order, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if user == reference.Everyone {
+	if user == reference.AllUsers {
 		return m.list, nil
 	}
-	if i, ok := m.bought[user]; ok {
+	if i, ok := m.orderIndex[user]; ok {
 		return m.list[i : i+1], nil
 	}
 	return nil, nil
 }
 
-func (m *memory) close() {}
+func (m *memoryStore) close() {}

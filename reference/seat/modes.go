@@ -13,74 +13,74 @@ type (
 	call = reference.Call
 )
 
-// withinGrace is how far the lawful modes move the end of a hold. The judge allows 250 ms.
-const withinGrace = 100 * time.Millisecond
+// expirySkew is how far the lawful modes move the end of a hold. The judge allows 250 ms.
+const expirySkew = 100 * time.Millisecond
 
 // modes are the faults and lawful modes that only the seat sale has.
 var modes = []reference.StoreMode[store]{
-	{Store: rewire(doubleSale), Mode: mode{Name: "double-sale", Rule: "seat-sold-twice",
-		About: "sees that seats are free, then takes them in a separate step, and sells every hold"}},
-	{Store: rewire(timerFreesSold), Mode: mode{Name: "timer-frees-sold", Rule: "seat-sold-twice",
-		About: "frees a hold's seats when its time is up, even if they were sold"}},
-	{Store: rewire(doubleHold), Mode: mode{Name: "double-hold", Rule: "seat-held-twice",
-		About: "sees that seats are free, then takes them in a separate step, and sells only one hold"}},
-	{Store: rewire(firstSeatOnly), Mode: mode{Name: "first-seat-only", Rule: "seat-held-twice",
-		About: "checks only the first seat of a hold"}},
-	{Store: rewire(partialHold), Mode: mode{Name: "partial-hold", Rule: "partial-hold",
-		About: "keeps the free seats of a hold that it refuses"}},
-	{Store: rewire(sharedSlot), Mode: mode{Name: "shared-slot", Rule: "false-taken",
-		About: "its cache has one slot for two neighbouring seats"}},
-	{Store: rewire(busyMeansTaken), Mode: mode{Name: "busy-means-taken", Rule: "false-taken",
-		About: "answers SEAT_TAKEN while it is busy with any other hold"}},
-	{Store: rewire(ignoredRelease), Mode: mode{Name: "ignored-release", Rule: "stuck-hold",
-		About: "acknowledges a release, and keeps the seats until the hold expires"}},
-	{Store: rewire(staleNo), Mode: mode{Name: "stale-no", Rule: "stuck-hold",
-		About: "releases seats in the database, and leaves the no in its cache"}},
-	{Store: rewire(lastSeatStuck), Mode: mode{Name: "last-seat-stuck", Rule: "stuck-hold",
-		About: "never frees the last seat of a released hold of several"}},
-	{Store: rewire(noExpiry), Mode: mode{Name: "no-expiry", Rule: "stuck-hold",
-		About: "never frees the seats of an abandoned hold"}},
-	{Store: rewire(lostTimers), Mode: mode{Name: "lost-timers", Rule: "stuck-hold",
-		About: "under load, one hold in three never expires"}},
-	{Store: lasting(func(d time.Duration) time.Duration { return d / 10 }), Mode: mode{Name: "short-hold", Rule: "broken-hold",
-		About: "ends a hold after a tenth of the time that it promised"}},
-	{Store: rewire(evictedHold), Mode: mode{Name: "evicted-hold", Rule: "broken-hold",
-		About: "under load, forgets one hold in 25"}},
-	{Store: rewire(localHolds), Mode: mode{Name: "local-holds", Rule: "broken-hold", Nodes: true,
-		About: "only the node that made a hold can order it"}},
-	{Store: rewire(rollbackFreesOthers), Mode: mode{Name: "rollback-frees-others", Rule: "broken-hold",
-		About: "a refused hold frees its seats, whoever holds them"}},
-	{Store: rewire(heldShownSold), Mode: mode{Name: "held-shown-sold", Rule: "wrong-map",
-		About: "shows held seats as sold"}},
-	{Mode: mode{Name: "frozen-map", Rule: "wrong-map", Wrap: staleMaps(forever, anyNode),
-		About: "never refreshes a map"}},
-	{Mode: mode{Name: "frozen-map-one-node", Rule: "wrong-map", Wrap: staleMaps(forever, oddNode),
-		About: "the first node never refreshes a map"}},
-	{Mode: mode{Name: "torn-map", Rule: "wrong-map", Wrap: reference.After(tornMap),
-		About: "under load, one map in 100 lacks its last byte"}},
-	{Mode: mode{Name: "moved-seat", Rule: "wrong-map", Wrap: reference.Always(movedSeat),
-		About: "the binary map puts an area's last seat in the wrong place"}},
+	{Store: storeFault(doubleSale), Mode: mode{Name: "double-sale", Rule: "seat-sold-twice",
+		Description: "sees that seats are free, then takes them in a separate step, and sells every hold"}},
+	{Store: storeFault(timerFreesSold), Mode: mode{Name: "timer-frees-sold", Rule: "seat-sold-twice",
+		Description: "frees a hold's seats when its time is up, even if they were sold"}},
+	{Store: storeFault(doubleHold), Mode: mode{Name: "double-hold", Rule: "seat-held-twice",
+		Description: "sees that seats are free, then takes them in a separate step, and sells only one hold"}},
+	{Store: storeFault(firstSeatOnly), Mode: mode{Name: "first-seat-only", Rule: "seat-held-twice",
+		Description: "checks only the first seat of a hold"}},
+	{Store: storeFault(partialHold), Mode: mode{Name: "partial-hold", Rule: "partial-hold",
+		Description: "keeps the free seats of a hold that it refuses"}},
+	{Store: storeFault(sharedSlot), Mode: mode{Name: "shared-slot", Rule: "false-taken",
+		Description: "its cache has one slot for two neighbouring seats"}},
+	{Store: storeFault(busyMeansTaken), Mode: mode{Name: "busy-means-taken", Rule: "false-taken",
+		Description: "answers SEAT_TAKEN while it is busy with any other hold"}},
+	{Store: storeFault(ignoredRelease), Mode: mode{Name: "ignored-release", Rule: "stuck-hold",
+		Description: "acknowledges a release, and keeps the seats until the hold expires"}},
+	{Store: storeFault(staleCache), Mode: mode{Name: "stale-no", Rule: "stuck-hold",
+		Description: "releases seats in the database, and leaves the no in its cache"}},
+	{Store: storeFault(lastSeatStuck), Mode: mode{Name: "last-seat-stuck", Rule: "stuck-hold",
+		Description: "never frees the last seat of a released hold of several"}},
+	{Store: storeFault(noExpiry), Mode: mode{Name: "no-expiry", Rule: "stuck-hold",
+		Description: "never frees the seats of an abandoned hold"}},
+	{Store: storeFault(lostTimers), Mode: mode{Name: "lost-timers", Rule: "stuck-hold",
+		Description: "under load, one hold in three never expires"}},
+	{Store: scaleHoldTime(func(d time.Duration) time.Duration { return d / 10 }), Mode: mode{Name: "short-hold", Rule: "broken-hold",
+		Description: "ends a hold after a tenth of the time that it promised"}},
+	{Store: storeFault(evictedHold), Mode: mode{Name: "evicted-hold", Rule: "broken-hold",
+		Description: "under load, forgets one hold in 25"}},
+	{Store: storeFault(localHolds), Mode: mode{Name: "local-holds", Rule: "broken-hold", NeedsNodes: true,
+		Description: "only the node that made a hold can order it"}},
+	{Store: storeFault(rollbackFreesOthers), Mode: mode{Name: "rollback-frees-others", Rule: "broken-hold",
+		Description: "a refused hold frees its seats, whoever holds them"}},
+	{Store: storeFault(heldShownSold), Mode: mode{Name: "held-shown-sold", Rule: "wrong-map",
+		Description: "shows held seats as sold"}},
+	{Mode: mode{Name: "frozen-map", Rule: "wrong-map", Wrap: staleMaps(forever, onAnyNode),
+		Description: "never refreshes a map"}},
+	{Mode: mode{Name: "frozen-map-one-node", Rule: "wrong-map", Wrap: staleMaps(forever, onFaultyNode),
+		Description: "the first node never refreshes a map"}},
+	{Mode: mode{Name: "torn-map", Rule: "wrong-map", Wrap: reference.OnReplyWith(tornMap),
+		Description: "under load, one map in 100 lacks its last byte"}},
+	{Mode: mode{Name: "moved-seat", Rule: "wrong-map", Wrap: reference.OnReply(movedSeat),
+		Description: "the binary map puts an area's last seat in the wrong place"}},
 	{Mode: mode{Name: "any-hold", Rule: "access", Wrap: anyHold,
-		About: "lets any user release any hold"}},
-	{Mode: mode{Name: "seat-missing", Rule: "wrong-order", Wrap: reference.Always(seatMissing),
-		About: "leaves the fourth seat of an order out of the administrator's list"}},
+		Description: "lets any user release any hold"}},
+	{Mode: mode{Name: "seat-missing", Rule: "wrong-order", Wrap: reference.OnReply(seatMissing),
+		Description: "leaves the fourth seat of an order out of the administrator's list"}},
 
-	{Mode: mode{Name: "stale-map", Wrap: staleMaps(reference.Lag/4, anyNode),
-		About: "each node refreshes its maps and areas four times a second"}},
-	{Store: lasting(func(d time.Duration) time.Duration { return d + withinGrace }), Mode: mode{Name: "late-expiry",
-		About: "ends a hold 100 ms late"}},
-	{Store: lasting(func(d time.Duration) time.Duration { return d - withinGrace }), Mode: mode{Name: "early-expiry",
-		About: "ends a hold 100 ms early"}},
-	{Store: rewire(seatBySeat), Mode: mode{Name: "seat-by-seat",
-		About: "locks a hold's seats one by one, and frees them before it refuses"}},
-	{Mode: mode{Name: "forgets-expired", Wrap: reference.Always(forgetsExpired),
-		About: "answers HOLD_NOT_FOUND to the order of an expired hold"}},
+	{Mode: mode{Name: "stale-map", Wrap: staleMaps(reference.Lag/4, onAnyNode),
+		Description: "each node refreshes its maps and areas four times a second"}},
+	{Store: scaleHoldTime(func(d time.Duration) time.Duration { return d + expirySkew }), Mode: mode{Name: "late-expiry",
+		Description: "ends a hold 100 ms late"}},
+	{Store: scaleHoldTime(func(d time.Duration) time.Duration { return d - expirySkew }), Mode: mode{Name: "early-expiry",
+		Description: "ends a hold 100 ms early"}},
+	{Store: storeFault(seatBySeat), Mode: mode{Name: "seat-by-seat",
+		Description: "locks a hold's seats one by one, and frees them before it refuses"}},
+	{Mode: mode{Name: "forgets-expired", Wrap: reference.OnReply(forgetsExpired),
+		Description: "answers HOLD_NOT_FOUND to the order of an expired hold"}},
 	{Mode: mode{Name: "unsure-holds", Wrap: unsureHolds,
-		About: "answers one hold or release in 25 with 503, every other time after making it"}},
+		Description: "answers one hold or release in 25 with 503, every other time after making it"}},
 }
 
-// rewired is a store with some of its methods replaced.
-type rewired struct {
+// faultyStore is a store with some of its methods replaced.
+type faultyStore struct {
 	store
 	env       *reference.Env
 	venue     *venue
@@ -91,27 +91,27 @@ type rewired struct {
 	onOrders  func(c *call, user int32) ([]order, error)
 }
 
-func (r *rewired) hold(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
+func (r *faultyStore) hold(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 	return r.onHold(c, h, length)
 }
 
-func (r *rewired) release(c *call, h hold) (wire.Refusal, error) { return r.onRelease(c, h) }
-func (r *rewired) order(c *call, h hold) (wire.Refusal, error)   { return r.onOrder(c, h) }
-func (r *rewired) states(first int, into []seatmap.State)        { r.onStates(first, into) }
-func (r *rewired) orders(c *call, user int32) ([]order, error)   { return r.onOrders(c, user) }
+func (r *faultyStore) release(c *call, h hold) (wire.Refusal, error) { return r.onRelease(c, h) }
+func (r *faultyStore) order(c *call, h hold) (wire.Refusal, error)   { return r.onOrder(c, h) }
+func (r *faultyStore) states(first int, into []seatmap.State)        { r.onStates(first, into) }
+func (r *faultyStore) orders(c *call, user int32) ([]order, error)   { return r.onOrders(c, user) }
 
-// rewire makes a wrapper of a function that replaces some methods. There, r.store is the real store.
-func rewire(fault func(r *rewired)) func(*reference.Env, store) store {
+// storeFault makes a wrapper of a function that replaces some methods. There, r.store is the real store.
+func storeFault(fault func(r *faultyStore)) func(*reference.Env, store) store {
 	return func(env *reference.Env, next store) store {
-		r := &rewired{next, env, newVenue(env.Data.Areas), next.hold, next.release, next.order, next.states, next.orders}
+		r := &faultyStore{next, env, newVenue(env.Data.Areas), next.hold, next.release, next.order, next.states, next.orders}
 		fault(r)
 		return r
 	}
 }
 
-// lasting changes the length of every hold, though not what the reply says of it.
-func lasting(change func(time.Duration) time.Duration) func(*reference.Env, store) store {
-	return rewire(func(r *rewired) {
+// scaleHoldTime changes the length of every hold, though not what the reply says of it.
+func scaleHoldTime(change func(time.Duration) time.Duration) func(*reference.Env, store) store {
+	return storeFault(func(r *faultyStore) {
 		r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 			return r.store.hold(c, h, change(length))
 		}
@@ -119,7 +119,7 @@ func lasting(change func(time.Duration) time.Duration) func(*reference.Env, stor
 }
 
 // afterHold calls then for each hold that the real store makes.
-func (r *rewired) afterHold(then func(c *call, h hold, length time.Duration)) {
+func (r *faultyStore) afterHold(then func(c *call, h hold, length time.Duration)) {
 	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 		refusal, err := r.store.hold(c, h, length)
 		if refusal == 0 && err == nil {
@@ -130,7 +130,7 @@ func (r *rewired) afterHold(then func(c *call, h hold, length time.Duration)) {
 }
 
 // allAre reports whether the real store shows all these seats in this state.
-func (r *rewired) allAre(state seatmap.State, indexes ...int32) bool {
+func (r *faultyStore) allAre(state seatmap.State, indexes ...int32) bool {
 	for _, index := range indexes {
 		var found [1]seatmap.State
 		r.store.states(int(index), found[:])
@@ -141,9 +141,9 @@ func (r *rewired) allAre(state seatmap.State, indexes ...int32) bool {
 	return true
 }
 
-// keep holds a seat, if it is free, under a hold that nobody is told of.
-func (r *rewired) keep(c *call, index int32, length time.Duration) (hold, bool) {
-	h := hold{tag: newTag(c.User), seats: setOf(index)}
+// holdSilently holds a seat, if it is free, under a hold that nobody is told of.
+func (r *faultyStore) holdSilently(c *call, index int32, length time.Duration) (hold, bool) {
+	h := hold{key: newHoldKey(c.User), seats: setOf(index)}
 	refusal, err := r.store.hold(c, &h, length)
 	return h, refusal == 0 && err == nil
 }

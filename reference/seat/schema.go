@@ -14,8 +14,8 @@ import (
 	"flashjudge/reference"
 )
 
-// ownerMark is the comment on our tables. A table without it is someone else's, whatever its name.
-const ownerMark = "judge seat sale"
+// tableComment is the comment on our tables. A table without it is someone else's, whatever its name.
+const tableComment = "judge seat sale"
 
 // tables gives the columns of each table, by its name after the prefix.
 var tables = []struct{ name, columns string }{
@@ -29,19 +29,19 @@ var tables = []struct{ name, columns string }{
 
 var notInNames = regexp.MustCompile(`[^A-Za-z0-9]`)
 
-// sale is the row that all nodes of a sale share.
-type sale struct {
-	round    int64 // random, and new after each reset; 0 before the first
-	dataHash string
-	key      reference.Key
+// saleRow is the row that all nodes of a sale share.
+type saleRow struct {
+	generationID int64 // random, and new after each reset; 0 before the first
+	dataHash     string
+	key          reference.Key
 }
 
 // database is MySQL, which locks the seats and is the truth.
 type database struct {
-	db     *sql.DB
-	venue  *venue
-	prefix string // of table names
-	texts  statements
+	db         *sql.DB
+	venue      *venue
+	prefix     string // of table names
+	statements statements
 }
 
 func openDatabase(ctx context.Context, env *reference.Env, v *venue) (*database, error) {
@@ -55,7 +55,7 @@ func openDatabase(ctx context.Context, env *reference.Env, v *venue) (*database,
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	d := &database{db: db, venue: v, prefix: notInNames.ReplaceAllString(env.Prefix, "_")}
-	d.texts = d.prepareTexts()
+	d.statements = d.buildStatements()
 	return d, nil
 }
 
@@ -64,7 +64,7 @@ func (d *database) sql(text string) string { return strings.ReplaceAll(text, "`@
 
 func (d *database) createTables(ctx context.Context) error {
 	for _, t := range tables {
-		create := "CREATE TABLE IF NOT EXISTS `@" + t.name + "` (" + t.columns + ") ENGINE=InnoDB COMMENT='" + ownerMark + "'"
+		create := "CREATE TABLE IF NOT EXISTS `@" + t.name + "` (" + t.columns + ") ENGINE=InnoDB COMMENT='" + tableComment + "'"
 		if _, err := d.db.ExecContext(ctx, d.sql(create)); err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (d *database) createTables(ctx context.Context) error {
 		if err := d.db.QueryRowContext(ctx, find, d.prefix+t.name).Scan(&comment); err != nil {
 			return err
 		}
-		if comment != ownerMark {
+		if comment != tableComment {
 			return fmt.Errorf("the table %s%s is not this server's; choose another --prefix", d.prefix, t.name)
 		}
 	}
@@ -83,14 +83,14 @@ func (d *database) createTables(ctx context.Context) error {
 
 const selectSale = "SELECT round, data_hash, signing_key FROM `@seat_sale` WHERE id = 1"
 
-func scanSale(row *sql.Row) (s sale, err error) {
+func scanSale(row *sql.Row) (s saleRow, err error) {
 	var key []byte
-	err = row.Scan(&s.round, &s.dataHash, &key)
+	err = row.Scan(&s.generationID, &s.dataHash, &key)
 	copy(s.key[:], key)
 	return s, err
 }
 
-func (d *database) sale(ctx context.Context) (sale, error) {
+func (d *database) readSale(ctx context.Context) (saleRow, error) {
 	return scanSale(d.db.QueryRowContext(ctx, d.sql(selectSale)))
 }
 
@@ -109,25 +109,25 @@ func (d *database) join(ctx context.Context, dataHash string, reset bool) (repla
 	switch {
 	case err != nil:
 		return false, err
-	case s.round != 0 && !reset && s.dataHash != dataHash:
+	case s.generationID != 0 && !reset && s.dataHash != dataHash:
 		return false, errors.New("it holds a sale of other data; correct --data, or start a new sale with --reset")
-	case s.round != 0 && !reset:
+	case s.generationID != 0 && !reset:
 		return false, nil
 	case s.dataHash != dataHash:
 		s.key = reference.NewKey() // the same ids now mean other users
 	}
-	if err := d.restock(ctx, tx); err != nil {
+	if err := d.resetSeats(ctx, tx); err != nil {
 		return false, err
 	}
 	update := d.sql("UPDATE `@seat_sale` SET round = ?, data_hash = ?, signing_key = ? WHERE id = 1")
 	if _, err := tx.ExecContext(ctx, update, rand.Int64()|1, dataHash, s.key[:]); err != nil {
 		return false, err
 	}
-	return s.round != 0, tx.Commit()
+	return s.generationID != 0, tx.Commit()
 }
 
-// restock puts every seat on sale.
-func (d *database) restock(ctx context.Context, tx *sql.Tx) error {
+// resetSeats puts every seat on sale.
+func (d *database) resetSeats(ctx context.Context, tx *sql.Tx) error {
 	const rowsPerInsert = 10_000 // far below max_allowed_packet
 	texts := []string{"DELETE FROM `@seat_released`", "DELETE FROM `@seat_slot`"}
 	for seats := range slices.Chunk(d.venue.seats, rowsPerInsert) {

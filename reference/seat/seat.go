@@ -12,8 +12,8 @@ import (
 	"flashjudge/reference"
 )
 
-// Sale is the seat sale.
-var Sale = &reference.Sale{Name: "seat", Own: reference.ModesOf(modes), Build: build}
+// Scenario is the seat sale.
+var Scenario = &reference.Scenario{Name: "seat", OwnModes: reference.ModesOf(modes), Build: build}
 
 // store holds the state of the seats. Each change is atomic across all nodes. After an error, it
 // may or may not have been made.
@@ -43,19 +43,19 @@ func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
 		Routes: map[wire.Step]func(*reference.Call) error{
 			wire.Areas: s.areas, wire.Map: s.seatMap, wire.Hold: s.hold, wire.Release: s.release, wire.Order: s.order,
 		},
-		Orders: s.appendOrders,
-		Prompt: env.MySQL == "",
-		Close:  s.store.close,
+		AppendOrders: s.appendOrders,
+		NonBlocking:  env.MySQL == "",
+		Close:        s.store.close,
 	}, nil
 }
 
 func openStore(ctx context.Context, env *reference.Env, v *venue) (store, error) {
 	switch {
 	case env.MySQL != "":
-		return openShared(ctx, env, v)
+		return openMySQLStore(ctx, env, v)
 	case env.Redis != "":
 		return nil, errors.New("the seat sale keeps its seats in MySQL, and Redis is only its cache; " +
 			"add --store mysql://USER:PASSWORD@HOST/DATABASE")
 	}
-	return newMemory(len(v.seats)), nil
+	return newMemoryStore(len(v.seats)), nil
 }

@@ -37,7 +37,7 @@ var suite = []struct {
 	{"one order", long, testOneOrder},
 	{"expiry", brief, testExpiry},
 	{"races", long, testRaces},
-	{"crowd", brief, func(t *testing.T, nodes []node) { crowd(t, nodes, func() {}) }},
+	{"crowd", brief, func(t *testing.T, nodes []node) { sellUnderLoad(t, nodes, func() {}) }},
 }
 
 func runSuite(t *testing.T, mysql, redis string) {
@@ -192,7 +192,7 @@ func testRaces(t *testing.T, nodes []node) {
 }
 
 func TestRedisAloneIsRefused(t *testing.T) {
-	_, err := Sale.Open(t.Context(), options("", "redis://unused", long))
+	_, err := Scenario.Open(t.Context(), options("", "redis://unused", long))
 	if err == nil || !strings.Contains(err.Error(), "--store mysql://") {
 		t.Errorf("got %v", err)
 	}
@@ -202,14 +202,14 @@ func TestHoldIDsRoundTrip(t *testing.T) {
 	signer := reference.NewSigner()
 	rapid.Check(t, func(t *rapid.T) {
 		h := hold{
-			tag:    newTag(rapid.Int32Min(1).Draw(t, "user")),
+			key:    newHoldKey(rapid.Int32Min(1).Draw(t, "user")),
 			seats:  setOf(rapid.SliceOfN(rapid.Int32Range(0, seatmap.MaxSeats-1), 1, 4).Draw(t, "seats")...),
 			cached: rapid.Bool().Draw(t, "cached"),
 		}
-		if got, ok := openHold(h.appendID(nil, signer), signer, seatmap.MaxSeats); !ok || got != h {
+		if got, ok := parseHold(h.appendID(nil, signer), signer, seatmap.MaxSeats); !ok || got != h {
 			t.Fatalf("opened %v, %v", got, ok)
 		}
-		c := change{claimSeats, h.tag, soldUntil, h.seats}
+		c := change{claimSeats, h.key, soldUntil, h.seats}
 		if got, ok := parseChange(c.String(), seatmap.MaxSeats); !ok || got != c {
 			t.Fatalf("parsed %v, %v", got, ok)
 		}
@@ -220,12 +220,12 @@ func FuzzParsers(f *testing.F) {
 	const seats = 100
 	signer := reference.NewSigner()
 	signer.SetKey(reference.Key{1})
-	h := hold{tag: 7<<32 | 9, seats: setOf(3, 4, 99)}
+	h := hold{key: 7<<32 | 9, seats: setOf(3, 4, 99)}
 	f.Add(string(h.appendID(nil, signer)))
 	f.Add(change{sellSeats, 0, soldUntil, h.seats}.String())
 	f.Fuzz(func(t *testing.T, text string) {
-		got, ok := openHold([]byte(text), signer, seats)
-		if ok && (got.tag != h.tag || got.seats.size != 3 || got.seats.indexes[2] >= seats) {
+		got, ok := parseHold([]byte(text), signer, seats)
+		if ok && (got.key != h.key || got.seats.size != 3 || got.seats.indexes[2] >= seats) {
 			t.Fatalf("opened %v", got)
 		}
 		if c, ok := parseChange(text, seats); ok && (c.seats.indexes[0] < 0 || slices.Max(c.seats.all()) >= seats) {

@@ -15,35 +15,35 @@ import (
 
 // shop checks requests and writes replies, and leaves the rest to the store.
 type shop struct {
-	venue   *venue
-	store   store
-	display *display
-	signer  *reference.Signer
-	length  time.Duration  // of a hold
-	places  map[string]int // in venue.areas, of each area's id as a path spells it
+	venue     *venue
+	store     store
+	replies   *replyCache
+	signer    *reference.Signer
+	holdTime  time.Duration  // of a hold
+	areaIndex map[string]int // in venue.areas, of each area's id as a path spells it
 }
 
 func newShop(env *reference.Env, v *venue, st store) *shop {
-	s := &shop{v, st, newDisplay(v, st), env.Signer, env.Hold, map[string]int{}}
+	s := &shop{v, st, newReplyCache(v, st), env.Signer, env.Hold, map[string]int{}}
 	for i, a := range v.areas {
-		s.places[strconv.Itoa(int(a.ID))] = i
+		s.areaIndex[strconv.Itoa(int(a.ID))] = i
 	}
 	return s
 }
 
 func (s *shop) areas(c *reference.Call) error {
-	c.Reply = s.display.appendAreas(c.Reply)
+	c.Reply = s.replies.appendAreas(c.Reply)
 	return nil
 }
 
 func (s *shop) seatMap(c *reference.Call) error {
-	switch place, ok := s.places[string(c.ID)]; {
+	switch place, ok := s.areaIndex[string(c.ID)]; {
 	case !ok:
 		c.Refuse(wire.AreaNotFound)
 	case bytes.Contains(c.Accept, []byte("application/json")):
-		c.Reply = s.display.appendJSONMap(c.Reply, place)
+		c.Reply = s.replies.appendJSONMap(c.Reply, place)
 	default:
-		c.Reply, c.ContentType = s.display.appendMap(c.Reply, place), seatmap.ContentType
+		c.Reply, c.ContentType = s.replies.appendMap(c.Reply, place), seatmap.ContentType
 	}
 	return nil
 }
@@ -53,13 +53,13 @@ func (s *shop) hold(c *reference.Call) error {
 	if !ok {
 		return nil
 	}
-	h := hold{tag: newTag(c.User), seats: seats}
-	if refusal, err := s.store.hold(c, &h, s.length); !s.settle(c, h, refusal, err) {
+	h := hold{key: newHoldKey(c.User), seats: seats}
+	if refusal, err := s.store.hold(c, &h, s.holdTime); !s.settle(c, h, refusal, err) {
 		return err
 	}
 	c.Write(`{"hold_id":"`)
 	c.Reply = h.appendID(c.Reply, s.signer)
-	c.Reply = append(appendField(c.Reply, `","expires_in_ms":`, s.length.Milliseconds()), '}')
+	c.Reply = append(appendField(c.Reply, `","expires_in_ms":`, s.holdTime.Milliseconds()), '}')
 	return nil
 }
 
@@ -96,7 +96,7 @@ func (s *shop) decodeSeats(c *reference.Call) (seats seatSet, ok bool) {
 }
 
 func (s *shop) release(c *reference.Call) error {
-	h, ok := s.ownHold(c, c.ID)
+	h, ok := s.parseOwnHold(c, c.ID)
 	if !ok {
 		return nil
 	}
@@ -110,14 +110,14 @@ func (s *shop) order(c *reference.Call) error {
 	if !ok {
 		return nil
 	}
-	h, ok := s.ownHold(c, id)
+	h, ok := s.parseOwnHold(c, id)
 	if !ok {
 		return nil
 	}
 	if refusal, err := s.store.order(c, h); !s.settle(c, h, refusal, err) {
 		return err
 	}
-	c.Reply = append(s.openOrder(c.Reply, c.User), '}')
+	c.Reply = append(s.appendOrderStart(c.Reply, c.User), '}')
 	return nil
 }
 
@@ -127,23 +127,23 @@ func (s *shop) settle(c *reference.Call, h hold, refusal wire.Refusal, err error
 		c.Refuse(refusal)
 		return false
 	}
-	s.display.changed(h.seats)
+	s.replies.invalidate(h.seats)
 	return true
 }
 
-// ownHold opens a hold's id, or refuses the call.
-func (s *shop) ownHold(c *reference.Call, id []byte) (hold, bool) {
-	h, ok := openHold(id, s.signer, len(s.venue.seats))
+// parseOwnHold opens a hold's id, or refuses the call.
+func (s *shop) parseOwnHold(c *reference.Call, id []byte) (hold, bool) {
+	h, ok := parseHold(id, s.signer, len(s.venue.seats))
 	if !ok {
 		c.Refuse(wire.HoldNotFound)
-	} else if h.tag.user() != c.User {
+	} else if h.key.user() != c.User {
 		c.Refuse(wire.NotYourHold)
 	}
 	return h, c.Refusal == 0
 }
 
-// openOrder begins the JSON of a user's one order, with its id.
-func (s *shop) openOrder(out []byte, user int32) []byte {
+// appendOrderStart begins the JSON of a user's one order, with its id.
+func (s *shop) appendOrderStart(out []byte, user int32) []byte {
 	return append(s.signer.Append(append(out, `{"id":"`...), reference.OrderID, user, 0), '"')
 }
 
@@ -153,7 +153,7 @@ func (s *shop) appendOrders(c *reference.Call, user int32) error {
 		if i > 0 {
 			c.Write(",")
 		}
-		c.Reply = appendField(s.openOrder(c.Reply, o.user), `,"user_id":`, int64(o.user))
+		c.Reply = appendField(s.appendOrderStart(c.Reply, o.user), `,"user_id":`, int64(o.user))
 		before, total := `,"seat_ids":[`, int64(0)
 		for _, index := range o.seats.all() {
 			c.Reply = appendField(c.Reply, before, int64(s.venue.seats[index].id))

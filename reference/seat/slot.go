@@ -7,35 +7,35 @@ import (
 	"flashjudge/api/seat/seatmap"
 )
 
-// moment is a time on this process's monotonic clock. Those read from the clock are positive.
-type moment = time.Duration
+// instant is a time on this process's monotonic clock. Those read from the clock are positive.
+type instant = time.Duration
 
 // forever is when a sold seat is free again.
-const forever moment = math.MaxInt64
+const forever instant = math.MaxInt64
 
 var origin = time.Now().Add(-time.Hour)
 
-func now() moment { return time.Since(origin) }
+func now() instant { return time.Since(origin) }
 
-// slot is the state of a seat. A hold expires by the passing of time alone: nothing sweeps the slots,
+// seatState is the state of a seat. A hold expires by the passing of time alone: nothing sweeps the slots,
 // so there is no sweeper to fall behind or die.
-type slot struct {
-	tag   tag    // of the last hold on it
-	until moment // when that ends; 0 if it was released
+type seatState struct {
+	tag     holdKey // of the last hold on it
+	expires instant // when that ends; 0 if it was released
 }
 
-func (s slot) state(at moment) seatmap.State {
+func (s seatState) state(at instant) seatmap.State {
 	switch {
-	case s.until == forever:
+	case s.expires == forever:
 		return seatmap.Sold
-	case s.until > at:
+	case s.expires > at:
 		return seatmap.Held
 	}
 	return seatmap.Available
 }
 
 // readStates writes the present states of the first slots.
-func readStates(into []seatmap.State, slots []slot) {
+func readStates(into []seatmap.State, slots []seatState) {
 	at := now()
 	for i, s := range slots[:len(into)] {
 		into[i] = s.state(at)

@@ -25,12 +25,12 @@ import (
 )
 
 type kind struct {
-	server *reference.Sale
+	server *reference.Scenario
 	buyers scenario.NewSale
 	hold   time.Duration
 }
 
-var foodSale, seatSale = kind{foodserver.Sale, food.New, 0}, kind{seatserver.Sale, seat.New, time.Minute}
+var foodSale, seatSale = kind{foodserver.Scenario, food.New, 0}, kind{seatserver.Scenario, seat.New, time.Minute}
 
 func (k kind) data(stock int) *dataset.Dataset {
 	return dataset.Generate(dataset.Spec{Scenario: k.server.Name, Users: 200, Seats: 1000, Stock: stock})

@@ -38,7 +38,7 @@ func (s *stale) foods() (_ []byte, err error) {
 }
 
 func shuffledFoods(c *call) {
-	if c.Did(wire.Foods) {
+	if c.SucceededAt(wire.Foods) {
 		reference.Rewrite(c, func(list *[]json.RawMessage) {
 			foods := *list
 			rand.Shuffle(len(foods), func(i, j int) { foods[i], foods[j] = foods[j], foods[i] })

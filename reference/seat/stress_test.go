@@ -12,9 +12,9 @@ import (
 	"flashjudge/internal/wire"
 )
 
-// crowd sells seats to buyers who order, release or walk away, with an accident in mid-sale. It
+// sellUnderLoad sells seats to buyers who order, release or walk away, with an accident in mid-sale. It
 // then holds the first node to its word. The nodes' holds must be brief.
-func crowd(t *testing.T, nodes []node, accident func()) {
+func sellUnderLoad(t *testing.T, nodes []node, accident func()) {
 	const seats, buyers, ordersBefore, ordersAfter = 1000, 16, 40, 40
 	var (
 		acknowledged sync.Map // the seats of each user's order

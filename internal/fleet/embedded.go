@@ -14,14 +14,14 @@ import (
 // of NATS, which a cluster may have.
 const DefaultListen = "127.0.0.1:4722"
 
-// embedded is a NATS server in this process, which lets in only those who have the secret.
-type embedded struct {
+// embeddedServer is a NATS server in this process, which lets in only those who have the secret.
+type embeddedServer struct {
 	*server.Server
-	url   string
-	store string
+	url      string
+	storeDir string
 }
 
-func embed(listen string, keys *Keys) (*embedded, error) {
+func startEmbeddedServer(listen string, keys *Keys) (*embeddedServer, error) {
 	const startTime = 30 * time.Second
 	// The server would only log why it cannot listen.
 	trial, err := net.Listen("tcp", listen)
@@ -37,14 +37,14 @@ func embed(listen string, keys *Keys) (*embedded, error) {
 	if number, _ := net.LookupPort("tcp", port); number == 0 {
 		at.Port = server.RANDOM_PORT // the one that we were given may be taken by now
 	}
-	e := new(embedded)
-	if e.store, err = os.MkdirTemp("", "judge-nats-"); err != nil {
+	e := new(embeddedServer)
+	if e.storeDir, err = os.MkdirTemp("", "judge-nats-"); err != nil {
 		return nil, err
 	}
 	e.Server, err = server.NewServer(&server.Options{Host: at.IP.String(), Port: at.Port, NoLog: true, NoSigs: true,
-		JetStream: true, StoreDir: e.store, Nkeys: []*server.NkeyUser{{Nkey: keys.user}}})
+		JetStream: true, StoreDir: e.storeDir, Nkeys: []*server.NkeyUser{{Nkey: keys.user}}})
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(e.store))
+		return nil, errors.Join(err, os.RemoveAll(e.storeDir))
 	}
 	if e.Start(); !e.ReadyForConnections(startTime) {
 		return nil, errors.Join(fmt.Errorf("NATS did not start on %s", listen), e.stop())
@@ -54,8 +54,8 @@ func embed(listen string, keys *Keys) (*embedded, error) {
 	return e, nil
 }
 
-func (e *embedded) stop() error {
+func (e *embeddedServer) stop() error {
 	e.Shutdown()
 	e.WaitForShutdown()
-	return os.RemoveAll(e.store)
+	return os.RemoveAll(e.storeDir)
 }

@@ -16,11 +16,11 @@ import (
 
 const (
 	// SecretVariable is where the coordinator and the workers find their secret.
-	SecretVariable = "JUDGE_JOIN_TOKEN"
-	shortestSecret = 16
-	// stretching slows down whoever records the traffic and guesses at a secret that a person chose.
-	stretching = 20_000
-	nonceSize  = chacha20poly1305.NonceSizeX
+	SecretVariable  = "JUDGE_JOIN_TOKEN"
+	minSecretLength = 16
+	// pbkdf2Iterations slows down whoever records the traffic and guesses at a secret that a person chose.
+	pbkdf2Iterations = 20_000
+	nonceSize        = chacha20poly1305.NonceSizeX
 )
 
 var errForged = errors.New("the message was not sealed with this secret")
@@ -40,10 +40,10 @@ func NewSecret() string { return rand.Text() }
 
 // NewKeys derives a fleet's keys.
 func NewKeys(secret string) (*Keys, error) {
-	if len(secret) < shortestSecret {
-		return nil, fmt.Errorf("%s must have %d characters or more: `openssl rand -hex 16` makes a good one", SecretVariable, shortestSecret)
+	if len(secret) < minSecretLength {
+		return nil, fmt.Errorf("%s must have %d characters or more: `openssl rand -hex 16` makes a good one", SecretVariable, minSecretLength)
 	}
-	raw, err := pbkdf2.Key(sha256.New, secret, []byte("judge fleet keys"), stretching, 3*sha256.Size)
+	raw, err := pbkdf2.Key(sha256.New, secret, []byte("judge fleet keys"), pbkdf2Iterations, 3*sha256.Size)
 	if err != nil {
 		return nil, err
 	}
@@ -61,10 +61,10 @@ func NewKeys(secret string) (*Keys, error) {
 
 // seal encrypts a message so that it opens only for the same purpose, and so cannot be passed off
 // as another.
-func (k *Keys) seal(plain []byte, purpose string) []byte {
-	nonce := make([]byte, nonceSize, nonceSize+len(plain)+k.aead.Overhead())
+func (k *Keys) seal(plaintext []byte, purpose string) []byte {
+	nonce := make([]byte, nonceSize, nonceSize+len(plaintext)+k.aead.Overhead())
 	_, _ = rand.Read(nonce) // it never fails
-	return k.aead.Seal(nonce, nonce, plain, []byte(purpose))
+	return k.aead.Seal(nonce, nonce, plaintext, []byte(purpose))
 }
 
 // open decrypts in place.
@@ -72,9 +72,9 @@ func (k *Keys) open(sealed []byte, purpose string) ([]byte, error) {
 	if len(sealed) < nonceSize {
 		return nil, errForged
 	}
-	plain, err := k.aead.Open(sealed[nonceSize:nonceSize], sealed[:nonceSize], sealed[nonceSize:], []byte(purpose))
+	plaintext, err := k.aead.Open(sealed[nonceSize:nonceSize], sealed[:nonceSize], sealed[nonceSize:], []byte(purpose))
 	if err != nil {
 		return nil, errForged
 	}
-	return plain, nil
+	return plaintext, nil
 }

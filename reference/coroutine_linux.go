@@ -11,16 +11,16 @@ import (
 
 // conn is a connection on a loop. Between requests it holds no buffer.
 type conn struct {
-	fd     int
-	active time.Time
-	in     inbox
-	unsent []byte // while there is any, the loop waits to write and does not read
-	last   bool   // close once all is sent
+	fd         int
+	lastActive time.Time
+	in         inbox
+	unsent     []byte // while there is any, the loop waits to write and does not read
+	closeAfter bool   // close once all is sent
 }
 
-// worker is a coroutine that serves one ready connection at a time. A handler runs on it as plain
+// coroutine is a coroutine that serves one ready connection at a time. A handler runs on it as plain
 // code, and pauses it in Queue.Do.
-type worker struct {
+type coroutine struct {
 	loop     *loop
 	conn     *conn // nil while it is free
 	exchange *exchange
@@ -29,8 +29,8 @@ type worker struct {
 	buffer   [MaxRequest]byte
 }
 
-func newWorker(l *loop) *worker {
-	w := &worker{loop: l, exchange: newExchange()}
+func newCoroutine(l *loop) *coroutine {
+	w := &coroutine{loop: l, exchange: newExchange()}
 	w.next, w.stop = iter.Pull(func(yield func(struct{}) bool) {
 		w.exchange.batch, w.exchange.pause = &l.batch, func() { yield(struct{}{}) }
 		for hired := true; hired; hired = yield(struct{}{}) {
@@ -44,15 +44,15 @@ func newWorker(l *loop) *worker {
 }
 
 // serve reports whether to keep the connection.
-func (w *worker) serve(c *conn) bool {
-	c.active = w.loop.now
+func (w *coroutine) serve(c *conn) bool {
+	c.lastActive = w.loop.now
 	if len(c.unsent) > 0 {
 		var ok bool
 		if c.unsent, ok = send(c.fd, c.unsent); !ok || len(c.unsent) > 0 {
 			return ok
 		}
 		c.unsent = nil
-		return !c.last && w.loop.watch(unix.EPOLL_CTL_MOD, c.fd, unix.EPOLLIN) == nil && w.answer(c)
+		return !c.closeAfter && w.loop.watch(unix.EPOLL_CTL_MOD, c.fd, unix.EPOLLIN) == nil && w.answer(c)
 	}
 	n, errno := transfer(unix.SYS_RECVFROM, c.fd, w.buffer[:], 0)
 	if n <= 0 {
@@ -69,7 +69,7 @@ func (w *worker) serve(c *conn) bool {
 }
 
 // answer replies to the whole requests in the inbox, for as long as the socket takes the replies.
-func (w *worker) answer(c *conn) bool {
+func (w *coroutine) answer(c *conn) bool {
 	x := w.exchange
 	for more := true; more && len(c.in.data) > 0; {
 		more = x.run(w.loop.server, &c.in, w.loop.node)
@@ -79,10 +79,10 @@ func (w *worker) answer(c *conn) bool {
 		}
 		rest, ok := send(c.fd, x.out)
 		if ok && len(rest) > 0 {
-			c.unsent, c.last = bytes.Clone(rest), x.last
+			c.unsent, c.closeAfter = bytes.Clone(rest), x.closeAfter
 			return w.loop.watch(unix.EPOLL_CTL_MOD, c.fd, unix.EPOLLOUT) == nil
 		}
-		if !ok || x.last {
+		if !ok || x.closeAfter {
 			return false
 		}
 	}

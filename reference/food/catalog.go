@@ -7,34 +7,34 @@ import (
 	"flashjudge/reference"
 )
 
-// menu is the part of the sale that never changes.
-type menu struct {
+// catalog is the part of the sale that never changes.
+type catalog struct {
 	foods  []dataset.Food
 	index  map[int32]int // of each id in foods
 	signer *reference.Signer
 }
 
-func newMenu(env *reference.Env) *menu {
-	m := &menu{foods: env.Data.Foods, index: make(map[int32]int), signer: env.Signer}
+func newCatalog(env *reference.Env) *catalog {
+	m := &catalog{foods: env.Data.Foods, index: make(map[int32]int), signer: env.Signer}
 	for i, food := range m.foods {
 		m.index[food.ID] = i
 	}
 	return m
 }
 
-func (m *menu) has(food int64) bool {
+func (m *catalog) has(food int64) bool {
 	_, ok := m.index[int32(food)]
 	return ok && food == int64(int32(food))
 }
 
-// find returns the place of a food whose id is text.
-func (m *menu) find(text string) (place int, ok bool) {
+// indexOf returns the place of a food whose id is text.
+func (m *catalog) indexOf(text string) (place int, ok bool) {
 	id, err := strconv.ParseInt(text, 10, 32)
 	place, ok = m.index[int32(id)]
 	return place, ok && err == nil
 }
 
-func (m *menu) startingStock() []int32 {
+func (m *catalog) startingStock() []int32 {
 	stock := make([]int32, len(m.foods))
 	for i, food := range m.foods {
 		stock[i] = food.Stock
@@ -43,7 +43,7 @@ func (m *menu) startingStock() []int32 {
 }
 
 // render returns the reply to GET /foods.
-func (m *menu) render(stock []int32) []byte {
+func (m *catalog) render(stock []int32) []byte {
 	out := append(make([]byte, 0, 40*len(m.foods)), '[')
 	for i, food := range m.foods {
 		if i > 0 {
@@ -57,12 +57,12 @@ func (m *menu) render(stock []int32) []byte {
 }
 
 // appendOrderID appends the id of the user's one order.
-func (m *menu) appendOrderID(out []byte, user int32) []byte {
+func (m *catalog) appendOrderID(out []byte, user int32) []byte {
 	return m.signer.Append(out, reference.OrderID, user, 0)
 }
 
 // appendOrder appends an order as the lists show it.
-func (m *menu) appendOrder(out []byte, user int32, items []item) []byte {
+func (m *catalog) appendOrder(out []byte, user int32, items []item) []byte {
 	out = m.appendOrderID(append(out, `{"id":"`...), user)
 	out = append(appendField(out, `","user_id":`, int64(user)), `,"items":[`...)
 	var total int64

@@ -9,46 +9,46 @@ import (
 	"flashjudge/internal/wire"
 )
 
-// habits are the lawful modes of any sale. Those that change the form of a reply come last, so
+// quirks are the lawful modes of any sale. Those that change the form of a reply come last, so
 // that they wrap the others.
-var habits = []Mode{
-	{Name: "lagging-list", Wrap: After(laggingList),
-		About: "lists an order for the administrator a second after it is placed"},
-	{Name: "slow-list", Wrap: Always(slowList),
-		About: "takes a second to send the administrator's list"},
+var quirks = []Mode{
+	{Name: "lagging-list", Wrap: OnReplyWith(laggingList),
+		Description: "lists an order for the administrator a second after it is placed"},
+	{Name: "slow-list", Wrap: OnReply(slowList),
+		Description: "takes a second to send the administrator's list"},
 	{Name: "hang-up", Wrap: afterStoring(func(c *Call) { c.HangUp = true }),
-		About: "stores one order in 25 and closes the connection without a reply"},
+		Description: "stores one order in 25 and closes the connection without a reply"},
 	{Name: "error-after-storing", Wrap: afterStoring(func(c *Call) { c.Fail(http.StatusInternalServerError) }),
-		About: "stores one order in 25 and answers 500"},
+		Description: "stores one order in 25 and answers 500"},
 	{Name: "error-before-storing", Wrap: beforeStoring(func(Handler, *Call) {}),
-		About: "answers one order in 25 with 504 and does not store it"},
+		Description: "answers one order in 25 with 504 and does not store it"},
 	{Name: "late-order", Wrap: beforeStoring(storeLater),
-		About: "answers one order in 25 with 504 and stores it a moment later"},
+		Description: "answers one order in 25 with 504 and stores it a moment later"},
 	{Name: "whole-requests", Wrap: wholeRequests,
-		About: "refuses a body that does not arrive in one piece with its headers"},
+		Description: "refuses a body that does not arrive in one piece with its headers"},
 	{Name: "close-idle", Wrap: closeIdle,
-		About: "closes a connection that is idle for 100 ms"},
-	{Name: "no-keep-alive", Wrap: Always(func(c *Call) { c.Last = true }),
-		About: "closes the connection after every reply"},
-	{Name: "odd-ids", Wrap: After(oddIDs),
-		About: "gives orders unique ids that hold markup, terminal codes and shell syntax"},
-	{Name: "null-list", Wrap: emptyListAs("null"), About: "sends an empty list as null"},
-	{Name: "object-list", Wrap: emptyListAs("{}"), About: "sends an empty list as {}"},
-	{Name: "odd-json", Wrap: Always(oddJSON),
-		About: "indents its JSON, sorts the keys, and adds a key to every success"},
-	{Name: "plain-text", Wrap: Always(plainText), About: "labels JSON as text/plain"},
-	{Name: "chunked", Wrap: Always(func(c *Call) { c.Chunked = true }), About: "sends every body in chunks"},
+		Description: "closes a connection that is idle for 100 ms"},
+	{Name: "no-keep-alive", Wrap: OnReply(func(c *Call) { c.CloseAfter = true }),
+		Description: "closes the connection after every reply"},
+	{Name: "odd-ids", Wrap: OnReplyWith(hostileIDs),
+		Description: "gives orders unique ids that hold markup, terminal codes and shell syntax"},
+	{Name: "null-list", Wrap: emptyListAs("null"), Description: "sends an empty list as null"},
+	{Name: "object-list", Wrap: emptyListAs("{}"), Description: "sends an empty list as {}"},
+	{Name: "odd-json", Wrap: OnReply(reformatJSON),
+		Description: "indents its JSON, sorts the keys, and adds a key to every success"},
+	{Name: "plain-text", Wrap: OnReply(plainText), Description: "labels JSON as text/plain"},
+	{Name: "chunked", Wrap: OnReply(func(c *Call) { c.Chunked = true }), Description: "sends every body in chunks"},
 }
 
 const (
-	plainType = "text/plain; charset=utf-8"
-	often     = 25 // the period, in orders, of the habits that leave an outcome unknown
+	plainType   = "text/plain; charset=utf-8"
+	quirkPeriod = 25 // the period, in orders, of the habits that leave an outcome unknown
 )
 
 func laggingList(*Env) Handler {
-	var placed Table[int32, time.Time]
+	var placed SyncMap[int32, time.Time]
 	return func(c *Call) {
-		if c.Did(wire.Order) {
+		if c.SucceededAt(wire.Order) {
 			placed.Set(c.User, time.Now())
 		}
 		hideOrders(c, func(user int32) bool { return time.Since(placed.Get(user)) < Lag })
@@ -56,16 +56,16 @@ func laggingList(*Env) Handler {
 }
 
 func slowList(c *Call) {
-	if c.Did(wire.Admin) {
+	if c.SucceededAt(wire.Admin) {
 		time.Sleep(Lag)
 	}
 }
 
 func afterStoring(spoil Handler) func(*Env, Handler) Handler {
-	return After(func(*Env) Handler {
-		due := Every(often)
+	return OnReplyWith(func(*Env) Handler {
+		due := EveryNth(quirkPeriod)
 		return func(c *Call) {
-			if c.Did(wire.Order) && due() {
+			if c.SucceededAt(wire.Order) && due() {
 				spoil(c)
 			}
 		}
@@ -74,7 +74,7 @@ func afterStoring(spoil Handler) func(*Env, Handler) Handler {
 
 func beforeStoring(then func(next Handler, c *Call)) func(*Env, Handler) Handler {
 	return func(_ *Env, next Handler) Handler {
-		due := Every(often)
+		due := EveryNth(quirkPeriod)
 		return func(c *Call) {
 			if c.Step != wire.Order || !due() {
 				next(c)
@@ -95,7 +95,7 @@ func storeLater(next Handler, c *Call) {
 // wholeRequests does what a handler does that reads its body with a single read.
 func wholeRequests(_ *Env, next Handler) Handler {
 	return func(c *Call) {
-		if c.Split && len(c.Body) > 0 {
+		if c.Fragmented && len(c.Body) > 0 {
 			c.Body = c.Body[:len(c.Body)-1]
 		}
 		next(c)
@@ -103,23 +103,23 @@ func wholeRequests(_ *Env, next Handler) Handler {
 }
 
 func closeIdle(env *Env, next Handler) Handler {
-	env.server.idle = Lag / 10
+	env.server.idleTimeout = Lag / 10
 	return next
 }
 
-func oddIDs(*Env) Handler {
-	return renameOrders(func(_ *Call, id string) string { return Hostile + id })
+func hostileIDs(*Env) Handler {
+	return renameOrders(func(_ *Call, id string) string { return HostileText + id })
 }
 
 func emptyListAs(text string) func(*Env, Handler) Handler {
-	return Always(func(c *Call) {
+	return OnReply(func(c *Call) {
 		if c.ContentType == jsonType && string(c.Reply) == "[]" {
 			c.Reply = append(c.Reply[:0], text...)
 		}
 	})
 }
 
-func oddJSON(c *Call) {
+func reformatJSON(c *Call) {
 	if c.ContentType != jsonType {
 		return
 	}

@@ -21,17 +21,17 @@ type Cluster struct {
 	Domain string
 }
 
-// inspect returns the URLs fit to print, and whether the cluster has logins of its own.
-func (c Cluster) inspect() (public string, ownLogin bool, err error) {
+// parseURLs returns the URLs fit to print, and whether the cluster has logins of its own.
+func (c Cluster) parseURLs() (displayURL string, hasLogin bool, err error) {
 	var all []string
 	for raw := range strings.SplitSeq(c.URL, ",") {
 		u, err := url.Parse(strings.TrimSpace(raw))
 		if err != nil || u.Hostname() == "" || u.Scheme != "nats" && u.Scheme != "tls" {
 			return "", false, errors.New("write the address of NATS as nats://HOST:PORT or tls://HOST:PORT")
 		}
-		all, ownLogin = append(all, u.Scheme+"://"+u.Host), ownLogin || u.User != nil
+		all, hasLogin = append(all, u.Scheme+"://"+u.Host), hasLogin || u.User != nil
 	}
-	return strings.Join(all, ","), ownLogin || c.Credentials != "", nil
+	return strings.Join(all, ","), hasLogin || c.Credentials != "", nil
 }
 
 // options returns an error if a file or the domain is unfit, which no retrying would cure.
@@ -55,28 +55,28 @@ func (c Cluster) options() (options []nats.Option, err error) {
 	return options, err
 }
 
-// link is a process's place in a fleet. Files have a connection of their own, so that on a slow
+// client is a process's place in a fleet. Files have a connection of their own, so that on a slow
 // network no beat waits behind one.
-type link struct {
-	keys       *Keys
-	talk, bulk connection
-	jet        jetstream.JetStream
+type client struct {
+	keys          *Keys
+	control, bulk connection
+	jetStream     jetstream.JetStream
 }
 
-func (c Cluster) dial(keys *Keys, options ...nats.Option) (l *link, err error) {
+func (c Cluster) dial(keys *Keys, options ...nats.Option) (l *client, err error) {
 	options = append([]nats.Option{
-		nats.Name("judge"), nats.MaxReconnects(-1), nats.ReconnectWait(beatEvery), nats.ReconnectJitter(beatEvery, beatEvery),
+		nats.Name("judge"), nats.MaxReconnects(-1), nats.ReconnectWait(heartbeatInterval), nats.ReconnectJitter(heartbeatInterval, heartbeatInterval),
 		nats.ReconnectBufSize(-1),             // a beat that had to wait is out of date
 		nats.FlusherTimeout(10 * time.Second), // a write to a frozen server blocks the whole connection
 	}, options...)
-	l = &link{keys: keys}
-	if err = l.talk.connect(c.URL, append(options, nats.PingInterval(time.Second))...); err == nil {
+	l = &client{keys: keys}
+	if err = l.control.connect(c.URL, append(options, nats.PingInterval(time.Second))...); err == nil {
 		err = l.bulk.connect(c.URL, append(options, nats.PingInterval(10*time.Second))...)
 	}
 	if err == nil && c.Domain != "" {
-		l.jet, err = jetstream.NewWithDomain(l.bulk.Conn, c.Domain)
+		l.jetStream, err = jetstream.NewWithDomain(l.bulk.Conn, c.Domain)
 	} else if err == nil {
-		l.jet, err = jetstream.New(l.bulk.Conn)
+		l.jetStream, err = jetstream.New(l.bulk.Conn)
 	}
 	if err != nil {
 		l.close()
@@ -88,11 +88,11 @@ func (c Cluster) dial(keys *Keys, options ...nats.Option) (l *link, err error) {
 // loginOption answers the embedded server's challenge, which tells an impostor nothing of use.
 func (k *Keys) loginOption() nats.Option { return nats.Nkey(k.user, k.login.Sign) }
 
-func (l *link) subject() string {
+func (l *client) subject() string {
 	return fmt.Sprintf("judge.%s.beat", strings.TrimPrefix(l.keys.name, "judge-"))
 }
 
-func (l *link) close() {
-	l.talk.Close()
+func (l *client) close() {
+	l.control.Close()
 	l.bulk.Close()
 }

@@ -30,21 +30,21 @@ var requests = []string{
 	"POST http://a/login?x=1 HTTP/1.1\r\nHost: a\r\nContent-Length: 37\r\n\r\n" + loginBody,
 }
 
-// onBothFronts serves a shop that echoes the first byte of an order through a queue.
-func onBothFronts(t *testing.T, test func(t *testing.T, conn net.Conn, token string)) {
+// onBothTransports serves a shop that echoes the first byte of an order through a queue.
+func onBothTransports(t *testing.T, test func(t *testing.T, conn net.Conn, token string)) {
 	for _, prompt := range []bool{false, true} {
 		t.Run(fmt.Sprint("loop=", prompt), func(t *testing.T) {
 			var token string
-			queue := Queue{Send: func(jobs []byte) (string, error) { return string(jobs), nil }}
+			queue := Batcher{Send: func(jobs []byte) (string, error) { return string(jobs), nil }}
 			echo := func(c *Call) error {
 				answer, err := queue.Do(c, c.Body[:1])
 				c.Reply = append(c.Reply, answer)
 				return err
 			}
-			sale := Sale{Build: func(_ context.Context, env *Env) (*Shop, error) {
+			sale := Scenario{Build: func(_ context.Context, env *Env) (*Shop, error) {
 				token = string(env.AppendToken(nil, 1))
-				return &Shop{Prompt: prompt, Routes: map[wire.Step]func(*Call) error{wire.Order: echo},
-					Orders: func(c *Call, _ int32) error { c.Write(strings.Repeat(" ", listSize)); return nil }}, nil
+				return &Shop{NonBlocking: prompt, Routes: map[wire.Step]func(*Call) error{wire.Order: echo},
+					AppendOrders: func(c *Call, _ int32) error { c.Write(strings.Repeat(" ", listSize)); return nil }}, nil
 			}}
 			data := &dataset.Dataset{Users: []dataset.User{{ID: 1, Name: "root", Password: "toor"}}}
 			cluster, err := sale.Start(t.Context(), Options{Data: data}, 1)
@@ -73,7 +73,7 @@ func expectReply(t *testing.T, r *bufio.Reader, status int, prefix string) []byt
 }
 
 func TestPipelinedRequestsAndLongReplies(t *testing.T) {
-	onBothFronts(t, func(t *testing.T, conn net.Conn, token string) {
+	onBothTransports(t, func(t *testing.T, conn net.Conn, token string) {
 		order := "POST /orders HTTP/1.1\r\nHost: a\r\naccess-token: " + token + "\r\nContent-Length: 1\r\n\r\n"
 		list := "/orders?access_token=" + token + " HTTP/1.1\r\nHost: a\r\n"
 		own, all := "GET "+list, "GET /admin"+list
@@ -91,7 +91,7 @@ func TestPipelinedRequestsAndLongReplies(t *testing.T) {
 }
 
 func TestContinueThenLimit(t *testing.T) {
-	onBothFronts(t, func(t *testing.T, conn net.Conn, _ string) {
+	onBothTransports(t, func(t *testing.T, conn net.Conn, _ string) {
 		r := bufio.NewReader(conn)
 		fmt.Fprint(conn, loginHead+"Expect: 100-continue\r\nContent-Length: 37\r\n\r\n")
 		expectReply(t, r, 100, "")
@@ -133,7 +133,7 @@ func FuzzExchange(f *testing.F) {
 			if len(data) >= MaxRequest {
 				t.Fatal("waiting for more than the limit")
 			}
-		} else if !bytes.HasPrefix(x.out, []byte("HTTP/1.1 ")) || !x.last && len(in.data) == len(data) {
+		} else if !bytes.HasPrefix(x.out, []byte("HTTP/1.1 ")) || !x.closeAfter && len(in.data) == len(data) {
 			t.Fatalf("replied %q and took %d bytes", x.out, len(data)-len(in.data))
 		}
 	})
@@ -144,13 +144,13 @@ func TestOnlyTheSignedIDOpens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		user, serial := rapid.Int32().Draw(t, "user"), rapid.Uint64Max(MaxSerial).Draw(t, "serial")
 		id := signer.Append(nil, CartID, user, serial)
-		if u, s, ok := signer.Open(id, CartID); !ok || u != user || s != serial {
+		if u, s, ok := signer.Parse(id, CartID); !ok || u != user || s != serial {
 			t.Fatal("opened as", u, s, ok)
 		}
-		_, _, otherKind := signer.Open(id, TokenID)
-		_, _, otherKey := NewSigner().Open(id, CartID)
+		_, _, otherKind := signer.Parse(id, TokenID)
+		_, _, otherKey := NewSigner().Parse(id, CartID)
 		id[rapid.IntRange(0, len(id)-1).Draw(t, "at")] ^= rapid.ByteMin(1).Draw(t, "flip")
-		if _, _, changed := signer.Open(id, CartID); otherKind || otherKey || changed {
+		if _, _, changed := signer.Parse(id, CartID); otherKind || otherKey || changed {
 			t.Fatal(otherKind, otherKey, changed)
 		}
 	})

@@ -11,17 +11,17 @@ import (
 	"flashjudge/internal/wire"
 )
 
-// desk is the innermost handler. It logs users in, checks every other call's token, and passes the
+// router is the innermost handler. It logs users in, checks every other call's token, and passes the
 // call to the shop.
-type desk struct {
+type router struct {
 	env    *Env
 	shop   *Shop
 	users  map[string]*dataset.User
 	routes [wire.StepCount]func(*Call) error
 }
 
-func newDesk(env *Env, shop *Shop) *desk {
-	d := &desk{env: env, shop: shop, users: make(map[string]*dataset.User, len(env.Data.Users))}
+func newRouter(env *Env, shop *Shop) *router {
+	d := &router{env: env, shop: shop, users: make(map[string]*dataset.User, len(env.Data.Users))}
 	for i := range env.Data.Users {
 		d.users[env.Data.Users[i].Name] = &env.Data.Users[i]
 	}
@@ -33,7 +33,7 @@ func newDesk(env *Env, shop *Shop) *desk {
 }
 
 // steps returns the endpoints that this sale has.
-func (d *desk) steps() []wire.Step {
+func (d *router) steps() []wire.Step {
 	var steps []wire.Step
 	for step := range wire.StepCount {
 		if step == wire.Login || d.routes[step] != nil {
@@ -43,7 +43,7 @@ func (d *desk) steps() []wire.Step {
 	return steps
 }
 
-func (d *desk) handle(c *Call) {
+func (d *router) handle(c *Call) {
 	if c.Step == wire.Login {
 		d.login(c)
 		return
@@ -57,7 +57,7 @@ func (d *desk) handle(c *Call) {
 
 // UserOf returns whose token this is, or 0 if it is not valid.
 func (e *Env) UserOf(token []byte) int32 {
-	user, serial, ok := e.Signer.Open(token, TokenID)
+	user, serial, ok := e.Signer.Parse(token, TokenID)
 	if !ok || serial != 0 {
 		return 0
 	}
@@ -69,7 +69,7 @@ func (e *Env) AppendToken(dst []byte, user int32) []byte {
 	return e.Signer.Append(dst, TokenID, user, 0)
 }
 
-func (d *desk) login(c *Call) {
+func (d *router) login(c *Call) {
 	var name, password []byte
 	if !c.Decode(func(d *jx.Decoder, key []byte) (err error) {
 		switch string(key) {
@@ -99,19 +99,19 @@ func (d *desk) login(c *Call) {
 	c.Write(`"}`)
 }
 
-func (d *desk) ownOrders(c *Call) error { return d.list(c, c.User) }
+func (d *router) ownOrders(c *Call) error { return d.list(c, c.User) }
 
-func (d *desk) allOrders(c *Call) error {
+func (d *router) allOrders(c *Call) error {
 	if c.User != dataset.AdminID {
 		c.Refuse(wire.InvalidToken)
 		return nil
 	}
-	return d.list(c, Everyone)
+	return d.list(c, AllUsers)
 }
 
-func (d *desk) list(c *Call, user int32) error {
+func (d *router) list(c *Call, user int32) error {
 	c.Write("[")
-	err := d.shop.Orders(c, user)
+	err := d.shop.AppendOrders(c, user)
 	c.Write("]")
 	return err
 }

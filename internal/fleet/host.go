@@ -15,8 +15,8 @@ func Hostname() string {
 	return cmp.Or(name, "localhost")
 }
 
-// place is the same for processes that share a loopback interface.
-func place() string {
+// networkID is the same for processes that share a loopback interface.
+func networkID() string {
 	// Only Linux has these, and only there can one machine have several loopbacks.
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	network, _ := os.Readlink("/proc/self/ns/net")
@@ -37,12 +37,12 @@ func onLoopback(target string) bool {
 
 // printable makes a word from another machine fit for a terminal and a table.
 func printable(word string) string {
-	const longest = 64
+	const maxLength = 64
 	runes := []rune(strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r
 		}
 		return '?'
 	}, word))
-	return string(runes[:min(len(runes), longest)])
+	return string(runes[:min(len(runes), maxLength)])
 }

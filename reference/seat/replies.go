@@ -9,39 +9,39 @@ import (
 	"flashjudge/reference"
 )
 
-// shelfLife is how long a ready reply is served. A change made through this node ends it sooner, so
+// replyTTL is how long a ready reply is served. A change made through this node ends it sooner, so
 // it only delays the news of expiry and of other nodes.
-const shelfLife = 2 * time.Millisecond
+const replyTTL = 2 * time.Millisecond
 
-// display keeps the maps and the list of areas as ready bytes: the crowd looks far more often than
+// replyCache keeps the maps and the list of areas as ready bytes: the crowd looks far more often than
 // a seat changes.
-type display struct {
+type replyCache struct {
 	venue *venue
 	store store
 
 	mu        sync.Mutex
-	maps      []shownMap // by place in venue.areas
-	list      []byte     // the reply to GET /areas
-	listUntil moment
+	maps      []cachedMap // by place in venue.areas
+	list      []byte      // the reply to GET /areas
+	listUntil instant
 }
 
-type shownMap struct {
+type cachedMap struct {
 	states    []seatmap.State
 	available int
 	binary    []byte
-	until     moment
+	until     instant
 }
 
-func newDisplay(v *venue, s store) *display {
-	d := &display{venue: v, store: s, maps: make([]shownMap, len(v.areas))}
+func newReplyCache(v *venue, s store) *replyCache {
+	d := &replyCache{venue: v, store: s, maps: make([]cachedMap, len(v.areas))}
 	for i, a := range v.areas {
 		d.maps[i].states = make([]seatmap.State, len(a.Seats))
 	}
 	return d
 }
 
-// changed notes that the seats have new states.
-func (d *display) changed(seats seatSet) {
+// invalidate notes that the seats have new states.
+func (d *replyCache) invalidate(seats seatSet) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.listUntil = 0
@@ -51,7 +51,7 @@ func (d *display) changed(seats seatSet) {
 }
 
 // current returns an area's map, made again if it is stale. The caller holds the lock.
-func (d *display) current(place int, at moment) *shownMap {
+func (d *replyCache) current(place int, at instant) *cachedMap {
 	a, m := &d.venue.areas[place], &d.maps[place]
 	if at < m.until {
 		return m
@@ -63,34 +63,34 @@ func (d *display) current(place int, at moment) *shownMap {
 			available++
 		}
 	}
-	m.available, m.binary, m.until = available, a.layout.Append(m.binary[:0], m.states), at+shelfLife
+	m.available, m.binary, m.until = available, a.layout.Append(m.binary[:0], m.states), at+replyTTL
 	return m
 }
 
-func (d *display) appendMap(dst []byte, place int) []byte {
+func (d *replyCache) appendMap(dst []byte, place int) []byte {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return append(dst, d.current(place, now()).binary...)
 }
 
 // appendJSONMap keeps no ready bytes and takes no lock, so this slow form never delays the binary one.
-func (d *display) appendJSONMap(dst []byte, place int) []byte {
+func (d *replyCache) appendJSONMap(dst []byte, place int) []byte {
 	a := &d.venue.areas[place]
 	states := make([]seatmap.State, len(a.Seats))
 	d.store.states(a.first, states)
 	return a.layout.AppendJSON(dst, states)
 }
 
-func (d *display) appendAreas(dst []byte) []byte {
+func (d *replyCache) appendAreas(dst []byte) []byte {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if at := now(); at >= d.listUntil {
-		d.list, d.listUntil = d.renderAreas(d.list[:0], at), at+shelfLife
+		d.list, d.listUntil = d.renderAreas(d.list[:0], at), at+replyTTL
 	}
 	return append(dst, d.list...)
 }
 
-func (d *display) renderAreas(out []byte, at moment) []byte {
+func (d *replyCache) renderAreas(out []byte, at instant) []byte {
 	out = append(out, '[')
 	for i, a := range d.venue.areas {
 		if i > 0 {

@@ -13,14 +13,14 @@ import (
 // listTimeout is longer than a change may take, since the list of all orders is large.
 const listTimeout = 30 * time.Second
 
-// shared is the store of a sale on several nodes. MySQL decides every yes. Redis answers most
+// mysqlStore is the store of a sale on several nodes. MySQL decides every yes. Redis answers most
 // attempts with a no, and these rules keep that no true:
 //
 //   - A claim in Redis ends no later than the hold in MySQL that it stands for.
 //   - A claim is taken back before its hold is released, and before its attempt is refused.
 //   - A request that cannot be sure of its claim gets 503, never a definite answer.
 //   - A seat is marked sold only after MySQL has sold it.
-type shared struct {
+type mysqlStore struct {
 	db *database
 	*follower
 }
@@ -29,7 +29,7 @@ func storeContext() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), reference.StoreTimeout)
 }
 
-func (s *shared) hold(_ *reference.Call, h *hold, length time.Duration) (wire.Refusal, error) {
+func (s *mysqlStore) hold(_ *reference.Call, h *hold, length time.Duration) (wire.Refusal, error) {
 	r := s.current.Load()
 	if r.err != nil {
 		return 0, r.err
@@ -49,15 +49,15 @@ func (s *shared) hold(_ *reference.Call, h *hold, length time.Duration) (wire.Re
 	start := now()
 	refusal, err := s.db.hold(ctx, *h, length)
 	if refusal == 0 && err == nil {
-		r.board.note(h.seats, slot{h.tag, start + length}, now())
+		r.view.apply(h.seats, seatState{h.key, start + length}, now())
 	} else if claimed {
-		r.cache.sell(r.board.sold(h.seats)) // this is how an emptied cache fills again
+		r.cache.sell(r.view.sold(h.seats)) // this is how an emptied cache fills again
 		err = errors.Join(err, r.cache.free(*h))
 	}
 	return refusal, err
 }
 
-func (s *shared) release(_ *reference.Call, h hold) (wire.Refusal, error) {
+func (s *mysqlStore) release(_ *reference.Call, h hold) (wire.Refusal, error) {
 	r := s.current.Load()
 	if r.err != nil {
 		return 0, r.err
@@ -71,12 +71,12 @@ func (s *shared) release(_ *reference.Call, h hold) (wire.Refusal, error) {
 	defer cancel()
 	refusal, err := s.db.release(ctx, h)
 	if refusal == 0 && err == nil {
-		r.board.note(h.seats, slot{h.tag, 0}, now())
+		r.view.apply(h.seats, seatState{h.key, 0}, now())
 	}
 	return refusal, err
 }
 
-func (s *shared) order(_ *reference.Call, h hold) (wire.Refusal, error) {
+func (s *mysqlStore) order(_ *reference.Call, h hold) (wire.Refusal, error) {
 	r := s.current.Load() // before the sale, so that a reset meanwhile cannot carry it into the next round
 	if r.err != nil {
 		return 0, r.err
@@ -85,15 +85,17 @@ func (s *shared) order(_ *reference.Call, h hold) (wire.Refusal, error) {
 	defer cancel()
 	refusal, err := s.db.order(ctx, h)
 	if refusal == 0 && err == nil {
-		r.board.note(h.seats, slot{h.tag, forever}, now())
+		r.view.apply(h.seats, seatState{h.key, forever}, now())
 		r.cache.sell(h.seats)
 	}
 	return refusal, err
 }
 
-func (s *shared) states(first int, into []seatmap.State) { s.current.Load().board.states(first, into) }
+func (s *mysqlStore) states(first int, into []seatmap.State) {
+	s.current.Load().view.states(first, into)
+}
 
-func (s *shared) orders(_ *reference.Call, user int32) ([]order, error) {
+func (s *mysqlStore) orders(_ *reference.Call, user int32) ([]order, error) {
 	if err := s.current.Load().err; err != nil {
 		return nil, err
 	}

@@ -2,30 +2,30 @@ package reference
 
 import "slices"
 
-// Queue gathers the jobs of many calls into one round trip to a store. An event loop sends all that
+// Batcher gathers the jobs of many calls into one round trip to a store. An event loop sends all that
 // one turn produced; elsewhere each job goes alone. A shop has at most one.
-type Queue struct {
+type Batcher struct {
 	// Send runs jobs, which are laid end to end, and returns a byte for each.
 	Send func(jobs []byte) (answers string, err error)
 }
 
 // Do runs a job and returns its answer.
-func (q *Queue) Do(c *Call, job []byte) (byte, error) {
+func (q *Batcher) Do(c *Call, job []byte) (byte, error) {
 	b := c.batch
 	if b == nil {
-		b = &batch{queue: q, jobs: slices.Clone(job)}
+		b = &batch{batcher: q, jobs: slices.Clone(job)}
 		b.send()
 		return b.answer(0)
 	}
 	place := b.size
-	b.queue, b.jobs, b.size = q, append(b.jobs, job...), b.size+1
+	b.batcher, b.jobs, b.size = q, append(b.jobs, job...), b.size+1
 	c.pause()
 	return b.answer(place)
 }
 
 // batch is the jobs of one round trip, and then their answers.
 type batch struct {
-	queue   *Queue
+	batcher *Batcher
 	jobs    []byte
 	size    int
 	answers string
@@ -34,7 +34,7 @@ type batch struct {
 
 // send leaves the batch empty. The answers last until the next send.
 func (b *batch) send() {
-	b.answers, b.err = b.queue.Send(b.jobs)
+	b.answers, b.err = b.batcher.Send(b.jobs)
 	b.jobs, b.size = b.jobs[:0], 0
 }
 

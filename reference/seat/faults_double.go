@@ -10,71 +10,71 @@ import (
 	"flashjudge/reference"
 )
 
-// ghosts keeps the holds that the real store refused and a fault granted anyway, and their orders.
-type ghosts struct {
-	real  store
-	sells bool // whether such a hold can be ordered
+// extraHolds keeps the holds that the real store refused and a fault granted anyway, and their orders.
+type extraHolds struct {
+	real      store
+	orderable bool // whether such a hold can be ordered
 
-	ends reference.Table[tag, moment] // zero for a real hold
-	mu   sync.Mutex                   // taken for every order, so that a user still gets only one
-	list []order
+	expiries reference.SyncMap[holdKey, instant] // zero for a real hold
+	mu       sync.Mutex                          // taken for every order, so that a user still gets only one
+	list     []order
 }
 
 // grantAnyway makes a hold succeed if looksFree said so, whatever the real store says after it.
-func (r *rewired) grantAnyway(sells bool, looksFree func(h *hold) bool) {
-	g := &ghosts{real: r.store, sells: sells}
+func (r *faultyStore) grantAnyway(sells bool, looksFree func(h *hold) bool) {
+	g := &extraHolds{real: r.store, orderable: sells}
 	r.onRelease, r.onOrder, r.onOrders = g.release, g.order, g.orders
 	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
 		free := looksFree(h)
 		refusal, err := r.store.hold(c, h, length)
 		if free && refusal == wire.SeatTaken {
-			g.ends.Set(h.tag, now()+length)
+			g.expiries.Set(h.key, now()+length)
 			return 0, err
 		}
 		return refusal, err
 	}
 }
 
-func (g *ghosts) release(c *call, h hold) (wire.Refusal, error) {
-	if g.ends.Get(h.tag) > now() {
-		g.ends.Set(h.tag, 0)
+func (g *extraHolds) release(c *call, h hold) (wire.Refusal, error) {
+	if g.expiries.Get(h.key) > now() {
+		g.expiries.Set(h.key, 0)
 		_, err := g.real.release(c, h) // so that the real store knows it as released
 		return 0, err
 	}
 	return g.real.release(c, h)
 }
 
-func (g *ghosts) order(c *call, h hold) (wire.Refusal, error) {
+func (g *extraHolds) order(c *call, h hold) (wire.Refusal, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	user := h.tag.user()
+	user := h.key.user()
 	if slices.ContainsFunc(g.list, func(o order) bool { return o.user == user }) {
 		return wire.OrderOutOfLimit, nil
 	}
 	refusal, err := g.real.order(c, h)
-	if refusal == wire.HoldExpired && g.sells && g.ends.Get(h.tag) > now() {
-		g.ends.Set(h.tag, 0)
+	if refusal == wire.HoldExpired && g.orderable && g.expiries.Get(h.key) > now() {
+		g.expiries.Set(h.key, 0)
 		g.list = append(g.list, order{user, h.seats})
 		return 0, nil
 	}
 	return refusal, err
 }
 
-func (g *ghosts) orders(c *call, user int32) ([]order, error) {
+func (g *extraHolds) orders(c *call, user int32) ([]order, error) {
 	list, err := g.real.orders(c, user)
 	list = slices.Clone(list)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, o := range g.list {
-		if user == reference.Everyone || user == o.user {
+		if user == reference.AllUsers || user == o.user {
 			list = append(list, o)
 		}
 	}
 	return list, err
 }
 
-// lookThenWait is the check of a server that reads the seats in one round trip and writes in another.
-func (r *rewired) lookThenWait(h *hold) bool {
+// checkThenWait is the check of a server that reads the seats in one round trip and writes in another.
+func (r *faultyStore) checkThenWait(h *hold) bool {
 	free := r.allAre(seatmap.Available, h.seats.all()...)
 	if free {
 		time.Sleep(reference.RoundTrip)
@@ -82,16 +82,16 @@ func (r *rewired) lookThenWait(h *hold) bool {
 	return free
 }
 
-func doubleSale(r *rewired) { r.grantAnyway(true, r.lookThenWait) }
+func doubleSale(r *faultyStore) { r.grantAnyway(true, r.checkThenWait) }
 
-func doubleHold(r *rewired) { r.grantAnyway(false, r.lookThenWait) }
+func doubleHold(r *faultyStore) { r.grantAnyway(false, r.checkThenWait) }
 
-func firstSeatOnly(r *rewired) {
+func firstSeatOnly(r *faultyStore) {
 	r.grantAnyway(false, func(h *hold) bool { return r.allAre(seatmap.Available, h.seats.indexes[0]) })
 }
 
-func timerFreesSold(r *rewired) {
-	var timers reference.Table[int32, moment] // when the latest hold on each seat ends
+func timerFreesSold(r *faultyStore) {
+	var timers reference.SyncMap[int32, instant] // when the latest hold on each seat ends
 	freed := func(index int32) bool { return r.allAre(seatmap.Sold, index) && timers.Get(index) < now() }
 	r.grantAnyway(true, func(h *hold) bool {
 		return !slices.ContainsFunc(h.seats.all(), func(index int32) bool {
@@ -117,7 +117,7 @@ func timerFreesSold(r *rewired) {
 	}
 }
 
-func setEach[V any](table *reference.Table[int32, V], seats seatSet, value V) {
+func setEach[V any](table *reference.SyncMap[int32, V], seats seatSet, value V) {
 	for _, index := range seats.all() {
 		table.Set(index, value)
 	}

@@ -21,16 +21,16 @@ const (
 	maxChunk = 32 << 10
 )
 
-// shelf keeps sealed files in the fleet's object store.
-type shelf struct {
-	*link
-	store    jetstream.ObjectStore
-	patience time.Duration
+// objectStore keeps sealed files in the fleet's object store.
+type objectStore struct {
+	*client
+	bucket            jetstream.ObjectStore
+	disconnectTimeout time.Duration
 }
 
-// persist retries a step on the object store.
-func (s *shelf) persist(ctx context.Context, step func(context.Context) error) error {
-	if err := s.retry(ctx, s.patience, step); err != nil {
+// withRetry retries a step on the object store.
+func (s *objectStore) withRetry(ctx context.Context, step func(context.Context) error) error {
+	if err := s.retry(ctx, s.disconnectTimeout, step); err != nil {
 		return fmt.Errorf("the NATS object store failed: %w", err)
 	}
 	return nil
@@ -38,9 +38,9 @@ func (s *shelf) persist(ctx context.Context, step func(context.Context) error) e
 
 // checkConsumerDelete fails if the NATS user may not delete consumers. Reading an object deletes
 // one in the background, so that denial could otherwise surface only after the sale has begun.
-func (s *shelf) checkConsumerDelete(ctx context.Context) error {
-	return s.persist(ctx, func(ctx context.Context) error {
-		if err := s.jet.DeleteConsumer(ctx, "OBJ_"+s.keys.name, "probe"); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+func (s *objectStore) checkConsumerDelete(ctx context.Context) error {
+	return s.withRetry(ctx, func(ctx context.Context) error {
+		if err := s.jetStream.DeleteConsumer(ctx, "OBJ_"+s.keys.name, "probe"); !errors.Is(err, jetstream.ErrConsumerNotFound) {
 			return err
 		}
 		return nil
@@ -49,7 +49,7 @@ func (s *shelf) checkConsumerDelete(ctx context.Context) error {
 
 // file is one being written or read, piece by piece.
 type file struct {
-	*shelf
+	*objectStore
 	ctx          context.Context
 	name         string
 	next, pieces int
@@ -65,8 +65,8 @@ func (f *file) nextPiece() string {
 }
 
 // put stores what write writes, and returns the number of pieces.
-func (s *shelf) put(ctx context.Context, name string, write func(io.Writer) error) (pieces int, err error) {
-	f := &file{shelf: s, ctx: ctx, name: name}
+func (s *objectStore) put(ctx context.Context, name string, write func(io.Writer) error) (pieces int, err error) {
+	f := &file{objectStore: s, ctx: ctx, name: name}
 	w := bufio.NewWriterSize(f, pieceSize)
 	if err = write(w); err == nil {
 		err = w.Flush()
@@ -78,7 +78,7 @@ func (f *file) Write(p []byte) (n int, err error) {
 	for n < len(p) {
 		name, size := f.nextPiece(), min(len(p)-n, pieceSize)
 		sealed := f.keys.seal(p[n:n+size], name)
-		if err := f.persist(f.ctx, func(ctx context.Context) error { return f.upload(ctx, name, sealed) }); err != nil {
+		if err := f.withRetry(f.ctx, func(ctx context.Context) error { return f.upload(ctx, name, sealed) }); err != nil {
 			return n, err
 		}
 		n += size
@@ -90,10 +90,10 @@ func (f *file) Write(p []byte) (n int, err error) {
 // of order and from a buffer that it has reused, and then reports success. So a piece that took
 // long enough for that to happen is read back, which checks its digest.
 func (f *file) upload(ctx context.Context, name string, sealed []byte) error {
-	began := time.Now()
+	started := time.Now()
 	options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(maxChunk, f.bulk.MaxPayload()/2))}
-	stored, err := f.store.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(sealed))
-	if err != nil || time.Since(began) < jetstream.DefaultPubRetryWait {
+	stored, err := f.bucket.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(sealed))
+	if err != nil || time.Since(started) < jetstream.DefaultPubRetryWait {
 		return err
 	}
 	read, err := f.download(ctx, name)
@@ -105,7 +105,7 @@ func (f *file) upload(ctx context.Context, name string, sealed []byte) error {
 
 // download reads one piece into the buffer.
 func (f *file) download(ctx context.Context, name string) (*jetstream.ObjectInfo, error) {
-	piece, err := f.store.Get(ctx, name)
+	piece, err := f.bucket.Get(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -117,9 +117,9 @@ func (f *file) download(ctx context.Context, name string) (*jetstream.ObjectInfo
 	return piece.Info()
 }
 
-// take reads a file, and removes it as it goes.
-func (s *shelf) take(ctx context.Context, name string, pieces int) *file {
-	return &file{shelf: s, ctx: ctx, name: name, pieces: pieces}
+// consume reads a file, and removes it as it goes.
+func (s *objectStore) consume(ctx context.Context, name string, pieces int) *file {
+	return &file{objectStore: s, ctx: ctx, name: name, pieces: pieces}
 }
 
 func (f *file) Read(p []byte) (n int, err error) {
@@ -136,16 +136,16 @@ func (f *file) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-func (f *file) fetch(name string) (plain []byte, err error) {
-	err = f.persist(f.ctx, func(ctx context.Context) error {
+func (f *file) fetch(name string) (plaintext []byte, err error) {
+	err = f.withRetry(f.ctx, func(ctx context.Context) error {
 		_, err := f.download(ctx, name)
 		if err != nil {
 			return err
 		}
-		if plain, err = f.keys.open(f.buffer.Bytes(), name); err == nil {
-			_ = f.store.Delete(ctx, name) // at worst it goes with the bucket
+		if plaintext, err = f.keys.open(f.buffer.Bytes(), name); err == nil {
+			_ = f.bucket.Delete(ctx, name) // at worst it goes with the bucket
 		}
 		return err
 	})
-	return plain, err
+	return plaintext, err
 }
