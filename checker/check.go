@@ -39,9 +39,9 @@ type Referee interface {
 	Price(item int32) int64
 	// Mismatch says how the items differ from all that the request can have ordered, or returns
 	// the zero Flaw.
-	Mismatch(u *User, order *history.Op, items []history.Item) Flaw
+	Mismatch(u *User, order *history.Op, items []history.OrderLine) Flaw
 	// Sell notes an order that exists or may. Either the request or the listing may be nil.
-	Sell(u *User, order *history.Op, listed *history.Order)
+	Sell(u *User, order *history.Op, listed *history.ListedOrder)
 	// Finish applies the rules that span users.
 	Finish()
 }
@@ -177,7 +177,7 @@ func (c *Case) conclude() {
 	case len(r.Doubts) > 0:
 	case c.Partial:
 		c.doubt("Some requests are missing from the history.")
-	case len(c.Audits) == 0 || c.Audits[0].Hasty || len(c.Audits[0].Lists)+len(c.Audits[0].Unread) == 0:
+	case len(c.Audits) == 0 || c.Audits[0].Interrupted || len(c.Audits[0].Lists)+len(c.Audits[0].Unread) == 0:
 		c.doubt("The run ended before the audit.")
 	default:
 		r.Verdict = Pass

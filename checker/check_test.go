@@ -128,8 +128,8 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestChecksThatNameNoRequestStillCount(t *testing.T) {
-	for status, want := range map[history.Status]checker.Verdict{
-		history.Failed: checker.Fail, history.Unanswered: checker.Inconclusive, history.Skipped: checker.Pass,
+	for status, want := range map[history.CheckStatus]checker.Verdict{
+		history.CheckFailed: checker.Fail, history.CheckUnanswered: checker.Inconclusive, history.CheckSkipped: checker.Pass,
 	} {
 		h := play("list")
 		h.Checks = []history.Check{{Name: "a check", Status: status}}

@@ -38,7 +38,7 @@ func (c *Case) TestedIfRaced(rivals []*history.Op, rules ...*Rule) {
 	for _, op := range rivals {
 		raced := false
 		switch {
-		case op.Done():
+		case op.OK():
 			raced, lastWin = op.Start < lastLoss, max(lastWin, op.End)
 		case op.Refusal != 0 || op.Declined():
 			raced, lastLoss = op.Start < lastWin, max(lastLoss, op.End)
@@ -68,7 +68,7 @@ func (c *Case) coverReplies() {
 	var seen [history.PhaseCount][wire.StepCount][history.ProbeCount][2]bool
 	for i := range c.Ops {
 		op := &c.Ops[i]
-		if !op.Answered() || op.Probe == history.Guess {
+		if !op.Answered() || op.Probe == history.Unchecked {
 			continue
 		}
 		kind := &seen[op.Phase][op.Step][op.Probe][op.Outcome()]
@@ -89,20 +89,20 @@ func (c *Case) testedBy(op *history.Op) []*Rule {
 		}
 	}
 	honest, exploring := op.Probe == 0, op.Phase == history.Exploration
-	add(slices.Contains([]history.Probe{history.BadToken, history.BadPassword, history.Foreign, history.NotAdmin}, op.Probe), Access)
+	add(slices.Contains([]history.Probe{history.ForgedToken, history.BadLogin, history.ForeignID, history.NotAdmin}, op.Probe), Access)
 	add(op.Refusal != 0 && op.Phase == history.Checks, WrongMessage)
 	add(honest && op.Phase > history.Checks, FalseRefusal)
-	add(honest && op.Done() && op.Step == wire.Login, WeakToken, DuplicateID)
+	add(honest && op.OK() && op.Step == wire.Login, WeakToken, DuplicateID)
 	add(honest && op.Step == wire.Order && exploring, OddOrder)
 	add(exploring, Fragile)
-	add(honest && op.Done() && op.Step == wire.Order && c.listsCover(op.Phase), LostOrder, PhantomOrder, WrongOrder)
+	add(honest && op.OK() && op.Step == wire.Order && c.listsCover(op.Phase), LostOrder, PhantomOrder, WrongOrder)
 	return rules
 }
 
 // listsCover reports whether an audit read a settled list from every node after a phase.
 func (c *Case) listsCover(phase history.Phase) bool {
 	return slices.ContainsFunc(c.Audits, func(a history.Audit) bool {
-		return phase <= a.After && !a.Hasty && len(a.Lists) > 0 && len(a.Unread) == 0
+		return phase <= a.After && !a.Interrupted && len(a.Lists) > 0 && len(a.Unread) == 0
 	})
 }
 

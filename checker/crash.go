@@ -57,7 +57,7 @@ func (c *Case) lastRequests(crash *history.Crash) (answered, unanswered []*histo
 		case op.Node != crash.Probe.Node || op.Failure.Unsent():
 		case op.ShowsNodeIsUp():
 			answered = append(answered, op)
-		case op.Probe != history.Guess: // not the judge's own tries to reach it again
+		case op.Probe != history.Unchecked: // not the judge's own tries to reach it again
 			unanswered = append(unanswered, op)
 		}
 	}

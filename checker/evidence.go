@@ -39,15 +39,15 @@ func (u *User) Proof(format string, args ...any) Proof {
 		tried = tried[max(0, len(tried)-1):]
 	}
 	return Proof{Summary: fmt.Sprintf(format, args...), Ops: u.Where(func(op *history.Op) bool {
-		return op.Probe == 0 && (op.Step != wire.Order || len(tried) == 1 || op.Outcome() != history.Refused) &&
-			slices.ContainsFunc(tried, func(o *history.Op) bool { return o.Ref == op.Ref })
+		return op.Probe == 0 && (op.Step != wire.Order || len(tried) == 1 || op.Outcome() != history.Failed) &&
+			slices.ContainsFunc(tried, func(o *history.Op) bool { return o.Purchase == op.Purchase })
 	})}
 }
 
 // Story returns what the user did with the basket of a request, up to that request.
 func (u *User) Story(upTo *history.Op) []*history.Op {
 	return u.Where(func(op *history.Op) bool {
-		return op == upTo || op.Ref == upTo.Ref && op.Probe == 0 && op.Start <= upTo.End
+		return op == upTo || op.Purchase == upTo.Purchase && op.Probe == 0 && op.Start <= upTo.End
 	})
 }
 
@@ -79,7 +79,7 @@ func abridge(ops []*history.Op) []*history.Op {
 	}
 	alike := map[history.Op]int{}
 	ops = slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool {
-		kind := history.Op{User: op.User, Step: op.Step, Ref: op.Ref, Args: op.Args, Refusal: op.Refusal, Failure: op.Failure}
+		kind := history.Op{User: op.User, Step: op.Step, Purchase: op.Purchase, Args: op.Args, Refusal: op.Refusal, Failure: op.Failure}
 		alike[kind]++
 		return alike[kind] > mostAlike
 	})
@@ -94,13 +94,13 @@ func abridge(ops []*history.Op) []*history.Op {
 func (c *Case) orderedItems(order *history.Op, evidence []*history.Op) string {
 	if order.Step != wire.Order || order.Probe != 0 || order.Args[0] == 0 || order.Phase == history.Exploration ||
 		slices.ContainsFunc(evidence, func(op *history.Op) bool {
-			return op.Step == c.sale.Opens && op.User == order.User && op.Ref == order.Ref
+			return op.Step == c.sale.Opens && op.User == order.User && op.Purchase == order.Purchase
 		}) {
 		return ""
 	}
-	var items []history.Item
+	var items []history.OrderLine
 	for _, id := range Items(order) {
-		items = append(items, history.Item{ID: id, Count: 1})
+		items = append(items, history.OrderLine{Item: id, Count: 1})
 	}
 	return " of " + c.Contents(items)
 }

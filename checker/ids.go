@@ -43,7 +43,7 @@ func (t *idTable) add(number int32) (first int32) {
 // find returns -1 for an id that no record has.
 func (t *idTable) find(id uint64) int32 { return *t.slot(id) - 1 }
 
-func givesID(op *history.Op) bool { return op.ID != 0 && op.Probe == 0 && op.Done() }
+func givesID(op *history.Op) bool { return op.ID != 0 && op.Probe == 0 && op.OK() }
 
 // indexIDs notes who was first given each token and id, and fires DuplicateID for a second user.
 func (c *Case) indexIDs() {
@@ -109,7 +109,7 @@ func (c *Case) anothers(u *User, id uint64) *history.Op {
 }
 
 // firstListed returns the first order in the administrator's lists to have an id, or nil.
-func (c *Case) firstListed(id uint64) *history.Order {
+func (c *Case) firstListed(id uint64) *history.ListedOrder {
 	if c.listedIDs == nil {
 		c.listedIDs = newIDTable(int(c.users.rowCount), func(i int32) uint64 { return c.users.row(i).ID })
 		for i := range c.users.rowCount {

@@ -42,7 +42,7 @@ func (g Groups) Of(group int32) []int32 {
 // list is one of the administrator's lists. The orders of all lists are numbered in a row, and
 // this one's run from first.
 type list struct {
-	*history.List
+	*history.OrderList
 	audit *history.Audit
 	first int32
 }
@@ -69,7 +69,7 @@ func newIndex(h *history.History) *index {
 	for i := range h.Ops {
 		if op := &h.Ops[i]; taints(op) {
 			x.taint(op.User, op.Start)
-			if op.Probe == history.Foreign {
+			if op.Probe == history.ForeignID {
 				x.taint(op.Args[3], op.Start)
 			}
 		}
@@ -84,12 +84,12 @@ func newIndex(h *history.History) *index {
 			}
 		}
 	}
-	for i := range h.Views {
-		x.slot(h.Views[i].Op.User)
+	for i := range h.OrderReads {
+		x.slot(h.OrderReads[i].Op.User)
 	}
 	x.ops = Group(len(h.Ops), x.size(), func(i int) int32 { return x.slot(h.Ops[i].User) })
 	x.rows = Group(int(x.rowCount), x.size(), func(i int) int32 { return x.slot(x.row(int32(i)).User) })
-	x.views = Group(len(h.Views), x.size(), func(i int) int32 { return x.slot(h.Views[i].Op.User) })
+	x.views = Group(len(h.OrderReads), x.size(), func(i int) int32 { return x.slot(h.OrderReads[i].Op.User) })
 	return x
 }
 
@@ -119,7 +119,7 @@ func (x *index) find(id int32) (slot int32, known bool) {
 	return slot, known
 }
 
-func (x *index) row(number int32) *history.Order {
+func (x *index) row(number int32) *history.ListedOrder {
 	l := &x.lists[sort.Search(len(x.lists), func(i int) bool { return x.lists[i].end() > number })]
 	return &l.Orders[number-l.first]
 }

@@ -12,18 +12,18 @@ import (
 // whether the first audit confirms the order that was acknowledged.
 func (c *Case) orders(u *User) (confirmed bool) {
 	for _, op := range u.Orders {
-		if op.Done() && u.acked != nil {
+		if op.OK() && u.acked != nil {
 			u.twice = true
 			c.Accuse(DoubleOrder, u, op, func() Proof {
-				placed := u.Where(func(op *history.Op) bool { return op.Step == wire.Order && op.Probe == 0 && op.Done() })
+				placed := u.Where(func(op *history.Op) bool { return op.Step == wire.Order && op.Probe == 0 && op.OK() })
 				return u.Proof("User %d was told %d times that an order had been placed.", u.ID, len(placed))
 			})
-		} else if op.Done() {
+		} else if op.OK() {
 			u.acked = op
 		}
 	}
 	for _, i := range u.views {
-		c.view(u, &c.Views[i])
+		c.view(u, &c.OrderReads[i])
 	}
 	confirmed = u.acked != nil && len(c.Audits) > 0 && len(c.Audits[0].Lists) > 0
 	rows := u.rows
@@ -55,7 +55,7 @@ func (c *Case) listing(u *User, l *list, rows []int32) (right bool) {
 	switch acked := u.acked; {
 	case own > 1:
 		c.Accuse(DoubleOrder, u, nil, func() Proof { return u.Proof("User %d has %d orders in the list.", u.ID, own).with(read) })
-	case own == 0 && acked != nil && acked.Phase <= l.audit.After && acked.End <= read.Start && !l.audit.Hasty:
+	case own == 0 && acked != nil && acked.Phase <= l.audit.After && acked.End <= read.Start && !l.audit.Interrupted:
 		c.missing(u, read)
 	}
 	return right && len(rows) == 1
@@ -89,7 +89,7 @@ func (c *Case) listsOwn(placed *history.Op) bool {
 }
 
 // view checks what one reply showed to the user.
-func (c *Case) view(u *User, v *history.View) {
+func (c *Case) view(u *User, v *history.OrderRead) {
 	read := &v.Op
 	for i := range v.Orders {
 		if o := &v.Orders[i]; c.leaked(u, o, read) {
@@ -111,7 +111,7 @@ func (c *Case) view(u *User, v *history.View) {
 }
 
 // leaked reports whether an order that the user was shown is one that the user may not see.
-func (c *Case) leaked(u *User, o *history.Order, read *history.Op) bool {
-	return o.User != 0 && o.User != u.ID || c.anothers(u, o.ID) != nil || read.Probe == history.BadToken ||
+func (c *Case) leaked(u *User, o *history.ListedOrder, read *history.Op) bool {
+	return o.User != 0 && o.User != u.ID || c.anothers(u, o.ID) != nil || read.Probe == history.ForgedToken ||
 		read.Probe == history.NotAdmin && len(u.Orders) == 0 && !u.Tainted
 }

@@ -14,7 +14,7 @@ const mostKnown = 16
 
 // knownOrder is one of a user's orders, as it was shown. If it changed, the largest form is kept.
 type knownOrder struct {
-	*history.Order
+	*history.ListedOrder
 	read    *history.Op
 	request *history.Op // nil if none accounts for it
 	right   bool
@@ -30,10 +30,10 @@ type Units struct {
 }
 
 // Net sums an order's rows by id, in order of id, and drops the sums of zero. It overwrites buffer.
-func Net(items []history.Item, buffer []Units) []Units {
+func Net(items []history.OrderLine, buffer []Units) []Units {
 	rows := buffer[:0]
 	for _, item := range items {
-		rows = append(rows, Units{item.ID, int64(item.Count)})
+		rows = append(rows, Units{item.Item, int64(item.Count)})
 	}
 	slices.SortFunc(rows, func(a, b Units) int { return cmp.Compare(a.ID, b.ID) })
 	sums := rows[:0]
@@ -51,7 +51,7 @@ func Net(items []history.Item, buffer []Units) []Units {
 func afterPreflight(op *history.Op) bool { return op.Phase != history.Preflight }
 
 // shown checks an order that a reply showed as the user's, and reports whether it is right.
-func (c *Case) shown(u *User, o *history.Order, read *history.Op) bool {
+func (c *Case) shown(u *User, o *history.ListedOrder, read *history.Op) bool {
 	if k := u.knows(o.ID); k != nil {
 		c.unchanged(u, k, o, read)
 		return k.right
@@ -59,7 +59,7 @@ func (c *Case) shown(u *User, o *history.Order, read *history.Op) bool {
 	if len(u.known) == mostKnown {
 		return false
 	}
-	k := knownOrder{Order: o, read: read, request: u.given(o.ID), right: true}
+	k := knownOrder{ListedOrder: o, read: read, request: u.given(o.ID), right: true}
 	switch {
 	case u.Tainted || c.Partial && !slices.ContainsFunc(u.Ops, afterPreflight):
 	case k.request == nil && !c.mayBeUnanswered(u, o, read):
@@ -82,14 +82,14 @@ func (u *User) knows(id uint64) *knownOrder {
 
 // unchanged holds an order to how it was shown before. An add that raced it may be in it or not,
 // but not first one and then the other.
-func (c *Case) unchanged(u *User, k *knownOrder, o *history.Order, read *history.Op) {
-	if k.Total == o.Total && slices.Equal(k.Items, o.Items) {
+func (c *Case) unchanged(u *User, k *knownOrder, o *history.ListedOrder, read *history.Op) {
+	if k.Total == o.Total && slices.Equal(k.Lines, o.Lines) {
 		return
 	}
 	if k.net == nil {
-		k.net, k.units = Net(k.Items, []Units{}), unitsIn(k.Items)
+		k.net, k.units = Net(k.Lines, []Units{}), unitsIn(k.Lines)
 	}
-	net := Net(o.Items, nil)
+	net := Net(o.Lines, nil)
 	if k.Total == o.Total && slices.Equal(k.net, net) {
 		return
 	}
@@ -97,15 +97,15 @@ func (c *Case) unchanged(u *User, k *knownOrder, o *history.Order, read *history
 		k.right = false
 		c.Accuse(WrongOrder, u, read, func() Proof {
 			return u.Proof("User %d's order changed: it is shown both as %s (total %d) and as %s (total %d).",
-				u.ID, c.Contents(k.Items), k.Total, c.Contents(o.Items), o.Total).with(k.read, read)
+				u.ID, c.Contents(k.Lines), k.Total, c.Contents(o.Lines), o.Total).with(k.read, read)
 		})
 	}
-	if units := unitsIn(o.Items); units > k.units {
-		k.Order, k.read, k.net, k.units = o, read, net, units
+	if units := unitsIn(o.Lines); units > k.units {
+		k.ListedOrder, k.read, k.net, k.units = o, read, net, units
 	}
 }
 
-func unitsIn(items []history.Item) (units int64) {
+func unitsIn(items []history.OrderLine) (units int64) {
 	for _, item := range items {
 		units += int64(item.Count)
 	}
@@ -114,7 +114,7 @@ func unitsIn(items []history.Item) (units int64) {
 
 // mayBeUnanswered judges an order whose id the user was never told. It reports whether a request
 // that got no answer can have placed it.
-func (c *Case) mayBeUnanswered(u *User, o *history.Order, read *history.Op) bool {
+func (c *Case) mayBeUnanswered(u *User, o *history.ListedOrder, read *history.Op) bool {
 	rule, what := PhantomOrder, "never ordered"
 	switch {
 	case len(u.Orders) == 0:
@@ -133,7 +133,7 @@ func (c *Case) mayBeUnanswered(u *User, o *history.Order, read *history.Op) bool
 		rule, what = DuplicateID, fmt.Sprintf("user %d's order has the same id", first.User)
 	}
 	c.Accuse(rule, u, read, func() Proof {
-		return u.Proof("User %d is shown with an order of %s, but %s.", u.ID, c.Contents(o.Items), what).with(read)
+		return u.Proof("User %d is shown with an order of %s, but %s.", u.ID, c.Contents(o.Lines), what).with(read)
 	})
 	return false
 }
@@ -145,13 +145,13 @@ func (c *Case) lists(u *User, id uint64) bool {
 
 // asOrdered holds an order's items and total to the requests that can have placed it, and returns
 // the first that fits.
-func (c *Case) asOrdered(u *User, o *history.Order, read *history.Op, given bool) (request *history.Op, right bool) {
+func (c *Case) asOrdered(u *User, o *history.ListedOrder, read *history.Op, given bool) (request *history.Op, right bool) {
 	var flaw Flaw
 	for _, op := range u.Orders {
-		if given && (!op.Done() || op.ID != o.ID) {
+		if given && (!op.OK() || op.ID != o.ID) {
 			continue
 		}
-		request, flaw = op, c.referee.Mismatch(u, op, o.Items)
+		request, flaw = op, c.referee.Mismatch(u, op, o.Lines)
 		if flaw.Text == "" {
 			break
 		}
@@ -159,7 +159,7 @@ func (c *Case) asOrdered(u *User, o *history.Order, read *history.Op, given bool
 	flaw = cmp.Or(flaw, c.wrongTotal(o))
 	if flaw.Text != "" {
 		c.Accuse(WrongOrder, u, read, func() Proof {
-			proof := u.Proof("User %d's order is shown as %s, but %s.", u.ID, c.Contents(o.Items), flaw.Text).with(read)
+			proof := u.Proof("User %d's order is shown as %s, but %s.", u.ID, c.Contents(o.Lines), flaw.Text).with(read)
 			proof.Advice = flaw.Advice
 			return proof
 		})
@@ -174,10 +174,10 @@ type Flaw struct {
 	Advice Advice
 }
 
-func (c *Case) wrongTotal(o *history.Order) Flaw {
+func (c *Case) wrongTotal(o *history.ListedOrder) Flaw {
 	var total int64
-	for _, item := range o.Items {
-		total += c.referee.Price(item.ID) * int64(item.Count)
+	for _, item := range o.Lines {
+		total += c.referee.Price(item.Item) * int64(item.Count)
 	}
 	if total == o.Total {
 		return Flaw{}
@@ -192,14 +192,14 @@ func (c *Case) wrongTotal(o *history.Order) Flaw {
 func (c *Case) sell(u *User) {
 	renamed := false
 	for _, k := range u.known {
-		c.referee.Sell(u, k.request, k.Order)
+		c.referee.Sell(u, k.request, k.ListedOrder)
 		renamed = renamed || u.given(k.ID) == nil
 	}
 	if renamed {
 		return // an order whose id no reply told may be that of any request
 	}
 	for _, op := range u.Orders {
-		if !op.Done() || u.knows(op.ID) == nil && u.given(op.ID) == op {
+		if !op.OK() || u.knows(op.ID) == nil && u.given(op.ID) == op {
 			c.referee.Sell(u, op, nil)
 		}
 	}

@@ -11,13 +11,13 @@ import (
 // audits finds the nodes whose list could not be read.
 func (c *Case) audits() {
 	for _, audit := range c.Audits {
-		if !audit.Hasty && len(audit.Lists) > 0 {
-			c.Tested(history.Auditing, NoAudit)
+		if !audit.Interrupted && len(audit.Lists) > 0 {
+			c.Tested(history.AuditPhase, NoAudit)
 		}
 		for _, unread := range audit.Unread {
 			rule, when := NoAudit, ""
 			switch {
-			case audit.Hasty:
+			case audit.Interrupted:
 				continue
 			case unread.Op.Failure == history.JudgeLimit:
 				c.doubt("The judge ran out of ports, file handles or memory in the audit.")
@@ -49,7 +49,7 @@ func (c *Case) checks() {
 		if check.Race {
 			c.Result.Broken[i] = c.brokenIn(check)
 		}
-		if check.Status != history.Failed {
+		if check.Status != history.CheckFailed {
 			continue
 		}
 		rule := c.ruleOf(check)
@@ -69,7 +69,7 @@ func (c *Case) doubtUnanswered() {
 	var reasons []string
 	names := map[string][]string{}
 	for _, check := range c.Checks {
-		if check.Status != history.Unanswered {
+		if check.Status != history.CheckUnanswered {
 			continue
 		}
 		if names[check.Detail] == nil {

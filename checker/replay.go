@@ -70,14 +70,14 @@ func (c *Case) visitOf(user int32, evidence []*history.Op) []*history.Op {
 	ops := c.User(user).Where(func(op *history.Op) bool { return op.Start <= own[len(own)-1].Start })
 	opened := map[uint16]int{}
 	for i, op := range slices.Backward(ops) {
-		if op.Probe != history.Foreign {
-			opened[op.Ref] = i
+		if op.Probe != history.ForeignID {
+			opened[op.Purchase] = i
 		}
 	}
 	needed := len(ops)
 	for i, op := range slices.Backward(ops) {
-		if op.Ref != 0 && op.Probe != history.Foreign {
-			needed = min(needed, opened[op.Ref])
+		if op.Purchase != 0 && op.Probe != history.ForeignID {
+			needed = min(needed, opened[op.Purchase])
 		}
 		if op.Step == wire.Login && op.Probe == 0 && op.Start <= own[0].Start && i < needed {
 			return ops[i:]
@@ -111,15 +111,15 @@ func (s *script) variable(name string, user int32) string {
 // basket returns the id of the basket that a request names, as the shell must read it.
 func (s *script) basket(op *history.Op) string {
 	owner := op.User
-	if op.Probe == history.Foreign {
+	if op.Probe == history.ForeignID {
 		if owner = op.Args[3]; !slices.Contains(s.buyers, owner) {
 			return "$OTHERS"
 		}
 	}
-	if op.Ref == 0 {
+	if op.Purchase == 0 {
 		return "-1"
 	}
-	return fmt.Sprintf("$%s%d", s.variable(strings.ToUpper(s.sale.Basket), owner), op.Ref)
+	return fmt.Sprintf("$%s%d", s.variable(strings.ToUpper(s.sale.Basket), owner), op.Purchase)
 }
 
 // quote makes text one word of a shell command.
@@ -132,7 +132,7 @@ func (s *script) curl(op *history.Op, last bool) string {
 	token := s.variable("TOKEN", op.User)
 	switch {
 	case op.Step == wire.Login:
-	case op.Probe == history.BadToken:
+	case op.Probe == history.ForgedToken:
 		command += " -H '" + wire.TokenHeader + ": forged'"
 	default:
 		command += ` -H "` + wire.TokenHeader + ": $" + token + `"`
@@ -141,10 +141,10 @@ func (s *script) curl(op *history.Op, last bool) string {
 		command += " -H 'Content-Type: application/json' -d " + body
 	}
 	switch {
-	case last || op.Probe != 0 || !op.Done():
+	case last || op.Probe != 0 || !op.OK():
 	case op.Step == wire.Login:
 		return token + "=$(" + command + " | jq -r .access_token)"
-	case op.Step == s.sale.Opens && op.Ref != 0:
+	case op.Step == s.sale.Opens && op.Purchase != 0:
 		return fmt.Sprintf("%s=$(%s | jq -r .%s_id)", s.basket(op)[1:], command, s.sale.Basket)
 	}
 	return command + ` -w ' %{http_code}\n'`
@@ -165,7 +165,7 @@ func (s *script) curlTarget(node int) string {
 // curlBody leaves it to jq to write names, passwords and ids, which may hold anything, as JSON.
 func (s *script) curlBody(op *history.Op) string {
 	password := "$" + s.variable("PASSWORD", op.User)
-	if op.Probe == history.BadPassword {
+	if op.Probe == history.BadLogin {
 		password = "wrong"
 	}
 	switch body, replaced := s.body(op); {

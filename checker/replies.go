@@ -13,10 +13,10 @@ import (
 func (c *Case) replies(u *User) {
 	for _, op := range u.Ops {
 		switch {
-		case op.Probe == history.Odd || op.Probe == history.Guess || op.Probe == history.NotAdmin:
+		case op.Probe == history.OddBody || op.Probe == history.Unchecked || op.Probe == history.NotAdmin:
 		case op.Failure == history.BadReply:
 			c.wrongReply(u, op)
-		case op.Probe != 0 && op.Done():
+		case op.Probe != 0 && op.OK():
 			c.letThrough(u, op)
 		}
 	}
@@ -39,20 +39,20 @@ func (c *Case) letThrough(u *User, op *history.Op) {
 	if op.Step == wire.Admin {
 		return // any reply will do there; what it showed is in the views
 	}
-	if op.Step == wire.Add && op.Probe == history.Missing && op.Ref != 0 && u.MayHaveOrdered(op) {
+	if op.Step == wire.Add && op.Probe == history.UnknownID && op.Purchase != 0 && u.MayHaveOrdered(op) {
 		return // an add after ordering may be ignored, whatever it names
 	}
 	rule, what := Access, "another user's "+c.sale.Basket
 	switch op.Probe { //nolint:exhaustive // the rest are not held to an answer
-	case history.BadToken:
+	case history.ForgedToken:
 		what = "a forged or missing token"
-	case history.BadPassword:
+	case history.BadLogin:
 		what = "a wrong name or password"
-	case history.Missing:
+	case history.UnknownID:
 		rule, what = API, "an id that does not exist"
-	case history.OverLimit:
+	case history.WrongSize:
 		rule, what = API, "too many seats, or none"
-	case history.Malformed:
+	case history.BadBody:
 		rule, what = API, "a body that is not JSON"
 	}
 	c.Blame(rule, op)
@@ -64,7 +64,7 @@ func (c *Case) letThrough(u *User, op *history.Op) {
 
 // withOwner adds, to the proof of a request on another's basket, how its owner came by that.
 func (c *Case) withOwner(p Proof) Proof {
-	if len(p.Ops) == 0 || p.Ops[0].Probe != history.Foreign {
+	if len(p.Ops) == 0 || p.Ops[0].Probe != history.ForeignID {
 		return p
 	}
 	return p.with(c.User(p.Ops[0].Args[3]).Story(p.Ops[0])...)
@@ -105,7 +105,7 @@ func (c *Case) FalselyRefused(u *User, op *history.Op, what string) {
 		return Proof{
 			Summary: fmt.Sprintf("User %d got %s for %s, in the %s.", u.ID, op.Refusal.Code(), what, op.Phase),
 			Ops: u.Where(func(o *history.Op) bool {
-				return o.Probe == 0 && o.Phase == op.Phase && o.Start <= op.Start && (o.Step == wire.Login || o.Step == c.sale.Opens || o.Ref == op.Ref)
+				return o.Probe == 0 && o.Phase == op.Phase && o.Start <= op.Start && (o.Step == wire.Login || o.Step == c.sale.Opens || o.Purchase == op.Purchase)
 			}),
 		}
 	})

@@ -30,7 +30,7 @@ func rush(buyers int) *history.History {
 		left[id+1] = int32(buyers * 19 / 10 / foods)
 		h.Data.Foods = append(h.Data.Foods, dataset.Food{ID: id + 1, Stock: left[id+1], Price: 1})
 	}
-	var orders []history.Order
+	var orders []history.ListedOrder
 	for i := range buyers {
 		user, now := int32(2+i), time.Duration(i)*time.Microsecond
 		send := func(op history.Op) {
@@ -39,18 +39,18 @@ func rush(buyers int) *history.History {
 		}
 		send(history.Op{Step: wire.Login, ID: random.Uint64(), Args: history.LoginArgs(32, 16, 0)})
 		send(history.Op{Step: wire.Foods})
-		send(history.Op{Step: wire.Cart, Ref: 1})
-		order, after := history.Op{Step: wire.Order, Ref: 1, ID: random.Uint64()}, left
-		listed := history.Order{ID: order.ID, User: user}
+		send(history.Op{Step: wire.Cart, Purchase: 1})
+		order, after := history.Op{Step: wire.Order, Purchase: 1, ID: random.Uint64()}, left
+		listed := history.ListedOrder{ID: order.ID, User: user}
 		for range 1 + random.IntN(wire.CartLimit) {
 			id := 1 + random.Int32N(foods)
-			send(history.Op{Step: wire.Add, Ref: 1, Args: history.AddArgs(id, 1)})
-			listed.Items, listed.Total = append(listed.Items, history.Item{ID: id, Count: 1}), listed.Total+1
+			send(history.Op{Step: wire.Add, Purchase: 1, Args: history.AddArgs(id, 1)})
+			listed.Lines, listed.Total = append(listed.Lines, history.OrderLine{Item: id, Count: 1}), listed.Total+1
 			if after[id]--; after[id] < 0 {
 				order.Refusal, order.ID = wire.FoodOutOfStock, 0
 			}
 		}
-		if order.Done() {
+		if order.OK() {
 			if left, orders = after, append(orders, listed); i%1000 == 0 {
 				order.Failure, order.ID = history.Timeout, 0
 			}
@@ -97,17 +97,17 @@ func BenchmarkCheck(b *testing.B) {
 // Each list would take minutes, and so time the tests out, if any rule compared its rows in pairs.
 func TestHostileListsAreJudgedInLinearTime(t *testing.T) {
 	const n = 100_000
-	huge := make([]history.Item, n)
+	huge := make([]history.OrderLine, n)
 	for i := range huge {
-		huge[i] = history.Item{ID: int32(i * 7919 % n), Count: 1<<31 - 1}
+		huge[i] = history.OrderLine{Item: int32(i * 7919 % n), Count: 1<<31 - 1}
 	}
-	for name, row := range map[string]func(i int, o *history.Order){
-		"one user has them all":   func(i int, o *history.Order) { o.ID = uint64(i) },
-		"all have one id":         func(i int, o *history.Order) { o.User = int32(i) },
-		"users that do not exist": func(i int, o *history.Order) { o.User, o.ID = int32(-i*4099), uint64(i)<<32 },
-		"a huge order, then small ones under its id": func(i int, o *history.Order) {
+	for name, row := range map[string]func(i int, o *history.ListedOrder){
+		"one user has them all":   func(i int, o *history.ListedOrder) { o.ID = uint64(i) },
+		"all have one id":         func(i int, o *history.ListedOrder) { o.User = int32(i) },
+		"users that do not exist": func(i int, o *history.ListedOrder) { o.User, o.ID = int32(-i*4099), uint64(i)<<32 },
+		"a huge order, then small ones under its id": func(i int, o *history.ListedOrder) {
 			if i == 0 {
-				o.Items = huge
+				o.Lines = huge
 			}
 		},
 	} {
@@ -115,7 +115,7 @@ func TestHostileListsAreJudgedInLinearTime(t *testing.T) {
 			h := play("2 hold#1 1; 2 add#1 1 1; 2 order#1 timeout; list")
 			l := &h.Audits[0].Lists[0]
 			for i := range n {
-				l.Orders = append(l.Orders, history.Order{ID: 1, User: 2, Total: checkertest.Price, Items: []history.Item{{ID: 1, Count: 1}}})
+				l.Orders = append(l.Orders, history.ListedOrder{ID: 1, User: 2, Total: checkertest.Price, Lines: []history.OrderLine{{Item: 1, Count: 1}}})
 				row(i, &l.Orders[i])
 			}
 			if r := checker.Check(h, sale); r.Verdict != checker.Fail || len(checkertest.Explain(r)) > 4000 {
@@ -157,18 +157,18 @@ func (s *source) time() time.Duration {
 
 func (s *source) op() history.Op {
 	a, b := s.time(), s.time()
-	return history.Op{Start: min(a, b), End: max(a, b), ID: uint64(s.below(4)), User: s.number(), Ref: uint16(s.below(3)),
+	return history.Op{Start: min(a, b), End: max(a, b), ID: uint64(s.below(4)), User: s.number(), Purchase: uint16(s.below(3)),
 		Args: [4]int32{s.number(), s.number(), int32(s.rarely(3)), int32(s.rarely(3))},
 		Step: wire.Step(s.below(int(wire.StepCount))), Phase: history.Phase(s.below(int(history.PhaseCount))),
 		Probe: history.Probe(s.rarely(int(history.ProbeCount))), Refusal: wire.Refusal(s.rarely(int(wire.RefusalCount))),
 		Failure: history.Failure(s.rarely(int(history.FailureCount)))}
 }
 
-func (s *source) orders() (orders []history.Order) {
+func (s *source) orders() (orders []history.ListedOrder) {
 	for range s.below(4) {
-		o := history.Order{ID: uint64(s.below(4)), User: s.number(), Total: checkertest.Price * int64(s.number())}
+		o := history.ListedOrder{ID: uint64(s.below(4)), User: s.number(), Total: checkertest.Price * int64(s.number())}
 		for range s.below(3) {
-			o.Items = append(o.Items, history.Item{ID: s.number(), Count: s.number()})
+			o.Lines = append(o.Lines, history.OrderLine{Item: s.number(), Count: s.number()})
 		}
 		orders = append(orders, o)
 	}
@@ -182,15 +182,15 @@ func (s *source) history() *history.History {
 	for len(*s) > 0 {
 		switch op := s.op(); s.below(16) {
 		case 0:
-			h.Views = append(h.Views, history.View{Op: op, Orders: s.orders()})
+			h.OrderReads = append(h.OrderReads, history.OrderRead{Op: op, Orders: s.orders()})
 		case 1:
-			h.Sightings = append(h.Sightings, history.Sighting{Op: op, Item: s.number(), Value: s.number()})
+			h.ItemReads = append(h.ItemReads, history.ItemRead{Op: op, Item: s.number(), Value: s.number()})
 		case 2:
-			h.Audits = append(h.Audits, history.Audit{After: op.Phase, Lists: []history.List{{Reads: []history.Op{op}, Orders: s.orders()}}})
+			h.Audits = append(h.Audits, history.Audit{After: op.Phase, Lists: []history.OrderList{{Reads: []history.Op{op}, Orders: s.orders()}}})
 		case 3:
 			h.Audits = append(h.Audits, history.Audit{After: op.Phase, Unread: []history.Sample{{Op: op}}})
 		case 4:
-			h.Checks = append(h.Checks, history.Check{Phase: op.Phase, Status: history.Failed, Op: &op})
+			h.Checks = append(h.Checks, history.Check{Phase: op.Phase, Status: history.CheckFailed, Op: &op})
 			fallthrough
 		default:
 			h.Ops = append(h.Ops, op)

@@ -22,7 +22,7 @@ func (c *Case) weakTokens() {
 	alphabet := int32(2)
 	for i := range c.Ops {
 		op := &c.Ops[i]
-		if op.Step != wire.Login || op.Probe != 0 || !op.Done() {
+		if op.Step != wire.Login || op.Probe != 0 || !op.OK() {
 			continue
 		}
 		if alphabet = max(alphabet, op.Args[1]); shortest == nil || op.Args[0] < shortest.Args[0] {

@@ -39,7 +39,7 @@ func (x *index) load(u *User, slot int32) {
 	}
 	slices.SortStableFunc(u.Ops, ByStart)
 	for _, op := range u.Ops {
-		if op.Step == wire.Order && op.Probe == 0 && op.Outcome() != history.Refused {
+		if op.Step == wire.Order && op.Probe == 0 && op.Outcome() != history.Failed {
 			u.Orders = append(u.Orders, op)
 		}
 	}
@@ -67,13 +67,13 @@ func (u *User) CleanAt(moment time.Duration) bool { return !u.Tainted || moment 
 func (u *User) MayHaveOrdered(during *history.Op) bool {
 	return slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
 		return o != during && o.Step == wire.Order && o.Probe == 0 && MayPrecede(o, during) &&
-			(o.Outcome() != history.Refused || !Precedes(o, during))
+			(o.Outcome() != history.Failed || !Precedes(o, during))
 	})
 }
 
 // given returns the first request that was told an order's id, or nil.
 func (u *User) given(id uint64) *history.Op {
-	if i := slices.IndexFunc(u.Orders, func(op *history.Op) bool { return op.Done() && op.ID == id }); i >= 0 {
+	if i := slices.IndexFunc(u.Orders, func(op *history.Op) bool { return op.OK() && op.ID == id }); i >= 0 {
 		return u.Orders[i]
 	}
 	return nil
@@ -105,7 +105,7 @@ func writes(step wire.Step) bool {
 
 func taints(op *history.Op) bool {
 	return op.Probe != 0 && writes(op.Step) &&
-		(op.Done() || op.Failure == history.BadReply || op.Probe == history.Odd && op.Outcome() == history.Unknown)
+		(op.OK() || op.Failure == history.BadReply || op.Probe == history.OddBody && op.Outcome() == history.Unknown)
 }
 
 // The rules compare a user's requests pair by pair, so these bound the time that a history can
@@ -125,9 +125,9 @@ func (u *User) tooBusy() bool {
 			continue
 		}
 		if dealings++; op.Probe == 0 && writes(op.Step) {
-			perBasket[op.Ref]++
+			perBasket[op.Purchase]++
 		}
-		if dealings > mostDealings || perBasket[op.Ref] > mostPerBasket {
+		if dealings > mostDealings || perBasket[op.Purchase] > mostPerBasket {
 			return true
 		}
 	}

@@ -12,18 +12,18 @@ import (
 )
 
 var probeRemarks = [history.ProbeCount]string{
-	history.BadToken:    " (forged or missing token)",
-	history.BadPassword: " (wrong name or password)",
+	history.ForgedToken: " (forged or missing token)",
+	history.BadLogin:    " (wrong name or password)",
 	history.NotAdmin:    " (as a buyer)",
 }
 
 // describe puts a request into words. Ids are not in the history, so baskets go by number.
 func (c *Case) describe(op *history.Op) string {
-	basket := fmt.Sprintf("{%s %d}", c.sale.Basket, op.Ref)
+	basket := fmt.Sprintf("{%s %d}", c.sale.Basket, op.Purchase)
 	switch {
-	case op.Ref == 0:
+	case op.Purchase == 0:
 		basket = "{no such " + c.sale.Basket + "}"
-	case op.Probe == history.Foreign:
+	case op.Probe == history.ForeignID:
 		basket = fmt.Sprintf("{user %d's %s}", op.Args[3], c.sale.Basket)
 	}
 	text := op.Step.Endpoint().Method + " " + path(op, basket)
@@ -35,7 +35,7 @@ func (c *Case) describe(op *history.Op) string {
 	case op.Step == wire.Order:
 		text += " " + basket
 	}
-	if op.Step == c.sale.Opens && op.Done() && op.Probe == 0 {
+	if op.Step == c.sale.Opens && op.OK() && op.Probe == 0 {
 		text += " → " + basket
 	}
 	return text + probeRemarks[op.Probe]
@@ -57,9 +57,9 @@ func path(op *history.Op, basket string) string {
 func (c *Case) body(op *history.Op) (text string, replaced bool) {
 	i := int(op.Args[0])
 	switch {
-	case op.Probe == history.Malformed && i >= 0 && i < len(wire.BadBodies):
+	case op.Probe == history.BadBody && i >= 0 && i < len(wire.BadBodies):
 		return wire.BadBodies[i].Text, true
-	case op.Probe == history.Odd && i >= 0 && i < len(wire.OddBodies):
+	case op.Probe == history.OddBody && i >= 0 && i < len(wire.OddBodies):
 		return wire.OddBodies[i], true
 	}
 	return c.sale.Body(op), false
@@ -69,7 +69,7 @@ func describeReply(op *history.Op) string {
 	switch {
 	case op.Refusal != 0:
 		return fmt.Sprintf("%d %s", op.Refusal.Status(), op.Refusal.Code())
-	case op.Done():
+	case op.OK():
 		return strconv.Itoa(op.Step.Endpoint().Success)
 	case op.Status != 0:
 		return fmt.Sprintf("%d, %s", op.Status, op.Failure)
@@ -95,7 +95,7 @@ func List(numbers []int32) string {
 }
 
 // Contents puts the net rows of an order into words.
-func (c *Case) Contents(items []history.Item) string {
+func (c *Case) Contents(items []history.OrderLine) string {
 	const most = 8
 	sums := Net(items, nil)
 	var texts []string

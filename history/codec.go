@@ -11,7 +11,7 @@ import (
 const (
 	hasID = 1 << (4 + iota)
 	hasWait
-	hasTrouble // a probe, refusal or failure
+	hasReason // a probe, refusal or failure
 )
 
 // encoder writes records as varints. Times and users are differences from the op before.
@@ -32,13 +32,13 @@ func bit(set bool, value byte) byte {
 }
 
 func (e *encoder) op(o *Op) {
-	mask := bit(o.ID != 0, hasID) | bit(o.WaitMicros != 0, hasWait) | bit(o.Probe != 0 || !o.Done(), hasTrouble)
+	mask := bit(o.ID != 0, hasID) | bit(o.WaitMicros != 0, hasWait) | bit(o.Probe != 0 || !o.OK(), hasReason)
 	for i, arg := range o.Args {
 		mask |= bit(arg != 0, 1<<i)
 	}
 	e.out = append(e.out, mask, byte(o.Step), byte(o.Phase), o.Node)
 	for _, v := range [...]int64{int64(o.Start - e.end), int64(o.End - o.Start), int64(o.User - e.user),
-		int64(o.Ref), int64(o.Status), int64(o.BytesOut), int64(o.BytesIn)} {
+		int64(o.Purchase), int64(o.Status), int64(o.BytesOut), int64(o.BytesIn)} {
 		e.int(v)
 	}
 	e.end, e.user = o.End, o.User
@@ -53,23 +53,23 @@ func (e *encoder) op(o *Op) {
 	if mask&hasWait != 0 {
 		e.int(int64(o.WaitMicros))
 	}
-	if mask&hasTrouble != 0 {
+	if mask&hasReason != 0 {
 		e.out = append(e.out, byte(o.Probe), byte(o.Refusal), byte(o.Failure))
 	}
 }
 
-func (e *encoder) order(o *Order) {
+func (e *encoder) order(o *ListedOrder) {
 	e.hash(o.ID)
 	e.int(int64(o.User))
 	e.int(o.Total)
-	e.int(int64(len(o.Items)))
-	for _, item := range o.Items {
-		e.int(int64(item.ID))
+	e.int(int64(len(o.Lines)))
+	for _, item := range o.Lines {
+		e.int(int64(item.Item))
 		e.int(int64(item.Count))
 	}
 }
 
-func (e *encoder) view(v *View) {
+func (e *encoder) orderRead(v *OrderRead) {
 	e.op(&v.Op)
 	e.int(int64(len(v.Orders)))
 	for i := range v.Orders {
@@ -77,7 +77,7 @@ func (e *encoder) view(v *View) {
 	}
 }
 
-func (e *encoder) sighting(s *Sighting) {
+func (e *encoder) itemRead(s *ItemRead) {
 	e.op(&s.Op)
 	e.int(int64(s.Item))
 	e.int(int64(s.Value))
@@ -89,7 +89,7 @@ type decoder struct {
 	bad   bool
 	end   time.Duration
 	user  int32
-	items []Item // many orders share one array
+	items []OrderLine // many orders share one array
 }
 
 func (d *decoder) fail() { d.in, d.bad = nil, true }
@@ -131,7 +131,7 @@ func (d *decoder) op(o *Op) {
 	o.End = o.Start + time.Duration(d.int())
 	o.User = d.user + int32(d.int())
 	d.end, d.user = o.End, o.User
-	o.Ref, o.Status, o.BytesOut, o.BytesIn = uint16(d.int()), uint16(d.int()), uint16(d.int()), uint32(d.int())
+	o.Purchase, o.Status, o.BytesOut, o.BytesIn = uint16(d.int()), uint16(d.int()), uint16(d.int()), uint32(d.int())
 	for i := range o.Args {
 		if mask&(1<<i) != 0 {
 			o.Args[i] = int32(d.int())
@@ -143,34 +143,34 @@ func (d *decoder) op(o *Op) {
 	if mask&hasWait != 0 {
 		o.WaitMicros = uint32(d.int())
 	}
-	if mask&hasTrouble != 0 {
+	if mask&hasReason != 0 {
 		o.Probe, o.Refusal, o.Failure = Probe(d.byte()), wire.Refusal(d.byte()), Failure(d.byte())
 	}
 }
 
-func (d *decoder) order(o *Order) {
+func (d *decoder) order(o *ListedOrder) {
 	o.ID, o.User, o.Total = d.hash(), int32(d.int()), d.int()
 	if cap(d.items)-len(d.items) < wire.HoldLimit {
-		d.items = make([]Item, 0, min(len(d.in)/2, 1024))
+		d.items = make([]OrderLine, 0, min(len(d.in)/2, 1024))
 	}
 	first := len(d.items)
 	for n := d.int(); n > 0 && !d.bad; n-- {
-		d.items = append(d.items, Item{int32(d.int()), int32(d.int())})
+		d.items = append(d.items, OrderLine{int32(d.int()), int32(d.int())})
 	}
 	if last := len(d.items); last > first {
-		o.Items = d.items[first:last:last]
+		o.Lines = d.items[first:last:last]
 	}
 }
 
-func (d *decoder) view(v *View) {
+func (d *decoder) orderRead(v *OrderRead) {
 	d.op(&v.Op)
 	for n := d.int(); n > 0 && !d.bad; n-- {
-		v.Orders = append(v.Orders, Order{})
+		v.Orders = append(v.Orders, ListedOrder{})
 		d.order(&v.Orders[len(v.Orders)-1])
 	}
 }
 
-func (d *decoder) sighting(s *Sighting) {
+func (d *decoder) itemRead(s *ItemRead) {
 	d.op(&s.Op)
 	s.Item, s.Value = int32(d.int()), int32(d.int())
 }
@@ -202,11 +202,11 @@ func (h *History) eachOp(first int, visit func(*Op)) {
 	for i := range h.Samples {
 		visit(&h.Samples[i].Op)
 	}
-	for i := range h.Views {
-		visit(&h.Views[i].Op)
+	for i := range h.OrderReads {
+		visit(&h.OrderReads[i].Op)
 	}
-	for i := range h.Sightings {
-		visit(&h.Sightings[i].Op)
+	for i := range h.ItemReads {
+		visit(&h.ItemReads[i].Op)
 	}
 	for _, c := range h.Checks {
 		if c.Op != nil {

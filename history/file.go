@@ -17,8 +17,8 @@ const Format = 1
 
 const (
 	magic = "judge history "
-	// batch is the most records in a frame.
-	batch = 8192
+	// recordsPerFrame is the most records in a frame.
+	recordsPerFrame = 8192
 	// maxFrame is far above the largest real frame, the header of a venue with a million seats.
 	maxFrame = 256 << 20
 	// maxReserved bounds what a file's own count can make Read set aside in advance.
@@ -27,12 +27,12 @@ const (
 
 // The kinds of frame.
 const (
-	frameHeader    = 'H'
-	frameOps       = 'O'
-	frameViews     = 'V'
-	frameSightings = 'S'
-	frameList      = 'L'
-	frameEnd       = 'E'
+	frameHeader     = 'H'
+	frameOps        = 'O'
+	frameOrderReads = 'V'
+	frameItemReads  = 'S'
+	frameList       = 'L'
+	frameEnd        = 'E'
 )
 
 var (
@@ -63,8 +63,8 @@ func Write(to io.Writer, h *History) error {
 	fmt.Fprintf(w, "%s%d\n", magic, Format)
 	w.frame(frameHeader, head)
 	writeAll(w, frameOps, nil, h.Ops, (*encoder).op)
-	writeAll(w, frameViews, nil, h.Views, (*encoder).view)
-	writeAll(w, frameSightings, nil, h.Sightings, (*encoder).sighting)
+	writeAll(w, frameOrderReads, nil, h.OrderReads, (*encoder).orderRead)
+	writeAll(w, frameItemReads, nil, h.ItemReads, (*encoder).itemRead)
 	for i, audit := range h.Audits {
 		for j, list := range audit.Lists {
 			writeAll(w, frameList, []byte{byte(i), byte(j)}, list.Orders, (*encoder).order)
@@ -74,7 +74,7 @@ func Write(to io.Writer, h *History) error {
 	return w.Flush()
 }
 
-func (h *History) lists() (all []*List) {
+func (h *History) lists() (all []*OrderList) {
 	for _, audit := range h.Audits {
 		for i := range audit.Lists {
 			all = append(all, &audit.Lists[i])
@@ -104,7 +104,7 @@ func checksum(kind byte, payload []byte) uint32 {
 }
 
 func writeAll[T any](w *frameWriter, kind byte, prefix []byte, records []T, put func(*encoder, *T)) {
-	for some := range slices.Chunk(records, batch) {
+	for some := range slices.Chunk(records, recordsPerFrame) {
 		e := encoder{out: append(w.scratch[:0], prefix...)}
 		for i := range some {
 			put(&e, &some[i])
@@ -136,7 +136,7 @@ func ReadOnto(from io.Reader, ops []Op) (*History, error) {
 		return nil, errDamaged
 	}
 	for i, list := range h.lists() {
-		list.Orders = make([]Order, 0, max(0, min(head.ListSizes[i], head.OpCount, maxReserved)))
+		list.Orders = make([]ListedOrder, 0, max(0, min(head.ListSizes[i], head.OpCount, maxReserved)))
 	}
 	h.Ops = reserve(ops, min(head.OpCount, maxReserved))
 	if err := r.records(h); err != nil {
@@ -182,7 +182,7 @@ func (r *frameReader) records(h *History) error {
 }
 
 func (h *History) recordCount() int {
-	n := len(h.Ops) + len(h.Views) + len(h.Sightings)
+	n := len(h.Ops) + len(h.OrderReads) + len(h.ItemReads)
 	for _, list := range h.lists() {
 		n += len(list.Orders)
 	}
@@ -248,10 +248,10 @@ func (h *History) load(kind byte, payload []byte) bool {
 	switch kind {
 	case frameOps:
 		h.Ops = readAll(d, h.Ops, (*decoder).op)
-	case frameViews:
-		h.Views = readAll(d, h.Views, (*decoder).view)
-	case frameSightings:
-		h.Sightings = readAll(d, h.Sightings, (*decoder).sighting)
+	case frameOrderReads:
+		h.OrderReads = readAll(d, h.OrderReads, (*decoder).orderRead)
+	case frameItemReads:
+		h.ItemReads = readAll(d, h.ItemReads, (*decoder).itemRead)
 	case frameList:
 		i, j := int(d.byte()), int(d.byte())
 		if i >= len(h.Audits) || j >= len(h.Audits[i].Lists) {

@@ -27,14 +27,14 @@ var anyOp = rapid.Custom(func(t *rapid.T) Op {
 })
 
 var anyHistory = rapid.Custom(func(t *rapid.T) *History {
-	order := rapid.Make[Order]().Filter(func(o Order) bool { return len(o.Items) > 0 })
+	order := rapid.Make[ListedOrder]().Filter(func(o ListedOrder) bool { return len(o.Lines) > 0 })
 	orders := rapid.SliceOfN(order, 1, 3)
 	return &History{
-		Settings:  Settings{Scenario: "food", Seed: rapid.Uint64().Draw(t, "seed"), Targets: []string{"a", "b"}},
-		Ops:       rapid.SliceOfN(anyOp, 1, 20).Draw(t, "ops"),
-		Views:     []View{{anyOp.Draw(t, "view"), orders.Draw(t, "seen")}},
-		Sightings: []Sighting{{anyOp.Draw(t, "sighting"), 3, -4}},
-		Audits:    []Audit{{Lists: []List{{Reads: []Op{anyOp.Draw(t, "read")}, Orders: orders.Draw(t, "listed")}}}},
+		Settings:   Settings{Scenario: "food", Seed: rapid.Uint64().Draw(t, "seed"), Targets: []string{"a", "b"}},
+		Ops:        rapid.SliceOfN(anyOp, 1, 20).Draw(t, "ops"),
+		OrderReads: []OrderRead{{anyOp.Draw(t, "view"), orders.Draw(t, "seen")}},
+		ItemReads:  []ItemRead{{anyOp.Draw(t, "sighting"), 3, -4}},
+		Audits:     []Audit{{Lists: []OrderList{{Reads: []Op{anyOp.Draw(t, "read")}, Orders: orders.Draw(t, "listed")}}}},
 	}
 })
 
@@ -50,7 +50,7 @@ func TestHistoriesComeBackWhole(t *testing.T) {
 	for seed := range 200 {
 		h := anyHistory.Example(seed)
 		if seed == 0 {
-			for len(h.Ops) < 3*batch {
+			for len(h.Ops) < 3*recordsPerFrame {
 				h.Ops = append(h.Ops, h.Ops...)
 			}
 		}
@@ -91,7 +91,7 @@ func TestMergeMovesAWorkerOntoOurClock(t *testing.T) {
 		t.Fatal(err)
 	}
 	if whole.Ops[0].Start != 1 || whole.Ops[1].End != part.Ops[0].End+time.Minute ||
-		whole.Views[0].Op.Start != part.Views[0].Op.Start+time.Minute {
+		whole.OrderReads[0].Op.Start != part.OrderReads[0].Op.Start+time.Minute {
 		t.Fatalf("%+v", whole)
 	}
 }
@@ -104,13 +104,13 @@ func TestOpStaysCompact(t *testing.T) {
 
 func FuzzFrames(f *testing.F) {
 	e := encoder{}
-	e.view(&anyHistory.Example(3).Views[0])
-	f.Add(byte(frameViews), e.out)
+	e.orderRead(&anyHistory.Example(3).OrderReads[0])
+	f.Add(byte(frameOrderReads), e.out)
 	f.Add(byte(frameList), []byte{0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 0xfe, 0xff, 0xff, 0x7f})
 	f.Fuzz(func(t *testing.T, kind byte, payload []byte) {
-		h := &History{Audits: []Audit{{Lists: []List{{}}}}}
+		h := &History{Audits: []Audit{{Lists: []OrderList{{}}}}}
 		h.load(kind, payload)
-		if n := len(h.Ops) + len(h.Views) + len(h.Sightings) + len(h.Audits[0].Lists[0].Orders); n > len(payload) {
+		if n := len(h.Ops) + len(h.OrderReads) + len(h.ItemReads) + len(h.Audits[0].Lists[0].Orders); n > len(payload) {
 			t.Fatalf("%d records from %d bytes", n, len(payload))
 		}
 	})

@@ -17,17 +17,17 @@ type History struct {
 	Data     Data      `json:"data"`
 
 	// Ops holds every request. They are in no order of time.
-	Ops       []Op       `json:"-"`
-	Samples   []Sample   `json:"samples,omitempty"`
-	Views     []View     `json:"-"`
-	Sightings []Sighting `json:"-"`
-	Checks    []Check    `json:"checks,omitempty"`
-	Audits    []Audit    `json:"audits,omitempty"`
-	Crashes   []Crash    `json:"crashes,omitempty"`
+	Ops        []Op        `json:"-"`
+	Samples    []Sample    `json:"samples,omitempty"`
+	OrderReads []OrderRead `json:"-"`
+	ItemReads  []ItemRead  `json:"-"`
+	Checks     []Check     `json:"checks,omitempty"`
+	Audits     []Audit     `json:"audits,omitempty"`
+	Crashes    []Crash     `json:"crashes,omitempty"`
 
 	Rush Load `json:"rush"`
-	// Withheld is how many seats were kept out of the rush, for the other phases.
-	Withheld int `json:"withheld,omitempty"`
+	// HeldBack is how many seats were kept out of the rush, for the other phases.
+	HeldBack int `json:"withheld,omitempty"`
 	// Doubts say why the run cannot pass: it was interrupted, or a worker was lost.
 	Doubts []string `json:"doubts,omitempty"`
 	// Partial says that requests were sent which Ops lacks, so no rule may argue from their absence.
@@ -88,34 +88,34 @@ func (h *History) TextOf(op *Op) string {
 	return text
 }
 
-// Order is an order as a server lists it.
-type Order struct {
+// ListedOrder is an order as a server lists it.
+type ListedOrder struct {
 	ID    uint64 // hashed as Op.ID is
 	User  int32  // zero if the list does not say
 	Total int64
-	Items []Item
+	Lines []OrderLine
 }
 
-// Item is a row of an order: a food and its count, or a seat with a count of 1.
-type Item struct{ ID, Count int32 }
+// OrderLine is a row of an order: a food and its count, or a seat with a count of 1.
+type OrderLine struct{ Item, Count int32 }
 
-// View is the orders that one reply showed to a buyer.
-type View struct {
+// OrderRead is the orders that one reply showed to a buyer.
+type OrderRead struct {
 	Op     Op
-	Orders []Order
+	Orders []ListedOrder
 }
 
-// Sighting is something that a reply said of one item: a food's stock, or a seat's state.
-type Sighting struct {
+// ItemRead is something that a reply said of one item: a food's stock, or a seat's state.
+type ItemRead struct {
 	Op          Op
 	Item, Value int32
 }
 
 // Check is the result of a functional check, or of a kind of race.
 type Check struct {
-	Name   string `json:"name"`
-	Phase  Phase  `json:"phase"`
-	Status Status `json:"status"`
+	Name   string      `json:"name"`
+	Phase  Phase       `json:"phase"`
+	Status CheckStatus `json:"status"`
 	// Detail says what was covered, or why nothing was.
 	Detail string `json:"detail,omitempty"`
 	// A failed check has the request that failed it.
@@ -132,31 +132,31 @@ type Check struct {
 	End   time.Duration `json:"end_ns,omitempty"`
 }
 
-// Status is how a check ended.
-type Status string
+// CheckStatus is how a check ended.
+type CheckStatus string
 
 // The ends of a check. A race that ran is Passed: only the checker can tell what it showed.
 const (
-	Passed     Status = "passed"
-	Failed     Status = "failed"
-	Skipped    Status = "skipped"    // the data or the time limit left no room for it
-	Unanswered Status = "unanswered" // a kind of race whose every try ended unknown
+	CheckPassed     CheckStatus = "passed"
+	CheckFailed     CheckStatus = "failed"
+	CheckSkipped    CheckStatus = "skipped"    // the data or the time limit left no room for it
+	CheckUnanswered CheckStatus = "unanswered" // a kind of race whose every try ended unknown
 )
 
 // Audit is the last reading of the administrator's list on every node.
 type Audit struct {
 	// After is the last phase whose orders the lists must hold.
 	After Phase `json:"after"`
-	// Hasty says that an interruption kept the lists from settling, so what they lack proves nothing.
-	Hasty bool `json:"hasty,omitempty"`
+	// Interrupted says that an interruption kept the lists from settling, so what they lack proves nothing.
+	Interrupted bool `json:"hasty,omitempty"`
 	// Lists has one entry for each different list that nodes gave.
-	Lists []List `json:"lists,omitempty"`
+	Lists []OrderList `json:"lists,omitempty"`
 	// Unread has the last try on each node that never gave a list.
 	Unread []Sample `json:"unread,omitempty"`
 }
 
-// List is the administrator's list as some nodes gave it.
-type List struct {
-	Reads  []Op    `json:"reads"` // one for each of those nodes
-	Orders []Order `json:"-"`
+// OrderList is the administrator's list as some nodes gave it.
+type OrderList struct {
+	Reads  []Op          `json:"reads"` // one for each of those nodes
+	Orders []ListedOrder `json:"-"`
 }

@@ -15,9 +15,9 @@ type Load struct {
 	Missed int `json:"missed,omitempty"`
 	// Queued counts those who started late because every lane was taken.
 	Queued int `json:"queued,omitempty"`
-	// Stalled says that the rush was given up, as the server had stopped serving.
-	Stalled bool     `json:"stalled,omitempty"`
-	Workers []Worker `json:"workers,omitempty"` // a local run has one
+	// Abandoned says that the rush was given up, as the server had stopped serving.
+	Abandoned bool     `json:"stalled,omitempty"`
+	Workers   []Worker `json:"workers,omitempty"` // a local run has one
 }
 
 // Extend adds a later or simultaneous load. Workers of the same name become one.
@@ -30,7 +30,7 @@ func (l *Load) Extend(more Load) {
 		l.Workers[i].Stalls = l.Workers[i].Stalls.Shifted(l.Start - start)
 	}
 	l.Start, l.End = start, max(l.End, more.End)
-	l.Missed, l.Queued, l.Stalled = l.Missed+more.Missed, l.Queued+more.Queued, l.Stalled || more.Stalled
+	l.Missed, l.Queued, l.Abandoned = l.Missed+more.Missed, l.Queued+more.Queued, l.Abandoned || more.Abandoned
 	for _, w := range more.Workers {
 		w.Stalls = w.Stalls.Shifted(more.Start - start)
 		i := slices.IndexFunc(l.Workers, func(known Worker) bool { return known.Name == w.Name && !w.Lost })

@@ -24,14 +24,14 @@ type Op struct {
 	BytesIn    uint32
 	BytesOut   uint16
 	Status     uint16
-	// Ref numbers the carts or holds of one user from 1. Zero is none.
-	Ref     uint16
-	Step    wire.Step
-	Phase   Phase
-	Node    uint8 // an index into Settings.Targets
-	Probe   Probe
-	Refusal wire.Refusal
-	Failure Failure
+	// Purchase numbers the carts or holds of one user from 1. Zero is none.
+	Purchase uint16
+	Step     wire.Step
+	Phase    Phase
+	Node     uint8 // an index into Settings.Targets
+	Probe    Probe
+	Refusal  wire.Refusal
+	Failure  Failure
 }
 
 // LoginArgs returns the Args of a login, which are all that is kept of a token: its length, the
@@ -54,8 +54,8 @@ type Outcome uint8
 
 // The outcomes of a request.
 const (
-	Done    Outcome = iota // it took effect
-	Refused                // it did not, and never will
+	OK      Outcome = iota // it took effect
+	Failed                 // it did not, and never will
 	Unknown                // it may have, or may yet
 )
 
@@ -63,15 +63,15 @@ const (
 func (o *Op) Outcome() Outcome {
 	switch {
 	case o.Refusal != 0 || o.Failure.Unsent():
-		return Refused
+		return Failed
 	case o.Failure != 0:
 		return Unknown
 	}
-	return Done
+	return OK
 }
 
-// Done reports whether the request was answered with success.
-func (o *Op) Done() bool { return o.Refusal == 0 && o.Failure == 0 }
+// OK reports whether the request was answered with success.
+func (o *Op) OK() bool { return o.Refusal == 0 && o.Failure == 0 }
 
 // Answered reports whether the server gave a reply that the API defines.
 func (o *Op) Answered() bool { return o.Failure == 0 }
@@ -103,7 +103,7 @@ const (
 	Checks
 	Rush
 	Races
-	Auditing
+	AuditPhase
 	Exploration
 	PhaseCount
 )
@@ -117,15 +117,15 @@ type Probe uint8
 
 // The probes. The zero value is an honest request.
 const (
-	BadToken    Probe = iota + 1 // a forged token, or none
-	BadPassword                  // a wrong name or password
-	Foreign                      // another user's cart or hold; Args[3] is that user, and Ref is theirs
+	ForgedToken Probe = iota + 1 // a forged token, or none
+	BadLogin                     // a wrong name or password
+	ForeignID                    // another user's cart or hold; Args[3] is that user, and Ref is theirs
 	NotAdmin                     // the administrator's list, asked for by a buyer
-	Missing                      // a cart, food, area, seat or hold that does not exist
-	Malformed                    // an empty body, or one that is not JSON
-	Odd                          // JSON of the wrong types; the API is silent, so any answer will do
-	Guess                        // a request to learn how the server behaves; no rule holds it to an answer
-	OverLimit                    // a hold of no seats, or of five
+	UnknownID                    // a cart, food, area, seat or hold that does not exist
+	BadBody                      // an empty body, or one that is not JSON
+	OddBody                      // JSON of the wrong types; the API is silent, so any answer will do
+	Unchecked                    // a request to learn how the server behaves; no rule holds it to an answer
+	WrongSize                    // a hold of no seats, or of five
 	ProbeCount
 )
 

@@ -8,8 +8,8 @@ import (
 	"flashjudge/internal/wire"
 )
 
-// samplesKept bounds the texts kept for each phase, step and kind of failure.
-const samplesKept = 3
+// maxSamples bounds the texts kept for each phase, step and kind of failure.
+const maxSamples = 3
 
 // Recorder builds a history from many goroutines.
 type Recorder struct {
@@ -45,7 +45,7 @@ func reserve(ops []Op, n int) []Op {
 // Sample keeps the text of a failed request, unless enough of its kind are kept.
 func (r *Recorder) Sample(op *Op, text func() string) {
 	r.With(func(h *History) {
-		if kept := &r.sampled[op.Phase][op.Step][op.Failure]; *kept < samplesKept {
+		if kept := &r.sampled[op.Phase][op.Step][op.Failure]; *kept < maxSamples {
 			*kept++
 			h.Samples = append(h.Samples, Sample{*op, text()})
 		}
@@ -70,8 +70,8 @@ func (r *Recorder) Merge(from io.Reader, offset time.Duration) (Load, error) {
 	h := r.history
 	part.eachOp(len(h.Ops), func(o *Op) { o.Start, o.End = o.Start+offset, o.End+offset })
 	h.Ops = part.Ops
-	h.Views = append(h.Views, part.Views...)
-	h.Sightings = append(h.Sightings, part.Sightings...)
+	h.OrderReads = append(h.OrderReads, part.OrderReads...)
+	h.ItemReads = append(h.ItemReads, part.ItemReads...)
 	r.mu.Unlock()
 	for _, s := range part.Samples {
 		r.Sample(&s.Op, func() string { return s.Text })

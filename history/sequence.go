@@ -38,7 +38,7 @@ type seriesPart struct {
 
 func partOf(kind byte, payload []byte, records int) seriesPart {
 	part := seriesPart{records: records}
-	part.key[0] = byte(slices.Index([]byte{frameOps, frameViews, frameSightings, frameList}, kind))
+	part.key[0] = byte(slices.Index([]byte{frameOps, frameOrderReads, frameItemReads, frameList}, kind))
 	if kind == frameList {
 		copy(part.key[1:], payload)
 	}
@@ -51,7 +51,7 @@ func (s *sequence) intact(end []byte, h *History, firstOp int) bool {
 	if len(end) > 0 {
 		return bytes.Equal(end, sequenceChecksum(s.heads))
 	}
-	return s.inOrder() && !s.repeats() && h.hasEveryView(firstOp)
+	return s.inOrder() && !s.repeats() && h.hasEveryOrderRead(firstOp)
 }
 
 // inOrder reports whether the series come in the order of writing, each with full frames until its last.
@@ -59,7 +59,7 @@ func (s *sequence) inOrder() bool {
 	for i := 1; i < len(s.series); i++ {
 		before := s.series[i-1]
 		order := bytes.Compare(before.key[:], s.series[i].key[:])
-		if order > 0 || order == 0 && before.records != batch {
+		if order > 0 || order == 0 && before.records != recordsPerFrame {
 			return false
 		}
 	}
@@ -77,16 +77,16 @@ func (s *sequence) repeats() bool {
 	return false
 }
 
-// hasEveryView reports whether each successful read of a buyer's own orders has its View.
-func (h *History) hasEveryView(firstOp int) bool {
+// hasEveryOrderRead reports whether each successful read of a buyer's own orders has its View.
+func (h *History) hasEveryOrderRead(firstOp int) bool {
 	missing := 0
 	for i := range h.Ops[firstOp:] {
-		if op := &h.Ops[firstOp+i]; op.Step == wire.Orders && op.Done() {
+		if op := &h.Ops[firstOp+i]; op.Step == wire.Orders && op.OK() {
 			missing++
 		}
 	}
-	for i := range h.Views {
-		if h.Views[i].Op.Step == wire.Orders {
+	for i := range h.OrderReads {
+		if h.OrderReads[i].Op.Step == wire.Orders {
 			missing--
 		}
 	}

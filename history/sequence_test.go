@@ -14,13 +14,13 @@ import (
 
 // longHistory has two full frames and a short one of every kind, in each of two lists.
 func longHistory() *History {
-	h := &History{Settings: Settings{Targets: []string{"a"}}, Audits: []Audit{{Lists: []List{{Reads: []Op{{}}}, {Reads: []Op{{}}}}}}}
-	for i := range 2*batch + 5 {
+	h := &History{Settings: Settings{Targets: []string{"a"}}, Audits: []Audit{{Lists: []OrderList{{Reads: []Op{{}}}, {Reads: []Op{{}}}}}}}
+	for i := range 2*recordsPerFrame + 5 {
 		op := Op{Step: wire.Orders, Start: time.Duration(i), End: time.Duration(i + 1), Status: 200}
-		h.Ops, h.Views, h.Sightings = append(h.Ops, op), append(h.Views, View{Op: op}), append(h.Sightings, Sighting{Op: op})
+		h.Ops, h.OrderReads, h.ItemReads = append(h.Ops, op), append(h.OrderReads, OrderRead{Op: op}), append(h.ItemReads, ItemRead{Op: op})
 		for j := range 2 {
 			list := &h.Audits[0].Lists[j]
-			list.Orders = append(list.Orders, Order{ID: uint64(i)})
+			list.Orders = append(list.Orders, ListedOrder{ID: uint64(i)})
 		}
 	}
 	return h
@@ -54,7 +54,7 @@ func TestMisplacedFramesAreRefused(t *testing.T) {
 			if i == last {
 				continue
 			}
-			if summed || frame[0] != frameSightings {
+			if summed || frame[0] != frameItemReads {
 				changes[name+" removed"] = slices.Delete(slices.Clone(frames), i, i+1)
 			}
 			if firstOfSeries := i%3 == 1; summed || !firstOfSeries {

@@ -11,20 +11,20 @@ import (
 
 // Check is the result of a functional check, or of a kind of race.
 type Check struct {
-	Name     string         `json:"name"`
-	Phase    string         `json:"phase"`
-	Status   history.Status `json:"status"`
-	Detail   string         `json:"detail,omitempty"`
-	Request  string         `json:"request,omitempty"`
-	Expected string         `json:"expected,omitempty"`
-	Actual   string         `json:"actual,omitempty"`
+	Name     string              `json:"name"`
+	Phase    string              `json:"phase"`
+	Status   history.CheckStatus `json:"status"`
+	Detail   string              `json:"detail,omitempty"`
+	Request  string              `json:"request,omitempty"`
+	Expected string              `json:"expected,omitempty"`
+	Actual   string              `json:"actual,omitempty"`
 	// Rules are those that it showed to be broken.
 	Rules []string `json:"rules,omitempty"`
 
 	took time.Duration
 }
 
-var statusTones = map[history.Status]Tone{history.Failed: Bad, history.Skipped: Warn, history.Unanswered: Warn}
+var statusTones = map[history.CheckStatus]Tone{history.CheckFailed: Bad, history.CheckSkipped: Warn, history.CheckUnanswered: Warn}
 
 // checksOf counts a race as failed if it caught a violation.
 func checksOf(h *history.History, result *checker.Result) []Check {
@@ -41,7 +41,7 @@ func checksOf(h *history.History, result *checker.Result) []Check {
 			}
 			check.Rules = append(check.Rules, f.Rule.Name)
 			if f.Severity == checker.Violation {
-				check.Status = history.Failed
+				check.Status = history.CheckFailed
 			}
 		}
 		if h.Checks[i].Race && len(check.Rules) > 0 {
@@ -53,7 +53,7 @@ func checksOf(h *history.History, result *checker.Result) []Check {
 
 // result does not say of a race that it passed: only the rules can tell what it showed.
 func (c Check) result() string {
-	if c.Status == history.Passed && c.Phase != history.Checks.String() {
+	if c.Status == history.CheckPassed && c.Phase != history.Checks.String() {
 		return "ran"
 	}
 	return string(c.Status)
@@ -78,7 +78,7 @@ func (r *Report) checkBlocks() []Block {
 	for _, c := range r.Checks {
 		results[c.result()]++
 		all.AddToned(statusTones[c.Status], c.Name, c.Phase, c.result())
-		if c.Status == history.Passed && c.Detail == "" {
+		if c.Status == history.CheckPassed && c.Detail == "" {
 			continue
 		}
 		block := Block{Label: c.result(), Tone: statusTones[c.Status], Text: c.Name + when(c.Detail != "", " ("+c.Detail+")")}

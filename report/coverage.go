@@ -63,7 +63,7 @@ func (r *Report) coverageBlocks() []Block {
 		}
 	}
 	for _, c := range r.Checks {
-		if c.Status == history.Skipped && c.Phase == history.Races.String() {
+		if c.Status == history.CheckSkipped && c.Phase == history.Races.String() {
 			skipped = append(skipped, `"`+c.Name+`"`)
 		}
 	}

@@ -29,7 +29,7 @@ func foodSale(buyers int) sale {
 		Settings: history.Settings{Scenario: "food", Seed: 42, Concurrency: 1000, Timeout: 3 * time.Second, Settle: 15 * time.Second,
 			Targets: []string{"http://a:8080", "http://b:8080"}},
 		Data:   history.Data{Hash: "c0ffee", Users: buyers + 1},
-		Checks: []history.Check{{Name: "login", Phase: history.Checks, Status: history.Passed}},
+		Checks: []history.Check{{Name: "login", Phase: history.Checks, Status: history.CheckPassed}},
 		Ops:    make([]history.Op, 0, 6*buyers),
 	}
 	result := &checker.Result{Verdict: checker.Pass, Rules: checker.Common, Buyers: buyers, Right: buyers, Sold: map[int32]int64{}}
@@ -91,9 +91,9 @@ func (s sale) troubled(text string) sale {
 	s.Samples = []history.Sample{{Op: s.Ops[0], Text: text}}
 	s.Settings.Name, s.Settings.Targets[1], s.Version, s.Data.Hash = text, text, text, text
 	s.Doubts, s.Notes = []string{text}, []string{text}
-	s.Checks = append(s.Checks, history.Check{Name: text, Status: history.Failed, Request: text, Expected: text, Actual: text},
-		history.Check{Name: "last unit", Status: history.Skipped, Detail: text},
-		history.Check{Name: "bursts", Phase: history.Races, Status: history.Passed, Detail: text})
+	s.Checks = append(s.Checks, history.Check{Name: text, Status: history.CheckFailed, Request: text, Expected: text, Actual: text},
+		history.Check{Name: "last unit", Status: history.CheckSkipped, Detail: text},
+		history.Check{Name: "bursts", Phase: history.Races, Status: history.CheckPassed, Detail: text})
 	s.result.Broken = [][]*checker.Rule{1: {checker.DoubleOrder}}
 	s.Processes = []history.Process{{Name: text, Role: "node", RushCPU: time.Second, Exit: text, LastLines: []string{text}}}
 	s.Rush.Workers = append(s.Rush.Workers, history.Worker{Name: text, Lost: true})

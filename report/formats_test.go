@@ -60,7 +60,7 @@ func TestEveryFormatGivesTheCaveats(t *testing.T) {
 	s.Settings.Waive, s.Settings.Strict, s.Settings.Pace = []string{"cart-limit"}, true, "2000/s"
 	s.Rush.Workers[0].Busy = 0.99
 	s.Doubts, s.Notes = []string{"a worker was lost"}, []string{"a remark"}
-	s.Checks = []history.Check{{Name: "race", Status: history.Skipped, Detail: "too few users"}}
+	s.Checks = []history.Check{{Name: "race", Status: history.CheckSkipped, Detail: "too few users"}}
 	s.Processes = []history.Process{{Name: "node 2", Exit: "exit status 2", LastLines: []string{"panic in the cart"}}}
 	for format, write := range writersOf(s.report()) {
 		text := written(t, write)

@@ -126,9 +126,9 @@ func (r *Report) checkCases() []junitCase {
 		switch {
 		case r.violated(check.Rules):
 			c.Failure = message
-		case check.Status == history.Passed:
+		case check.Status == history.CheckPassed:
 			c.Output = plain(check.Detail)
-		case check.Status == history.Unanswered:
+		case check.Status == history.CheckUnanswered:
 			c.Error = message
 		default: // it was skipped, or it failed with only a warning or a waived rule
 			c.Skipped = message

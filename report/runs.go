@@ -94,7 +94,7 @@ func (r *Report) absorb(run *Report, folder string) {
 		switch i := slices.IndexFunc(r.Checks, func(d Check) bool { return d.Name == c.Name }); {
 		case i < 0:
 			r.Checks = append(r.Checks, c)
-		case c.Status == history.Failed, r.Checks[i].Status == history.Passed:
+		case c.Status == history.CheckFailed, r.Checks[i].Status == history.CheckPassed:
 			r.Checks[i] = c
 		}
 	}

@@ -18,7 +18,7 @@ func threeRuns() []*Report {
 		r.Score = r.Rush.Peak
 		r.Accuracy = []float64{0.5, 0.97, 1}[i]
 		r.Steps[1].P99 = []time.Duration{80 * ms, 10 * ms, 900 * ms}[i]
-		r.Checks = []Check{{Name: "login", Status: history.Passed}}
+		r.Checks = []Check{{Name: "login", Status: history.CheckPassed}}
 	}
 	return runs
 }
@@ -44,11 +44,11 @@ func TestOneBadRunDecides(t *testing.T) {
 		if all := Aggregate(runs, threeFolders); all.ExitCode() != 3 || len(all.Doubts) != 1 {
 			t.Errorf("with an inconclusive run: exit %d, doubts %q", all.ExitCode(), all.Doubts)
 		}
-		runs[bad].Verdict, runs[bad].Score, runs[bad].Checks[0].Status = checker.Fail, 0, history.Failed
+		runs[bad].Verdict, runs[bad].Score, runs[bad].Checks[0].Status = checker.Fail, 0, history.CheckFailed
 		runs[bad].Findings = []Finding{{Rule: "weak-token", Severity: checker.Warning}, {Rule: "oversold", Severity: checker.Violation}}
 		all := Aggregate(runs, threeFolders)
 		if f := all.Findings[0]; all.ExitCode() != 1 || all.Score != 0 || f.Rule != "oversold" || f.Run != threeFolders[bad] ||
-			all.Checks[0].Status != history.Failed {
+			all.Checks[0].Status != history.CheckFailed {
 			t.Errorf("with a violation in run %d: %+v", bad+1, all)
 		}
 	}

@@ -116,7 +116,7 @@ func bestCaseOf(h *history.History) *bestCase {
 			buyer.excused = true
 		case op.Failure == history.Timeout:
 			latency = timedOut
-		case op.Step == wire.Order && op.Done():
+		case op.Step == wire.Order && op.OK():
 			w.orders = append(w.orders, op.End)
 		}
 		waits[op.Step] = append(waits[op.Step], newWait(latency, 0))

@@ -20,7 +20,7 @@ type timelineRow struct {
 }
 
 var outcomeKeys = []legendKey{
-	history.Done: {"succeeded", blue}, history.Refused: {"refused", slate}, history.Unknown: {"outcome unknown", amber},
+	history.OK: {"succeeded", blue}, history.Failed: {"refused", slate}, history.Unknown: {"outcome unknown", amber},
 }
 
 func (f Finding) timeline() []Block {

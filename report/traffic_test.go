@@ -36,7 +36,7 @@ func TestWhatCountsAsWhat(t *testing.T) {
 		{End: ms, BytesOut: 10, BytesIn: 20},
 		{End: ms, WaitMicros: 4000, Node: 1},
 		{End: 2 * ms, Refusal: wire.FoodOutOfStock},
-		{End: 2 * ms, Refusal: wire.InvalidToken, Probe: history.BadToken},
+		{End: 2 * ms, Refusal: wire.InvalidToken, Probe: history.ForgedToken},
 		{End: 3000 * ms, Failure: history.Timeout, Node: 1},
 		{End: 9000 * ms, Failure: history.JudgeLimit},
 	}

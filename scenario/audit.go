@@ -46,7 +46,7 @@ type auditor struct {
 
 // reading is a list that a node gave.
 type reading struct {
-	orders   []history.Order
+	orders   []history.ListedOrder
 	digest   uint64 // the same for any order of orders and items
 	complete bool
 }
@@ -61,12 +61,12 @@ func (r *Run) Audit(ctx context.Context, after history.Phase) bool {
 		if !r.isLive(AnyNode) {
 			return false
 		}
-		r.enter(history.Auditing)
+		r.enter(history.AuditPhase)
 	}
 	a.drainedBy = r.Now() + r.backlog()
 	a.expected = slices.Clone(r.confirmed)
 	r.Since(&r.audited, func(op *history.Op) {
-		if op.Step == wire.Order && op.Done() {
+		if op.Step == wire.Order && op.OK() {
 			a.expected = append(a.expected, op.ID)
 		}
 	})
@@ -97,7 +97,7 @@ func (r *Run) Audit(ctx context.Context, after history.Phase) bool {
 	}
 	r.Recorder.With(func(h *history.History) {
 		audit := collate(h, readings, reads)
-		audit.After, audit.Hasty = after, ctx.Err() != nil
+		audit.After, audit.Interrupted = after, ctx.Err() != nil
 		h.Audits = append(h.Audits, audit)
 	})
 	// A later audit does not wait again for orders that this one found lost.
@@ -117,7 +117,7 @@ func collate(h *history.History, readings []*reading, reads []history.Op) (audit
 		}
 		if _, ok := place[r.digest]; !ok {
 			place[r.digest] = len(audit.Lists)
-			audit.Lists = append(audit.Lists, history.List{Orders: r.orders})
+			audit.Lists = append(audit.Lists, history.OrderList{Orders: r.orders})
 		}
 		list := &audit.Lists[place[r.digest]]
 		list.Reads = append(list.Reads, reads[i])
@@ -226,7 +226,7 @@ func (a *auditor) parse(b *Buyer, body []byte) (*reading, error) {
 	r, listed := &reading{orders: orders}, make([]uint64, len(orders))
 	for i, o := range orders {
 		sum := o.ID + uint64(o.Total)<<32 + uint64(o.User)
-		for _, item := range o.Items {
+		for _, item := range o.Lines {
 			sum += maphash.Comparable(a.seed, item)
 		}
 		listed[i] = o.ID

@@ -102,7 +102,7 @@ func (r *Run) followAvailability() {
 		case op.Answered() && op.Phase <= history.Checks:
 			a.idleTime += op.End - op.Start
 			a.idleRequests++
-		case status == nodeSilent && !op.Failure.Unsent() && op.Probe != history.Guess:
+		case status == nodeSilent && !op.Failure.Unsent() && op.Probe != history.Unchecked:
 			const margin = 2
 			a.drainedBy = max(a.drainedBy, op.End) + margin*a.idleLatency()
 		}
@@ -169,7 +169,7 @@ func (r *Run) awaitNode(ctx context.Context, node int) (w nodeWait) {
 	for answers := 0; ; {
 		// Limits are read before each try, so that the last try is made after the time is up.
 		waited, downFor := r.Engine.Elapsed(lastReply), r.Engine.Elapsed(downSince)
-		w.last = b.login(b.User.Name, b.User.Password, history.Guess, nil)
+		w.last = b.login(b.User.Name, b.User.Password, history.Unchecked, nil)
 		w.waited = w.last.End - began
 		status := r.statusOf(&w.last)
 		var over bool

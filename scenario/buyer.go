@@ -41,7 +41,7 @@ type Buyer struct {
 	due     time.Duration // when the first request was due, in a paced rush
 
 	ops   []history.Op
-	views []history.View
+	views []history.OrderRead
 	next  twist
 	trial *Trial
 	gate  *gate
@@ -169,7 +169,7 @@ func (s *Stage) record(ops []history.Op) (answered bool) {
 		case !op.Answered():
 			answered = false
 			s.Progress.Errors.Add(1)
-		case op.Step == wire.Order && op.Done():
+		case op.Step == wire.Order && op.OK():
 			s.Progress.Orders.Add(1)
 		}
 	}

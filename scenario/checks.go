@@ -24,9 +24,9 @@ func (r *Run) Checks(ctx context.Context) bool {
 			return false
 		}
 		result := r.Try(ctx, c)
-		failed = failed || result.Status == history.Failed
+		failed = failed || result.Status == history.CheckFailed
 		// If ordinary requests time out, each further check would take as long and tell nothing new.
-		hung := result.Status == history.Failed && r.timedOut(result.Op)
+		hung := result.Status == history.CheckFailed && r.timedOut(result.Op)
 		if !buyingWorks && (hung || r.slowReply.Load() > 0) {
 			if !r.canBuy(ctx) {
 				return false
@@ -79,7 +79,7 @@ func (r *Run) buyOne() bool {
 		return false
 	}
 	op := b.Order(basket)
-	return op.Done()
+	return op.OK()
 }
 
 func (r *Run) violated() (yes bool) {
@@ -120,8 +120,8 @@ func (r *Run) allChecks() []Check {
 func wrongCredentials(t *Trial) {
 	b := t.Stranger()
 	name, password := b.User.Name, b.User.Password
-	b.Expecting(wire.AuthFail).login(name, password+"x", history.BadPassword, nil)
-	b.Expecting(wire.AuthFail).login(name+"_nobody", password, history.BadPassword, nil)
+	b.Expecting(wire.AuthFail).login(name, password+"x", history.BadLogin, nil)
+	b.Expecting(wire.AuthFail).login(name+"_nobody", password, history.BadLogin, nil)
 }
 
 func guessableTokens(t *Trial) {
@@ -147,9 +147,9 @@ func guessableTokens(t *Trial) {
 	// A random token holds a short id now and then. Only ones that always do are built from it.
 	for i := 1; i < sample && withID == sample; i++ {
 		b, own, other := buyers[i], strconv.Itoa(int(buyers[i].User.ID)), strconv.Itoa(int(buyers[i-1].User.ID))
-		b.Unspecified().next.probe, b.next.token = history.Guess, string(bytes.ReplaceAll(b.token, []byte(own), []byte(other)))
+		b.Unspecified().next.probe, b.next.token = history.Unchecked, string(bytes.ReplaceAll(b.token, []byte(own), []byte(other)))
 		op := t.call(b, t.shape.Steps[0], Basket{})
-		t.Require(!op.Done(), "a refusal: the token is another user's, with this user's id swapped in")
+		t.Require(!op.OK(), "a refusal: the token is another user's, with this user's id swapped in")
 	}
 }
 
@@ -214,8 +214,8 @@ func (t *Trial) RequireOrder(b *Buyer, placed history.Op, basket Basket) {
 	right := len(orders) == 1 && orders[0].ID == placed.ID && orders[0].Total == total
 	if right {
 		got := map[int32]int32{}
-		for _, item := range orders[0].Items {
-			got[item.ID] += item.Count
+		for _, item := range orders[0].Lines {
+			got[item.Item] += item.Count
 		}
 		maps.DeleteFunc(got, func(_, count int32) bool { return count == 0 })
 		right = maps.Equal(got, want)

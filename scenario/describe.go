@@ -21,7 +21,7 @@ var passwordField = regexp.MustCompile(`"password":".*"`) // the last field of a
 func describeRequest(b *Buyer, op *history.Op) string {
 	path, query, _ := strings.Cut(string(b.request.Path), "?")
 	token := "a valid token"
-	if op.Probe == history.BadToken || op.Probe == history.Guess {
+	if op.Probe == history.ForgedToken || op.Probe == history.Unchecked {
 		token = "a forged token"
 	}
 	switch {
@@ -45,9 +45,9 @@ func describeRequest(b *Buyer, op *history.Op) string {
 func describeBody(b *Buyer, op *history.Op) string {
 	body := string(b.request.Body)
 	switch {
-	case op.Probe == history.Malformed && body == "":
+	case op.Probe == history.BadBody && body == "":
 		return "with an empty body"
-	case op.Probe == history.Malformed || op.Probe == history.Odd:
+	case op.Probe == history.BadBody || op.Probe == history.OddBody:
 		return body
 	case op.Step == wire.Login:
 		return passwordField.ReplaceAllLiteralString(body, `"password":"`+redact.Placeholder+`"`)

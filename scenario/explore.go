@@ -63,9 +63,9 @@ func Explore[Move any](ctx context.Context, r *Run, play func(*Buyer, []Move), g
 			}
 		}
 	}
-	result := history.Check{Name: "exploration", Status: history.Passed, Detail: fmt.Sprintf("%d of %d sequences", e.played, planned)}
+	result := history.Check{Name: "exploration", Status: history.CheckPassed, Detail: fmt.Sprintf("%d of %d sequences", e.played, planned)}
 	if e.played == 0 {
-		result.Status, result.Detail = history.Skipped, "no users were left for it"
+		result.Status, result.Detail = history.CheckSkipped, "no users were left for it"
 	}
 	r.Record(result)
 }
@@ -83,7 +83,7 @@ func (e *explorer[Move]) try(moves []Move) (symptoms []string, dropped drop) {
 	}
 	e.lockouts = 0
 	e.play(b, moves)
-	visit := &history.History{Settings: e.Settings, Data: history.Data{Goods: e.Goods}, Ops: b.ops, Views: b.views, Partial: true}
+	visit := &history.History{Settings: e.Settings, Data: history.Data{Goods: e.Goods}, Ops: b.ops, OrderReads: b.views, Partial: true}
 	for _, breach := range e.config.Oracle(visit) {
 		symptoms = append(symptoms, breach.Rule)
 	}
@@ -109,7 +109,7 @@ func (e *explorer[Move]) down(node int) bool {
 }
 
 func (e *explorer[Move]) blame(name string, op history.Op, actual string) {
-	e.Record(history.Check{Name: name, Status: history.Failed, Op: &op, Expected: "a reply of any kind", Actual: actual})
+	e.Record(history.Check{Name: name, Status: history.CheckFailed, Op: &op, Expected: "a reply of any kind", Actual: actual})
 }
 
 // pursue confirms a symptom if it may be chance, and drops every move that it does not need.

@@ -59,9 +59,9 @@ func (r *Run) chooseHold() {
 		works := false
 		for try := 0; try < tries && !works; try++ {
 			op := together(r.hold, Lull, []*Buyer{b}, func(int, *Buyer) history.Op {
-				return b.login(b.User.Name, b.User.Password, history.Guess, nil)
+				return b.login(b.User.Name, b.User.Password, history.Unchecked, nil)
 			})[0]
-			if works = op.Done(); op.Failure == history.Timeout {
+			if works = op.OK(); op.Failure == history.Timeout {
 				break
 			}
 		}

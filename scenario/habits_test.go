@@ -59,7 +59,7 @@ func TestAnOpenAnswerMayBeARefusalOfTheServersOwn(t *testing.T) {
 	r := runAgainst(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusConflict) })
 	open := r.Try(t.Context(), Check{Once: true, Run: func(t *Trial) { t.Buyer().Allowing().Order(NoBasket) }})
 	fixed := r.Try(t.Context(), Check{Once: true, Run: func(t *Trial) { t.Buyer().Expecting(wire.CartNotFound).Order(NoBasket) }})
-	if open.Status != history.Passed || fixed.Status != history.Failed {
+	if open.Status != history.CheckPassed || fixed.Status != history.CheckFailed {
 		t.Fatalf("where the API is open: %+v; where it is not: %+v", open, fixed)
 	}
 }
@@ -71,15 +71,15 @@ func TestWhichRoundsCount(t *testing.T) {
 	for name, c := range map[string]struct {
 		ops                 []history.Op
 		size, spoilt, rooms int // of rooms rounds at most, the first so many are spoilt
-		want                history.Status
+		want                history.CheckStatus
 	}{
-		"a lock turns the loser away":       {[]history.Op{done, status(409)}, 1, 0, 99, history.Passed},
-		"all are turned away":               {[]history.Op{status(400), status(400)}, 1, 0, 99, history.Unanswered},
-		"the loser fails":                   {[]history.Op{done, status(503)}, 1, 0, 99, history.Unanswered},
-		"small rounds are unlucky":          {[]history.Op{done, done}, 1, 15, 99, history.Passed},
-		"the only small round is unlucky":   {nil, 1, 1, 1, history.Skipped},
-		"large rounds keep failing":         {[]history.Op{done, done}, 100, 4, 99, history.Unanswered},
-		"the only large round has no reply": {nil, 100, 1, 1, history.Unanswered},
+		"a lock turns the loser away":       {[]history.Op{done, status(409)}, 1, 0, 99, history.CheckPassed},
+		"all are turned away":               {[]history.Op{status(400), status(400)}, 1, 0, 99, history.CheckUnanswered},
+		"the loser fails":                   {[]history.Op{done, status(503)}, 1, 0, 99, history.CheckUnanswered},
+		"small rounds are unlucky":          {[]history.Op{done, done}, 1, 15, 99, history.CheckPassed},
+		"the only small round is unlucky":   {nil, 1, 1, 1, history.CheckSkipped},
+		"large rounds keep failing":         {[]history.Op{done, done}, 100, 4, 99, history.CheckUnanswered},
+		"the only large round has no reply": {nil, 100, 1, 1, history.CheckUnanswered},
 	} {
 		r := runAgainst(t, http.NotFound)
 		r.Race(t.Context(), name, func(x *Race) {
@@ -100,7 +100,7 @@ func TestWhichRoundsCount(t *testing.T) {
 func TestADropCountsOnlyAtTheSameRequest(t *testing.T) {
 	t.Parallel()
 	// Each sequence loses one of its three requests: always the second, or each in turn.
-	for stride, want := range []history.Status{history.Failed, history.Passed} {
+	for stride, want := range []history.CheckStatus{history.CheckFailed, history.CheckPassed} {
 		var sequence, request atomic.Int64
 		r := runAgainst(t, func(w http.ResponseWriter, _ *http.Request) {
 			if request.Add(1)%3 == (2+sequence.Load()*int64(stride))%3 {

@@ -14,15 +14,15 @@ import (
 
 // seatBuyer can read lists whose items are plain numbers.
 func seatBuyer() *Buyer {
-	return &Buyer{stage: &Stage{shape: &Shape{ItemsKey: "seat_ids", ReadItem: func(d *jx.Decoder) (history.Item, error) {
+	return &Buyer{stage: &Stage{shape: &Shape{ItemsKey: "seat_ids", ReadItem: func(d *jx.Decoder) (history.OrderLine, error) {
 		id, err := Int32(d)
-		return history.Item{ID: id, Count: 1}, err
+		return history.OrderLine{Item: id, Count: 1}, err
 	}}}}
 }
 
 func TestLawfulListsReadAlike(t *testing.T) {
 	b := seatBuyer()
-	want := []history.Order{{ID: b.stage.hash([]byte("a")), User: 7, Total: 30, Items: []history.Item{{ID: 5, Count: 1}}}}
+	want := []history.ListedOrder{{ID: b.stage.hash([]byte("a")), User: 7, Total: 30, Lines: []history.OrderLine{{Item: 5, Count: 1}}}}
 	for _, body := range []string{
 		`[{"id":"a","user_id":7,"seat_ids":[5],"total":30}]`,
 		"\n[ {\r\n\t\"total\" : 30, \"extra\": {\"id\": [null]}, \"seat_ids\": [ 5 ], \"user_id\": 7, \"id\": \"\\u0061\" } ]\n",

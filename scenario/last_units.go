@@ -39,7 +39,7 @@ func (r *Run) scoredRush(ctx context.Context, plan Plan) (history.Load, error) {
 		rest.Duration -= load.End - load.Start
 	}
 	outOfTime := plan.Duration > 0 && rest.Duration <= 0
-	if err != nil || load.Stalled || outOfTime || r.Partial() || ctx.Err() != nil {
+	if err != nil || load.Abandoned || outOfTime || r.Partial() || ctx.Err() != nil {
 		return load, err
 	}
 	r.Note("The rush paused once, so that a burst of buyers could race for the last units.")

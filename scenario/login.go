@@ -16,7 +16,7 @@ var loginKeys = []string{"access_token", "user_id", "username"}
 // Login logs the buyer in, and reports whether it then has a token.
 func (b *Buyer) Login() bool {
 	op := b.login(b.User.Name, b.User.Password, 0, nil)
-	return op.Done()
+	return op.OK()
 }
 
 // Persist logs in, trying again while the outcome is unknown, and reports whether it worked.
@@ -25,7 +25,7 @@ func (b *Buyer) Persist() bool {
 	for spent := 0; spent < patience; spent++ {
 		op := b.login(b.User.Name, b.User.Password, 0, nil)
 		if op.Answered() {
-			return op.Done()
+			return op.OK()
 		}
 		if op.Failure == history.Timeout {
 			spent += timeoutCost - 1
@@ -77,7 +77,7 @@ func (b *Buyer) readToken(d *jx.Decoder, op *history.Op, neighbour []byte) error
 		alphabet = max(alphabet, int(alphabets[c]))
 	}
 	op.ID = b.stage.hash(token)
-	if op.Probe != history.Odd && op.Probe != history.Malformed {
+	if op.Probe != history.OddBody && op.Probe != history.BadBody {
 		op.Args = history.LoginArgs(len(token), alphabet, distance(token, neighbour))
 	}
 	if op.Probe == 0 {

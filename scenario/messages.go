@@ -41,7 +41,7 @@ func (r *Run) recordWrongMessages() {
 	}
 	check := m.first
 	check.Name = "message of " + strings.Join(m.codes[m.recorded:], ", ")
-	check.Status, check.MessageOnly, check.Phase = history.Failed, true, check.Op.Phase
+	check.Status, check.MessageOnly, check.Phase = history.CheckFailed, true, check.Op.Phase
 	check.Expected = refusalText(check.Op.Refusal)
 	m.recorded = len(m.codes)
 	r.Recorder.With(func(h *history.History) { h.Checks = append(h.Checks, check) })

@@ -152,7 +152,7 @@ func (r *Run) dropsConnection(node int) bool {
 	b := r.Visitor(r.admin, node)
 	defer b.Leave()
 	for range 2 {
-		op := b.login(b.User.Name, b.User.Password, history.Guess, nil)
+		op := b.login(b.User.Name, b.User.Password, history.Unchecked, nil)
 		if op.Status == 0 {
 			break
 		}

@@ -47,8 +47,8 @@ func (b *Buyer) ReadBasketID(d *jx.Decoder, op *history.Op) (string, error) {
 }
 
 // Orders reads the buyer's own orders.
-func (b *Buyer) Orders() ([]history.Order, history.Op) {
-	var orders []history.Order
+func (b *Buyer) Orders() ([]history.ListedOrder, history.Op) {
+	var orders []history.ListedOrder
 	op := b.Do(Call{Step: wire.Orders, Room: ownListRoom}, func(_ *history.Op, body []byte) (err error) {
 		orders, err = b.readOrders(body, false, viewedOrders)
 		return err
@@ -58,9 +58,9 @@ func (b *Buyer) Orders() ([]history.Order, history.Op) {
 }
 
 // ReadBack reads the buyer's orders, and again after wire.ReadBackGrace if there are none.
-func (b *Buyer) ReadBack() []history.Order {
+func (b *Buyer) ReadBack() []history.ListedOrder {
 	orders, op := b.Orders()
-	if op.Done() && len(orders) == 0 {
+	if op.OK() && len(orders) == 0 {
 		b.Sleep(wire.ReadBackGrace + time.Millisecond)
 		orders, _ = b.Orders()
 	}
@@ -68,8 +68,8 @@ func (b *Buyer) ReadBack() []history.Order {
 }
 
 // peekAtAllOrders asks for the administrator's list as a buyer. Any reply that shows no orders is right.
-func (b *Buyer) peekAtAllOrders() ([]history.Order, history.Op) {
-	var orders []history.Order
+func (b *Buyer) peekAtAllOrders() ([]history.ListedOrder, history.Op) {
+	var orders []history.ListedOrder
 	call := Call{Step: wire.Admin, Probe: history.NotAdmin, Room: b.stage.listRoom()}
 	op := b.Do(call, func(_ *history.Op, body []byte) error {
 		orders, _ = b.readOrders(body, false, viewedOrders)
@@ -84,37 +84,37 @@ func (s *Stage) listRoom() int {
 	return orderRoom * int(s.Progress.Orders.Load()+s.Progress.Errors.Load()+int64(s.Settings.Concurrency))
 }
 
-func (b *Buyer) view(op history.Op, orders []history.Order) {
-	if !op.Done() {
+func (b *Buyer) view(op history.Op, orders []history.ListedOrder) {
+	if !op.OK() {
 		return
 	}
-	view := history.View{Op: op, Orders: orders}
+	view := history.OrderRead{Op: op, Orders: orders}
 	b.views = append(b.views, view)
-	b.stage.Recorder.With(func(h *history.History) { h.Views = append(h.Views, view) })
+	b.stage.Recorder.With(func(h *history.History) { h.OrderReads = append(h.OrderReads, view) })
 }
 
 // readOrders parses a list of orders, and keeps the first few if told to. After an error it
 // returns those before it.
-func (b *Buyer) readOrders(body []byte, withOwner bool, keep int) ([]history.Order, error) {
+func (b *Buyer) readOrders(body []byte, withOwner bool, keep int) ([]history.ListedOrder, error) {
 	shape := b.stage.shape
 	keys, required := []string{"id", "total", shape.ItemsKey, "user_id"}, 3
 	if withOwner {
 		required++
 	}
-	var orders []history.Order
+	var orders []history.ListedOrder
 	if keep == 0 {
-		orders = make([]history.Order, 0, bytes.Count(body, []byte(`"total"`)))
+		orders = make([]history.ListedOrder, 0, bytes.Count(body, []byte(`"total"`)))
 	}
-	var items []history.Item // one array for many orders
+	var items []history.OrderLine // one array for many orders
 	err := b.Read(body, func(d *jx.Decoder) error {
 		return List(d, func(d *jx.Decoder) error {
 			if keep > 0 && len(orders) == keep {
 				return d.Skip()
 			}
 			if cap(items)-len(items) < wire.HoldLimit {
-				items = make([]history.Item, 0, min(8+len(orders), 1<<13))
+				items = make([]history.OrderLine, 0, min(8+len(orders), 1<<13))
 			}
-			var o history.Order
+			var o history.ListedOrder
 			first := len(items)
 			err := Object(d, keys, required, func(d *jx.Decoder, key int) (err error) {
 				switch key {
@@ -136,7 +136,7 @@ func (b *Buyer) readOrders(body []byte, withOwner bool, keep int) ([]history.Ord
 				return err
 			})
 			if err == nil {
-				o.Items = slices.Clip(items[first:])
+				o.Lines = slices.Clip(items[first:])
 				orders = append(orders, o)
 			}
 			return err

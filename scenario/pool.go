@@ -19,7 +19,7 @@ type account struct {
 }
 
 func (a *account) note(op *history.Op) {
-	if a != nil && op.Step == wire.Order && (op.Outcome() != history.Refused || op.Refusal == wire.OrderOutOfLimit) {
+	if a != nil && op.Step == wire.Order && (op.Outcome() != history.Failed || op.Refusal == wire.OrderOutOfLimit) {
 		a.spent.Store(true)
 	}
 }

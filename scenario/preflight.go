@@ -53,7 +53,7 @@ func (r *Run) Preflight(ctx context.Context) (up bool, err error) {
 			return false, err
 		}
 		// With no answer to the administrator, the first check says whether anyone gets one.
-		if !answered && r.Try(ctx, firstLogin).Status == history.Failed {
+		if !answered && r.Try(ctx, firstLogin).Status == history.CheckFailed {
 			return false, nil
 		}
 	}
@@ -160,7 +160,7 @@ func (r *Run) DataLines(node int) (lines []checklist.Line, answered bool) {
 	defer admin.Leave()
 	for _, i := range []int{0, 1, len(users) / 2, len(users) - 1} {
 		admin.User = users[i]
-		op := admin.login(users[i].Name, users[i].Password, history.Guess, nil)
+		op := admin.login(users[i].Name, users[i].Password, history.Unchecked, nil)
 		if op.Refusal == wire.AuthFail {
 			return []checklist.Line{r.LoginFailure(admin)}, true
 		}
@@ -177,7 +177,7 @@ func (r *Run) DataLines(node int) (lines []checklist.Line, answered bool) {
 	if err := r.sale.Match(admin); err != nil {
 		goods.Figure = "the sale differs from the one expected: " + err.Error()
 		goods = goods.Unless(false, checklist.Fail, sameData)
-	} else if !admin.ops[len(admin.ops)-1].Done() {
+	} else if !admin.ops[len(admin.ops)-1].OK() {
 		goods.Figure = "could not be read"
 		goods = goods.Unless(false, checklist.Warn, "`judge run` shows what is wrong with the reply.")
 	}
@@ -211,7 +211,7 @@ func Outcome(op *history.Op) string {
 
 // unsold reads the list with room for an order from every user, as the target may be a used one.
 func (r *Run) unsold(admin *Buyer) []checklist.Line {
-	var orders []history.Order
+	var orders []history.ListedOrder
 	call := Call{Step: wire.Admin, Room: orderRoom * len(r.config.Data.Users), Timeout: max(leastListTime, r.Settings.Timeout)}
 	op := admin.Do(call, func(_ *history.Op, body []byte) (err error) {
 		orders, err = admin.readOrders(body, true, 1)
@@ -222,7 +222,7 @@ func (r *Run) unsold(admin *Buyer) []checklist.Line {
 	case len(orders) > 0:
 		line.Figure = "the server already has orders"
 		line = line.Unless(false, checklist.Fail, resetSale)
-	case !op.Done():
+	case !op.OK():
 		line.Figure = "the administrator's list could not be read"
 		line = line.Unless(false, checklist.Warn, "`judge run` shows what is wrong with the reply.")
 	}

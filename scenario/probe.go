@@ -13,7 +13,7 @@ const probeEvery = 100
 // try. It reports whether the buyer should go on, which it should not once something got through.
 func (b *Buyer) ProbeAccess(own, decoy Basket) bool {
 	s, first := b.stage, len(b.ops)
-	b.login(b.User.Name, b.User.Password+"x", history.BadPassword, nil)
+	b.login(b.User.Name, b.User.Password+"x", history.BadLogin, nil)
 	for _, step := range s.steps() {
 		if step != wire.Admin {
 			s.call(b.withToken(b.forgery()), step, own)
@@ -28,7 +28,7 @@ func (b *Buyer) ProbeAccess(own, decoy Basket) bool {
 		b.Order(*other)
 	}
 	for i := range b.ops[first:] {
-		if b.ops[first+i].Done() {
+		if b.ops[first+i].OK() {
 			return false
 		}
 	}

@@ -66,7 +66,7 @@ func (r *Run) Race(ctx context.Context, name string, rounds func(*Race)) {
 		return
 	}
 	x := r.newRace(ctx)
-	result := history.Check{Name: "race: " + name, Status: history.Passed, Race: true, Start: r.Now()}
+	result := history.Check{Name: "race: " + name, Status: history.CheckPassed, Race: true, Start: r.Now()}
 	if !r.unresponsive {
 		rounds(x)
 	}
@@ -78,10 +78,10 @@ func (r *Run) Race(ctx context.Context, name string, rounds func(*Race)) {
 	case !r.AwaitServer(ctx):
 		return
 	case x.silence >= tellingSilence || r.unresponsive:
-		result.Status, result.Detail = history.Unanswered, "no round got two answers"
+		result.Status, result.Detail = history.CheckUnanswered, "no round got two answers"
 		r.unresponsive = r.unresponsive || !r.responds()
 	default:
-		result.Status, result.Detail = history.Skipped, "no round could be run"
+		result.Status, result.Detail = history.CheckSkipped, "no round could be run"
 		x.Lacks(x.silent > 0, fmt.Sprintf("rounds spoilt by a failed request: %d", x.silent))
 	}
 	for _, why := range x.skipped {

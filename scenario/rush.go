@@ -79,8 +79,8 @@ func (s *Stage) Load(ctx context.Context, plan Plan) (history.Load, error) {
 	worker := history.Worker{Name: "local", Buyers: int(c.buyers.Load()), Requests: int(c.requests.Load()), Failed: int(c.failed.Load()),
 		CPU: machine.CPUTime() - cpu, Busy: busy, Cores: runtime.NumCPU(), Stalls: stalls, StalledShare: float64(stalled) / float64(end-c.start+1)}
 	load := history.Load{Start: c.start, End: end, Workers: []history.Worker{worker}, Queued: int(c.queued.Load()),
-		Stalled: errors.Is(context.Cause(ctx), errStalled)}
-	if plan.Due != nil && (ctx.Err() == nil || load.Stalled) {
+		Abandoned: errors.Is(context.Cause(ctx), errStalled)}
+	if plan.Due != nil && (ctx.Err() == nil || load.Abandoned) {
 		load.Missed = len(plan.Users) - worker.Buyers
 	}
 	return load, err
@@ -224,7 +224,7 @@ func (r *Run) sendRush(ctx context.Context, plan Plan) (history.Load, error) {
 	}
 	load, err := send(ctx, plan)
 	r.Recorder.With(func(h *history.History) { h.Rush.Extend(load) })
-	if load.Stalled {
+	if load.Abandoned {
 		r.Note(fmt.Sprintf("The rush was cut short, as no buyer had been served for %v.", r.patience()))
 	}
 	if load.Queued > 0 {

@@ -60,7 +60,7 @@ type Shape struct {
 	NotYours, NotFound, SoldOut wire.Refusal
 	// ItemsKey is the field of an order that ReadItem reads each element of.
 	ItemsKey string
-	ReadItem func(*jx.Decoder) (history.Item, error)
+	ReadItem func(*jx.Decoder) (history.OrderLine, error)
 	// Plenty is how many baskets must be on sale, for each node, for checks that sell to run on all.
 	Plenty int
 	// OversellRule names the rule that selling too much breaks.

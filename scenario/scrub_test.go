@@ -72,7 +72,7 @@ func TestARequestLosesOnlyItsSecrets(t *testing.T) {
 		want string
 	}{
 		{Call{Step: wire.Login, Body: []byte(`{"username":"timeout","password":"a\"b"}`)}, `POST http://timeout/login {"username":"timeout","password":"<secret>"}`},
-		{Call{Step: wire.Login, Probe: history.Malformed, Body: []byte("password=something")}, "POST http://timeout/login password=something"},
+		{Call{Step: wire.Login, Probe: history.BadBody, Body: []byte("password=something")}, "POST http://timeout/login password=something"},
 		{Call{Step: wire.Add, ID: "7." + testToken[:10], Body: []byte(`{"count":1}`)}, `PATCH http://timeout/carts/7.<secret> {"count":1} (a valid token in the query)`},
 		{Call{Step: wire.Order, Body: []byte(`{"cart_id":"7.` + testToken + `"}`)}, `POST http://timeout/orders {"cart_id":"7.<secret>"} (a valid token in the query)`},
 	} {

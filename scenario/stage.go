@@ -102,7 +102,7 @@ func (s *Stage) Note(text string) {
 // Sight records what a reply said of an item.
 func (s *Stage) Sight(op history.Op, item, value int32) {
 	s.Recorder.With(func(h *history.History) {
-		h.Sightings = append(h.Sightings, history.Sighting{Op: op, Item: item, Value: value})
+		h.ItemReads = append(h.ItemReads, history.ItemRead{Op: op, Item: item, Value: value})
 	})
 }
 

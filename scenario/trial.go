@@ -93,7 +93,7 @@ func (t *Trial) Basket(b *Buyer) Basket {
 // Require fails the trial, at its latest request, unless ok.
 func (t *Trial) Require(ok bool, expected string) {
 	if !ok && !t.Over() {
-		t.last.Status, t.last.Expected = history.Failed, expected
+		t.last.Status, t.last.Expected = history.CheckFailed, expected
 		t.lapsed = t.late()
 		t.unknown = t.lapsed
 	}
@@ -102,7 +102,7 @@ func (t *Trial) Require(ok bool, expected string) {
 // Skip ends the trial because the data leaves no room for it.
 func (t *Trial) Skip(why string) {
 	if !t.Over() {
-		t.last = history.Check{Status: history.Skipped, Detail: why}
+		t.last = history.Check{Status: history.CheckSkipped, Detail: why}
 	}
 }
 
@@ -121,7 +121,7 @@ func (t *Trial) observe(b *Buyer, op *history.Op, r *engine.Reply, flaw error, w
 	t.last = history.Check{Op: &kept, Request: describeRequest(b, op), Actual: want.mask(describeReply(op, r, flaw))}
 	switch {
 	case want.anything && !op.Failure.Unsent(), want.success && op.Declined():
-	case op.Done():
+	case op.OK():
 		t.Require(len(want.refusals) == 0 || want.success, want.String(op.Step))
 	case op.Refusal != 0:
 		t.Require(slices.Contains(want.refusals, op.Refusal), want.String(op.Step))

@@ -25,8 +25,8 @@ func (r *Run) Try(ctx context.Context, c Check) history.Check {
 	if c.Once || c.Sells && r.sale.Room() < r.shape.Plenty*len(nodes) {
 		nodes, ways = []int{AnyNode}, ways[:1]
 	}
-	result, start := history.Check{Status: history.Passed}, r.Now()
-	for i := 0; i < len(nodes)*len(ways) && result.Status == history.Passed; i++ {
+	result, start := history.Check{Status: history.CheckPassed}, r.Now()
+	for i := 0; i < len(nodes)*len(ways) && result.Status == history.CheckPassed; i++ {
 		result = r.tryUntilAnswered(ctx, c, nodes[i/len(ways)], ways[i%len(ways)])
 	}
 	result.Name, result.Start, result.End = c.Name, start, r.Now()
@@ -47,11 +47,11 @@ func (r *Run) tryUntilAnswered(ctx context.Context, c Check, node int, inHeader 
 	furthest, unknowns, timeouts, lapses := 0, 0, 0, 0
 	for range mostTries {
 		if !Pause(ctx, time.Duration(unknowns)*5*time.Millisecond) {
-			return history.Check{Status: history.Skipped, Detail: "the run was stopped"}
+			return history.Check{Status: history.CheckSkipped, Detail: "the run was stopped"}
 		}
 		r.AwaitServer(ctx)
 		if !r.isLive(node) {
-			return history.Check{Status: history.Skipped, Detail: "the node had stopped answering"}
+			return history.Check{Status: history.CheckSkipped, Detail: "the node had stopped answering"}
 		}
 		t := &Trial{Run: r, node: node, inHeader: inHeader, gap: gap}
 		// Slow is not wrong, so the last try gets much longer, and so do all once one has needed that.
@@ -67,17 +67,17 @@ func (r *Run) tryUntilAnswered(ctx context.Context, c Check, node int, inHeader 
 		}
 		switch {
 		case !t.Over():
-			return history.Check{Status: history.Passed}
-		case t.last.Status == history.Skipped && unknowns > 0:
-			return history.Check{Status: history.Unanswered, Detail: t.last.Detail + " to try again after: " + stuck.Actual}
+			return history.Check{Status: history.CheckPassed}
+		case t.last.Status == history.CheckSkipped && unknowns > 0:
+			return history.Check{Status: history.CheckUnanswered, Detail: t.last.Detail + " to try again after: " + stuck.Actual}
 		case !t.unknown:
 			return t.last
 		case t.last.Op.Failure == history.JudgeLimit:
-			return history.Check{Status: history.Unanswered, Detail: t.last.Actual}
+			return history.Check{Status: history.CheckUnanswered, Detail: t.last.Actual}
 		case t.lapsed:
 			lapses++
 			if lapses == maxLapses || r.holdAdvice.Load() != nil {
-				return history.Check{Status: history.Unanswered, Detail: r.adviseLongerHold(t.slowest)}
+				return history.Check{Status: history.CheckUnanswered, Detail: r.adviseLongerHold(t.slowest)}
 			}
 			continue
 		case t.requests < furthest:
@@ -94,14 +94,14 @@ func (r *Run) tryUntilAnswered(ctx context.Context, c Check, node int, inHeader 
 			return r.failIfLive(ctx, stuck, unknowns)
 		}
 	}
-	return history.Check{Status: history.Unanswered, Detail: "too many requests failed, such as: " + stuck.Actual}
+	return history.Check{Status: history.CheckUnanswered, Detail: "too many requests failed, such as: " + stuck.Actual}
 }
 
 // failIfLive returns a check that kept failing at one request, unless the last try was the node's end.
 func (r *Run) failIfLive(ctx context.Context, stuck history.Check, tries int) history.Check {
 	r.AwaitServer(ctx)
 	if !r.isLive(int(stuck.Op.Node)) {
-		return history.Check{Status: history.Skipped, Detail: "the node had stopped answering"}
+		return history.Check{Status: history.CheckSkipped, Detail: "the node had stopped answering"}
 	}
 	stuck.Detail = fmt.Sprintf("tried %d times", tries)
 	return stuck

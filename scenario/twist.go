@@ -44,19 +44,19 @@ func (b *Buyer) Unspecified() *Buyer {
 
 // withToken sends the next request with a token that is not valid.
 func (b *Buyer) withToken(token string) *Buyer {
-	b.next.probe, b.next.token = history.BadToken, token
+	b.next.probe, b.next.token = history.ForgedToken, token
 	return b.Expecting(wire.InvalidToken)
 }
 
 // withBadBody replaces the next request's body with wire.BadBodies[i].
 func (b *Buyer) withBadBody(i int) *Buyer {
-	b.next.probe, b.next.body = history.Malformed, i
+	b.next.probe, b.next.body = history.BadBody, i
 	return b.Expecting(wire.BadBodies[i].Refusal)
 }
 
 // SendOddBody sends wire.OddBodies[i] to a step.
 func (b *Buyer) SendOddBody(step wire.Step, i int, basket Basket) {
-	b.next.probe, b.next.body = history.Odd, i
+	b.next.probe, b.next.body = history.OddBody, i
 	b.stage.call(b, step, basket)
 }
 
@@ -78,21 +78,21 @@ func (b *Buyer) forgery() string {
 func (t *twist) apply(b *Buyer, c *Call, op *history.Op) []byte {
 	t.sender = b
 	if basket := c.Basket; basket != nil {
-		switch op.Ref = basket.Ref; basket.Owner {
+		switch op.Purchase = basket.Ref; basket.Owner {
 		case b.User.ID:
 		case 0:
-			op.Probe = history.Missing
+			op.Probe = history.UnknownID
 		default:
-			op.Probe, op.Args[3] = history.Foreign, basket.Owner
+			op.Probe, op.Args[3] = history.ForeignID, basket.Owner
 		}
 	}
 	switch t.probe {
-	case history.BadToken, history.Guess:
+	case history.ForgedToken, history.Unchecked:
 		op.Probe = t.probe
 		return []byte(t.token)
-	case history.Malformed:
+	case history.BadBody:
 		op.Probe, op.Args, c.Body = t.probe, [4]int32{int32(t.body)}, []byte(wire.BadBodies[t.body].Text)
-	case history.Odd:
+	case history.OddBody:
 		op.Probe, op.Args, c.Body = t.probe, [4]int32{int32(t.body)}, []byte(wire.OddBodies[t.body])
 	}
 	return b.token

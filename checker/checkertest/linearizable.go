@@ -40,14 +40,14 @@ func (m *Model[S]) arbitrary(seed uint64) *simulation[S] {
 	s := m.begin(seed)
 	s.phase, s.pause, s.unknown = history.Races, 0, s.unknown/2
 	s.serve(2 + s.random.Int32N(2))
-	s.Views, s.Sightings = nil, nil
+	s.OrderReads, s.ItemReads = nil, nil
 	s.Ops = slices.DeleteFunc(s.Ops, func(op history.Op) bool { return m.Refusals[op.Step] == nil })
 	s.retime(func(_ int32, t time.Duration) time.Duration { return t.Truncate(5 * time.Millisecond) })
 	s.audit()
 	s.listAt(s.now)
 	for n := s.random.IntN(4); n > 0 && len(s.Ops) > 0; n-- {
 		op := &s.Ops[s.random.IntN(len(s.Ops))]
-		if op.Refusal, op.Failure, op.ID = pick(s.random, m.Refusals[op.Step]...), 0, 0; op.Step == wire.Order && op.Done() {
+		if op.Refusal, op.Failure, op.ID = pick(s.random, m.Refusals[op.Step]...), 0, 0; op.Step == wire.Order && op.OK() {
 			op.ID = orderID(op.User)
 		}
 	}
@@ -88,10 +88,10 @@ func (s *simulation[S]) linearizable(server S) bool {
 	}, ops)
 }
 
-func shows[S Server[S]](server S, orders []history.Order) bool {
-	var listed [Users][]history.Item
+func shows[S Server[S]](server S, orders []history.ListedOrder) bool {
+	var listed [Users][]history.OrderLine
 	for _, o := range orders {
-		listed[o.User] = o.Items
+		listed[o.User] = o.Lines
 	}
 	for user, items := range listed {
 		if !slices.Equal(checker.Net(items, nil), checker.Net(server.OrderOf(int32(user)), nil)) {

@@ -61,7 +61,7 @@ func (m *Model[S]) NeverAccused(t *testing.T, runs uint64) {
 			t.Fatalf("seed %d, %+v: %s %v\n%s", seed, s.states[0], result.Verdict, result.Doubts, Explain(result))
 		}
 		acked := len(slices.DeleteFunc(slices.Clone(s.Ops), func(op history.Op) bool {
-			return op.Step != wire.Order || op.Phase != history.Rush || !op.Done()
+			return op.Step != wire.Order || op.Phase != history.Rush || !op.OK()
 		}))
 		if want == checker.Pass && len(result.Confirmed) != acked || result.Right < len(result.Confirmed) || result.Right > result.Buyers {
 			t.Fatalf("seed %d: %d of %d orders confirmed, %d of %d buyers right", seed, len(result.Confirmed), acked, result.Right, result.Buyers)
@@ -78,7 +78,7 @@ func Scripted(script string) Plant { return func(r *Run) bool { return r.Play(sc
 // AtRequest plants a fault at the first acknowledged request of a step.
 func AtRequest(step wire.Step, spoil func(r *Run, op *history.Op)) Plant {
 	return func(r *Run) bool {
-		i := slices.IndexFunc(r.Ops, func(op history.Op) bool { return op.Step == step && op.Done() && op.Phase != history.Exploration })
+		i := slices.IndexFunc(r.Ops, func(op history.Op) bool { return op.Step == step && op.OK() && op.Phase != history.Exploration })
 		if i >= 0 {
 			spoil(r, &r.Ops[i])
 		}
@@ -87,21 +87,21 @@ func AtRequest(step wire.Step, spoil func(r *Run, op *history.Op)) Plant {
 }
 
 // AtRow plants a fault at an acknowledged order, in one node's list.
-func AtRow(spoil func(l *history.List, row int)) Plant {
+func AtRow(spoil func(l *history.OrderList, row int)) Plant {
 	return AtRequest(wire.Order, func(r *Run, op *history.Op) {
 		l := &r.Audits[0].Lists[1]
-		spoil(l, slices.IndexFunc(l.Orders, func(o history.Order) bool { return o.ID == op.ID }))
+		spoil(l, slices.IndexFunc(l.Orders, func(o history.ListedOrder) bool { return o.ID == op.ID }))
 	})
 }
 
 var commonPlants = map[*checker.Rule]Plant{
 	checker.API:         AtRequest(wire.Login, func(_ *Run, op *history.Op) { op.Failure = history.BadReply }),
-	checker.Access:      AtRequest(wire.Order, func(_ *Run, op *history.Op) { op.Probe = history.BadToken }),
+	checker.Access:      AtRequest(wire.Order, func(_ *Run, op *history.Op) { op.Probe = history.ForgedToken }),
 	checker.DoubleOrder: AtRequest(wire.Order, func(r *Run, op *history.Op) { r.Ops = append(r.Ops, *op) }),
-	checker.LostOrder:   AtRow(func(l *history.List, row int) { l.Orders = slices.Delete(l.Orders, row, row+1) }),
-	checker.WrongOrder:  AtRow(func(l *history.List, row int) { l.Orders[row].Total++ }),
-	checker.PhantomOrder: AtRow(func(l *history.List, row int) {
-		l.Orders = append(l.Orders, priced(Users, orderID(Users), l.Orders[row].Items))
+	checker.LostOrder:   AtRow(func(l *history.OrderList, row int) { l.Orders = slices.Delete(l.Orders, row, row+1) }),
+	checker.WrongOrder:  AtRow(func(l *history.OrderList, row int) { l.Orders[row].Total++ }),
+	checker.PhantomOrder: AtRow(func(l *history.OrderList, row int) {
+		l.Orders = append(l.Orders, priced(Users, orderID(Users), l.Orders[row].Lines))
 	}),
 	checker.DuplicateID: AtRequest(wire.Login, func(r *Run, op *history.Op) {
 		r.Ops = append(r.Ops, history.Op{User: Users, Step: wire.Login, ID: op.ID, Args: strongToken})

@@ -13,8 +13,8 @@ import (
 var (
 	failures = map[string]history.Failure{"timeout": history.Timeout, "unsent": history.NoConnection,
 		"no-ports": history.JudgeLimit, "garbled": history.BadReply, "500": history.BadStatus}
-	probes = map[string]history.Probe{"forged": history.BadToken, "missing": history.Missing, "odd": history.Odd,
-		"malformed": history.Malformed, "peek": history.NotAdmin, "wrong-password": history.BadPassword}
+	probes = map[string]history.Probe{"forged": history.ForgedToken, "missing": history.UnknownID, "odd": history.OddBody,
+		"malformed": history.BadBody, "peek": history.NotAdmin, "wrong-password": history.BadLogin}
 )
 
 // strongToken is the Args of a login whose token is not weak.
@@ -31,7 +31,7 @@ func (r *Run) request(words []string) {
 	if !ok {
 		panic("no step " + name)
 	}
-	op.User, op.Step, op.Ref, op.End = number(words[0]), step, uint16(number(cmp.Or(ref, "0"))), op.Start+10*ms
+	op.User, op.Step, op.Purchase, op.End = number(words[0]), step, uint16(number(cmp.Or(ref, "0"))), op.Start+10*ms
 	numbers, shown := describe(&op, words[2:])
 	for i, n := range numbers {
 		op.Args[i] = int32(n)
@@ -41,10 +41,10 @@ func (r *Run) request(words []string) {
 		op.Args = history.AddArgs(op.Args[0], numbers[1])
 	case step == wire.Login && len(numbers) == 0:
 		op.Args = strongToken
-	case (step == wire.Orders || step == wire.Admin) && op.Done():
-		r.Views = append(r.Views, history.View{Op: op, Orders: orders(shown)})
+	case (step == wire.Orders || step == wire.Admin) && op.OK():
+		r.OrderReads = append(r.OrderReads, history.OrderRead{Op: op, Orders: orders(shown)})
 	case (step == wire.Map || step == wire.Foods) && len(numbers) == 2:
-		r.Sightings = append(r.Sightings, history.Sighting{Op: op, Item: op.Args[0], Value: op.Args[1]})
+		r.ItemReads = append(r.ItemReads, history.ItemRead{Op: op, Item: op.Args[0], Value: op.Args[1]})
 	}
 	r.Ops, r.last, r.now = append(r.Ops, op), op, op.End
 }
@@ -62,7 +62,7 @@ func describe(op *history.Op, words []string) (numbers []int64, shown []string) 
 		case probes[word] != 0:
 			op.Probe = probes[word]
 		case foreign:
-			op.Probe, op.Args[3] = history.Foreign, number(owner)
+			op.Probe, op.Args[3] = history.ForeignID, number(owner)
 		case word[0] == '=':
 			op.ID = id(word[1:])
 		case strings.Contains(word, ":"):

@@ -101,9 +101,9 @@ func (r *Run) set(word string, rest []string) bool {
 		read.Failure = failures[rest[0]]
 		audit.Unread = []history.Sample{{Op: read, Text: rest[0]}}
 	case "failed":
-		r.Checks = append(r.Checks, history.Check{Name: "a check", Phase: r.phase, Status: history.Failed, Op: new(r.last)})
+		r.Checks = append(r.Checks, history.Check{Name: "a check", Phase: r.phase, Status: history.CheckFailed, Op: new(r.last)})
 	case "message":
-		r.Checks = append(r.Checks, history.Check{Name: "messages", Phase: r.phase, Status: history.Failed, Op: new(r.last), MessageOnly: true})
+		r.Checks = append(r.Checks, history.Check{Name: "messages", Phase: r.phase, Status: history.CheckFailed, Op: new(r.last), MessageOnly: true})
 	case "crash":
 		probe := r.read()
 		probe.Step, probe.Failure = wire.Login, history.NoConnection
@@ -113,7 +113,7 @@ func (r *Run) set(word string, rest []string) bool {
 	case "skew":
 		r.Rush.Workers = []history.Worker{{ClockError: must(time.ParseDuration(rest[0]))}}
 	case "hasty":
-		r.Audits[len(r.Audits)-1].Hasty = true
+		r.Audits[len(r.Audits)-1].Interrupted = true
 	case "partial":
 		r.Partial = true
 	case "strict":
@@ -137,29 +137,29 @@ func (r *Run) audit() *history.Audit {
 }
 
 func (r *Run) read() history.Op {
-	return history.Op{User: dataset.AdminID, Step: wire.Admin, Phase: max(r.phase, history.Auditing), Start: r.now, End: r.now}
+	return history.Op{User: dataset.AdminID, Step: wire.Admin, Phase: max(r.phase, history.AuditPhase), Start: r.now, End: r.now}
 }
 
-func (r *Run) list(orders []history.Order) {
+func (r *Run) list(orders []history.ListedOrder) {
 	audit := &r.Audits[len(r.Audits)-1]
-	audit.Lists = append(audit.Lists, history.List{Reads: []history.Op{r.read()}, Orders: orders})
+	audit.Lists = append(audit.Lists, history.OrderList{Reads: []history.Op{r.read()}, Orders: orders})
 }
 
-func priced(user int32, id uint64, items []history.Item) history.Order {
-	o := history.Order{User: user, ID: id, Items: items}
+func priced(user int32, id uint64, items []history.OrderLine) history.ListedOrder {
+	o := history.ListedOrder{User: user, ID: id, Lines: items}
 	for _, item := range items {
 		o.Total += Price * int64(item.Count)
 	}
 	return o
 }
 
-func orders(words []string) (all []history.Order) {
+func orders(words []string) (all []history.ListedOrder) {
 	for _, word := range words {
 		parts := strings.Split(word, ":")
-		var items []history.Item
+		var items []history.OrderLine
 		for row := range strings.FieldsFuncSeq(parts[2], func(c rune) bool { return c == ',' }) {
 			item, count, _ := strings.Cut(row, "x")
-			items = append(items, history.Item{ID: number(item), Count: number(cmp.Or(count, "1"))})
+			items = append(items, history.OrderLine{Item: number(item), Count: number(cmp.Or(count, "1"))})
 		}
 		o := priced(number(parts[0]), id(parts[1]), items)
 		if len(parts) > 3 {

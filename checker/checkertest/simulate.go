@@ -21,7 +21,7 @@ type Server[S any] interface {
 	// Apply acts on an honest request in one step.
 	Apply(op *history.Op, now time.Duration) (S, wire.Refusal)
 	// OrderOf returns the items of a user's order, or none.
-	OrderOf(user int32) []history.Item
+	OrderOf(user int32) []history.OrderLine
 	// Shows returns what a listing of the goods says of one.
 	Shows(item int32, now time.Duration) int32
 }
@@ -82,7 +82,7 @@ func (s *simulation[S]) plan(user int32) (events []event) {
 		if s.phase != history.Races || s.random.IntN(2) == 0 {
 			start = free + s.upTo(pick(s.random, 0, 0, 0, took, took, s.pause))
 		}
-		op.User, op.Phase, op.Start = user, s.phase, max(start, opened[op.Ref], opened[0])
+		op.User, op.Phase, op.Start = user, s.phase, max(start, opened[op.Purchase], opened[0])
 		op.End = op.Start + 2 + s.upTo(took)
 		e := event{op, op.Start + 1 + s.upTo(op.End-op.Start-2)}
 		if s.random.Float64() < s.unknown {
@@ -91,7 +91,7 @@ func (s *simulation[S]) plan(user int32) (events []event) {
 			}
 		}
 		if op.Step == wire.Login || op.Step == s.Sale.Opens {
-			opened[op.Ref] = op.End
+			opened[op.Purchase] = op.End
 		}
 		events, free = append(events, e), max(free, op.End)
 		if e.Failure != 0 && s.phase == history.Rush {
@@ -110,14 +110,14 @@ func (s *simulation[S]) serve(users int32) {
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.acts, b.acts) })
 	opened := map[[2]int32]bool{}
 	for _, e := range events {
-		basket := [2]int32{e.User, int32(e.Ref)}
-		if e.Ref != 0 && e.Step != s.Sale.Opens && !opened[basket] {
+		basket := [2]int32{e.User, int32(e.Purchase)}
+		if e.Purchase != 0 && e.Step != s.Sale.Opens && !opened[basket] {
 			continue // its buyer has no id to send
 		}
 		if e.acts != never {
 			s.act(&e)
 		}
-		opened[basket] = opened[basket] || e.Step == s.Sale.Opens && e.Done()
+		opened[basket] = opened[basket] || e.Step == s.Sale.Opens && e.OK()
 		s.Ops, s.now = append(s.Ops, e.Op), max(s.now, e.End)
 	}
 }
@@ -140,30 +140,30 @@ func (s *simulation[S]) act(e *event) {
 	case e.Step == wire.Login || e.Step == wire.Order:
 		e.ID = orderID(e.User)
 	case e.Step == wire.Orders:
-		s.Views = append(s.Views, history.View{Op: e.Op, Orders: s.ordersOf(next, e.User)})
+		s.OrderReads = append(s.OrderReads, history.OrderRead{Op: e.Op, Orders: s.ordersOf(next, e.User)})
 	case e.Step == wire.Foods || e.Step == wire.Map:
 		then := e.acts - s.upTo(Settle*9/10)
-		s.Sightings = append(s.Sightings, history.Sighting{Op: e.Op, Item: e.Args[0], Value: s.at(then).Shows(e.Args[0], then)})
+		s.ItemReads = append(s.ItemReads, history.ItemRead{Op: e.Op, Item: e.Args[0], Value: s.at(then).Shows(e.Args[0], then)})
 	}
 }
 
 // ordersOf lists a user's order with its rows in any order, and a food in several.
-func (s *simulation[S]) ordersOf(server S, user int32) []history.Order {
+func (s *simulation[S]) ordersOf(server S, user int32) []history.ListedOrder {
 	items := server.OrderOf(user)
 	if len(items) == 0 {
 		return nil
 	}
 	if len(s.Goods.Foods) > 0 && s.random.IntN(2) == 0 {
 		food := pick(s.random, s.Goods.Foods...).ID
-		items = append(items, history.Item{ID: food, Count: 1}, history.Item{ID: food, Count: -1}, history.Item{ID: -5})
+		items = append(items, history.OrderLine{Item: food, Count: 1}, history.OrderLine{Item: food, Count: -1}, history.OrderLine{Item: -5})
 	}
 	s.random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
-	return []history.Order{priced(user, orderID(user), items)}
+	return []history.ListedOrder{priced(user, orderID(user), items)}
 }
 
 // listAt adds a node's list, which shows the server as it was at a moment.
 func (s *simulation[S]) listAt(moment time.Duration) {
-	var all []history.Order
+	var all []history.ListedOrder
 	for _, user := range s.random.Perm(Users) {
 		all = append(all, s.ordersOf(s.at(moment), int32(user))...)
 	}
@@ -203,11 +203,11 @@ func (s *simulation[S]) disturb() (whole bool) {
 	case 2: // a worker is lost
 		lost := func(op history.Op) bool { return op.User%2 == 0 }
 		s.Ops, s.Partial = slices.DeleteFunc(s.Ops, lost), true
-		s.Views = slices.DeleteFunc(s.Views, func(v history.View) bool { return lost(v.Op) })
+		s.OrderReads = slices.DeleteFunc(s.OrderReads, func(v history.OrderRead) bool { return lost(v.Op) })
 		return false
 	case 3: // the run is interrupted, and the list has not caught up
 		s.Audits = nil
-		s.audit().Hasty = true
+		s.audit().Interrupted = true
 		s.listAt(s.upTo(Hold))
 		return false
 	}
@@ -219,10 +219,10 @@ func (s *simulation[S]) retime(clock func(user int32, t time.Duration) time.Dura
 	for i := range s.Ops {
 		move(&s.Ops[i])
 	}
-	for i := range s.Views {
-		move(&s.Views[i].Op)
+	for i := range s.OrderReads {
+		move(&s.OrderReads[i].Op)
 	}
-	for i := range s.Sightings {
-		move(&s.Sightings[i].Op)
+	for i := range s.ItemReads {
+		move(&s.ItemReads[i].Op)
 	}
 }

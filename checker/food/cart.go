@@ -13,7 +13,7 @@ import (
 func touchedByOrder(u *checker.User, op *history.Op) bool {
 	return slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
 		return o != op && o.Step == wire.Order && o.Probe == 0 && checker.MayPrecede(o, op) &&
-			(o.Ref == op.Ref || o.Outcome() != history.Refused)
+			(o.Purchase == op.Purchase || o.Outcome() != history.Failed)
 	})
 }
 
@@ -21,7 +21,7 @@ func touchedByOrder(u *checker.User, op *history.Op) bool {
 func leastAfter(u *checker.User, add *history.Op) int64 {
 	units := count(add)
 	for _, op := range u.Ops {
-		if changes(op, add) && (count(op) < 0 || op.Done() && op.End <= add.End) {
+		if changes(op, add) && (count(op) < 0 || op.OK() && op.End <= add.End) {
 			units += count(op)
 		}
 	}
@@ -76,12 +76,12 @@ func (r *referee) odd(u *checker.User, order *history.Op, what string) {
 }
 
 // Mismatch holds the net count of each food to what the cart can have held.
-func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.Item) checker.Flaw {
+func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.OrderLine) checker.Flaw {
 	r.net = checker.Net(items, r.net)
 	flaw := r.contents(u, order).mismatch(r.net)
 	if flaw == "" || slices.ContainsFunc(u.Ops, func(op *history.Op) bool {
 		// A count that overflowed is one fault, which CartLimit has reported.
-		return changes(op, order) && op.Done() && count(op) > wire.CartLimit && leastAfter(u, op) > wire.CartLimit && !touchedByOrder(u, op)
+		return changes(op, order) && op.OK() && count(op) > wire.CartLimit && leastAfter(u, op) > wire.CartLimit && !touchedByOrder(u, op)
 	}) {
 		return checker.Flaw{}
 	}
@@ -98,7 +98,7 @@ var lostUpdate = checker.Advice{
 
 // addsRaced reports whether two adds to an order's cart were in flight together, and both succeeded.
 func addsRaced(u *checker.User, order *history.Op) bool {
-	adds := u.Where(func(op *history.Op) bool { return changes(op, order) && op.Done() })
+	adds := u.Where(func(op *history.Op) bool { return changes(op, order) && op.OK() })
 	for i := 1; i < len(adds); i++ {
 		if !checker.Precedes(adds[i-1], adds[i]) {
 			return true
@@ -137,13 +137,13 @@ func (c contents) mismatch(shown []checker.Units) string {
 }
 
 // inspect fires the rules that an order's own rows can break. The request may be nil.
-func (r *referee) inspect(u *checker.User, order *history.Op, listed *history.Order, net []checker.Units) {
+func (r *referee) inspect(u *checker.User, order *history.Op, listed *history.ListedOrder, net []checker.Units) {
 	units := unitsIn(net)
 	odd := len(net) == 0 || slices.ContainsFunc(net, func(row checker.Units) bool { return row.Count < 0 })
 	if units > wire.CartLimit {
 		r.Accuse(CartLimit, u, nil, func() checker.Proof { return u.Proof("User %d's order holds %d units.", u.ID, units) })
 	}
 	if odd && order != nil && !u.Tainted && r.contents(u, order).mismatch(net) == "" {
-		r.odd(u, order, r.Contents(listed.Items))
+		r.odd(u, order, r.Contents(listed.Lines))
 	}
 }

@@ -32,7 +32,7 @@ func (c *contents) of(food int32) *amount {
 
 // changes reports whether op is an add that may have changed the cart before `at` took effect.
 func changes(op, at *history.Op) bool {
-	return op != at && op.Step == wire.Add && op.Ref == at.Ref && op.Probe == 0 && op.Outcome() != history.Refused &&
+	return op != at && op.Step == wire.Add && op.Purchase == at.Purchase && op.Probe == 0 && op.Outcome() != history.Failed &&
 		checker.MayPrecede(op, at)
 }
 
@@ -71,7 +71,7 @@ func (r *referee) contents(u *checker.User, at *history.Op) contents {
 func lastToEmpty(u *checker.User, at *history.Op) (last *history.Op) {
 	for _, o := range u.Ops {
 		switch {
-		case o == at || o.Step != wire.Order || o.Ref != at.Ref || o.Probe != 0 || !checker.MayPrecede(o, at):
+		case o == at || o.Step != wire.Order || o.Purchase != at.Purchase || o.Probe != 0 || !checker.MayPrecede(o, at):
 		case o.Outcome() == history.Unknown:
 			return o
 		case o.Refusal != wire.FoodOutOfStock && o.Phase != history.Exploration:
@@ -84,7 +84,7 @@ func lastToEmpty(u *checker.User, at *history.Op) (last *history.Op) {
 
 // alone reports whether no other add to the cart can have acted while this one was under way.
 func alone(u *checker.User, add *history.Op) bool {
-	return !slices.ContainsFunc(u.Ops, func(o *history.Op) bool { return changes(o, add) && o.Done() && !checker.Precedes(o, add) })
+	return !slices.ContainsFunc(u.Ops, func(o *history.Op) bool { return changes(o, add) && o.OK() && !checker.Precedes(o, add) })
 }
 
 func (c contents) certainlyEmpty() bool {

@@ -40,4 +40,4 @@ func (r *referee) coverOversold(sales checker.Groups) {
 	}
 }
 
-func (s sale) acknowledged() bool { return s.order != nil && s.order.Done() && s.least > 0 }
+func (s sale) acknowledged() bool { return s.order != nil && s.order.OK() && s.least > 0 }

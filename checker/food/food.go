@@ -46,7 +46,7 @@ var Sale = &checker.Sale{
 		case op.Probe != 0:
 		case op.Step == wire.Add && op.Refusal != 0:
 			return []*checker.Rule{CartLimit}
-		case op.Step == wire.Order && op.Done():
+		case op.Step == wire.Order && op.OK():
 			return []*checker.Rule{Undersold}
 		}
 		return nil
@@ -101,9 +101,9 @@ func (r *referee) Visit(u *checker.User) (right bool) {
 	for _, op := range u.Ops {
 		switch {
 		case op.Probe != 0 || op.Step != wire.Add && op.Step != wire.Order || !u.CleanAt(op.End):
-		case op.Step == wire.Add && op.Done():
+		case op.Step == wire.Add && op.OK():
 			r.overfilled(u, op)
-		case op.Done():
+		case op.OK():
 			if op.Phase == history.Exploration && r.contents(u, op).certainlyEmpty() {
 				r.odd(u, op, "an empty cart")
 			}

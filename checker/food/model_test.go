@@ -43,12 +43,12 @@ func (s shop) Apply(op *history.Op, _ time.Duration) (shop, wire.Refusal) {
 	var refusal wire.Refusal
 	switch {
 	case op.Step != wire.Add && op.Step != wire.Order:
-	case s.orderEnds && s.ordered[op.User] == op.Ref:
+	case s.orderEnds && s.ordered[op.User] == op.Purchase:
 		refusal = wire.CartNotFound
 	case op.Step == wire.Add:
-		refusal = s.add(&s.carts[op.User][op.Ref], op.Args[0], int16(op.Count()))
+		refusal = s.add(&s.carts[op.User][op.Purchase], op.Args[0], int16(op.Count()))
 	default:
-		refusal = s.order(op.User, op.Ref)
+		refusal = s.order(op.User, op.Purchase)
 	}
 	return s, refusal
 }
@@ -84,10 +84,10 @@ func (s *shop) order(user int32, ref uint16) wire.Refusal {
 	return 0
 }
 
-func (s shop) OrderOf(user int32) (items []history.Item) {
+func (s shop) OrderOf(user int32) (items []history.OrderLine) {
 	for food, n := range s.orders[user] {
 		if n != 0 {
-			items = append(items, history.Item{ID: int32(food), Count: int32(n)})
+			items = append(items, history.OrderLine{Item: int32(food), Count: int32(n)})
 		}
 	}
 	return items
@@ -97,12 +97,12 @@ func (s shop) Shows(food int32, _ time.Duration) int32 { return int32(s.stock[fo
 
 func visit(random *rand.Rand, phase history.Phase) []history.Op {
 	add := func(ref uint16, counts ...int64) history.Op {
-		return history.Op{Step: wire.Add, Ref: ref, Args: history.AddArgs(1+random.Int32N(2), counts[random.IntN(len(counts))])}
+		return history.Op{Step: wire.Add, Purchase: ref, Args: history.AddArgs(1+random.Int32N(2), counts[random.IntN(len(counts))])}
 	}
-	order := func(ref uint16) history.Op { return history.Op{Step: wire.Order, Ref: ref, Args: [4]int32{1}} }
-	ops := []history.Op{{Step: wire.Cart, Ref: 1}, add(1, 1)}
+	order := func(ref uint16) history.Op { return history.Op{Step: wire.Order, Purchase: ref, Args: [4]int32{1}} }
+	ops := []history.Op{{Step: wire.Cart, Purchase: 1}, add(1, 1)}
 	if phase != history.Rush {
-		ops = append(ops, history.Op{Step: wire.Cart, Ref: 2})
+		ops = append(ops, history.Op{Step: wire.Cart, Purchase: 2})
 	}
 	for range random.IntN(5) {
 		switch ref := uint16(1 + random.IntN(4)/3); {
@@ -139,8 +139,8 @@ func TestPlantedFaultsAreAlwaysCaught(t *testing.T) {
 		Oversold: func(r *checkertest.Run) bool { // the shop had one unit fewer than it lists as sold
 			sold := int32(0)
 			for _, o := range r.Audits[1].Lists[0].Orders {
-				for _, item := range o.Items {
-					if item.ID == 1 {
+				for _, item := range o.Lines {
+					if item.Item == 1 {
 						sold += item.Count
 					}
 				}
@@ -149,8 +149,8 @@ func TestPlantedFaultsAreAlwaysCaught(t *testing.T) {
 			// An unknown order that may be negative may have made stock.
 			return sold > 0 && !slices.ContainsFunc(r.Ops, func(op history.Op) bool { return op.Step == wire.Add && op.Count() < 0 })
 		},
-		CartLimit: checkertest.AtRow(func(l *history.List, row int) {
-			l.Orders[row].Items = append(l.Orders[row].Items, history.Item{ID: 3, Count: 3})
+		CartLimit: checkertest.AtRow(func(l *history.OrderList, row int) {
+			l.Orders[row].Lines = append(l.Orders[row].Lines, history.OrderLine{Item: 3, Count: 3})
 		}),
 		Undersold: func(r *checkertest.Run) bool { // it had far more than it sold
 			r.Data.Foods[0].Stock, r.Data.Foods[1].Stock = 100, 100

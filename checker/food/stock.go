@@ -36,9 +36,9 @@ func (s *shelf) units() int64 {
 func narrow(n int64) int32 { return int32(max(-1<<31, min(n, 1<<31-1))) }
 
 // Sell counts an order against the stock: as listed if it is, and otherwise as it was asked for.
-func (r *referee) Sell(u *checker.User, order *history.Op, listed *history.Order) {
+func (r *referee) Sell(u *checker.User, order *history.Op, listed *history.ListedOrder) {
 	if listed != nil {
-		r.net = checker.Net(listed.Items, r.net)
+		r.net = checker.Net(listed.Lines, r.net)
 		r.inspect(u, order, listed, r.net)
 		for _, s := range r.net {
 			r.take(order, amount{s.ID, s.Count, s.Count})
@@ -46,7 +46,7 @@ func (r *referee) Sell(u *checker.User, order *history.Op, listed *history.Order
 		return
 	}
 	for _, a := range r.contents(u, order) {
-		if !order.Done() || u.Tainted {
+		if !order.OK() || u.Tainted {
 			a.least = min(a.least, 0)
 		}
 		r.take(order, a)
@@ -99,7 +99,7 @@ func (r *referee) Finish() {
 	}
 	r.staleStock(sales)
 	if r.Settings.Strict && len(r.Audits) > 0 && len(r.Audits[0].Lists) > 0 {
-		r.Tested(history.Auditing, StaleStock)
+		r.Tested(history.AuditPhase, StaleStock)
 	}
 }
 
@@ -146,7 +146,7 @@ func (r *referee) withGrown(proof checker.Proof, food int32, line timeline) chec
 
 // staleStock fires if /foods showed units whose sale was acknowledged over the settling time before.
 func (r *referee) staleStock(sales checker.Groups) {
-	sightings := slices.SortedStableFunc(slices.Values(r.Sightings), func(a, b history.Sighting) int { return cmp.Compare(a.Item, b.Item) })
+	sightings := slices.SortedStableFunc(slices.Values(r.ItemReads), func(a, b history.ItemRead) int { return cmp.Compare(a.Item, b.Item) })
 	var line timeline
 	for i := range sightings {
 		seen := &sightings[i]
@@ -157,7 +157,7 @@ func (r *referee) staleStock(sales checker.Groups) {
 		if i == 0 || sightings[i-1].Item != seen.Item {
 			line = r.timeline(sales.Of(food), func(s sale) (time.Duration, int32, bool) {
 				end, units, ok := acknowledged(s)
-				return end, units, ok && s.order.Done()
+				return end, units, ok && s.order.OK()
 			})
 		}
 		left := max(0, int64(r.Data.Foods[food].Stock)-line.before(seen.Op.Start-r.Settings.Settle-r.Skew()))

@@ -11,11 +11,11 @@ func testedBy(op *history.Op) []*checker.Rule {
 	case op.Probe != 0:
 	case op.Step == wire.Map:
 		return []*checker.Rule{WrongMap}
-	case op.Step == wire.Hold && op.Done():
+	case op.Step == wire.Hold && op.OK():
 		return []*checker.Rule{FalseTaken}
 	case op.Step == wire.Hold:
 		return []*checker.Rule{PartialHold}
-	case op.Step == wire.Release && op.Done():
+	case op.Step == wire.Release && op.OK():
 		return []*checker.Rule{StuckHold}
 	case op.Step == wire.Order:
 		return []*checker.Rule{BrokenHold}

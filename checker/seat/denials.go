@@ -22,7 +22,7 @@ type suspicion struct {
 // suspect looks into a seat that no one can have had during a request.
 func (s *seat) suspect(during *history.Op) suspicion {
 	if s.suspects == nil {
-		s.suspects = &suspects{s.possible.only((*history.Op).Done),
+		s.suspects = &suspects{s.possible.only((*history.Op).OK),
 			s.possible.only(func(hold *history.Op) bool { return hold.Refusal != 0 && hold.Args[1] != 0 })}
 	}
 	letGo, refused := s.suspects.granted.last(during.Start, nil), s.suspects.refused.last(during.Start, during)
@@ -134,7 +134,7 @@ func (r *referee) prove(rule *checker.Rule, denial *history.Op, why suspicion) c
 // inTheWay returns a granted hold that can have made another fail, or nil.
 func (r *referee) inTheWay(refused *history.Op) (hold *history.Op) {
 	r.eachSeat(refused, func(s *seat) {
-		if last := s.possible.last(refused.End, refused); last.hold != nil && last.hold.Done() && last.until >= refused.Start {
+		if last := s.possible.last(refused.End, refused); last.hold != nil && last.hold.OK() && last.until >= refused.Start {
 			hold = last.hold
 		}
 	})
@@ -145,7 +145,7 @@ func (r *referee) storyBefore(hold, denial *history.Op) []*history.Op {
 	return slices.DeleteFunc(r.story(hold), func(op *history.Op) bool { return op.Start > denial.Start })
 }
 
-func released(op *history.Op) bool { return op.Step == wire.Release && op.Done() }
+func released(op *history.Op) bool { return op.Step == wire.Release && op.OK() }
 
 // stuck reports whether a fault that has fired accounts for a seat that a map shows held.
 func (r *referee) stuck(s *seat, read *history.Op) bool {

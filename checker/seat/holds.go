@@ -40,7 +40,7 @@ func (r *referee) follow(u *checker.User, hold *history.Op) {
 		} else if hold.Refusal == wire.SeatNotFound && hold.Probe == 0 && hold.Phase > history.Checks {
 			r.FalselyRefused(u, hold, "seats that exist")
 		}
-	case !hold.Done() || hold.Probe != 0: // no one was told its id, or kept it
+	case !hold.OK() || hold.Probe != 0: // no one was told its id, or kept it
 	case !u.CleanAt(expiry):
 		soldFrom = hold.Start
 	default:
@@ -69,12 +69,12 @@ func (r *referee) live(u *checker.User, hold *history.Op) {
 	until := hold.Start + r.Settings.Hold - wire.HoldGrace
 	ends := func(op *history.Op) bool {
 		return op != hold && op.Probe == 0 && !op.Failure.Unsent() && !checker.Precedes(op, hold) &&
-			(op.Step == wire.Hold || op.Step == wire.Order || op.Step == wire.Release && op.Ref == hold.Ref)
+			(op.Step == wire.Hold || op.Step == wire.Order || op.Step == wire.Release && op.Purchase == hold.Purchase)
 	}
 	if i := slices.IndexFunc(u.Ops, ends); i >= 0 {
 		next := u.Ops[i]
 		overlaps := func(op *history.Op) bool { return ends(op) && checker.MayPrecede(op, next) }
-		if next.Ref == hold.Ref && next.Refusal != 0 && next.End < until && !slices.ContainsFunc(u.Ops[i+1:], overlaps) {
+		if next.Purchase == hold.Purchase && next.Refusal != 0 && next.End < until && !slices.ContainsFunc(u.Ops[i+1:], overlaps) {
 			r.refusedLive(u, hold, next)
 		}
 		until = min(until, next.Start)
@@ -88,10 +88,10 @@ func (r *referee) end(u *checker.User, hold *history.Op, expiry time.Duration) (
 	var released *history.Op
 	for _, op := range u.Ops {
 		switch {
-		case op.Ref != hold.Ref || op.Probe != 0 || op.Outcome() == history.Refused:
-		case op.Step == wire.Release && op.Done() && released == nil:
+		case op.Purchase != hold.Purchase || op.Probe != 0 || op.Outcome() == history.Failed:
+		case op.Step == wire.Release && op.OK() && released == nil:
 			released, expiry = op, min(expiry, op.End)
-		case op.Step == wire.Order && op.Done():
+		case op.Step == wire.Order && op.OK():
 			r.certain(certainty{hold, op.End, forever})
 			if released != nil && checker.Precedes(released, op) && soldFrom == forever {
 				r.Accuse(checker.API, u, op, func() checker.Proof { return u.Proof("User %d ordered a hold after releasing it.", u.ID) })
@@ -151,6 +151,6 @@ func (r *referee) story(op *history.Op) []*history.Op {
 	}
 	return r.User(op.User).Where(func(o *history.Op) bool {
 		idle := o.Step == wire.Release && o.Refusal != 0
-		return o == op || o.Ref == op.Ref && o.Probe == 0 && op.Probe == 0 && !idle
+		return o == op || o.Purchase == op.Purchase && o.Probe == 0 && op.Probe == 0 && !idle
 	})
 }

@@ -48,7 +48,7 @@ func (t theatre) taken(now time.Duration) (held, sold uint8) {
 
 func (t theatre) Apply(op *history.Op, now time.Duration) (theatre, wire.Refusal) {
 	own := &t.holds[op.User]
-	switch h := own[op.Ref]; {
+	switch h := own[op.Purchase]; {
 	case op.Step == wire.Hold:
 		var seats uint8
 		for _, id := range checker.Items(op) {
@@ -60,11 +60,11 @@ func (t theatre) Apply(op *history.Op, now time.Duration) (theatre, wire.Refusal
 		if t.oneHold {
 			clear(own[:])
 		}
-		own[op.Ref] = booking{seats, now + t.length}
+		own[op.Purchase] = booking{seats, now + t.length}
 	case op.Step != wire.Order && op.Step != wire.Release:
 	case op.Step == wire.Order && t.orders[op.User] != 0:
 		if t.failureEnds {
-			own[op.Ref] = booking{}
+			own[op.Purchase] = booking{}
 		}
 		return t, wire.OrderOutOfLimit
 	case h.seats == 0 || h.until <= now && (t.forgetsExpired || op.Step == wire.Release):
@@ -72,17 +72,17 @@ func (t theatre) Apply(op *history.Op, now time.Duration) (theatre, wire.Refusal
 	case h.until <= now:
 		return t, wire.HoldExpired
 	case op.Step == wire.Order:
-		t.orders[op.User], own[op.Ref] = h.seats, booking{}
+		t.orders[op.User], own[op.Purchase] = h.seats, booking{}
 	default:
-		own[op.Ref] = booking{}
+		own[op.Purchase] = booking{}
 	}
 	return t, 0
 }
 
-func (t theatre) OrderOf(user int32) (items []history.Item) {
+func (t theatre) OrderOf(user int32) (items []history.OrderLine) {
 	for id := range int32(wanted + 1) {
 		if t.orders[user]>>id&1 != 0 {
-			items = append(items, history.Item{ID: id, Count: 1})
+			items = append(items, history.OrderLine{Item: id, Count: 1})
 		}
 	}
 	return items
@@ -101,11 +101,11 @@ func (t theatre) Shows(id int32, now time.Duration) int32 {
 func visit(random *rand.Rand, _ history.Phase) (ops []history.Op) {
 	anySeat := func() int32 { return 1 + random.Int32N(wanted) }
 	for ref := range uint16(1 + random.IntN(3)) {
-		hold := history.Op{Step: wire.Hold, Ref: ref + 1, Args: [4]int32{anySeat(), anySeat() * random.Int32N(2)}}
+		hold := history.Op{Step: wire.Hold, Purchase: ref + 1, Args: [4]int32{anySeat(), anySeat() * random.Int32N(2)}}
 		ops = append(ops, hold)
 		for range random.IntN(3) {
 			step := []wire.Step{wire.Release, wire.Release, wire.Order}[random.IntN(3)]
-			ops = append(ops, history.Op{Step: step, Ref: hold.Ref - uint16(random.IntN(3)/2)*min(ref, 1), Args: hold.Args})
+			ops = append(ops, history.Op{Step: step, Purchase: hold.Purchase - uint16(random.IntN(3)/2)*min(ref, 1), Args: hold.Args})
 		}
 		ops = append(ops, history.Op{Step: wire.Map, Args: [4]int32{anySeat()}})
 	}
@@ -131,8 +131,8 @@ func TestLinearizableHistoriesAreNeverAccused(t *testing.T) { model().AgreesWith
 func TestPlantedFaultsAreAlwaysCaught(t *testing.T) {
 	script := checkertest.Scripted
 	model().AlwaysCaught(t, 150, map[*checker.Rule]checkertest.Plant{
-		SoldTwice: checkertest.AtRow(func(l *history.List, row int) {
-			l.Orders = append(l.Orders, history.Order{ID: 1, User: 20, Items: l.Orders[row].Items})
+		SoldTwice: checkertest.AtRow(func(l *history.OrderList, row int) {
+			l.Orders = append(l.Orders, history.ListedOrder{ID: 1, User: 20, Lines: l.Orders[row].Lines})
 		}),
 		HeldTwice: checkertest.AtRequest(wire.Order, func(r *checkertest.Run, _ *history.Op) {
 			r.Play("races; 20 hold#1 1 2 3; 21 hold#1 4 5")

@@ -21,7 +21,9 @@ type sale struct {
 
 // holdOf returns the hold that an order named, or nil.
 func holdOf(u *checker.User, order *history.Op) *history.Op {
-	i := slices.IndexFunc(u.Ops, func(op *history.Op) bool { return op.Step == wire.Hold && op.Ref == order.Ref && op.Probe == 0 })
+	i := slices.IndexFunc(u.Ops, func(op *history.Op) bool {
+		return op.Step == wire.Hold && op.Purchase == order.Purchase && op.Probe == 0
+	})
 	if i < 0 {
 		return nil
 	}
@@ -29,14 +31,14 @@ func holdOf(u *checker.User, order *history.Op) *history.Op {
 }
 
 // Mismatch compares sets: a hold that named a seat twice may list it once.
-func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.Item) checker.Flaw {
+func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.OrderLine) checker.Flaw {
 	held := checker.Items(cmp.Or(holdOf(u, order), order))
 	same := len(items) <= len(held)
 	for _, item := range items {
-		same = same && slices.Contains(held, item.ID)
+		same = same && slices.Contains(held, item.Item)
 	}
 	for _, id := range held {
-		same = same && slices.Contains(items, history.Item{ID: id, Count: 1})
+		same = same && slices.Contains(items, history.OrderLine{Item: id, Count: 1})
 	}
 	if !same {
 		return checker.Flaw{Text: "the hold was on seats " + checker.List(held)}
@@ -44,14 +46,14 @@ func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.I
 	return checker.Flaw{}
 }
 
-func (r *referee) Sell(u *checker.User, order *history.Op, listed *history.Order) {
+func (r *referee) Sell(u *checker.User, order *history.Op, listed *history.ListedOrder) {
 	if listed == nil {
-		if hold := holdOf(u, order); hold != nil && order.Done() {
+		if hold := holdOf(u, order); hold != nil && order.OK() {
 			r.eachSeat(hold, func(s *seat) { r.sold(s, u, order) })
 		}
 		return
 	}
-	for _, units := range checker.Net(listed.Items, nil) {
+	for _, units := range checker.Net(listed.Lines, nil) {
 		if s := r.seats[units.ID]; s != nil {
 			r.sold(s, u, order)
 		}
@@ -95,13 +97,13 @@ func (r *referee) timeToSellOut() {
 			sold, last = sold+1, max(last, s.sale.order.End)
 		}
 	}
-	if sold > 0 && sold >= len(r.seats)-r.Withheld {
+	if sold > 0 && sold >= len(r.seats)-r.HeldBack {
 		r.Result.SoldOut = last - r.Rush.Start
 	}
 }
 
 // wrongMap judges what a map said of a seat. A map may lag by the settling time, but never runs ahead.
-func (r *referee) wrongMap(seen *history.Sighting) {
+func (r *referee) wrongMap(seen *history.ItemRead) {
 	s := r.seats[seen.Item]
 	read, state := &seen.Op, seatmap.State(seen.Value)
 	if s == nil || state > seatmap.Sold {
@@ -110,7 +112,7 @@ func (r *referee) wrongMap(seen *history.Sighting) {
 	settled, by := read.Start-r.Settings.Settle-r.Skew(), read.End+r.Skew()
 	proof := checker.Proof{Items: []int32{s.id}, Ops: []*history.Op{read}}
 	switch sale := s.sale; {
-	case state != seatmap.Sold && sale != nil && sale.order != nil && sale.order.Done() && sale.order.End < settled:
+	case state != seatmap.Sold && sale != nil && sale.order != nil && sale.order.OK() && sale.order.End < settled:
 		proof.Summary = fmt.Sprintf("A map showed seat %d %s more than %v after it was sold.", s.id, state, r.Settings.Settle)
 		proof.Ops = append(proof.Ops, r.story(sale.order)...)
 	case r.Partial || r.wildFrom <= by:

@@ -55,7 +55,7 @@ var Sale = &checker.Sale{
 			return ""
 		}
 		seats := checker.List(checker.Items(op))
-		if op.Probe == history.OverLimit && seats != "" {
+		if op.Probe == history.WrongSize && seats != "" {
 			seats += ",1" // the history has room for four; any fifth will do
 		}
 		return `{"seat_ids":[` + seats + `]}`
@@ -124,13 +124,13 @@ func (r *referee) Visit(u *checker.User) (right bool) {
 	right = true
 	for _, op := range u.Ops {
 		switch {
-		case op.Step != wire.Hold || op.Probe == history.Malformed:
-		case op.Probe != history.Odd:
+		case op.Step != wire.Hold || op.Probe == history.BadBody:
+		case op.Probe != history.OddBody:
 			r.follow(u, op)
-		case op.Outcome() != history.Refused:
+		case op.Outcome() != history.Failed:
 			r.wildFrom = min(r.wildFrom, op.Start)
 		}
-		if op.Probe == 0 && op.Phase == history.Rush && (op.Step == wire.Order || !op.Done() && op.Refusal != wire.SeatTaken) {
+		if op.Probe == 0 && op.Phase == history.Rush && (op.Step == wire.Order || !op.OK() && op.Refusal != wire.SeatTaken) {
 			right = false
 		}
 	}
@@ -148,7 +148,7 @@ func (r *referee) Finish() {
 	if !r.Partial {
 		r.falseDenials()
 	}
-	for i := range r.Sightings {
-		r.wrongMap(&r.Sightings[i])
+	for i := range r.ItemReads {
+		r.wrongMap(&r.ItemReads[i])
 	}
 }

@@ -71,7 +71,7 @@ func (p *planner) check(ctx context.Context, run *scenario.Run) (goOn bool) {
 	run.Recorder.With(func(h *history.History) {
 		all := len(h.Checks)
 		h.Checks = slices.DeleteFunc(h.Checks, func(c history.Check) bool {
-			return c.Status == history.Unanswered || c.Status == history.Failed && c.Op != nil &&
+			return c.Status == history.CheckUnanswered || c.Status == history.CheckFailed && c.Op != nil &&
 				(c.Op.Status == http.StatusTooManyRequests || c.Op.Status == http.StatusServiceUnavailable)
 		})
 		if left := all - len(h.Checks); left > 0 {

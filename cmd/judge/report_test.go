@@ -17,7 +17,7 @@ func savedRun(t *testing.T, dir string, waive ...string) string {
 	t.Helper()
 	h := &history.History{
 		Settings: history.Settings{Scenario: "food", Targets: []string{"http://127.0.0.1:1"}, Waive: waive},
-		Checks: []history.Check{{Name: "login", Phase: history.Checks, Status: history.Failed, Op: &history.Op{},
+		Checks: []history.Check{{Name: "login", Phase: history.Checks, Status: history.CheckFailed, Op: &history.Op{},
 			Request: "POST /login", Expected: "200", Actual: "418 teapot"}},
 	}
 	if err := os.MkdirAll(dir, 0o750); err != nil {

@@ -182,7 +182,7 @@ func TestTheJudgesOwnTimeLimitIsNamed(t *testing.T) {
 		t.Errorf("%s, %+v", result.Verdict, result.Findings)
 	}
 	for _, c := range h.Checks {
-		if c.Phase == history.Races && (c.Status != history.Skipped || !strings.Contains(c.Detail, "the judge's own time limit")) {
+		if c.Phase == history.Races && (c.Status != history.CheckSkipped || !strings.Contains(c.Detail, "the judge's own time limit")) {
 			t.Errorf("%s: %s, %s", c.Name, c.Status, c.Detail)
 		}
 	}
@@ -203,7 +203,7 @@ func TestWaitingForAHoldDoesNotUseUpARacesTime(t *testing.T) {
 		t.Fatal(err)
 	}
 	i := slices.IndexFunc(h.Checks, func(c history.Check) bool { return strings.Contains(c.Name, "its hold's expiry") })
-	if i < 0 || h.Checks[i].Status != history.Passed {
+	if i < 0 || h.Checks[i].Status != history.CheckPassed {
 		t.Fatalf("%+v", h.Checks)
 	}
 }

@@ -40,8 +40,8 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 		b.StopTimer()
 		debug.FreeOSMemory()
 		stage := must(scenario.NewStage(setup, testScenarios["food"].buyers))
-		list := history.List{Reads: []history.Op{{Start: time.Hour, End: time.Hour, Step: wire.Admin, Phase: history.Auditing, User: 1}},
-			Orders: make([]history.Order, 0, *buyers)}
+		list := history.OrderList{Reads: []history.Op{{Start: time.Hour, End: time.Hour, Step: wire.Admin, Phase: history.AuditPhase, User: 1}},
+			Orders: make([]history.ListedOrder, 0, *buyers)}
 		var shares []*share
 		for w := range simulatedWorkers {
 			part, name := simulate(setup.Settings, int32(2+w*each), each, &list), fmt.Sprint(w)
@@ -56,7 +56,7 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 		load := collect(b.Context(), shelf, stage, shares, 0)
 		merging += time.Since(started)
 		h := stage.Recorder.Drain()
-		h.Rush, h.Data.Goods, h.Audits = load, setup.Goods, []history.Audit{{After: history.Rush, Lists: []history.List{list}}}
+		h.Rush, h.Data.Goods, h.Audits = load, setup.Goods, []history.Audit{{After: history.Rush, Lists: []history.OrderList{list}}}
 		if r := checker.Check(h, testScenarios["food"].rules); r.Verdict != checker.Pass || len(r.Confirmed) != each*simulatedWorkers {
 			b.Fatalf("%s with %d orders: %+v %q", r.Verdict, len(r.Confirmed), r.Findings, r.Doubts)
 		}
@@ -72,16 +72,16 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 }
 
 // simulate makes the history of a worker whose every buyer orders, and lists those orders.
-func simulate(settings history.Settings, firstUser int32, n int, list *history.List) *history.History {
+func simulate(settings history.Settings, firstUser int32, n int, list *history.OrderList) *history.History {
 	const gap, latency = 50 * time.Microsecond, 2 * time.Millisecond
 	r := rand.New(rand.NewPCG(1, uint64(firstUser)))
 	h := &history.History{Settings: settings, Ops: make([]history.Op, 0, 7*n), Rush: history.Load{Workers: []history.Worker{{Buyers: n}}}}
-	items := make([]history.Item, 0, wire.CartLimit*n)
+	items := make([]history.OrderLine, 0, wire.CartLimit*n)
 	for i := range n {
 		user, now, first := firstUser+int32(i), time.Duration(i)*gap, len(items)
 		send := func(step wire.Step, ref uint16, id uint64, args [4]int32) {
 			h.Ops = append(h.Ops, history.Op{Start: now, End: now + latency, User: user, Step: step, Phase: history.Rush,
-				Ref: ref, ID: id, Args: args, Status: 200, BytesIn: 200, BytesOut: 200})
+				Purchase: ref, ID: id, Args: args, Status: 200, BytesIn: 200, BytesOut: 200})
 			now += latency + gap
 		}
 		send(wire.Login, 0, r.Uint64(), history.LoginArgs(32, 64, 0))
@@ -91,9 +91,9 @@ func simulate(settings history.Settings, firstUser int32, n int, list *history.L
 		for unit := range 1 + r.Int32N(wire.CartLimit) {
 			cart[unit] = 1 + (user+unit)%simulatedFoods
 			send(wire.Add, 1, 0, history.AddArgs(cart[unit], 1))
-			items = append(items, history.Item{ID: cart[unit], Count: 1})
+			items = append(items, history.OrderLine{Item: cart[unit], Count: 1})
 		}
-		order := history.Order{ID: r.Uint64(), User: user, Items: items[first:], Total: int64(simulatedPrice * len(items[first:]))}
+		order := history.ListedOrder{ID: r.Uint64(), User: user, Lines: items[first:], Total: int64(simulatedPrice * len(items[first:]))}
 		send(wire.Order, 1, order.ID, cart)
 		list.Orders, h.Rush.End = append(list.Orders, order), now
 	}

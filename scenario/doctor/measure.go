@@ -36,7 +36,7 @@ func (s *samples) add(op history.Op) {
 	s.received += int(op.BytesIn)
 	switch {
 	case op.Failure == history.JudgeLimit:
-	case op.Done():
+	case op.OK():
 		s.times, s.size = append(s.times, op.End-op.Start), int(op.BytesIn)
 	case op.Failure == history.Timeout: // it took that long at least
 		s.times = append(s.times, op.End-op.Start)
@@ -154,7 +154,7 @@ func (e *exam) weighBuyer() float64 {
 		}
 	}
 	e.Since(new(int), func(op *history.Op) {
-		if op.Step == wire.Login && op.Done() {
+		if op.Step == wire.Login && op.OK() {
 			login = int(op.BytesIn)
 		}
 	})

@@ -87,11 +87,11 @@ func (e *exam) cross(token, basket *crossing) {
 func (c *crossing) note(send func() history.Op) {
 	op := send()
 	if first := op; !op.Answered() && op.Failure != history.Timeout {
-		if op = send(); !op.Done() && (op.Failure != history.BadStatus || first.Failure != history.BadStatus) {
+		if op = send(); !op.OK() && (op.Failure != history.BadStatus || first.Failure != history.BadStatus) {
 			return
 		}
 	}
-	if c.tested = op.Answered() || op.Failure == history.BadStatus; c.tested && !op.Done() {
+	if c.tested = op.Answered() || op.Failure == history.BadStatus; c.tested && !op.OK() {
 		c.refusal = scenario.Outcome(&op)
 	}
 }

@@ -25,7 +25,7 @@ func openCart(b *buyer) (cart, history.Op) {
 
 func open(b *buyer) (cart, bool) {
 	c, op := openCart(b)
-	return c, op.Done()
+	return c, op.OK()
 }
 
 // fill opens a cart with one unit of each food named. Repeats in a row go in as one add.
@@ -59,7 +59,7 @@ func sendAdd(b *buyer, c *cart, food int32, count int64, probe history.Probe) hi
 // add changes the count of a food, and keeps the buyer's idea of the cart in step.
 func add(b *buyer, c *cart, food int32, count int64) history.Op {
 	op := sendAdd(b, c, food, count, 0)
-	if !op.Done() || op.Probe != 0 {
+	if !op.OK() || op.Probe != 0 {
 		return op
 	}
 	for ; count > 0 && c.Size() < len(c.Items); count-- {
@@ -74,11 +74,11 @@ func add(b *buyer, c *cart, food int32, count int64) history.Op {
 
 func added(b *buyer, c *cart, food int32, count int64) bool {
 	op := add(b, c, food, count)
-	return op.Done()
+	return op.OK()
 }
 
 // addedUnknown tries to add a food that does not exist.
 func addedUnknown(b *buyer, c *cart, food int32, count int64) bool {
-	op := sendAdd(b.Expecting(wire.FoodNotFound), c, food, count, history.Missing)
-	return op.Done()
+	op := sendAdd(b.Expecting(wire.FoodNotFound), c, food, count, history.UnknownID)
+	return op.OK()
 }

@@ -54,7 +54,7 @@ func (s *sale) Journey(b *buyer) {
 	if !ok || b.Probing && !s.probe(b, c, decoy) {
 		return
 	}
-	if op := b.Order(c); op.Done() && b.Probing {
+	if op := b.Order(c); op.OK() && b.Probing {
 		b.ProbeOrdered(c)
 	}
 }
@@ -79,10 +79,10 @@ func (*sale) Shape() *scenario.Shape {
 		Basket: "cart", NotYours: wire.NotYourCart, NotFound: wire.CartNotFound, SoldOut: wire.FoodOutOfStock,
 		Plenty: 300, Requests: 7, OversellRule: "oversold",
 		ItemsKey: "items",
-		ReadItem: func(d *jx.Decoder) (item history.Item, err error) {
+		ReadItem: func(d *jx.Decoder) (item history.OrderLine, err error) {
 			err = scenario.Object(d, itemKeys, len(itemKeys), func(d *jx.Decoder, key int) (err error) {
 				if key == 0 {
-					item.ID, err = scenario.Int32(d)
+					item.Item, err = scenario.Int32(d)
 				} else {
 					item.Count, err = scenario.Int32(d)
 				}

@@ -42,12 +42,12 @@ func newLedger(stage *scenario.Stage) *ledger {
 func (l *ledger) open() (done func()) {
 	l.mu.Lock()
 	l.stage.Since(&l.seen, func(op *history.Op) {
-		if op.Step != wire.Order || op.Probe != 0 || op.Outcome() == history.Refused {
+		if op.Step != wire.Order || op.Probe != 0 || op.Outcome() == history.Failed {
 			return
 		}
 		l.last = max(l.last, op.End)
 		// A server that acknowledges two orders from one user may have stored only one.
-		certain := op.Done() && (op.Phase == history.Rush || !l.ordered[op.User])
+		certain := op.OK() && (op.Phase == history.Rush || !l.ordered[op.User])
 		if certain && op.Phase != history.Rush {
 			l.ordered[op.User] = true
 		}

@@ -32,7 +32,7 @@ func (s *sale) askMenu(b *buyer, read scenario.Reader) history.Op {
 // checkMenu lists the foods in the rush.
 func (s *sale) checkMenu(b *buyer) bool {
 	op := s.askMenu(b, func(op *history.Op, body []byte) error { return s.acceptMenu(b, op.Node, body) })
-	return op.Done()
+	return op.OK()
 }
 
 // acceptMenu parses a body only if it is unlike the node's last.
@@ -157,14 +157,14 @@ func (s *sale) Observe(ctx context.Context, r *scenario.Run) {
 	for _, node := range s.Nodes() {
 		b := r.Buyer()
 		if b == nil {
-			r.Record(history.Check{Name: "foods: stock catches up", Status: history.Skipped, Detail: "no users were left for it"})
+			r.Record(history.Check{Name: "foods: stock catches up", Status: history.CheckSkipped, Detail: "no users were left for it"})
 			return
 		}
 		b.Node = node
 		for waiting := b.Persist(); waiting; {
 			shown, op := s.readMenu(b)
 			stale := s.staleFoods(shown, op)
-			waiting = s.Settings.Strict && (len(stale) > 0 || !op.Done()) && op.Start <= settled &&
+			waiting = s.Settings.Strict && (len(stale) > 0 || !op.OK()) && op.Start <= settled &&
 				scenario.Pause(ctx, 250*time.Millisecond)
 			for i := 0; !waiting && i < len(stale); i++ {
 				s.Sight(op, s.foods[stale[i]].ID, int32(shown[stale[i]]))
@@ -175,7 +175,7 @@ func (s *sale) Observe(ctx context.Context, r *scenario.Run) {
 }
 
 func (s *sale) staleFoods(shown []int64, op history.Op) (stale []int) {
-	for i := 0; op.Done() && i < len(shown); i++ {
+	for i := 0; op.OK() && i < len(shown); i++ {
 		if shown[i] > max(0, s.ledger.left(s.foods[i].ID).most) {
 			stale = append(stale, i)
 		}

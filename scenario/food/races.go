@@ -110,7 +110,7 @@ func (s *sale) raceAdds(x *scenario.Race) {
 		ops := x.Together(scenario.Brief, entrants, func(i int, e scenario.Entrant) history.Op {
 			return add(e.Buyer, &e.Basket, foods[i%len(foods)], shape.count)
 		})
-		if len(ops) == wire.CartLimit && !slices.ContainsFunc(ops, func(op history.Op) bool { return !op.Done() }) {
+		if len(ops) == wire.CartLimit && !slices.ContainsFunc(ops, func(op history.Op) bool { return !op.OK() }) {
 			e := entrants[0]
 			e.Basket.Items = [4]int32{ops[0].Args[0], ops[1].Args[0], ops[2].Args[0]}
 			s.proveFull(x, e)

@@ -70,7 +70,7 @@ func (s *sale) sellOut(x *scenario.Race, food int32) *history.Op {
 			return &op
 		case op.Refusal == wire.FoodOutOfStock:
 			most = 1
-		case op.Step == wire.Order && op.Done():
+		case op.Step == wire.Order && op.OK():
 			mishaps = 0
 		case op.Failure == history.Timeout:
 			mishaps += mostMishaps / 3
@@ -99,18 +99,18 @@ func (s *sale) lastUnit(ctx context.Context, r *scenario.Run, food int32) {
 		return
 	case refusal != nil:
 	case food == 0 || r.Spare() == 0:
-		r.Record(history.Check{Name: name, Status: history.Skipped, Detail: "the dataset has too few users to sell a food out"})
+		r.Record(history.Check{Name: name, Status: history.CheckSkipped, Detail: "the dataset has too few users to sell a food out"})
 		return
 	case timeLimit != "":
-		r.Record(history.Check{Name: name, Status: history.Skipped, Detail: timeLimit + " before the food was sold out"})
+		r.Record(history.Check{Name: name, Status: history.CheckSkipped, Detail: timeLimit + " before the food was sold out"})
 		return
 	}
 	left := s.ledger.left(food)
 	switch {
 	case refusal == nil && left.most > 0:
-		r.Record(history.Check{Name: name, Status: history.Unanswered, Detail: "too many of its orders got no answer"})
+		r.Record(history.Check{Name: name, Status: history.CheckUnanswered, Detail: "too many of its orders got no answer"})
 	case left.least > 0 && s.keepsShowing(ctx, r, food, left.most):
-		r.Record(history.Check{Name: name, Status: history.Failed, Op: refusal,
+		r.Record(history.Check{Name: name, Status: history.CheckFailed, Op: refusal,
 			Request:  fmt.Sprintf("POST /orders for one unit of food %d, with no other buyer about", food),
 			Expected: fmt.Sprintf("200: %d are left, and /foods too shows some", left.least), Actual: "403 FOOD_OUT_OF_STOCK"})
 	default:
@@ -137,7 +137,7 @@ func (s *sale) keepsShowing(ctx context.Context, r *scenario.Run, food int32, mo
 	settled := s.Now() + s.Settings.Settle
 	for ok := b.Login(); ok; ok = scenario.Pause(ctx, 100*time.Millisecond) {
 		shown, op := s.readMenu(b)
-		if !op.Done() || shown[s.index[food]] <= 0 {
+		if !op.OK() || shown[s.index[food]] <= 0 {
 			return false
 		}
 		if op.Start > settled {

@@ -49,15 +49,15 @@ func (s *sale) unknownArea(t *scenario.Trial) {
 	b := t.Buyer()
 	for id, text := range map[int32]string{0: "0", math.MaxInt32: "2147483647"} {
 		if s.byID[id] == nil {
-			b.Expecting(wire.AreaNotFound).Do(scenario.Call{Step: wire.Map, ID: text, Args: [4]int32{id}, Probe: history.Missing}, nil)
+			b.Expecting(wire.AreaNotFound).Do(scenario.Call{Step: wire.Map, ID: text, Args: [4]int32{id}, Probe: history.UnknownID}, nil)
 		}
 	}
 }
 
 func (s *sale) holdLimits(t *scenario.Trial, seats []int32) {
 	b := t.Buyer()
-	s.sendHold(b.Expecting(wire.SeatOutOfLimit), seats, history.OverLimit, s.checkLength)
-	s.sendHold(b.Expecting(wire.SeatOutOfLimit, wire.SeatNotFound, wire.EmptyRequest, wire.MalformedJSON), nil, history.OverLimit, s.checkLength)
+	s.sendHold(b.Expecting(wire.SeatOutOfLimit), seats, history.WrongSize, s.checkLength)
+	s.sendHold(b.Expecting(wire.SeatOutOfLimit, wire.SeatNotFound, wire.EmptyRequest, wire.MalformedJSON), nil, history.WrongSize, s.checkLength)
 }
 
 func (s *sale) unknownSeats(t *scenario.Trial, seats []int32) {

@@ -88,7 +88,7 @@ func (s *sale) play(b *buyer, moves []move) {
 		}
 		switch m.action {
 		case holds:
-			if h, op := s.borrow(b, seats...); op.Done() {
+			if h, op := s.borrow(b, seats...); op.OK() {
 				held[m.hold] = h
 			}
 		case holdsUnknown:

@@ -40,7 +40,7 @@ func (s *sale) sendHold(b *buyer, seats []int32, probe history.Probe, check func
 			return check(time.Duration(millis)*time.Millisecond, op.End-op.Start)
 		})
 	})
-	if op.Done() {
+	if op.OK() {
 		b.Expires(op.Start + s.Settings.Hold - wire.HoldGrace)
 	}
 	return h, op
@@ -62,7 +62,7 @@ func (s *sale) hold(b *buyer, seats [4]int32) (hold, history.Op) {
 // borrow holds seats until the buyer leaves, as the seats outside the rush are few.
 func (s *sale) borrow(b *buyer, seats ...int32) (hold, history.Op) {
 	h, op := s.sendHold(b, seats, 0, s.checkLength)
-	if op.Done() {
+	if op.OK() {
 		b.AtEnd(func() {
 			if !s.ledger.settled(h) {
 				release(b, h)
@@ -74,8 +74,8 @@ func (s *sale) borrow(b *buyer, seats ...int32) (hold, history.Op) {
 
 // heldUnknown tries to hold a seat that does not exist, together with any others given.
 func (s *sale) heldUnknown(b *buyer, others ...int32) bool {
-	_, op := s.sendHold(b.Expecting(wire.SeatNotFound), append(others, s.unknownSeat()), history.Missing, s.checkLength)
-	return op.Done()
+	_, op := s.sendHold(b.Expecting(wire.SeatNotFound), append(others, s.unknownSeat()), history.UnknownID, s.checkLength)
+	return op.OK()
 }
 
 func release(b *buyer, h hold) history.Op {

@@ -60,7 +60,7 @@ func newLedger(stage *scenario.Stage, v *venue) *ledger {
 func (l *ledger) open() (done func()) {
 	l.mu.Lock()
 	l.stage.Since(&l.seen, func(op *history.Op) {
-		if op.Step != wire.Hold && op.Step != wire.Release && op.Step != wire.Order || op.Probe == history.Malformed || op.Probe == history.Odd {
+		if op.Step != wire.Hold && op.Step != wire.Release && op.Step != wire.Order || op.Probe == history.BadBody || op.Probe == history.OddBody {
 			return
 		}
 		for _, id := range op.Args {
@@ -74,22 +74,22 @@ func (l *ledger) open() (done func()) {
 
 // note takes requests as they were recorded, which in the rush is not the order of time.
 func (l *ledger) note(op *history.Op, seat *status) {
-	key, outcome := holdKey{op.User, op.Ref}, op.Outcome()
+	key, outcome := holdKey{op.User, op.Purchase}, op.Outcome()
 	seat.touched = true
 	switch {
 	case seat.busyUntil == forever:
-		seat.sold = seat.sold || op.Step == wire.Order && op.Done()
+		seat.sold = seat.sold || op.Step == wire.Order && op.OK()
 	case op.Step == wire.Release:
-		if op.Done() && seat.holder == key {
+		if op.OK() && seat.holder == key {
 			seat.busyUntil, seat.lent = op.End, 0
 		}
 	case op.Step == wire.Hold && outcome == history.Unknown && op.Failure != history.Timeout:
 		// No one can order it. The server is given a whole timeout more to have granted it.
 		settings := &l.stage.Settings
 		seat.doubtUntil = max(seat.doubtUntil, op.End+settings.Timeout+settings.Hold+wire.HoldGrace)
-	case outcome == history.Unknown || op.Step == wire.Order && op.Done():
-		seat.busyUntil, seat.sold = forever, op.Done()
-	case op.Done() && op.End > seat.heldAt:
+	case outcome == history.Unknown || op.Step == wire.Order && op.OK():
+		seat.busyUntil, seat.sold = forever, op.OK()
+	case op.OK() && op.End > seat.heldAt:
 		seat.holder, seat.heldAt, seat.busyUntil = key, op.End, op.End+l.stage.Settings.Hold+wire.HoldGrace
 	case op.Refusal == wire.SeatTaken && op.Phase != history.Rush && op.Args[1] == 0 && op.Start > seat.busyUntil && seat.holder != holdKey{}:
 		seat.busyUntil = forever // stuck: a later check must not trip over it

@@ -152,7 +152,7 @@ func (s *sale) Observe(ctx context.Context, r *scenario.Run) {
 	const settles = "map: right once the sale settles"
 	b := r.Buyer()
 	if b == nil {
-		r.Record(history.Check{Name: settles, Status: history.Skipped, Detail: "no users were left for it"})
+		r.Record(history.Check{Name: settles, Status: history.CheckSkipped, Detail: "no users were left for it"})
 		return
 	}
 	defer b.Leave()
@@ -162,7 +162,7 @@ func (s *sale) Observe(ctx context.Context, r *scenario.Run) {
 		b.Node = node
 		for _, a := range s.areas {
 			if !s.awaitMap(ctx, b, a, began) {
-				r.Record(history.Check{Name: settles, Status: history.Unanswered, Detail: "a map could not be read"})
+				r.Record(history.Check{Name: settles, Status: history.CheckUnanswered, Detail: "a map could not be read"})
 				return
 			}
 		}
@@ -179,7 +179,7 @@ func (s *sale) awaitMap(ctx context.Context, b *buyer, a *area, since time.Durat
 		switch {
 		case op.Failure == history.Timeout:
 			failures += mostFailures / 4
-		case !op.Done():
+		case !op.OK():
 			failures++
 		case len(wrong) == 0 || op.Start > since+s.Settings.Settle:
 			for _, i := range wrong[:min(len(wrong), shownEach)] {

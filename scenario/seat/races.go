@@ -45,7 +45,7 @@ func (s *sale) Races(ctx context.Context, r *scenario.Run) {
 
 	const expires = "hold: lasts its time, and then expires"
 	if s.Settings.Hold > longestWait {
-		r.Record(history.Check{Name: expires, Status: history.Skipped, Detail: fmt.Sprintf("--hold is over %v", longestWait)})
+		r.Record(history.Check{Name: expires, Status: history.CheckSkipped, Detail: fmt.Sprintf("--hold is over %v", longestWait)})
 	} else {
 		// Both wait out a hold, so they wait together.
 		var both sync.WaitGroup
@@ -81,7 +81,7 @@ func (s *sale) holdTogether(x *scenario.Race, entrants []scenario.Entrant, seats
 		return op
 	})
 	for i, op := range ops {
-		if op.Done() {
+		if op.OK() {
 			winners = append(winners, entrants[i])
 		}
 	}
@@ -92,7 +92,7 @@ func (s *sale) holdTogether(x *scenario.Race, entrants []scenario.Entrant, seats
 func (s *sale) tryToBuy(x *scenario.Race, seats []int32, order func(seat int32) bool) {
 	scenario.Leave(x.Ready(len(seats), func(i int, b *buyer) (hold, bool) {
 		h, op := s.borrow(b, seats[i])
-		if op.Done() && order(seats[i]) {
+		if op.OK() && order(seats[i]) {
 			b.Order(h)
 		}
 		return h, op.Answered()
@@ -142,7 +142,7 @@ func (s *sale) raceReleaseAndOrder(x *scenario.Race) {
 	s.rounds(x, 16, 1, 2, func(seats []int32) {
 		entrants := x.Ready(1, func(_ int, b *buyer) (hold, bool) {
 			h, op := s.borrow(b, seats...)
-			return h, op.Done()
+			return h, op.OK()
 		})
 		if len(entrants) == 1 {
 			entrants = entrants[0].Twins(2)
@@ -181,7 +181,7 @@ func (s *sale) raceExpiry(x *scenario.Race) {
 				return e.Order(e.Basket)
 			}
 			h, op := s.borrow(e.Buyer, seats[i%max(1, len(holders))])
-			if op.Done() {
+			if op.OK() {
 				e.Order(h)
 			}
 			return op

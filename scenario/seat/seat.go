@@ -50,7 +50,7 @@ func New(stage *scenario.Stage) scenario.Sale {
 	s.ledger = newLedger(stage, s.venue)
 	s.walkers.Store(int32(stage.Portion(len(s.places) / 500)))
 	s.strays.Store(int32(stage.Portion(min(mostStrays, len(s.kept)/8))))
-	stage.Recorder.With(func(h *history.History) { h.Withheld = len(s.kept) })
+	stage.Recorder.With(func(h *history.History) { h.HeldBack = len(s.kept) })
 	return s
 }
 
@@ -79,7 +79,7 @@ func (s *sale) Journey(b *buyer) {
 		if !b.ProbeAccess(h, h) || s.heldUnknown(b) {
 			return
 		}
-		if op := b.Order(h); op.Done() {
+		if op := b.Order(h); op.OK() {
 			b.ProbeOrdered(h)
 		}
 	case b.Last:
@@ -96,14 +96,14 @@ func (s *sale) Journey(b *buyer) {
 // findSeats lists the areas, loads a map and holds the best free seats on it, looking again if refused.
 func (s *sale) findSeats(b *buyer) (h hold, held, answered bool) {
 	open, op := s.openAreas(b)
-	if !op.Done() {
+	if !op.OK() {
 		return h, false, false
 	}
 	party := 1 + b.Rand.IntN(wire.HoldLimit)
 	for range mostLooks {
 		i := pickArea(b.Rand, len(open))
 		var seats [4]int32
-		if op := s.readMap(b, open[i], false, func(states []seatmap.State) { seats = open[i].pick(b.Rand, states, party) }); !op.Done() {
+		if op := s.readMap(b, open[i], false, func(states []seatmap.State) { seats = open[i].pick(b.Rand, states, party) }); !op.OK() {
 			return h, false, false
 		}
 		if seats[0] == 0 {
@@ -111,7 +111,7 @@ func (s *sale) findSeats(b *buyer) (h hold, held, answered bool) {
 				break
 			}
 		} else if h, op = s.hold(b, seats); op.Refusal != wire.SeatTaken {
-			return h, op.Done(), op.Done()
+			return h, op.OK(), op.OK()
 		}
 	}
 	return h, false, true
@@ -130,9 +130,9 @@ func (*sale) Shape() *scenario.Shape {
 		Basket: "hold", NotYours: wire.NotYourHold, NotFound: wire.HoldNotFound, SoldOut: wire.SeatTaken,
 		Plenty: 60, Requests: 6, OversellRule: "seat-sold-twice",
 		ItemsKey: "seat_ids",
-		ReadItem: func(d *jx.Decoder) (history.Item, error) {
+		ReadItem: func(d *jx.Decoder) (history.OrderLine, error) {
 			id, err := scenario.Int32(d)
-			return history.Item{ID: id, Count: 1}, err
+			return history.OrderLine{Item: id, Count: 1}, err
 		},
 	}
 }
@@ -150,7 +150,7 @@ func (s *sale) Fill(b *buyer) (hold, bool) {
 	if op.Refusal == 0 {
 		s.ledger.giveBack(seats) // from here on, the history says whether it is free
 	}
-	return h, op.Done()
+	return h, op.OK()
 }
 
 func (s *sale) Call(b *buyer, step wire.Step, h hold) history.Op {
@@ -186,7 +186,7 @@ func (s *sale) Match(b *buyer) (difference error) {
 		}
 		return nil
 	})
-	if op.Done() {
+	if op.OK() {
 		release(b, h)
 	}
 	return difference
