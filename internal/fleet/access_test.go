@@ -25,14 +25,14 @@ func TestASeedFileLogsInAndIsNotSent(t *testing.T) {
 	user := must(nkeys.CreateUser())
 	seed := seedOf(user)
 	s := startNATS(t, fmt.Sprintf("jetstream {}\nauthorization { users: [{nkey: %s}] }", must(user.PublicKey())))
-	wire := newProxy(t, s.ClientURL())
+	network := newProxy(t, s.ClientURL())
 	defer func() {
-		if wire.saw(seed) {
+		if network.saw(seed) {
 			t.Error("the seed was sent")
 		}
 	}()
-	wantPass(t, join(t, Cluster{URL: wire.url, Credentials: writeFile(t, seed+"\r\n")},
-		Cluster{URL: wire.url, Credentials: writeFile(t, block("USER NKEY SEED", seed))}))
+	wantPass(t, join(t, Cluster{URL: network.url, Credentials: writeFile(t, seed+"\r\n")},
+		Cluster{URL: network.url, Credentials: writeFile(t, block("USER NKEY SEED", seed))}))
 }
 
 func TestACredsFileGivesItsJWTAndSignsWithItsSeed(t *testing.T) {
@@ -118,7 +118,7 @@ func TestTheDocumentedPermissionsSuffice(t *testing.T) {
 	}
 }
 
-// This also shows that the documented list has nothing to spare.
+// This also shows that every documented permission is needed.
 func TestADeniedSubjectIsNamedBeforeTheSale(t *testing.T) {
 	t.Parallel()
 	all := documentedPermissions()

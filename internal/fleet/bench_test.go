@@ -29,7 +29,7 @@ const (
 // BenchmarkMergeAndCheck times what the coordinator does with a rush that is over: it takes every
 // worker's history from the object store, decrypts and merges it, and checks the whole against a list.
 func BenchmarkMergeAndCheck(b *testing.B) {
-	shelf := must(open(b, Options{}).client.createStore(b.Context(), generousTimeout, int64(*buyers)*bytesPerBuyer, nil))
+	store := must(open(b, Options{}).client.createStore(b.Context(), generousTimeout, int64(*buyers)*bytesPerBuyer, nil))
 	each := *buyers / simulatedWorkers
 	setup := scenario.Setup{Settings: history.Settings{Scenario: "food", Waive: racedRules, Targets: []string{"http://127.0.0.1"}}}
 	for id := range int32(simulatedFoods) {
@@ -45,7 +45,7 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 		var shares []*share
 		for w := range simulatedWorkers {
 			part, name := simulate(setup.Settings, int32(2+w*each), each, &list), fmt.Sprint(w)
-			pieces := must(shelf.put(b.Context(), objectName("history", name, 0), func(w io.Writer) error { return history.Write(w, part) }))
+			pieces := must(store.put(b.Context(), objectName("history", name, 0), func(w io.Writer) error { return history.Write(w, part) }))
 			shares = append(shares, &share{member: &member{id: name, name: name},
 				finalStatus: jobStatus{Result: &jobResult{Pieces: pieces, Ops: len(part.Ops), Clock: offsetRange{High: time.Millisecond}}}})
 		}
@@ -53,7 +53,7 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 		b.StartTimer()
 
 		started := time.Now()
-		load := collect(b.Context(), shelf, stage, shares, 0)
+		load := collect(b.Context(), store, stage, shares, 0)
 		merging += time.Since(started)
 		h := stage.Recorder.Drain()
 		h.Rush, h.Data.Goods, h.Audits = load, setup.Goods, []history.Audit{{After: history.Rush, Lists: []history.OrderList{list}}}
@@ -62,7 +62,7 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 		}
 	}
 	b.ReportMetric(merging.Seconds()/float64(b.N), "merge-s/op")
-	// Only Linux says.
+	// Only Linux reports peak memory.
 	if status, err := os.ReadFile("/proc/self/status"); err == nil {
 		var kilobytes float64
 		_, peak, _ := strings.Cut(string(status), "VmHWM:")
@@ -95,7 +95,8 @@ func simulate(settings history.Settings, firstUser int32, n int, list *history.O
 		}
 		order := history.ListedOrder{ID: r.Uint64(), User: user, Lines: items[first:], Total: int64(simulatedPrice * len(items[first:]))}
 		send(wire.Order, 1, order.ID, cart)
-		list.Orders, h.Rush.End = append(list.Orders, order), now
+		list.Orders = append(list.Orders, order)
+		h.Rush.End = now
 	}
 	return h
 }

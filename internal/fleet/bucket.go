@@ -16,22 +16,22 @@ import (
 )
 
 const (
-	// storeTTL clears what a fleet leaves if all its processes are killed.
+	// storeTTL expires the objects of a fleet whose processes were all killed.
 	storeTTL = 48 * time.Hour
-	// clusterReplicas is the fewest that keep a quorum when one node stops.
+	// clusterReplicas is the minimum that keeps a quorum when one node stops.
 	clusterReplicas = 3
 	// codeNotClustered is a single server's answer to a request for replicas.
 	codeNotClustered jetstream.ErrorCode = 10074
 
 	// bytesPerBuyer is about three times what the requests of an average buyer take in a history.
 	bytesPerBuyer = 512
-	// bytesPerWorker covers the probe, the samples of failed replies, and the store's metadata.
+	// bytesPerWorker covers the echo, the samples of failed replies, and the store's metadata.
 	bytesPerWorker = 64 << 10
-	// bytesPerHoldSecond covers the last buyers of a seat sale, who poll until the holds expire.
+	// bytesPerHoldSecond covers the last buyers of a sale with holds, who poll until the holds expire.
 	bytesPerHoldSecond = 256 << 10
 )
 
-// storageNeeded estimates the most bytes that a run keeps in one replica of the object store.
+// storageNeeded estimates the peak bytes that a run keeps in one replica of the object store.
 func storageNeeded(run *scenario.Run, workers int) (int64, error) {
 	var setup bytes.Buffer
 	if err := gob.NewEncoder(&setup).Encode(run.Setup); err != nil {
@@ -39,33 +39,33 @@ func storageNeeded(run *scenario.Run, workers int) (int64, error) {
 	}
 	size := int64(workers)*int64(bytesPerWorker+setup.Len()) + int64(run.Settings.Hold.Seconds()*bytesPerHoldSecond)
 	for _, user := range run.Crowd {
-		// A worker removes its users from the store before it adds its history.
+		// Take the larger of a user's login and history: a worker deletes its job before it uploads.
 		size += int64(max(bytesPerBuyer, 2*(len(user.Name)+len(user.Password))))
 	}
 	return size, nil
 }
 
-// createStore creates an empty object store with room for size bytes, replacing any earlier one.
-// It is replicated if it can be. If a cluster cannot replicate it, warn is told why.
-func (l *client) createStore(ctx context.Context, disconnectTimeout time.Duration, size int64, warn func(string)) (*objectStore, error) {
-	s := &objectStore{client: l, disconnectTimeout: disconnectTimeout}
+// createStore creates an empty object store with room for size bytes, replacing any earlier one. If a
+// cluster cannot replicate it, it gets one replica and warn receives the reason.
+func (c *client) createStore(ctx context.Context, disconnectTimeout time.Duration, size int64, warn func(string)) (*objectStore, error) {
+	s := &objectStore{client: c, disconnectTimeout: disconnectTimeout}
 	if err := s.remove(ctx); err != nil {
 		return nil, err
 	}
-	account, err := l.account(ctx, disconnectTimeout)
+	account, err := c.account(ctx, disconnectTimeout)
 	if err != nil {
 		return nil, err
 	}
-	notReplicated := s.create(ctx, account, size, clusterReplicas)
-	if !errors.As(notReplicated, new(permanentError)) {
-		return s, notReplicated
+	replicationErr := s.create(ctx, account, size, clusterReplicas)
+	if !errors.As(replicationErr, new(permanentError)) {
+		return s, replicationErr
 	}
 	if err := s.create(ctx, account, size, 1); err != nil {
 		return nil, fmt.Errorf("%w; this run needs a JetStream stream with %s of file storage, and a smaller dataset needs less",
 			err, humanize.IBytes(uint64(size)))
 	}
-	if !errors.Is(notReplicated, &jetstream.APIError{ErrorCode: codeNotClustered}) {
-		warn(fmt.Sprintf("The object store has one replica, so the run is lost if that NATS node stops. With %d: %v", clusterReplicas, notReplicated))
+	if !errors.Is(replicationErr, &jetstream.APIError{ErrorCode: codeNotClustered}) {
+		warn(fmt.Sprintf("The object store has one replica, so the run is lost if that NATS node stops. Creating %d replicas failed: %v", clusterReplicas, replicationErr))
 	}
 	return s, nil
 }
@@ -105,11 +105,11 @@ func (s *objectStore) create(ctx context.Context, account *jetstream.AccountInfo
 }
 
 // account returns the account's JetStream limits and usage.
-func (l *client) account(ctx context.Context, disconnectTimeout time.Duration) (info *jetstream.AccountInfo, err error) {
-	err = l.retry(ctx, disconnectTimeout, func(ctx context.Context) (err error) {
-		info, err = l.jetStream.AccountInfo(ctx)
+func (c *client) account(ctx context.Context, disconnectTimeout time.Duration) (info *jetstream.AccountInfo, err error) {
+	err = c.retry(ctx, disconnectTimeout, func(ctx context.Context) (err error) {
+		info, err = c.jetStream.AccountInfo(ctx)
 		if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-			return l.notFound("JetStream", err)
+			return c.notFound("JetStream", err)
 		}
 		return err
 	})
@@ -117,20 +117,24 @@ func (l *client) account(ctx context.Context, disconnectTimeout time.Duration) (
 }
 
 // openStore opens the object store that the coordinator made.
-func (l *client) openStore(ctx context.Context, disconnectTimeout time.Duration) (*objectStore, error) {
-	s := &objectStore{client: l, disconnectTimeout: disconnectTimeout}
-	return s, s.withRetry(ctx, func(ctx context.Context) (err error) {
-		s.bucket, err = l.jetStream.ObjectStore(ctx, l.keys.name)
+func (c *client) openStore(ctx context.Context, disconnectTimeout time.Duration) (*objectStore, error) {
+	s := &objectStore{client: c, disconnectTimeout: disconnectTimeout}
+	err := s.withRetry(ctx, func(ctx context.Context) (err error) {
+		s.bucket, err = c.jetStream.ObjectStore(ctx, c.keys.name)
 		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrBucketNotFound) {
-			return l.notFound("the coordinator's store", err)
+			return c.notFound("the coordinator's store", err)
 		}
 		return permanentIfRejected(err)
 	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // notFound explains that JetStream or the store is missing from the domain in use.
-func (l *client) notFound(what string, err error) error {
-	if domain := l.jetStream.Options().Domain; domain != "" {
+func (c *client) notFound(what string, err error) error {
+	if domain := c.jetStream.Options().Domain; domain != "" {
 		return permanentError{fmt.Errorf("%s was not found in the domain %q (%w): check --nats-domain", what, domain, err)}
 	}
 	return permanentError{fmt.Errorf("%s was not found (%w): the account must have JetStream, "+
@@ -138,11 +142,11 @@ func (l *client) notFound(what string, err error) error {
 }
 
 // removeStore deletes the object store, even if some other operation was denied.
-func (l *client) removeStore(disconnectTimeout time.Duration) error {
-	l.bulk.clearDenial()
+func (c *client) removeStore(disconnectTimeout time.Duration) error {
+	c.bulk.clearDenial()
 	ctx, cancel := context.WithTimeout(context.Background(), disconnectTimeout)
 	defer cancel()
-	return (&objectStore{client: l, disconnectTimeout: disconnectTimeout}).remove(ctx)
+	return (&objectStore{client: c, disconnectTimeout: disconnectTimeout}).remove(ctx)
 }
 
 func (s *objectStore) remove(ctx context.Context) error {

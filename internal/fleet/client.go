@@ -13,15 +13,13 @@ import (
 
 // Cluster says how to reach NATS.
 type Cluster struct {
-	// URL may list several servers, with commas between them.
-	URL string
-	// Credentials and CA are files that a user's own cluster may call for.
-	Credentials, CA string
-	// Domain is the JetStream domain that has the object store. Empty means the server's own.
-	Domain string
+	URL         string // one or more, separated by commas
+	Credentials string // the path of a .creds or NKey seed file; optional
+	CA          string // the path of trusted certificates; optional
+	Domain      string // the JetStream domain of the object store; empty for the server's own
 }
 
-// parseURLs returns the URLs fit to print, and whether the cluster has logins of its own.
+// parseURLs returns the URLs without their passwords, and whether the user supplied a login.
 func (c Cluster) parseURLs() (displayURL string, hasLogin bool, err error) {
 	var all []string
 	for raw := range strings.SplitSeq(c.URL, ",") {
@@ -29,15 +27,16 @@ func (c Cluster) parseURLs() (displayURL string, hasLogin bool, err error) {
 		if err != nil || u.Hostname() == "" || u.Scheme != "nats" && u.Scheme != "tls" {
 			return "", false, errors.New("write the address of NATS as nats://HOST:PORT or tls://HOST:PORT")
 		}
-		all, hasLogin = append(all, u.Scheme+"://"+u.Host), hasLogin || u.User != nil
+		all = append(all, u.Scheme+"://"+u.Host)
+		hasLogin = hasLogin || u.User != nil
 	}
 	return strings.Join(all, ","), hasLogin || c.Credentials != "", nil
 }
 
-// options returns an error if a file or the domain is unfit, which no retrying would cure.
+// options validates the files and the domain, so that such mistakes are reported instead of retried.
 func (c Cluster) options() (options []nats.Option, err error) {
 	if strings.ContainsAny(c.Domain, ".*> \t\r\n") {
-		return nil, errors.New("--nats-domain is one word, with no dot, space or wildcard")
+		return nil, errors.New("--nats-domain is one word and must not contain a dot, space or wildcard")
 	}
 	if c.Credentials != "" {
 		login, err := credentialsOption(c.Credentials)
@@ -55,44 +54,45 @@ func (c Cluster) options() (options []nats.Option, err error) {
 	return options, err
 }
 
-// client is a process's place in a fleet. Files have a connection of their own, so that on a slow
-// network no beat waits behind one.
+// client is a process's connections to NATS. Files use their own connection, so that on a slow network no
+// heartbeat waits behind one.
 type client struct {
 	keys          *Keys
 	control, bulk connection
 	jetStream     jetstream.JetStream
 }
 
-func (c Cluster) dial(keys *Keys, options ...nats.Option) (l *client, err error) {
+func (c Cluster) dial(keys *Keys, options ...nats.Option) (nc *client, err error) {
 	options = append([]nats.Option{
 		nats.Name("judge"), nats.MaxReconnects(-1), nats.ReconnectWait(heartbeatInterval), nats.ReconnectJitter(heartbeatInterval, heartbeatInterval),
-		nats.ReconnectBufSize(-1),             // a beat that had to wait is out of date
+		nats.ReconnectBufSize(-1),             // a buffered heartbeat would be stale
 		nats.FlusherTimeout(10 * time.Second), // a write to a frozen server blocks the whole connection
 	}, options...)
-	l = &client{keys: keys}
-	if err = l.control.connect(c.URL, append(options, nats.PingInterval(time.Second))...); err == nil {
-		err = l.bulk.connect(c.URL, append(options, nats.PingInterval(10*time.Second))...)
+	nc = &client{keys: keys}
+	if err = nc.control.connect(c.URL, append(options, nats.PingInterval(time.Second))...); err == nil {
+		err = nc.bulk.connect(c.URL, append(options, nats.PingInterval(10*time.Second))...)
 	}
 	if err == nil && c.Domain != "" {
-		l.jetStream, err = jetstream.NewWithDomain(l.bulk.Conn, c.Domain)
+		nc.jetStream, err = jetstream.NewWithDomain(nc.bulk.Conn, c.Domain)
 	} else if err == nil {
-		l.jetStream, err = jetstream.New(l.bulk.Conn)
+		nc.jetStream, err = jetstream.New(nc.bulk.Conn)
 	}
 	if err != nil {
-		l.close()
+		nc.close()
 		return nil, err
 	}
-	return l, nil
+	return nc, nil
 }
 
-// loginOption answers the embedded server's challenge, which tells an impostor nothing of use.
+// loginOption logs in to the embedded server by signing its challenge, which reveals nothing to a fake
+// server.
 func (k *Keys) loginOption() nats.Option { return nats.Nkey(k.user, k.login.Sign) }
 
-func (l *client) subject() string {
-	return fmt.Sprintf("judge.%s.beat", strings.TrimPrefix(l.keys.name, "judge-"))
+func (c *client) subject() string {
+	return fmt.Sprintf("judge.%s.beat", strings.TrimPrefix(c.keys.name, "judge-"))
 }
 
-func (l *client) close() {
-	l.control.Close()
-	l.bulk.Close()
+func (c *client) close() {
+	c.control.Close()
+	c.bulk.Close()
 }

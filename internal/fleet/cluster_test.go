@@ -60,7 +60,8 @@ func startCluster(t *testing.T, config string) (nodes []*server.Server) {
 	routes := fmt.Sprintf(`"nats://%s"`, seed.ClusterAddr())
 	for i := range 3 {
 		node := startNATS(t, fmt.Sprintf("server_name: n%d\njetstream {}\n"+cluster, i, routes)+config)
-		nodes, routes = append(nodes, node), fmt.Sprintf(`"nats://%s"`, node.ClusterAddr())
+		nodes = append(nodes, node)
+		routes = fmt.Sprintf(`"nats://%s"`, node.ClusterAddr())
 	}
 	eventually(t, "the cluster to form", func() bool {
 		return slices.ContainsFunc(nodes, func(s *server.Server) bool { return len(s.JetStreamClusterPeers()) == len(nodes) })
@@ -125,14 +126,14 @@ func limitedAccount(limits string) string {
 func TestAClusterWithRoomForOneReplicaWorksAndWarns(t *testing.T) {
 	t.Parallel()
 	url := startCluster(t, limitedAccount("max_file: 1MB"))[0].ClientURL()
-	said := make(chan string, 100)
-	f := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}, Log: func(line string) { said <- line }})
+	lines := make(chan string, 100)
+	f := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}, Log: func(line string) { lines <- line }})
 	joinWorker(t, url, nil)
 	run := newRun(t, f, "food")
 	run.Settings.Hold = 0
 	_, result := rush(t, f, run, run.Plan(nil))
 	wantClean(t, result, checker.Pass)
-	(&testWorker{lines: said}).waitForLog(t, "has one replica")
+	(&testWorker{lines: lines}).waitForLog(t, "has one replica")
 }
 
 func TestLimitsThatARunFitsInWork(t *testing.T) {

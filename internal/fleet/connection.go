@@ -8,6 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
+	"flashjudge/scenario"
+
 	"github.com/nats-io/nats.go"
 )
 
@@ -60,5 +64,56 @@ func (c *connection) try(ctx context.Context, timeout time.Duration, step func(c
 func (c *connection) reconnectIfSilent() {
 	if errors.Is(c.FlushTimeout(minTimeout), nats.ErrTimeout) {
 		_ = c.ForceReconnect() // it fails only if the connection is closed, which the next try reports
+	}
+}
+
+const (
+	// An attempt that times out gets 50% more time on the next, since the network may just be slow.
+	minTimeout, maxTimeout = 2 * time.Second, 40 * time.Second
+	// electionTime allows for three JetStream leader elections, which take up to 9 s each.
+	electionTime = 30 * time.Second
+
+	// A cluster answers with these codes while it has no leader.
+	codeClusterUnavailable, codeNotLeader jetstream.ErrorCode = 10008, 10009
+)
+
+// permanentError is a failure that a retry would not fix.
+type permanentError struct{ error }
+
+func (e permanentError) Unwrap() error { return e.error }
+
+// permanentIfRejected marks an error as permanent if JetStream considered the request and rejected it.
+func permanentIfRejected(err error) error {
+	var api *jetstream.APIError
+	if errors.As(err, &api) && api.ErrorCode != codeClusterUnavailable && api.ErrorCode != codeNotLeader {
+		return permanentError{err}
+	}
+	return err
+}
+
+// retry repeats a JetStream step through a leader election, or a disconnection of up to disconnectTimeout.
+func (c *client) retry(ctx context.Context, disconnectTimeout time.Duration, step func(context.Context) error) error {
+	var failing, disconnected time.Duration
+	for timeout := minTimeout; ; {
+		started := time.Now()
+		err := c.bulk.try(ctx, timeout, step)
+		switch {
+		case err == nil, errors.Is(err, errDenied), errors.As(err, new(permanentError)):
+			return err
+		case errors.Is(err, nats.ErrMaxPayload):
+			return fmt.Errorf("the max_payload of NATS, %d bytes, is too small: %w", c.bulk.MaxPayload(), err)
+		case c.bulk.IsClosed():
+			return fmt.Errorf("the connection to NATS was closed: %w", errors.Join(err, c.bulk.LastError()))
+		case time.Since(started) >= timeout:
+			timeout += timeout / 2
+			c.bulk.reconnectIfSilent()
+		case c.bulk.IsConnected():
+			failing += heartbeatInterval
+		default:
+			disconnected += heartbeatInterval
+		}
+		if timeout > maxTimeout || failing > electionTime || disconnected > disconnectTimeout || !scenario.Pause(ctx, heartbeatInterval) {
+			return err
+		}
 	}
 }

@@ -15,40 +15,36 @@ import (
 	"flashjudge/scenario"
 )
 
-// Options say how to open a fleet.
+// Options configure a Coordinator.
 type Options struct {
 	Keys    *Keys
 	Version string
 	Workers int
-	// Cluster is the user's own. If it has no URL, a server is embedded at Listen.
-	Cluster Cluster
-	Listen  string
-	// JoinWait is how long the workers have to join.
-	JoinWait time.Duration
-	// DisconnectTimeout is DefaultPatience if zero.
-	DisconnectTimeout time.Duration
-	// Log is told of workers that come and go. It may be called from any goroutine.
-	Log func(string)
+	// Cluster is the user's own NATS cluster. If it has no URL, an embedded server listens at Listen.
+	Cluster           Cluster
+	Listen            string
+	JoinWait          time.Duration // how long the workers have to join
+	DisconnectTimeout time.Duration // defaultDisconnectTimeout if zero
+	Log               func(string)  // receives progress messages, from any goroutine
 }
 
-// Coordinator is the coordinator's side. It serves any number of runs, one after another.
+// Coordinator hands out jobs to workers and merges their histories, for one run after another.
 type Coordinator struct {
 	Options
-	// URL is where workers join. It holds no password.
-	URL string
+	URL string // where workers join; it holds no password
 
-	server  *embeddedServer
+	server  *embeddedServer // nil with the user's own cluster
 	client  *client
-	store   *objectStore // of the run that was last enlisted for
+	store   *objectStore // of the current run
 	session string
 
 	mu          sync.Mutex
 	members     []*member
-	lastRefusal string // of the last worker that was turned away
-	// selected are the members at work on stage, which is the runs-th.
-	selected             []*member
-	stage                *scenario.Stage
-	runNumber, jobNumber int
+	lastRefusal string          // why a worker was last refused
+	selected    []*member       // the workers of the current run
+	stage       *scenario.Stage // of the current run
+	runNumber   int
+	jobNumber   int
 }
 
 // member is a worker that has joined.
@@ -57,123 +53,126 @@ type member struct {
 	name       string
 	last       heartbeat
 	lastSeen   time.Time
-	lost       bool // for good: if it comes back, it is as a new member
+	lost       bool // final: a worker that comes back joins as a new member
 	assignment assignment
 }
 
-// Open starts to take workers in. The caller closes the fleet.
+// Open connects to NATS and starts accepting workers. The caller must call Close.
 func Open(ctx context.Context, options Options) (*Coordinator, error) {
-	f := &Coordinator{Options: options, session: rand.Text()}
-	f.DisconnectTimeout = cmp.Or(f.DisconnectTimeout, defaultDisconnectTimeout)
-	err := f.connect(ctx)
+	c := &Coordinator{Options: options, session: rand.Text()}
+	c.DisconnectTimeout = cmp.Or(c.DisconnectTimeout, defaultDisconnectTimeout)
+	err := c.connect(ctx)
 	if err == nil {
-		err = f.client.serveHeartbeats(f.handleHeartbeat)
+		err = c.client.serveHeartbeats(c.handleHeartbeat)
 	}
 	if err == nil {
-		// A beat to itself shows that the coordinator may both receive beats and reply to them.
-		_, err = f.client.sendHeartbeat(ctx, heartbeat{Version: f.Version}, maxTimeout)
+		// A heartbeat to itself checks that the coordinator may receive heartbeats and reply to them.
+		_, err = c.client.sendHeartbeat(ctx, heartbeat{Version: c.Version}, maxTimeout)
 	}
 	if err != nil {
-		return nil, errors.Join(err, f.Close())
+		return nil, errors.Join(err, c.Close())
 	}
-	return f, nil
+	return c, nil
 }
 
-func (f *Coordinator) connect(ctx context.Context) (err error) {
-	if f.Cluster.URL != "" {
-		f.client, err = f.joinCluster(ctx)
+func (c *Coordinator) connect(ctx context.Context) (err error) {
+	if c.Cluster.URL != "" {
+		c.client, err = c.joinCluster(ctx)
 		return err
 	}
-	if f.server, err = startEmbeddedServer(f.Listen, f.Keys); err != nil {
+	if c.server, err = startEmbeddedServer(c.Listen, c.Keys); err != nil {
 		return err
 	}
-	f.URL = f.server.url
-	f.client, err = Cluster{URL: f.URL}.dial(f.Keys, nats.InProcessServer(f.server), f.Keys.loginOption())
+	c.URL = c.server.url
+	c.client, err = Cluster{URL: c.URL}.dial(c.Keys, nats.InProcessServer(c.server), c.Keys.loginOption())
 	return err
 }
 
-func (f *Coordinator) joinCluster(ctx context.Context) (l *client, err error) {
-	if f.URL, _, err = f.Cluster.parseURLs(); err != nil {
+func (c *Coordinator) joinCluster(ctx context.Context) (nc *client, err error) {
+	if c.URL, _, err = c.Cluster.parseURLs(); err != nil {
 		return nil, err
 	}
-	options, err := f.Cluster.options()
+	options, err := c.Cluster.options()
 	if err != nil {
 		return nil, err
 	}
-	if l, err = f.Cluster.dial(f.Keys, options...); err != nil {
-		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", f.URL, err)
+	if nc, err = c.Cluster.dial(c.Keys, options...); err != nil {
+		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", c.URL, err)
 	}
-	if _, err = l.sendHeartbeat(ctx, heartbeat{Version: f.Version}, minTimeout); err == nil {
-		err = fmt.Errorf("another run on %s has the same %s: wait for it, or choose another secret", f.URL, SecretVariable)
+	if _, err = nc.sendHeartbeat(ctx, heartbeat{Version: c.Version}, minTimeout); err == nil {
+		err = fmt.Errorf("another run on %s has the same %s: wait for it, or choose another secret", c.URL, SecretVariable)
 	} else if !errors.Is(err, errDenied) {
-		_, err = l.account(ctx, f.DisconnectTimeout)
+		_, err = nc.account(ctx, c.DisconnectTimeout)
 	}
 	if err != nil {
-		l.close()
+		nc.close()
 		return nil, err
 	}
-	return l, nil
+	return nc, nil
 }
 
-// Close leaves the workers to wait for the next run, and removes all that the fleet stored.
-func (f *Coordinator) Close() (err error) {
-	if f.client != nil {
-		if f.server == nil {
-			err = f.client.removeStore(f.DisconnectTimeout)
+// Close deletes the object store and disconnects. The workers then wait for the next run.
+func (c *Coordinator) Close() (err error) {
+	if c.client != nil {
+		if c.server == nil {
+			err = c.client.removeStore(c.DisconnectTimeout)
 		}
-		f.client.close()
+		c.client.close()
 	}
-	if f.server != nil {
-		err = errors.Join(err, f.server.stop())
+	if c.server != nil {
+		err = errors.Join(err, c.server.stop())
 	}
 	return err
 }
 
-// handleHeartbeat takes a worker's beat, and returns its orders.
-func (f *Coordinator) handleHeartbeat(b heartbeat) assignment {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if b.Version != f.Version {
-		f.lastRefusal = fmt.Sprintf("worker %s has judge %s, and the coordinator has %s: install the same version on both",
-			printable(b.Name), printable(b.Version), f.Version)
-		f.Log("refused: " + f.lastRefusal)
-		return assignment{Refusal: f.lastRefusal}
+// handleHeartbeat records a worker's state and returns its assignment.
+func (c *Coordinator) handleHeartbeat(beat heartbeat) assignment {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if beat.Version != c.Version {
+		c.lastRefusal = fmt.Sprintf("worker %s has judge %s, and the coordinator has %s: install the same version on both",
+			printable(beat.Name), printable(beat.Version), c.Version)
+		c.Log("refused: " + c.lastRefusal)
+		return assignment{Refusal: c.lastRefusal}
 	}
-	if b.Session != f.session {
-		return assignment{Session: f.session, DisconnectTimeout: f.DisconnectTimeout}
+	if beat.Session != c.session {
+		return assignment{Session: c.session, DisconnectTimeout: c.DisconnectTimeout}
 	}
-	m := f.findOrAdd(b)
-	if b.Sequence > m.last.Sequence && !m.lost {
-		if m.assignment.Job != 0 && b.Status.Job == m.assignment.Job {
-			b.Status.Counts.minus(m.status().Counts).addTo(&f.stage.Progress)
+	m := c.findOrAdd(beat)
+	if beat.Sequence > m.last.Sequence && !m.lost {
+		if m.assignment.Job != 0 && beat.Status.Job == m.assignment.Job {
+			beat.Status.Counts.minus(m.status().Counts).addTo(&c.stage.Progress)
 		}
-		m.last, m.lastSeen = b, time.Now()
+		m.last = beat
+		m.lastSeen = time.Now()
 	}
 	if m.lost {
-		return assignment{} // of no session, which has it join anew
+		return assignment{} // the empty session makes the worker join again
 	}
-	o := m.assignment
-	if o.Session, o.DisconnectTimeout = f.session, f.DisconnectTimeout; o.Job != 0 {
-		o.Now = f.stage.Now()
+	a := m.assignment
+	a.Session = c.session
+	a.DisconnectTimeout = c.DisconnectTimeout
+	if a.Job != 0 {
+		a.Now = c.stage.Now()
 	}
-	return o
+	return a
 }
 
-// findOrAdd finds a member, or adds one under a name that no other has.
-func (f *Coordinator) findOrAdd(b heartbeat) *member {
-	if i := slices.IndexFunc(f.members, func(m *member) bool { return m.id == b.ID }); i >= 0 {
-		return f.members[i]
+// findOrAdd returns the heartbeat's sender. A new member gets a unique name.
+func (c *Coordinator) findOrAdd(beat heartbeat) *member {
+	if i := slices.IndexFunc(c.members, func(m *member) bool { return m.id == beat.ID }); i >= 0 {
+		return c.members[i]
 	}
-	m := &member{id: b.ID, name: printable(b.Name), lastSeen: time.Now()}
-	for n := 2; slices.ContainsFunc(f.members, func(other *member) bool { return other.name == m.name }); n++ {
-		m.name = fmt.Sprintf("%s-%d", printable(b.Name), n)
+	m := &member{id: beat.ID, name: printable(beat.Name), lastSeen: time.Now()}
+	for n := 2; slices.ContainsFunc(c.members, func(other *member) bool { return other.name == m.name }); n++ {
+		m.name = fmt.Sprintf("%s-%d", printable(beat.Name), n)
 	}
-	f.members = append(f.members, m)
-	f.Log(fmt.Sprintf("worker %s joined (%d of %d)", m.name, len(f.liveMembers()), f.Workers))
+	c.members = append(c.members, m)
+	c.Log(fmt.Sprintf("worker %s joined (%d of %d)", m.name, len(c.liveMembers()), c.Workers))
 	return m
 }
 
-// status is that of the member's present job.
+// status returns the member's progress on its current job.
 func (m *member) status() jobStatus {
 	if m.last.Status.Job != m.assignment.Job {
 		return jobStatus{}
@@ -181,13 +180,13 @@ func (m *member) status() jobStatus {
 	return m.last.Status
 }
 
-// liveMembers returns the members that are not gone. It waits longer than they do, so that one who is
-// given up has stopped starting buyers.
-func (f *Coordinator) liveMembers() (members []*member) {
-	for _, m := range f.members {
-		if silence := time.Since(m.lastSeen); !m.lost && (m.last.Leaving || silence > f.DisconnectTimeout+f.DisconnectTimeout/5) {
+// liveMembers marks silent members as lost, and returns the rest. It waits a fifth longer than a worker's
+// own timeout, so a lost worker has already stopped starting buyers.
+func (c *Coordinator) liveMembers() (members []*member) {
+	for _, m := range c.members {
+		if !m.lost && (m.last.Leaving || time.Since(m.lastSeen) > c.DisconnectTimeout*6/5) {
 			m.lost = true
-			f.Log(fmt.Sprintf("worker %s is gone", m.name))
+			c.Log(fmt.Sprintf("worker %s disconnected", m.name))
 		}
 		if !m.lost {
 			members = append(members, m)
@@ -197,30 +196,33 @@ func (f *Coordinator) liveMembers() (members []*member) {
 }
 
 // waitUntil calls done, with the lock held, until it returns true or ctx ends.
-func (f *Coordinator) waitUntil(ctx context.Context, done func(present []*member) bool) bool {
+func (c *Coordinator) waitUntil(ctx context.Context, done func(live []*member) bool) bool {
 	for {
-		f.mu.Lock()
-		finished := done(f.liveMembers())
-		f.mu.Unlock()
+		c.mu.Lock()
+		finished := done(c.liveMembers())
+		c.mu.Unlock()
 		if finished || !scenario.Pause(ctx, heartbeatInterval/10) {
 			return finished
 		}
 	}
 }
 
-// WaitForWorkers waits until enough workers have joined. Any more stand by.
-func (f *Coordinator) WaitForWorkers(ctx context.Context) error {
-	waitCtx, cancel := context.WithTimeout(ctx, f.JoinWait)
+// WaitForWorkers waits until enough workers have joined, and selects them. Any others stay idle.
+func (c *Coordinator) WaitForWorkers(ctx context.Context) error {
+	waitCtx, cancel := context.WithTimeout(ctx, c.JoinWait)
 	defer cancel()
-	refusal, started := "", time.Now()
-	if f.waitUntil(waitCtx, func(present []*member) bool {
-		// One that was killed a moment ago is not yet known to be gone.
-		present = slices.DeleteFunc(present, func(m *member) bool { return m.lastSeen.Before(started) })
-		f.selected, refusal = present[:min(len(present), f.Workers)], f.lastRefusal
-		return len(f.selected) == f.Workers
-	}) {
+	started := time.Now()
+	advice := "start the rest with the same " + SecretVariable + " and check their output, lower --workers, or raise --join-wait"
+	enough := c.waitUntil(waitCtx, func(live []*member) bool {
+		// Require a fresh heartbeat: a worker that was just killed is not yet marked as lost.
+		live = slices.DeleteFunc(live, func(m *member) bool { return m.lastSeen.Before(started) })
+		c.selected = live[:min(len(live), c.Workers)]
+		advice = cmp.Or(c.lastRefusal, advice)
+		return len(c.selected) == c.Workers
+	})
+	if enough {
 		return nil
 	}
-	return cmp.Or(ctx.Err(), f.client.control.denial(), fmt.Errorf("only %d of the %d workers joined %s in %v; %s", len(f.selected), f.Workers, f.URL, f.JoinWait,
-		cmp.Or(refusal, "start the rest with the same "+SecretVariable+", see what they print, lower --workers, or raise --join-wait")))
+	return cmp.Or(ctx.Err(), c.client.control.denial(),
+		fmt.Errorf("only %d of the %d workers joined %s in %v; %s", len(c.selected), c.Workers, c.URL, c.JoinWait, advice))
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// DefaultListen is the same from run to run, so that workers find the next. It is not the usual port
-// of NATS, which a cluster may have.
+// DefaultListen is a fixed address, so that workers find the next run. It avoids the usual NATS port, which
+// a real cluster may be using.
 const DefaultListen = "127.0.0.1:4722"
 
-// embeddedServer is a NATS server in this process, which lets in only those who have the secret.
+// embeddedServer is a NATS server in this process. It accepts only clients that have the secret.
 type embeddedServer struct {
 	*server.Server
 	url      string
@@ -22,20 +22,20 @@ type embeddedServer struct {
 }
 
 func startEmbeddedServer(listen string, keys *Keys) (*embeddedServer, error) {
-	const startTime = 30 * time.Second
-	// The server would only log why it cannot listen.
-	trial, err := net.Listen("tcp", listen)
+	const startTimeout = 30 * time.Second
+	// Test the address first, because the NATS server only logs why it cannot listen.
+	listener, err := net.Listen("tcp", listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --nats-listen a free HOST:PORT", err)
 	}
-	at := trial.Addr().(*net.TCPAddr) //nolint:forcetypeassert // listening on tcp
-	_ = trial.Close()
+	at := listener.Addr().(*net.TCPAddr) //nolint:forcetypeassert // listening on tcp
+	_ = listener.Close()
 	host, port, _ := net.SplitHostPort(listen)
 	if at.IP.IsUnspecified() {
 		host = Hostname()
 	}
 	if number, _ := net.LookupPort("tcp", port); number == 0 {
-		at.Port = server.RANDOM_PORT // the one that we were given may be taken by now
+		at.Port = server.RANDOM_PORT // the port that the test got may be taken by now
 	}
 	e := new(embeddedServer)
 	if e.storeDir, err = os.MkdirTemp("", "judge-nats-"); err != nil {
@@ -46,7 +46,8 @@ func startEmbeddedServer(listen string, keys *Keys) (*embeddedServer, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(e.storeDir))
 	}
-	if e.Start(); !e.ReadyForConnections(startTime) {
+	e.Start()
+	if !e.ReadyForConnections(startTimeout) {
 		return nil, errors.Join(fmt.Errorf("NATS did not start on %s", listen), e.stop())
 	}
 	_, port, _ = net.SplitHostPort(e.Addr().String())

@@ -30,7 +30,7 @@ const (
 	secret = "the-secret-of-these-tests"
 	// generousTimeout is longer than anything takes on a loaded machine.
 	generousTimeout = time.Minute
-	// exitedPrefix starts the line that a test's worker says when Serve returns an error.
+	// exitedPrefix starts the line that a test's worker logs when Serve returns an error.
 	exitedPrefix = "the worker exited: "
 )
 
@@ -135,7 +135,7 @@ func (h *testWorker) waitForLog(t *testing.T, words string) {
 				t.Fatal(line)
 			}
 		case <-timeout:
-			t.Fatalf("the worker never said %q", words)
+			t.Fatalf("the worker never logged %q", words)
 		}
 	}
 }
@@ -155,7 +155,7 @@ func afterEach(after func(*scenario.Buyer)) func(*scenario.Stage, scenario.Sale)
 	return func(_ *scenario.Stage, sale scenario.Sale) scenario.Sale { return hookedSale{sale, after} }
 }
 
-// newRun starts three nodes of the reference, and prepares a run that the fleet sends the rush of.
+// newRun starts three nodes of the reference server, and prepares a run whose rush the workers send.
 func newRun(t *testing.T, f *Coordinator, name string, faults ...string) *scenario.Run {
 	t.Helper()
 	k := testScenarios[name]
@@ -168,7 +168,7 @@ func newRun(t *testing.T, f *Coordinator, name string, faults ...string) *scenar
 			Settle: time.Second, Hold: time.Second, ReuseConnections: true}}))
 }
 
-// rush runs plans and an audit, which are all that workers bear on.
+// rush runs the plans and an audit, which are the only phases that workers affect.
 func rush(t *testing.T, f *Coordinator, run *scenario.Run, plans ...scenario.Plan) (*history.History, *checker.Result) {
 	t.Helper()
 	if err := f.PrepareRun(t.Context(), run, generousTimeout); err != nil {
@@ -208,7 +208,7 @@ func wantError(t *testing.T, err error, words string) {
 	}
 }
 
-// proxy is a network to NATS that can be cut, and that keeps all that crosses it.
+// proxy forwards connections to NATS and records their traffic. A test can cut it.
 type proxy struct {
 	url string
 
@@ -242,7 +242,8 @@ func (c *proxy) forward(near net.Conn, to string) {
 		_ = near.Close()
 		return
 	}
-	if c.conns = append(c.conns, near, far); c.down {
+	c.conns = append(c.conns, near, far)
+	if c.down {
 		_ = near.Close()
 	}
 	for from, to := range map[net.Conn]net.Conn{near: far, far: near} {
@@ -280,7 +281,7 @@ func (c *proxy) interrupt() {
 	})
 }
 
-// steady returns when n buyers arrive over a duration.
+// steady returns the arrival times of n buyers, evenly spread over a duration.
 func steady(n int, duration time.Duration) (due []time.Duration) {
 	for i := range n {
 		due = append(due, duration*time.Duration(i)/time.Duration(n))

@@ -9,13 +9,13 @@ import (
 	"unicode"
 )
 
-// Hostname is this machine's name, and a worker's unless it is given another.
+// Hostname returns this machine's name, which is a worker's default name.
 func Hostname() string {
 	name, _ := os.Hostname()
 	return cmp.Or(name, "localhost")
 }
 
-// networkID is the same for processes that share a loopback interface.
+// networkID returns a value that is equal for processes that share a loopback interface.
 func networkID() string {
 	// Only Linux has these, and only there can one machine have several loopbacks.
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -23,7 +23,7 @@ func networkID() string {
 	return cmp.Or(string(boot)+network, Hostname())
 }
 
-// onLoopback reports whether a target means, on each machine, that machine itself.
+// onLoopback reports whether a target URL points at the local machine.
 func onLoopback(target string) bool {
 	u, err := url.Parse(target)
 	if err != nil {
@@ -35,14 +35,14 @@ func onLoopback(target string) bool {
 	return strings.HasSuffix("."+strings.ToLower(strings.TrimSuffix(u.Hostname(), ".")), ".localhost")
 }
 
-// printable makes a word from another machine fit for a terminal and a table.
-func printable(word string) string {
+// printable shortens text from another machine and replaces its unprintable characters.
+func printable(text string) string {
 	const maxLength = 64
 	runes := []rune(strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r
 		}
 		return '?'
-	}, word))
+	}, text))
 	return string(runes[:min(len(runes), maxLength)])
 }

@@ -18,24 +18,24 @@ const (
 	// SecretVariable is where the coordinator and the workers find their secret.
 	SecretVariable  = "JUDGE_JOIN_TOKEN"
 	minSecretLength = 16
-	// pbkdf2Iterations slows down whoever records the traffic and guesses at a secret that a person chose.
+	// pbkdf2Iterations slows down offline guessing of a weak secret from recorded traffic.
 	pbkdf2Iterations = 20_000
 	nonceSize        = chacha20poly1305.NonceSizeX
 )
 
 var errForged = errors.New("the message was not sealed with this secret")
 
-// Keys are all that follows from a secret. The secret itself is never sent.
+// Keys are derived from the secret, which is itself never sent.
 type Keys struct {
 	// name is the fleet's subject and bucket, so that fleets can share a cluster.
 	name string
-	// login signs the embedded server's challenge; user is its public half.
+	// login signs the embedded server's challenge; user is its public key.
 	login nkeys.KeyPair
 	user  string
 	aead  cipher.AEAD
 }
 
-// NewSecret makes a secret.
+// NewSecret returns a random secret.
 func NewSecret() string { return rand.Text() }
 
 // NewKeys derives a fleet's keys.
@@ -59,8 +59,8 @@ func NewKeys(secret string) (*Keys, error) {
 	return k, err
 }
 
-// seal encrypts a message so that it opens only for the same purpose, and so cannot be passed off
-// as another.
+// seal encrypts a message. The purpose is authenticated too, so one message cannot be substituted for
+// another.
 func (k *Keys) seal(plaintext []byte, purpose string) []byte {
 	nonce := make([]byte, nonceSize, nonceSize+len(plaintext)+k.aead.Overhead())
 	_, _ = rand.Read(nonce) // it never fails

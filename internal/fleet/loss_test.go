@@ -20,13 +20,13 @@ func TestALostWorkerMakesTheRunInconclusiveAndAccusesNoOne(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := open(t, Options{Workers: 2, DisconnectTimeout: 3 * time.Second})
-			run, wire := newRun(t, f, name), newProxy(t, f.URL)
+			run, network := newRun(t, f, name), newProxy(t, f.URL)
 			joinWorker(t, f.URL, nil)
 			f.waitUntil(t.Context(), func(present []*member) bool { return len(present) == 1 })
 			last := run.Crowd[len(run.Crowd)-1].ID
-			joinWorker(t, wire.url, afterEach(func(b *scenario.Buyer) {
+			joinWorker(t, network.url, afterEach(func(b *scenario.Buyer) {
 				if b.User.ID == last {
-					wire.cut()
+					network.cut()
 				}
 			}))
 			if err := f.PrepareRun(t.Context(), run, generousTimeout); err != nil {
@@ -42,13 +42,13 @@ func TestALostWorkerMakesTheRunInconclusiveAndAccusesNoOne(t *testing.T) {
 				t.Errorf("workers %+v, audits %d", h.Rush.Workers, len(h.Audits))
 			}
 			if slices.ContainsFunc(h.Ops, func(op history.Op) bool { return op.Phase >= history.Rush && op.User >= lost.FirstUser }) {
-				t.Error("a user of the lost worker was played again")
+				t.Error("a user of the lost worker was used again")
 			}
 		})
 	}
 }
 
-// endless is a rush that only being stopped can end in time.
+// endless returns a plan that takes an hour unless it is stopped.
 func endless(run *scenario.Run) scenario.Plan {
 	run.Settings.Duration = time.Hour
 	return run.Plan(append(steady(20, time.Second), slices.Repeat([]time.Duration{time.Hour}, 20)...))
@@ -65,7 +65,7 @@ func TestAWorkerThatIsStoppedEndsTheRushAtOnce(t *testing.T) {
 	wantClean(t, result, checker.Inconclusive)
 }
 
-func TestAnInterruptedRushIsStillHandedIn(t *testing.T) {
+func TestAnInterruptedRushIsStillUploaded(t *testing.T) {
 	t.Parallel()
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
@@ -80,7 +80,7 @@ func TestAnInterruptedRushIsStillHandedIn(t *testing.T) {
 	}
 }
 
-func TestAWorkerOutlivesItsCoordinatorAndTidiesUp(t *testing.T) {
+func TestAWorkerOutlivesItsCoordinatorAndDeletesTheStore(t *testing.T) {
 	t.Parallel()
 	url, buckets := ownCluster(t)
 	first := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}, DisconnectTimeout: 3 * time.Second})
@@ -93,7 +93,8 @@ func TestAWorkerOutlivesItsCoordinatorAndTidiesUp(t *testing.T) {
 	}
 	must(run.Rush(t.Context(), endless(run)))
 	worker.waitForLog(t, "stopped sending load")
-	if worker.waitForLog(t, "waiting for"); buckets() != 0 {
+	worker.waitForLog(t, "waiting for")
+	if buckets() != 0 {
 		t.Error("the dead coordinator's bucket is still there")
 	}
 
@@ -106,16 +107,17 @@ func TestAWorkerOutlivesItsCoordinatorAndTidiesUp(t *testing.T) {
 	}
 }
 
-// One break comes in mid-rush, and one as the history is about to be handed in.
-func TestAShortBreakLosesNothing(t *testing.T) {
+// One disconnection comes in mid-rush, and one just before the history is uploaded.
+func TestAShortDisconnectionLosesNothing(t *testing.T) {
 	t.Parallel()
 	f := open(t, Options{Workers: 1})
-	run, wire := newRun(t, f, "food"), newProxy(t, f.URL)
+	run, network := newRun(t, f, "food"), newProxy(t, f.URL)
 	const buyers = 200
 	var first sync.Once
-	joinWorker(t, wire.url, afterEach(func(b *scenario.Buyer) {
-		if first.Do(wire.interrupt); b.User.ID == run.Crowd[buyers-1].ID {
-			wire.interrupt()
+	joinWorker(t, network.url, afterEach(func(b *scenario.Buyer) {
+		first.Do(network.interrupt)
+		if b.User.ID == run.Crowd[buyers-1].ID {
+			network.interrupt()
 		}
 	}))
 	run.Settings.Duration = time.Second

@@ -1,9 +1,9 @@
-// Package fleet spreads a rush over workers on other machines, and merges what they saw.
+// Package fleet spreads a rush over workers on other machines, and merges their histories.
 //
-// There is one exchange. Ten times a second a worker tells the coordinator its whole state, and is
-// told in reply the whole of what it should be doing. So a message that is lost needs no resending,
-// silence on either side shows that the other has gone, and each exchange reads the coordinator's
-// clock. Users and histories, which are large, go through the object store.
+// The protocol is one request and its reply. A worker regularly sends a heartbeat with its whole state, and
+// the coordinator replies with the worker's whole assignment. So a lost message needs no resending, silence
+// shows that the other side is gone, and every reply is a sample of the coordinator's clock. Jobs and
+// histories are large, so they go through the NATS object store.
 package fleet
 
 import (
@@ -19,70 +19,63 @@ import (
 
 const (
 	heartbeatInterval = 100 * time.Millisecond
-	// defaultDisconnectTimeout is the longest break in the connection that a run survives.
+	// defaultDisconnectTimeout is the longest loss of connection that a run survives.
 	defaultDisconnectTimeout = 5 * time.Second
 	heartbeatPurpose         = "beat"
 )
 
-// heartbeat is a worker's state. Version and orders.Refusal must keep their names in every version, for
-// a mismatch to be explained.
+// heartbeat is a worker's whole state. Version and assignment.Refusal must keep their JSON names in every
+// release, so that a version mismatch can be reported.
 type heartbeat struct {
 	Version   string `json:"version"`
-	Name      string `json:"name"`
-	NetworkID string `json:"place"`
-	// ID is new each time that the worker joins. With Session and Count, it makes a recorded beat
-	// useless to play again.
-	ID       string    `json:"id"`
-	Session  string    `json:"session"`
-	Sequence int64     `json:"count"`
-	Leaving  bool      `json:"leaving"`
-	Status   jobStatus `json:"status"`
+	Name      string
+	NetworkID string
+	// ID is new each time the worker joins. With Session and Sequence, it prevents replay.
+	ID       string
+	Session  string
+	Sequence int64
+	Leaving  bool
+	Status   jobStatus
 }
 
-// jobStatus is how far a worker is with a job.
+// jobStatus is a worker's progress on a job.
 type jobStatus struct {
-	Job     int    `json:"job"`
-	Ready   bool   `json:"ready"`
-	Failure string `json:"failure"`
-	Counts  counts `json:"counts"`
-	// Result is set once the history is in the object store.
-	Result *jobResult `json:"result"`
+	Job     int
+	Ready   bool
+	Failure string
+	Counts  counts
+	Result  *jobResult // set once the history is in the object store
 }
 
-// jobResult says how to merge a worker's history.
+// jobResult describes a worker's uploaded history.
 type jobResult struct {
-	Pieces int `json:"pieces"`
-	Ops    int `json:"ops"`
-	// Clock bounds what the coordinator's clock read when the worker's read zero.
-	Clock offsetRange `json:"clock"`
+	Pieces int
+	Ops    int
+	Clock  offsetRange // the coordinator's clock minus the worker's
 }
 
-// assignment are what a worker should be doing.
+// assignment is the reply to a heartbeat: what the worker should be doing.
 type assignment struct {
-	Refusal           string        `json:"refusal"`
-	Session           string        `json:"session"`
-	DisconnectTimeout time.Duration `json:"patience"`
-	// Job is zero if there is none. It lies in the object store in so many Pieces.
-	Job    int `json:"job"`
-	Pieces int `json:"pieces"`
-	// Now and Start are on the run's clock. Start is zero until every worker is ready.
-	Now   time.Duration `json:"now"`
-	Start time.Duration `json:"start"`
-	Stop  bool          `json:"stop"`
+	Refusal           string `json:"refusal"` // why the worker may not join
+	Session           string
+	DisconnectTimeout time.Duration
+	Job               int           // zero if there is none
+	Pieces            int           // the size of the job in the object store
+	Now               time.Duration // on the coordinator's clock
+	Start             time.Duration // on the same clock; zero until every worker is ready
+	Stop              bool
 }
 
-// job is a worker's share of a rush. With no users, it only tries whether the worker could take one.
+// job is a worker's share of a rush. A job without users only checks that the worker can take part.
 type job struct {
-	// Run is the same for the rushes of one sale, which share a stage.
-	Run   int
-	Setup scenario.Setup
-	Plan  scenario.Plan
-	// ConnectTimeout is how long the nodes have to take a connection.
-	ConnectTimeout time.Duration
-	// OtherOrders is the most orders that others can have placed by the end of this rush.
+	Run            int // the same for all the rushes of one run
+	Setup          scenario.Setup
+	Plan           scenario.Plan
+	ConnectTimeout time.Duration // for reaching the nodes
+	// OtherOrders is an upper bound on the orders that others have placed by the end of this rush.
 	OtherOrders int64
-	// Echo is set in the job that comes before a run. The worker stores it again for the coordinator
-	// to read, which tests NATS in both directions with messages of the largest size.
+	// Echo is set in the job that precedes a run. The worker stores it back for the coordinator to
+	// read, which tests NATS in both directions with messages of the largest size.
 	Echo []byte
 }
 
@@ -108,43 +101,43 @@ func (c counts) addTo(p *scenario.Progress) {
 	p.Errors.Add(c.Errors)
 }
 
-// sendHeartbeat sends a beat. The reply is sealed for that very beat, so no recorded one is obeyed.
-func (l *client) sendHeartbeat(ctx context.Context, b heartbeat, timeout time.Duration) (o assignment, err error) {
-	plaintext, err := json.Marshal(b)
+// sendHeartbeat returns the coordinator's reply. The reply must be sealed for this request's nonce,
+// so a replayed one is rejected.
+func (c *client) sendHeartbeat(ctx context.Context, beat heartbeat, timeout time.Duration) (a assignment, err error) {
+	plaintext, err := json.Marshal(beat)
 	if err != nil {
-		return o, err
+		return a, err
 	}
-	sealed := l.keys.seal(plaintext, heartbeatPurpose)
-	var reply *nats.Msg
-	err = l.control.try(ctx, timeout, func(ctx context.Context) (err error) {
-		reply, err = l.control.RequestWithContext(ctx, l.subject(), sealed)
-		return err
+	sealed := c.keys.seal(plaintext, heartbeatPurpose)
+	err = c.control.try(ctx, timeout, func(ctx context.Context) error {
+		reply, err := c.control.RequestWithContext(ctx, c.subject(), sealed)
+		if err != nil {
+			return err
+		}
+		plaintext, err := c.keys.open(reply.Data, string(sealed[:nonceSize]))
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(plaintext, &a)
 	})
-	if err != nil {
-		return o, err
-	}
-	if plaintext, err = l.keys.open(reply.Data, string(sealed[:nonceSize])); err != nil {
-		return o, err
-	}
-	err = json.Unmarshal(plaintext, &o)
-	return o, err
+	return a, err
 }
 
-// serveHeartbeats replies to every beat that was sealed with the secret.
-func (l *client) serveHeartbeats(decide func(heartbeat) assignment) error {
-	_, err := l.control.Subscribe(l.subject(), func(m *nats.Msg) {
-		plaintext, err := l.keys.open(m.Data, heartbeatPurpose)
+// serveHeartbeats replies to every heartbeat that was sealed with the secret.
+func (c *client) serveHeartbeats(handle func(heartbeat) assignment) error {
+	_, err := c.control.Subscribe(c.subject(), func(m *nats.Msg) {
+		plaintext, err := c.keys.open(m.Data, heartbeatPurpose)
 		if err != nil {
 			return
 		}
-		var b heartbeat
-		_ = json.Unmarshal(plaintext, &b) // what fails to fit is of another version, which decide refuses
-		if plaintext, err = json.Marshal(decide(b)); err == nil {
-			_ = m.Respond(l.keys.seal(plaintext, string(m.Data[:nonceSize]))) // the worker asks again
+		var beat heartbeat
+		_ = json.Unmarshal(plaintext, &beat) // only another version's heartbeat can fail, and handle refuses that
+		if plaintext, err = json.Marshal(handle(beat)); err == nil {
+			_ = m.Respond(c.keys.seal(plaintext, string(m.Data[:nonceSize]))) // if this fails, the worker sends another heartbeat
 		}
 	})
 	if err != nil {
 		return err
 	}
-	return l.control.Flush()
+	return c.control.Flush()
 }

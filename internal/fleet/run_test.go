@@ -34,7 +34,8 @@ func wantEachOnce(t *testing.T, h *history.History, users []dataset.User) {
 	for _, u := range users {
 		want = append(want, u.ID)
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("%d logins for %d users, or not one each", len(got), len(want))
 	}
 }
@@ -89,7 +90,8 @@ func TestClocksFourMinutesApartMakeOneTimeline(t *testing.T) {
 		})
 	}
 	run := newRun(t, f, "seat")
-	run.Engine.Epoch, run.Settings.Duration = run.Engine.Epoch.Add(-skew), length
+	run.Engine.Epoch = run.Engine.Epoch.Add(-skew)
+	run.Settings.Duration = length
 	started := run.Now()
 	h, result := rush(t, f, run, run.Plan(steady(600, length)))
 	wantClean(t, result, checker.Pass)
@@ -129,7 +131,7 @@ func TestTheTrueOffsetIsAlwaysWithinTheError(t *testing.T) {
 	})
 }
 
-func TestSplitLosesNoUserLaneOrArrival(t *testing.T) {
+func TestSplitKeepsUsersConcurrencyAndArrivals(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		workers, buyers := rapid.IntRange(1, 9).Draw(t, "workers"), rapid.IntRange(0, 50).Draw(t, "buyers")
 		plan := scenario.Plan{Lanes: rapid.IntRange(workers, 99).Draw(t, "lanes"), Due: steady(buyers, time.Minute)}
@@ -143,7 +145,8 @@ func TestSplitLosesNoUserLaneOrArrival(t *testing.T) {
 			}
 			whole = scenario.Plan{Users: append(whole.Users, part.Users...), Lanes: whole.Lanes + part.Lanes, Due: append(whole.Due, part.Due...)}
 		}
-		if slices.Sort(whole.Due); !slices.Equal(whole.Users, plan.Users) || !slices.Equal(whole.Due, plan.Due) || whole.Lanes != plan.Lanes {
+		slices.Sort(whole.Due)
+		if !slices.Equal(whole.Users, plan.Users) || !slices.Equal(whole.Due, plan.Due) || whole.Lanes != plan.Lanes {
 			t.Fatalf("%+v became %+v", plan, whole)
 		}
 	})

@@ -39,28 +39,28 @@ func TestWorkersAreRefused(t *testing.T) {
 func TestNothingSecretCrossesTheNetwork(t *testing.T) {
 	t.Parallel()
 	f := open(t, Options{Workers: 1})
-	wire := newProxy(t, f.URL)
-	joinWorker(t, wire.url, nil)
+	network := newProxy(t, f.URL)
+	joinWorker(t, network.url, nil)
 	run := newRun(t, f, "food")
 	_, result := rush(t, f, run, run.Plan(nil))
 	wantClean(t, result, checker.Pass)
-	if !wire.saw("$O.") {
+	if !network.saw("$O.") {
 		t.Fatal("the object store's traffic was not seen")
 	}
 	for _, text := range []string{secret, run.Crowd[0].Password, string(run.Key[:]), run.Settings.Targets[0], "judge history"} {
-		if wire.saw(text) {
+		if network.saw(text) {
 			t.Errorf("%q crossed in the clear", text)
 		}
 	}
 }
 
-func TestOnlyFreshSealedOrdersAreObeyed(t *testing.T) {
+func TestUnsealedAndReplayedAssignmentsAreRejected(t *testing.T) {
 	t.Parallel()
 	url, _ := ownCluster(t)
 	l := must(Cluster{URL: url}.dial(keys()))
 	defer l.close()
 	plaintext := must(json.Marshal(assignment{Session: "s", Job: 1}))
-	for name, reply := range map[string][]byte{"unsealed": plaintext, "sealed for another beat": keys().seal(plaintext, rand.Text())} {
+	for name, reply := range map[string][]byte{"unsealed": plaintext, "sealed for another heartbeat": keys().seal(plaintext, rand.Text())} {
 		mock := must(l.control.Subscribe(l.subject(), func(m *nats.Msg) { _ = m.Respond(reply) }))
 		if o, err := l.sendHeartbeat(t.Context(), heartbeat{}, generousTimeout); !errors.Is(err, errForged) {
 			t.Errorf("%s: %+v, %v", name, o, err)
@@ -100,23 +100,24 @@ func TestAClustersPasswordIsNotPrinted(t *testing.T) {
 	}
 }
 
-func TestALargeFileSurvivesABreak(t *testing.T) {
+func TestALargeFileSurvivesADisconnection(t *testing.T) {
 	t.Parallel()
-	wire := newProxy(t, open(t, Options{}).URL)
-	l := must(Cluster{URL: wire.url}.dial(keys(), keys().loginOption()))
+	network := newProxy(t, open(t, Options{}).URL)
+	l := must(Cluster{URL: network.url}.dial(keys(), keys().loginOption()))
 	defer l.close()
 	s, data := must(l.createStore(t.Context(), generousTimeout, 4*pieceSize, nil)), make([]byte, 2*pieceSize+1)
 	_, _ = rand.Read(data)
 	pieces := must(s.put(t.Context(), "file", func(w io.Writer) error {
 		must(w.Write(data[:pieceSize+1]))
-		wire.interrupt()
+		network.interrupt()
 		_, err := w.Write(data[pieceSize+1:])
 		return err
 	}))
 	r := s.consume(t.Context(), "file", pieces)
 	got := must(io.ReadAll(io.LimitReader(r, 1)))
-	wire.interrupt()
-	if got = append(got, must(io.ReadAll(r))...); !bytes.Equal(got, data) {
+	network.interrupt()
+	got = append(got, must(io.ReadAll(r))...)
+	if !bytes.Equal(got, data) {
 		t.Errorf("%d bytes of %d came back, or changed", len(got), len(data))
 	}
 }

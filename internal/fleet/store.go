@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// pieceSize is how much of a file is sealed, held in memory, or sent again, at once. From 1 MiB
-	// on, the server asks a reader for flow control replies, which need one more permission.
+	// pieceSize is the unit in which a file is encrypted, buffered and retried. From 1 MiB on, the server
+	// asks readers for flow control replies, which would need one more permission.
 	pieceSize = 896 << 10
 	// maxChunk is the largest message of a piece. It is small because a leaf node or a hub on the
 	// way may have a lower max_payload than the server that this process sees.
 	maxChunk = 32 << 10
 )
 
-// objectStore keeps sealed files in the fleet's object store.
+// objectStore keeps encrypted files in the fleet's NATS object store.
 type objectStore struct {
 	*client
 	bucket            jetstream.ObjectStore
@@ -40,14 +40,14 @@ func (s *objectStore) withRetry(ctx context.Context, step func(context.Context) 
 // one in the background, so that denial could otherwise surface only after the sale has begun.
 func (s *objectStore) checkConsumerDelete(ctx context.Context) error {
 	return s.withRetry(ctx, func(ctx context.Context) error {
-		if err := s.jetStream.DeleteConsumer(ctx, "OBJ_"+s.keys.name, "probe"); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		if err := s.jetStream.DeleteConsumer(ctx, "OBJ_"+s.keys.name, "none"); !errors.Is(err, jetstream.ErrConsumerNotFound) {
 			return err
 		}
 		return nil
 	})
 }
 
-// file is one being written or read, piece by piece.
+// file is an io.Writer or io.Reader over a file's pieces.
 type file struct {
 	*objectStore
 	ctx          context.Context
@@ -55,8 +55,7 @@ type file struct {
 	next, pieces int
 	buffer       bytes.Buffer
 	unread       []byte // in buffer
-	// err is why the last piece could not be read.
-	err error
+	err          error  // why the last piece could not be read
 }
 
 func (f *file) nextPiece() string {
@@ -76,7 +75,8 @@ func (s *objectStore) put(ctx context.Context, name string, write func(io.Writer
 
 func (f *file) Write(p []byte) (n int, err error) {
 	for n < len(p) {
-		name, size := f.nextPiece(), min(len(p)-n, pieceSize)
+		name := f.nextPiece()
+		size := min(len(p)-n, pieceSize)
 		sealed := f.keys.seal(p[n:n+size], name)
 		if err := f.withRetry(f.ctx, func(ctx context.Context) error { return f.upload(ctx, name, sealed) }); err != nil {
 			return n, err
@@ -117,7 +117,7 @@ func (f *file) download(ctx context.Context, name string) (*jetstream.ObjectInfo
 	return piece.Info()
 }
 
-// consume reads a file, and removes it as it goes.
+// consume returns a reader of a file, which deletes each piece once it is read.
 func (s *objectStore) consume(ctx context.Context, name string, pieces int) *file {
 	return &file{objectStore: s, ctx: ctx, name: name, pieces: pieces}
 }
@@ -143,7 +143,7 @@ func (f *file) fetch(name string) (plaintext []byte, err error) {
 			return err
 		}
 		if plaintext, err = f.keys.open(f.buffer.Bytes(), name); err == nil {
-			_ = f.bucket.Delete(ctx, name) // at worst it goes with the bucket
+			_ = f.bucket.Delete(ctx, name) // if this fails, the piece is deleted with the bucket
 		}
 		return err
 	})

@@ -14,17 +14,18 @@ import (
 	"flashjudge/scenario/checklist"
 )
 
-// clockSamples are taken before a rush and after it, when neither end is busy.
+// clockSamples is how many times the coordinator's clock is read before a rush, and again after it.
 const clockSamples = 12
 
-// task is a job that a worker has taken up. A nil task is idleness.
+// task is a job that a worker is running. The methods status, apply and abort accept nil, for an idle
+// worker.
 type task struct {
 	*session
-	number int
-	start  chan time.Duration
-	// stopLoad ends the load, whose history is still handed in; cancel ends everything.
-	stopLoad, cancel context.CancelFunc
-	done             chan struct{}
+	number   int
+	start    chan time.Duration
+	stopLoad context.CancelFunc // ends the load; the history is still uploaded
+	cancel   context.CancelFunc // ends everything
+	done     chan struct{}
 
 	lock          sync.Mutex
 	current       jobStatus
@@ -32,14 +33,14 @@ type task struct {
 	initialCounts counts
 }
 
-func (s *session) startTask(ctx context.Context, o assignment) *task {
-	t := &task{session: s, number: o.Job, current: jobStatus{Job: o.Job}, start: make(chan time.Duration, 1), done: make(chan struct{})}
+func (s *session) startTask(ctx context.Context, a assignment) *task {
+	t := &task{session: s, number: a.Job, current: jobStatus{Job: a.Job}, start: make(chan time.Duration, 1), done: make(chan struct{})}
 	ctx, t.cancel = context.WithCancel(ctx)
 	loadCtx, stop := context.WithCancel(ctx)
 	t.stopLoad = stop
 	go func() {
 		defer close(t.done)
-		if err := t.execute(ctx, loadCtx, o.Pieces); err != nil && ctx.Err() == nil {
+		if err := t.execute(ctx, loadCtx, a.Pieces); err != nil && ctx.Err() == nil {
 			t.Log("failed: " + err.Error())
 			t.update(func() { t.current.Failure = err.Error() })
 		}
@@ -53,31 +54,33 @@ func (t *task) update(change func()) {
 	change()
 }
 
-func (t *task) status() (s jobStatus) {
-	if t != nil {
-		t.update(func() {
-			if s = t.current; t.progress != nil {
-				s.Counts = countsOf(t.progress).minus(t.initialCounts)
-			}
-		})
+func (t *task) status() jobStatus {
+	if t == nil {
+		return jobStatus{}
 	}
-	return s
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	status := t.current
+	if t.progress != nil {
+		status.Counts = countsOf(t.progress).minus(t.initialCounts)
+	}
+	return status
 }
 
-func (t *task) apply(o assignment) {
-	if t == nil || o.Start == 0 {
+func (t *task) apply(a assignment) {
+	if t == nil || a.Start == 0 {
 		return
 	}
-	if o.Stop {
+	if a.Stop {
 		t.stopLoad()
 	}
 	select {
-	case t.start <- o.Start:
+	case t.start <- a.Start:
 	default:
 	}
 }
 
-// abort returns when the task's last buyer has left.
+// abort cancels the task, and waits for its last buyer to finish.
 func (t *task) abort() {
 	if t != nil {
 		t.cancel()
@@ -85,13 +88,11 @@ func (t *task) abort() {
 	}
 }
 
-func (t *task) execute(ctx, loadCtx context.Context, pieces int) error {
+func (t *task) execute(ctx, loadCtx context.Context, pieces int) (err error) {
 	if t.store == nil {
-		shelf, err := t.client.openStore(ctx, t.disconnectTimeout)
-		if err != nil {
+		if t.store, err = t.client.openStore(ctx, t.disconnectTimeout); err != nil {
 			return err
 		}
-		t.store = shelf
 	}
 	var j job
 	if err := gob.NewDecoder(t.store.consume(ctx, objectName("job", t.id, t.number), pieces)).Decode(&j); err != nil {
@@ -119,22 +120,23 @@ func (t *task) execute(ctx, loadCtx context.Context, pieces int) error {
 	return t.uploadHistory(ctx, load, clock.union(t.measureOffset(ctx)))
 }
 
-// storeEcho stores a job's probe, if it has one, for the coordinator to read.
-func (t *task) storeEcho(ctx context.Context, probe []byte) error {
-	if len(probe) == 0 {
+// storeEcho uploads a job's echo data, if any, for the coordinator to read.
+func (t *task) storeEcho(ctx context.Context, echo []byte) error {
+	if len(echo) == 0 {
 		return nil
 	}
 	if err := t.store.checkConsumerDelete(ctx); err != nil {
 		return err
 	}
-	_, err := t.store.put(ctx, objectName("probe", t.id, t.number), func(w io.Writer) error {
-		_, err := w.Write(probe)
+	_, err := t.store.put(ctx, objectName("echo", t.id, t.number), func(w io.Writer) error {
+		_, err := w.Write(echo)
 		return err
 	})
 	return err
 }
 
-// prepare keeps the stage from one rush of a sale to the next, as a local run does.
+// prepare sets up the stage and checks the machine's limits. The rushes of one run share a stage, as they do
+// without workers.
 func (t *task) prepare(ctx context.Context, j *job) error {
 	// Preflight comes after the first job, and may change the routes.
 	if t.runNumber != j.Run || !slices.Equal(t.stage.Routes, j.Setup.Routes) {
@@ -153,26 +155,27 @@ func (t *task) prepare(ctx context.Context, j *job) error {
 		}
 		t.stage, t.runNumber = stage, j.Run
 	}
-	// The size allowed for a list of orders follows from this count, and a list has everyone's.
+	// The size limit on an order list is derived from this count, and a list holds every worker's orders.
 	t.stage.Progress.Orders.Store(j.OtherOrders)
 	t.update(func() { t.progress, t.initialCounts = &t.stage.Progress, countsOf(&t.stage.Progress) })
 	return checklist.FirstFailure(t.stage.Limits(j.Plan.Lanes)...)
 }
 
-// measureOffset bounds the offset of the coordinator's clock from the stage's. It means nothing once ctx has ended.
+// measureOffset bounds the coordinator's clock minus the stage's. The result is invalid if ctx has ended.
 func (t *task) measureOffset(ctx context.Context) (offset offsetRange) {
 	for taken := 0; taken < clockSamples && ctx.Err() == nil; {
 		sent := t.stage.Now()
-		o, err := t.sendHeartbeat(ctx, t, minTimeout)
-		if err != nil || o.Job != t.number {
+		a, err := t.sendHeartbeat(ctx, t, minTimeout)
+		if err != nil || a.Job != t.number {
 			scenario.Pause(ctx, heartbeatInterval)
 			continue
 		}
-		one := offsetFromExchange(sent, o.Now, t.stage.Now())
-		if taken++; taken == 1 {
-			offset = one
+		sample := offsetFromExchange(sent, a.Now, t.stage.Now())
+		if taken == 0 {
+			offset = sample
 		}
-		offset = offset.intersect(one)
+		offset = offset.intersect(sample)
+		taken++
 	}
 	return offset
 }
@@ -185,6 +188,6 @@ func (t *task) uploadHistory(ctx context.Context, load history.Load, clock offse
 		return err
 	}
 	t.update(func() { t.current.Result = &jobResult{Pieces: pieces, Ops: len(part.Ops), Clock: clock} })
-	t.Log(fmt.Sprintf("handed in %d buyers and %d requests", load.Workers[0].Buyers, len(part.Ops)))
+	t.Log(fmt.Sprintf("uploaded the history of %d buyers and %d requests", load.Workers[0].Buyers, len(part.Ops)))
 	return nil
 }

@@ -13,10 +13,10 @@ import (
 	"flashjudge/scenario"
 )
 
-// reconnectInterval is how often a worker with no coordinator looks for one.
+// reconnectInterval is how often an idle worker looks for a coordinator.
 const reconnectInterval = 250 * time.Millisecond
 
-// Worker sends load for whichever coordinator has its secret.
+// Worker sends load for any coordinator that has the same secret.
 type Worker struct {
 	Keys    *Keys
 	Version string
@@ -24,13 +24,13 @@ type Worker struct {
 	Cluster Cluster
 	// FindSale returns the sale that a scenario names.
 	FindSale func(scenario string) (scenario.NewSale, error)
-	// Log is told what the worker is doing. It may be called from any goroutine.
+	// Log receives progress messages, from any goroutine.
 	Log func(string)
 
 	waitingFor string
 }
 
-// Serve serves one run after another. It returns nil when ctx ends, and an error if it is refused.
+// Serve serves one run after another. It returns nil when ctx ends, and an error if the worker is refused.
 func (w *Worker) Serve(ctx context.Context) error {
 	displayURL, hasLogin, err := w.Cluster.parseURLs()
 	if err != nil {
@@ -41,7 +41,7 @@ func (w *Worker) Serve(ctx context.Context) error {
 		return err
 	}
 	for {
-		l, err := w.dial(options, hasLogin)
+		nc, err := w.dial(options, hasLogin)
 		switch {
 		case errors.Is(err, nats.ErrAuthorization) && hasLogin:
 			return fmt.Errorf("NATS at %s refused the login: check the user and password in --join, or --nats-creds", displayURL)
@@ -52,8 +52,9 @@ func (w *Worker) Serve(ctx context.Context) error {
 		case err != nil:
 			w.logWaiting(fmt.Sprintf("%s (%v)", displayURL, err))
 		default:
-			err = w.serveCoordinators(ctx, l, displayURL)
-			if l.close(); err != nil {
+			err = w.serveCoordinators(ctx, nc, displayURL)
+			nc.close()
+			if err != nil {
 				return err
 			}
 		}
@@ -65,15 +66,15 @@ func (w *Worker) Serve(ctx context.Context) error {
 
 func (w *Worker) dial(options []nats.Option, hasLogin bool) (*client, error) {
 	if !hasLogin {
-		// A server that sets no challenge is a cluster of the user's that lets anyone in.
-		if l, err := w.Cluster.dial(w.Keys, append(options, w.Keys.loginOption())...); !errors.Is(err, nats.ErrNkeysNotSupported) {
-			return l, err
+		// Try the embedded server's NKey login. A server without NKey support is an open cluster.
+		if nc, err := w.Cluster.dial(w.Keys, append(options, w.Keys.loginOption())...); !errors.Is(err, nats.ErrNkeysNotSupported) {
+			return nc, err
 		}
 	}
 	return w.Cluster.dial(w.Keys, options...)
 }
 
-// logWaiting says what the worker is waiting for, once.
+// logWaiting logs what the worker is waiting for, unless that is unchanged.
 func (w *Worker) logWaiting(what string) {
 	if what != w.waitingFor {
 		w.Log("waiting for " + what)
@@ -81,11 +82,12 @@ func (w *Worker) logWaiting(what string) {
 	w.waitingFor = what
 }
 
-// serveCoordinators joins each coordinator that appears, for as long as the link is up.
-func (w *Worker) serveCoordinators(ctx context.Context, l *client, displayURL string) error {
-	for l.control.IsConnected() && !l.bulk.IsClosed() {
+// serveCoordinators joins each coordinator that appears, for as long as NATS is connected.
+func (w *Worker) serveCoordinators(ctx context.Context, nc *client, displayURL string) error {
+	for nc.control.IsConnected() && !nc.bulk.IsClosed() {
 		me := heartbeat{Version: w.Version, Name: w.Name, NetworkID: networkID(), ID: rand.Text()}
-		switch o, err := l.sendHeartbeat(ctx, me, minTimeout); {
+		a, err := nc.sendHeartbeat(ctx, me, minTimeout)
+		switch {
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, errDenied):
@@ -93,19 +95,21 @@ func (w *Worker) serveCoordinators(ctx context.Context, l *client, displayURL st
 		case err != nil:
 			w.logWaiting(fmt.Sprintf("a run on %s that has the same %s", displayURL, SecretVariable))
 			scenario.Pause(ctx, reconnectInterval)
-		case o.Refusal != "":
-			return errors.New(o.Refusal)
+		case a.Refusal != "":
+			return errors.New(a.Refusal)
 		default:
 			w.Log("joined " + displayURL)
-			l.bulk.clearDenial() // the permissions may have been corrected since the last run
-			w.waitingFor, me.Session = "", o.Session
-			(&session{Worker: w, client: l, id: me.ID, state: me, disconnectTimeout: o.DisconnectTimeout}).run(ctx)
+			nc.bulk.clearDenial() // the permissions may have been corrected since the last run
+			w.waitingFor = ""
+			me.Session = a.Session
+			s := &session{Worker: w, client: nc, id: me.ID, state: me, disconnectTimeout: a.DisconnectTimeout}
+			s.run(ctx)
 		}
 	}
 	return nil
 }
 
-// session is a worker's time with one coordinator.
+// session is a worker's membership of one coordinator's fleet.
 type session struct {
 	*Worker
 	client            *client
@@ -115,59 +119,64 @@ type session struct {
 	mu    sync.Mutex
 	state heartbeat
 
-	// Only the task under way uses these. stage is that of the coordinator's run-th run.
+	// Only the running task uses these.
 	store     *objectStore
-	stage     *scenario.Stage
+	stage     *scenario.Stage // of the run with runNumber
 	runNumber int
 }
 
-// sendHeartbeat reports a status, and returns the orders.
+// sendHeartbeat reports the status of t, which may be nil, and returns the assignment.
 func (s *session) sendHeartbeat(ctx context.Context, t *task, timeout time.Duration) (assignment, error) {
 	s.mu.Lock()
 	s.state.Sequence++
 	s.state.Status = t.status()
-	b := s.state
+	beat := s.state
 	s.mu.Unlock()
-	o, err := s.client.sendHeartbeat(ctx, b, timeout)
-	if err == nil && o.Session != b.Session {
+	a, err := s.client.sendHeartbeat(ctx, beat, timeout)
+	if err == nil && a.Session != beat.Session {
 		err = errSessionEnded
 	}
-	return o, err
+	return a, err
 }
 
-var errSessionEnded = errors.New("the coordinator no longer knows this worker")
+var errSessionEnded = errors.New("the coordinator has dropped this worker")
 
-// run follows orders until the coordinator is gone or ctx ends.
+// run follows assignments until the coordinator is gone or ctx ends.
 func (s *session) run(ctx context.Context) {
 	var t *task
-	var err error
-	for heard := time.Now(); time.Since(heard) < s.disconnectTimeout && !errors.Is(err, errSessionEnded) && scenario.Pause(ctx, heartbeatInterval); {
-		var o assignment
-		asked := time.Now()
-		if o, err = s.sendHeartbeat(ctx, t, min(minTimeout, s.disconnectTimeout-time.Since(heard))); err != nil {
+	lastReply := time.Now()
+	for time.Since(lastReply) < s.disconnectTimeout && scenario.Pause(ctx, heartbeatInterval) {
+		sent := time.Now()
+		a, err := s.sendHeartbeat(ctx, t, min(minTimeout, s.disconnectTimeout-time.Since(lastReply)))
+		if errors.Is(err, errSessionEnded) {
+			break
+		}
+		if err != nil {
 			continue
 		}
-		if heard = asked; t != nil && t.number != o.Job {
+		lastReply = sent
+		if t != nil && t.number != a.Job {
 			t.abort()
 			t = nil
 		}
-		if t == nil && o.Job != 0 {
-			t = s.startTask(ctx, o)
+		if t == nil && a.Job != 0 {
+			t = s.startTask(ctx, a)
 		}
-		t.apply(o)
+		t.apply(a)
 	}
-	if t.abort(); ctx.Err() != nil {
+	t.abort()
+	if ctx.Err() != nil {
 		s.state.Leaving = true
-		_, _ = s.sendHeartbeat(context.WithoutCancel(ctx), t, time.Second) // unheard, it is missed soon enough
+		_, _ = s.sendHeartbeat(context.WithoutCancel(ctx), t, time.Second) // if this fails, the coordinator times out
 		return
 	}
 	if last := t.status(); last.Counts.Buyers > 0 && last.Result == nil {
 		s.Log("lost the coordinator, and stopped sending load")
 	} else {
-		s.Log("the coordinator has gone")
+		s.Log("the coordinator disconnected")
 	}
-	// A coordinator that was killed could not clear its cluster. It may have a successor by now.
+	// A killed coordinator leaves its object store behind. Delete it, unless a new coordinator is running.
 	if _, err := s.client.sendHeartbeat(ctx, heartbeat{Version: s.Version}, time.Second); errors.Is(err, nats.ErrNoResponders) {
-		_ = s.client.removeStore(s.disconnectTimeout) // the next run with this secret also does
+		_ = s.client.removeStore(s.disconnectTimeout) // if this fails, the next run with this secret deletes it
 	}
 }
