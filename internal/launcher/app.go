@@ -16,7 +16,7 @@ import (
 
 const maxManifestSize = 64 << 10
 
-// app is an entry: a folder, and the commands that build and serve it.
+// app is a server's source folder, and the commands from its app.yml that build and run it.
 type app struct {
 	dir      string
 	shell    string
@@ -28,7 +28,7 @@ func readApp(dir string) (*app, error) {
 	path := filepath.Join(dir, "app.yml")
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("an entry is a folder with an app.yml, whose script lists the commands that start it: %w", err)
+		return nil, fmt.Errorf("an app is a folder with an app.yml, whose script lists the commands that start it: %w", err)
 	}
 	if info.Size() > maxManifestSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, maxManifestSize>>10)
@@ -48,8 +48,7 @@ func readApp(dir string) (*app, error) {
 	return &app{dir: dir, shell: shell, commands: commands, defaults: goDefaults()}, nil
 }
 
-// parseManifest returns the commands of an app.yml. Its language is not needed: the commands say
-// what to run.
+// parseManifest returns the commands of an app.yml. It ignores the "language" key.
 func parseManifest(text []byte) ([]string, error) {
 	var manifest struct {
 		Script yaml.Node `yaml:"script"`
@@ -76,8 +75,8 @@ func parseManifest(text []byte) ([]string, error) {
 	return commands, nil
 }
 
-// goDefaults lets both kinds of Go entry build: one without a go.mod uses GOPATH, and one with it
-// finds the user's module cache, which would otherwise move into the new GOPATH.
+// goDefaults returns the variables that let a Go app build with or without a go.mod. They also
+// keep the user's module cache, which would otherwise move into the node's empty GOPATH.
 func goDefaults() []string {
 	var env []string
 	if os.Getenv("GO111MODULE") == "" {
@@ -100,7 +99,7 @@ func (a *app) prepare(p *program) error {
 		return err
 	}
 	p.argv = []string{a.shell, "-c", a.script(), "app.yml"}
-	p.env = append(p.env, RedisVariable+"=", dataset.MySQLVariable+"=") // an entry has only the contest's
+	p.env = append(p.env, RedisVariable+"=", dataset.MySQLVariable+"=") // an app gets only REDIS_* and DB_*
 	p.env = append(p.env, a.defaults...)
 	p.env = append(p.env,
 		"GOPATH="+filepath.Join(p.temp, "gopath"),
@@ -109,7 +108,7 @@ func (a *app) prepare(p *program) error {
 	return nil
 }
 
-// script runs the commands in one shell, so that cd and export carry, and stops at one that fails.
+// script runs the commands in one shell, so that cd and export affect later ones. It stops at the first failure.
 func (a *app) script() string {
 	var s strings.Builder
 	for i, command := range a.commands {
@@ -133,12 +132,13 @@ func redirectRedisCLI(bin string) error {
 
 var missingCommand = regexp.MustCompile(`([\w.+-]+): (?:command )?not found`)
 
-// withAdvice adds the likely cure to the error of a node that did not start.
-func withAdvice(node *process, err error) error {
-	if err == nil || !node.ended() {
+// withHint adds the likely fix to the error of a node that did not start.
+func withHint(node *process, err error) error {
+	if err == nil || !node.exited() {
 		return err
 	}
-	switch match := missingCommand.FindStringSubmatch(node.logTail()); {
+	match := missingCommand.FindStringSubmatch(node.logTail())
+	switch {
 	case node.status == "exit status 127" && match != nil:
 		return fmt.Errorf("%w\n%w", err, notInstalled(match[1]))
 	case node.status == "exit status 0":

@@ -14,9 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"flashjudge/dataset"
+	"flashjudge/history"
 )
 
-// The limits of a Spec.
+// The limit on Spec.Nodes, and the default of Spec.StartTimeout.
 const (
 	MaxNodes            = 64
 	DefaultStartTimeout = 3 * time.Minute // scripts build from source
@@ -24,10 +25,10 @@ const (
 
 // Spec says what to start. Set either App or Args.
 type Spec struct {
-	// App is an entry's folder, with its app.yml. An entry always gets Redis and MySQL.
+	// App is a folder with an app.yml. An app always gets Redis and MySQL.
 	App string
-	// Args are the arguments with which the judge's own executable runs as a node. The node can
-	// also read the contest's variables, so "--data mysql" reaches the cluster's database.
+	// Args runs the judge's own executable as each node, with these arguments. Such a node also
+	// gets the DB_* variables, so "--data mysql" reads the cluster's database.
 	Args []string
 	// Redis and MySQL say which stores such a node needs.
 	Redis, MySQL bool
@@ -42,10 +43,10 @@ type Spec struct {
 
 	LogDir       string            // gets node-1.log and so on, redis.log and mariadb.log
 	StartTimeout time.Duration     // for the nodes to listen; 0 means DefaultStartTimeout
-	Progress     func(step string) // told of each step as it begins; may be nil
+	Progress     func(step string) // called as each step begins; may be nil
 }
 
-// Cluster is running nodes and their stores. The caller must Stop it.
+// Cluster is a set of running nodes and their stores. The caller must Stop it.
 type Cluster struct {
 	URLs               []string // of the nodes, by index
 	RedisURL, MySQLURL string   // empty for a store that is not used; may hold a password
@@ -53,7 +54,6 @@ type Cluster struct {
 	Redis, MariaDB *Server
 
 	nodes []*process
-	temps []string
 }
 
 // Start starts the stores, loads the data, starts the nodes and returns once all of them listen.
@@ -71,7 +71,8 @@ func Start(ctx context.Context, spec Spec) (*Cluster, error) {
 		if err != nil {
 			return nil, err
 		}
-		prepare, spec.Redis, spec.MySQL = app.prepare, true, true
+		prepare = app.prepare
+		spec.Redis, spec.MySQL = true, true
 	}
 	var err error
 	if spec.LogDir, err = filepath.Abs(spec.LogDir); err != nil {
@@ -90,106 +91,93 @@ func Start(ctx context.Context, spec Spec) (*Cluster, error) {
 	return c, nil
 }
 
-// preparer completes the program of a node.
-type preparer func(p *program) error
-
 func (s Spec) prepareSelf(p *program) error {
 	self, err := os.Executable()
 	p.argv = append([]string{self}, s.Args...)
 	return err
 }
 
-func (c *Cluster) startNodes(ctx context.Context, spec Spec, prepare preparer) error {
+// startNodes starts the nodes and waits until they listen. prepare fills in each one's command.
+func (c *Cluster) startNodes(ctx context.Context, spec Spec, prepare func(*program) error) error {
 	spec.Progress("starting " + english.Plural(spec.Nodes, "node", ""))
-	addresses := make([]string, spec.Nodes)
-	for i := range addresses {
-		var err error
-		if addresses[i], err = freeAddress(); err != nil {
+	for i := range spec.Nodes {
+		p, err := newProgram("node", history.NodeName(i), filepath.Join(spec.LogDir, nodeLog(i)))
+		if err != nil {
 			return err
 		}
-		if err := c.startNode(i+1, addresses[i], spec.LogDir, prepare); err != nil {
-			return err
+		if err := c.startNode(p, prepare); err != nil {
+			return errors.Join(err, removeTemp(p.temp))
 		}
 	}
-	ctx, cancel := withStartTimeout(ctx, cmp.Or(spec.StartTimeout, DefaultStartTimeout))
-	defer cancel()
+	timeout := cmp.Or(spec.StartTimeout, DefaultStartTimeout)
 	group, ctx := errgroup.WithContext(ctx)
-	for i, node := range c.nodes {
+	for _, node := range c.nodes {
 		group.Go(func() error {
-			goal := fmt.Sprintf("listen on APP_HOST:APP_PORT (%s)", addresses[i])
-			return withAdvice(node, node.await(ctx, goal, func() bool { return accepts(addresses[i]) }))
+			goal := fmt.Sprintf("listen on APP_HOST:APP_PORT (%s)", node.address)
+			return withHint(node, node.waitUntil(ctx, timeout, goal, node.isListening))
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if deaths := c.Deaths(); len(deaths) > 0 { // while a slower node was starting
-		return deaths[0]
+	if crashes := c.Deaths(); len(crashes) > 0 { // while a slower node was starting
+		return crashes[0]
 	}
 	return nil
 }
 
-func (c *Cluster) startNode(number int, address, logDir string, prepare preparer) error {
-	env, err := c.environment(address)
-	if err != nil {
+func (c *Cluster) startNode(p program, prepare func(*program) error) (err error) {
+	if p.env, err = c.environment(p.address); err != nil {
 		return err
 	}
-	temp, err := makeTemp("node")
-	if err != nil {
-		return err
-	}
-	c.temps = append(c.temps, temp)
-	p := program{name: fmt.Sprintf("node %d", number), env: env, temp: temp, log: filepath.Join(logDir, nodeLog(number))}
 	if err := prepare(&p); err != nil {
 		return err
 	}
-	running, err := p.start()
+	node, err := p.start()
 	if err != nil {
 		return err
 	}
-	c.nodes, c.URLs = append(c.nodes, running), append(c.URLs, "http://"+address)
+	c.nodes = append(c.nodes, node)
+	c.URLs = append(c.URLs, "http://"+p.address)
 	return nil
 }
 
-func accepts(address string) bool {
-	conn, err := net.DialTimeout("tcp", address, time.Second)
-	if err != nil {
-		return false
+func (p *process) isListening() bool {
+	conn, err := net.DialTimeout("tcp", p.address, time.Second)
+	if err == nil {
+		_ = conn.Close()
 	}
-	_ = conn.Close()
-	return true
+	return err == nil
 }
 
 // Kill ends the node of that index as a crash would, and returns when it is gone. It is safe to
 // call while others read CPU or Deaths.
 func (c *Cluster) Kill(node int) {
-	_, _ = c.CPU() // takes its last reading; without one, the reading before stands
+	_, _ = c.CPU() // records the node's final CPU time; if this fails, the previous reading is kept
 	c.nodes[node].kill()
 }
 
 // Exited reports whether the node of that index has ended.
-func (c *Cluster) Exited(node int) bool { return c.nodes[node].ended() }
+func (c *Cluster) Exited(node int) bool { return c.nodes[node].exited() }
 
-// Deaths describes the nodes and private stores that have ended by themselves.
+// Deaths describes the nodes and private stores that exited without being killed by the launcher.
 func (c *Cluster) Deaths() []*ProcessError {
-	var deaths []*ProcessError
+	var crashes []*ProcessError
 	for _, p := range append([]*process{c.Redis.process(), c.MariaDB.process()}, c.nodes...) {
-		if p != nil && p.ended() && !p.killed.Load() {
-			deaths = append(deaths, p.failure(fmt.Sprintf("died (%s)", p.status)))
+		if p != nil && p.exited() && !p.killed.Load() {
+			crashes = append(crashes, p.newError(fmt.Sprintf("died (%s)", p.status)))
 		}
 	}
-	return deaths
+	return crashes
 }
 
 // Stop ends every process that the cluster started, with their descendants, and removes all its
-// files but the logs. It may be called again.
+// files except the logs. It may be called more than once.
 func (c *Cluster) Stop() error {
+	var errs []error
 	for _, node := range c.nodes {
 		node.kill()
-	}
-	var errs []error
-	for _, temp := range c.temps {
-		errs = append(errs, removeTemp(temp))
+		errs = append(errs, removeTemp(node.temp))
 	}
 	for _, store := range []*Server{c.Redis, c.MariaDB} {
 		if store != nil {

@@ -25,13 +25,13 @@ import (
 	"flashjudge/internal/testenv"
 )
 
-// The test binary also plays a node, and a judge that gets killed.
+// The test binary also runs as a node, and as a judge that gets killed.
 func TestMain(m *testing.M) {
 	switch os.Args[len(os.Args)-1] {
 	case "as-node":
 		fmt.Println(http.ListenAndServe(net.JoinHostPort(os.Getenv("APP_HOST"), os.Getenv("APP_PORT")), http.HandlerFunc(serveNode)))
 	case "as-judge":
-		playJudge()
+		runAsJudge()
 	default:
 		m.Run()
 	}
@@ -82,7 +82,7 @@ func selfSpec(logDir string, nodes int) launcher.Spec {
 	return launcher.Spec{Args: []string{"as-node"}, Nodes: nodes, LogDir: logDir}
 }
 
-// writeApp makes an entry whose commands may use $NODE, a server.
+// writeApp makes an app whose commands may use $NODE, a server.
 func writeApp(t *testing.T, commands ...string) string {
 	t.Helper()
 	testenv.Program(t, "bash")
@@ -114,12 +114,12 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatal("waited in vain until " + what)
+			t.Fatal("timed out waiting until " + what)
 		}
 	}
 }
 
-func TestAnEntryRunsOnItsOwnCopiesAndLeavesNothing(t *testing.T) {
+func TestAnAppRunsOnItsOwnCopiesAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "mariadb-install-db")
 	testenv.Program(t, "redis-cli")
@@ -165,14 +165,14 @@ func TestAnEntryRunsOnItsOwnCopiesAndLeavesNothing(t *testing.T) {
 		}
 	}
 	if listens(c.Redis.Addr) || listens(c.MariaDB.Addr) || exists(filepath.Join(app, "build")) || len(c.Deaths()) > 0 {
-		t.Error("a store still runs, the entry's folder was changed, or a stop counts as a death")
+		t.Error("a store still runs, the app's folder was changed, or a stop counts as a crash")
 	}
 	if log, _ := os.ReadFile(filepath.Join(app, "logs", "node-2.log")); !strings.HasSuffix(string(log), "started.\nserving\n") {
 		t.Errorf("the log holds %q", log)
 	}
 }
 
-func TestKillsDeathsAndCPU(t *testing.T) {
+func TestKillsCrashesAndCPU(t *testing.T) {
 	t.Parallel()
 	c := start(t, selfSpec(t.TempDir(), 3))
 	if c.Redis != nil || c.MariaDB != nil {
@@ -185,7 +185,7 @@ func TestKillsDeathsAndCPU(t *testing.T) {
 	after, err := c.CPU()
 	check(t, err)
 	if used := after.Sub(before); used.Nodes[0] < burn*3/4 || used.Nodes[1] > burn/2 || used.Nodes[0] > 3*burn {
-		t.Errorf("node 1 burnt %v, and the readings differ by %v", burn, used)
+		t.Errorf("node 1 used %v, and the readings differ by %v", burn, used)
 	}
 	if listens(strings.TrimPrefix(c.URLs[0], "http://")) {
 		t.Error("the killed node still listens")
@@ -194,15 +194,15 @@ func TestKillsDeathsAndCPU(t *testing.T) {
 	if reply, err := http.Get(c.URLs[1] + "/crash"); err == nil {
 		reply.Body.Close()
 	}
-	eventually(t, "the death is seen", func() bool { return len(c.Deaths()) > 0 })
-	deaths := c.Deaths()
-	if d := deaths[0]; len(deaths) != 1 || d.Name != "node 2" || d.What != "died (exit status 7)" || !slices.Equal(d.LastLines, []string{" [2Jout of cheese"}) {
-		t.Errorf("the deaths are %q", deaths)
+	eventually(t, "the crash is seen", func() bool { return len(c.Deaths()) > 0 })
+	crashes := c.Deaths()
+	if d := crashes[0]; len(crashes) != 1 || d.Name != "node 2" || d.What != "died (exit status 7)" || !slices.Equal(d.LastLines, []string{" [2Jout of cheese"}) {
+		t.Errorf("the crashes are %q", crashes)
 	}
 	ask(t, c.URLs[2])
 }
 
-func playJudge() {
+func runAsJudge() {
 	c, err := launcher.Start(context.Background(), selfSpec(os.TempDir(), 1))
 	if err != nil {
 		panic(err)
@@ -234,7 +234,7 @@ func TestNodesEndWithAKilledJudge(t *testing.T) {
 	eventually(t, "the node and its folder are gone", func() bool { return !alive(node.PID) && !exists(folders[0]) })
 }
 
-func TestGivenStoresAndFailedStarts(t *testing.T) {
+func TestExternalStoresAndFailedStarts(t *testing.T) {
 	t.Parallel()
 	redis, maria := testenv.Redis(t), testenv.MariaDB(t)
 	given := func(commands ...string) launcher.Spec {
@@ -311,7 +311,7 @@ func TestAnInterruptedStartIsACancellation(t *testing.T) {
 	}
 }
 
-func TestNodesGetTheWholeURLOfAGivenRedis(t *testing.T) {
+func TestNodesGetTheWholeURLOfAnExternalRedis(t *testing.T) {
 	t.Parallel()
 	spec := selfSpec(t.TempDir(), 1)
 	spec.Redis, spec.RedisURL = true, "redis://:hunter2@"+testenv.Redis(t, "--requirepass", "hunter2").Addr+"/3"

@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// copyFolder copies from into the new folder to, but for the folders in skip, earlier results, Git's
-// files, and sockets and the like.
+// copyFolder copies from into the new folder to. It leaves out the folders in skip, .git,
+// judge-results, and special files such as sockets.
 func copyFolder(to, from string, skip ...string) error {
-	source := sourceFS{ReadLinkFS: os.DirFS(from).(fs.ReadLinkFS)}
+	source := filteredFS{ReadLinkFS: os.DirFS(from).(fs.ReadLinkFS)}
 	for _, dir := range skip {
 		info, err := os.Stat(dir)
 		if err != nil {
@@ -20,18 +20,18 @@ func copyFolder(to, from string, skip ...string) error {
 	return os.CopyFS(to, source)
 }
 
-// sourceFS hides from a listing what is not to be copied.
-type sourceFS struct {
+// filteredFS leaves the files that must not be copied out of its directory listings.
+type filteredFS struct {
 	fs.ReadLinkFS
 	skip []fs.FileInfo
 }
 
-func (s sourceFS) ReadDir(name string) ([]fs.DirEntry, error) {
+func (s filteredFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := fs.ReadDir(s.ReadLinkFS, name)
-	return slices.DeleteFunc(entries, s.hides), err
+	return slices.DeleteFunc(entries, s.excludes), err
 }
 
-func (s sourceFS) hides(entry fs.DirEntry) bool {
+func (s filteredFS) excludes(entry fs.DirEntry) bool {
 	if name := entry.Name(); name == ".git" || name == "judge-results" {
 		return true
 	}

@@ -30,19 +30,43 @@ func (c CPU) Sub(earlier CPU) CPU {
 	return delta
 }
 
-// cpu returns the CPU time that the process and its descendants have used. It never falls: once the
-// process has ended, it stays at the last reading.
+// cpu returns the CPU time that the process and its descendants have used. It never decreases:
+// after the process exits, it stays at the last reading.
 func (p *process) cpu(t processTable) time.Duration {
 	if p == nil {
 		return 0
 	}
 	var sum time.Duration
-	if !p.ended() {
-		for _, child := range t.descendants(p.keeper.Process.Pid) {
+	if !p.exited() {
+		for _, child := range t.descendants(p.supervisor.Process.Pid) {
 			sum += child.cpu
 		}
 	}
 	sum = max(sum, time.Duration(p.lastCPU.Load()))
 	p.lastCPU.Store(int64(sum))
 	return sum
+}
+
+// processInfo is a row of the system's process table.
+type processInfo struct {
+	pid int
+	cpu time.Duration
+}
+
+// processTable lists the children of each process id.
+type processTable map[int][]processInfo
+
+func (t processTable) descendants(pid int) []processInfo {
+	var found []processInfo
+	seen := map[int]bool{pid: true} // ids are reused, so a table read over time may hold a cycle
+	for queue := []int{pid}; len(queue) > 0; queue = queue[1:] {
+		for _, child := range t[queue[0]] {
+			if !seen[child.pid] {
+				seen[child.pid] = true
+				found = append(found, child)
+				queue = append(queue, child.pid)
+			}
+		}
+	}
+	return found
 }

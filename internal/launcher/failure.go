@@ -15,12 +15,12 @@ const (
 	tailBytes = 8 << 10
 )
 
-// ProcessError says how a process failed to start, or how it died.
+// ProcessError says how a process failed to start, or how it crashed.
 type ProcessError struct {
 	Name      string   // such as "node 2"
 	What      string   // such as "died (exit status 2)"
 	Log       string   // the path of its log
-	LastLines []string // the end of its log, free of control characters and the database's password
+	LastLines []string // the end of its log, without control characters or the database's password
 }
 
 func (f *ProcessError) Error() string {
@@ -32,7 +32,7 @@ func (f *ProcessError) Error() string {
 	return fmt.Sprintf("%s %s; the last lines of %s:\n    %s", f.Name, f.What, f.Log, lines)
 }
 
-func (p *process) failure(what string) *ProcessError {
+func (p *process) newError(what string) *ProcessError {
 	return &ProcessError{Name: p.name, What: what, Log: p.log, LastLines: lastLines(p.withoutPassword(p.logTail()))}
 }
 

@@ -14,7 +14,7 @@ func failureWithLog(t *testing.T, password, log string) *ProcessError {
 	if err := os.WriteFile(p.log, []byte(log), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return p.failure("died")
+	return p.newError("died")
 }
 
 func TestLastLinesHideTheDatabasePassword(t *testing.T) {
@@ -28,8 +28,8 @@ func TestLastLinesHideTheDatabasePassword(t *testing.T) {
 }
 
 func TestAProcessErrorHidesWhatLooksLikeASecret(t *testing.T) {
-	got := failureWithLog(t, "", "GET /foods?access_token=17\nno session 9c1185a5c5e9fc5461\n").Error()
-	if !strings.HasSuffix(got, "GET /foods?access_token=<secret>\n    no session <secret>") {
+	got := failureWithLog(t, "", "GET /items?access_token=17\nno session 9c1185a5c5e9fc5461\n").Error()
+	if !strings.HasSuffix(got, "GET /items?access_token=<secret>\n    no session <secret>") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -9,19 +9,19 @@ import (
 
 const redisLog, mariaDBLog = "redis.log", "mariadb.log"
 
-func nodeLog(number int) string { return fmt.Sprintf("node-%d.log", number) }
+func nodeLog(index int) string { return fmt.Sprintf("node-%d.log", index+1) }
 
 // LogNames returns the name of every log that a cluster may write in its Spec.LogDir.
 func LogNames() []string {
 	names := []string{redisLog, mariaDBLog}
 	for i := range MaxNodes {
-		names = append(names, nodeLog(i+1))
+		names = append(names, nodeLog(i))
 	}
 	return names
 }
 
-// logHeading is the first line of every log, which tells it from another program's file of that name.
-const logHeading = "# The output of a process that judge started.\n"
+// logHeader is the first line of every log. It distinguishes our logs from the user's own files.
+const logHeader = "# The output of a process that judge started.\n"
 
 // IsLog reports whether a cluster wrote the file.
 func IsLog(path string) bool {
@@ -30,9 +30,9 @@ func IsLog(path string) bool {
 		return false
 	}
 	defer f.Close()
-	start := make([]byte, len(logHeading))
+	start := make([]byte, len(logHeader))
 	_, err = io.ReadFull(f, start)
-	return err == nil && string(start) == logHeading
+	return err == nil && string(start) == logHeader
 }
 
 // openLog opens a log to append to, and returns its size so far.
@@ -43,8 +43,8 @@ func openLog(path string) (*os.File, int64, error) {
 	}
 	size, err := log.Seek(0, io.SeekEnd)
 	if err == nil && size == 0 {
-		_, err = log.WriteString(logHeading)
-		size = int64(len(logHeading))
+		_, err = log.WriteString(logHeader)
+		size = int64(len(logHeader))
 	}
 	if err != nil {
 		return nil, 0, errors.Join(err, log.Close())

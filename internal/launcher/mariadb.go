@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// The contest's account and database. Names are not resolved and only loopback is bound, so no
-// other account of root's can be reached.
+// mariaDBSetup creates the account and database that apps expect. The server listens only on loopback
+// and resolves no names, so root's accounts for other hosts cannot be used.
 const mariaDBSetup = `ALTER USER 'root'@'localhost' IDENTIFIED BY 'toor';
 ALTER USER 'root'@'127.0.0.1' IDENTIFIED BY 'toor';
 CREATE DATABASE IF NOT EXISTS eleme;
@@ -56,18 +56,12 @@ func StartMariaDB(ctx context.Context, opts ServerOptions) (*Server, error) {
 		install := s.program
 		install.argv = slices.Concat([]string{installer}, common,
 			[]string{"--skip-test-db", "--auth-root-authentication-method=normal"})
-		return install.run(ctx, "create its system tables")
+		p, err := install.start()
+		if err != nil {
+			return err
+		}
+		defer p.kill()
+		succeeded := func() bool { return p.exited() && p.status == "exit status 0" }
+		return p.waitUntil(ctx, serverStartTimeout, "create its system tables", succeeded)
 	})
-}
-
-// run runs a program that is meant to end, and to succeed.
-func (p program) run(ctx context.Context, goal string) error {
-	proc, err := p.start()
-	if err != nil {
-		return err
-	}
-	defer proc.kill()
-	ctx, cancel := withStartTimeout(ctx, serverStartTimeout)
-	defer cancel()
-	return proc.await(ctx, goal, func() bool { return proc.ended() && proc.status == "exit status 0" })
 }

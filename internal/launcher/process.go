@@ -1,5 +1,5 @@
-// Package launcher starts what a run needs on this machine (an entry's nodes, a private Redis, a
-// private MariaDB), measures it, and ends all of it again.
+// Package launcher starts, measures and stops the local processes of a run: an app's nodes, a
+// private Redis and a private MariaDB.
 package launcher
 
 import (
@@ -11,31 +11,46 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
 )
 
-// program is something to run.
+// program describes a server to run.
 type program struct {
-	name string // for messages, such as "node 2"
-	argv []string
-	env  []string // added to the judge's own
-	dir  string   // where it runs; empty for the judge's working folder
-	temp string   // a folder of ours to remove should the judge be killed
-	log  string   // the file that its output is appended to
+	name    string // for messages, such as "node 2"
+	address string // where it must listen
+	argv    []string
+	env     []string // added to the judge's own
+	dir     string   // where it runs; empty for the judge's working folder
+	temp    string   // its temporary folder, which the supervisor removes if the judge is killed
+	log     string   // the file that its output is appended to
 }
 
-// process is a running program, with all that it starts, under a keeper.
+// newProgram returns a program with a free address and a new temporary folder, named after kind.
+func newProgram(kind, name, log string) (p program, err error) {
+	p = program{name: name, log: log}
+	if p.address, err = freeAddress(); err != nil {
+		return p, err
+	}
+	if p.temp, err = os.MkdirTemp("", "judge-"+kind+"-"); err != nil {
+		return p, err
+	}
+	p.temp, err = filepath.Abs(p.temp)
+	return p, err
+}
+
+// process is a running program and its descendants, under a supervisor.
 type process struct {
 	program
-	keeper   *exec.Cmd
-	lifeline io.WriteCloser
-	logStart int64
-	killed   atomic.Bool
-	lastCPU  atomic.Int64
-	done     chan struct{} // closed once the whole tree has ended
-	status   string        // how it ended; valid once done is closed
+	supervisor *exec.Cmd
+	stdin      io.WriteCloser
+	logStart   int64
+	killed     atomic.Bool
+	lastCPU    atomic.Int64
+	done       chan struct{} // closed once the whole tree has ended
+	status     string        // how it ended; valid once done is closed
 }
 
 func (p program) start() (*process, error) {
@@ -50,24 +65,24 @@ func (p program) start() (*process, error) {
 	defer log.Close()
 
 	var status bytes.Buffer
-	keeper := exec.Command(self, append([]string{p.temp}, p.argv...)...)
-	keeper.Args[0] = keeperName
-	keeper.Dir = p.dir
-	keeper.Env = append(keeper.Environ(), p.env...)
-	keeper.Stdout, keeper.Stderr = &status, log
-	// Ctrl-C must reach the judge alone, which lets requests drain before it stops the servers.
-	keeper.SysProcAttr = ownGroup()
-	lifeline, err := keeper.StdinPipe()
+	supervisor := exec.Command(self, append([]string{p.temp}, p.argv...)...)
+	supervisor.Args[0] = supervisorName
+	supervisor.Dir = p.dir
+	supervisor.Env = append(supervisor.Environ(), p.env...)
+	supervisor.Stdout, supervisor.Stderr = &status, log
+	// Ctrl-C must reach only the judge, which lets requests finish before it stops the servers.
+	supervisor.SysProcAttr = newProcessGroup()
+	stdin, err := supervisor.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
-	if err := keeper.Start(); err != nil {
+	if err := supervisor.Start(); err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w", p.name, err)
 	}
 
-	proc := &process{program: p, keeper: keeper, lifeline: lifeline, logStart: logStart, done: make(chan struct{})}
+	proc := &process{program: p, supervisor: supervisor, stdin: stdin, logStart: logStart, done: make(chan struct{})}
 	go func() {
-		err := keeper.Wait()
+		err := supervisor.Wait()
 		proc.status = cmp.Or(strings.TrimSpace(status.String()), fmt.Sprint(err))
 		close(proc.done)
 	}()
@@ -76,14 +91,14 @@ func (p program) start() (*process, error) {
 
 // kill ends the process and its descendants at once, and returns when they are gone.
 func (p *process) kill() {
-	if !p.ended() {
+	if !p.exited() {
 		p.killed.Store(true)
-		_, _ = p.lifeline.Write([]byte{stopByte}) // fails only if the keeper has just ended
+		_, _ = p.stdin.Write([]byte{stopByte}) // fails only if the supervisor has just ended
 	}
 	<-p.done
 }
 
-func (p *process) ended() bool {
+func (p *process) exited() bool {
 	select {
 	case <-p.done:
 		return true
@@ -92,24 +107,26 @@ func (p *process) ended() bool {
 	}
 }
 
-// await polls until ready reports true. It fails if the process or the context ends first; goal
-// completes the sentence "did not ...".
-func (p *process) await(ctx context.Context, goal string, ready func() bool) error {
-	const firstPause, longestPause = 2 * time.Millisecond, 50 * time.Millisecond
-	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
-		ended := p.ended()
+// waitUntil polls until ready reports true. It fails if the process exits, the timeout passes or the
+// context ends first. goal completes the error's sentence "did not ...".
+func (p *process) waitUntil(ctx context.Context, timeout time.Duration, goal string, ready func() bool) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %v", timeout))
+	defer cancel()
+	const minPause, maxPause = 2 * time.Millisecond, 50 * time.Millisecond
+	for pause := minPause; ; pause = min(pause*3/2, maxPause) {
+		exited := p.exited()
 		if ready() {
 			return nil
 		}
-		if ended {
-			return p.failure(fmt.Sprintf("ended (%s) and did not %s", p.status, goal))
+		if exited {
+			return p.newError(fmt.Sprintf("ended (%s) and did not %s", p.status, goal))
 		}
 		select {
 		case <-ctx.Done():
 			if errors.Is(ctx.Err(), context.Canceled) {
 				return ctx.Err()
 			}
-			return fmt.Errorf("%w: %w", context.Cause(ctx), p.failure("did not "+goal))
+			return fmt.Errorf("%w: %w", context.Cause(ctx), p.newError("did not "+goal))
 		case <-time.After(pause):
 		}
 	}

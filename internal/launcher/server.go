@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -15,13 +13,13 @@ import (
 const serverStartTimeout = 2 * time.Minute
 
 // Server is a private Redis or MariaDB on loopback, with its files in a temporary folder. It reads
-// none of the system's configuration. Its methods are for one goroutine at a time.
+// none of the system's configuration. It is not safe for concurrent use.
 type Server struct {
 	Addr string // host:port
 	URL  string // redis://host:port, or mysql://root:toor@host:port/eleme
 
 	program   program
-	readyLine string // proves that it is this server that listens on Addr
+	readyLine string // what it logs once it listens; a dial could reach another process on Addr
 	running   *process
 }
 
@@ -45,19 +43,16 @@ func StartRedis(ctx context.Context, opts ServerOptions) (*Server, error) {
 	})
 }
 
-// startServer makes room for a server, lets prepare say how it runs, and starts it.
+// startServer allocates an address and a folder, lets prepare fill in the command, and starts it.
 func startServer(ctx context.Context, name string, opts ServerOptions, prepare func(s *Server, port string) error) (*Server, error) {
-	address, err := freeAddress()
+	p, err := newProgram(strings.ToLower(name), name, opts.Log)
 	if err != nil {
 		return nil, err
 	}
-	temp, err := makeTemp(strings.ToLower(name))
-	if err != nil {
-		return nil, err
-	}
-	log := cmp.Or(opts.Log, filepath.Join(temp, "log"))
-	s := &Server{Addr: address, program: program{name: name, dir: temp, temp: temp, log: log}}
-	_, port, _ := net.SplitHostPort(address)
+	p.dir = p.temp
+	p.log = cmp.Or(p.log, filepath.Join(p.temp, "log"))
+	s := &Server{Addr: p.address, program: p}
+	_, port, _ := net.SplitHostPort(p.address)
 	if err := prepare(s, port); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
@@ -66,14 +61,6 @@ func startServer(ctx context.Context, name string, opts ServerOptions, prepare f
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
-}
-
-func makeTemp(name string) (string, error) {
-	dir, err := os.MkdirTemp("", "judge-"+name+"-")
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(dir)
 }
 
 // Kill ends the server as a crash would, and keeps its files.
@@ -91,19 +78,13 @@ func (s *Server) Restart(ctx context.Context) error {
 		return err
 	}
 	s.running = p
-	ctx, cancel := withStartTimeout(ctx, serverStartTimeout)
-	defer cancel()
-	return p.await(ctx, "start", func() bool { return strings.Contains(p.logTail(), s.readyLine) })
+	return p.waitUntil(ctx, serverStartTimeout, "start", func() bool { return strings.Contains(p.logTail(), s.readyLine) })
 }
 
 // Stop ends the server and removes its files.
 func (s *Server) Stop() error {
 	s.Kill()
 	return removeTemp(s.program.temp)
-}
-
-func withStartTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("gave up after %v", limit))
 }
 
 // process returns the server's process, or nil if there is no server.

@@ -10,8 +10,8 @@ import (
 	"flashjudge/internal/redisurl"
 )
 
-// RedisVariable gives a node the whole URL of its Redis, as the contest's variables have no place
-// for a password, a database number or TLS.
+// RedisVariable gives a node the whole URL of its Redis, because REDIS_HOST and REDIS_PORT cannot
+// carry a password, a database number or TLS.
 const RedisVariable = "JUDGE_REDIS_URL"
 
 func (c *Cluster) startStores(ctx context.Context, spec Spec) (err error) {
@@ -33,7 +33,7 @@ func (c *Cluster) startStores(ctx context.Context, spec Spec) (err error) {
 		}
 		c.MySQLURL = c.MariaDB.URL
 	}
-	if err := claimGivenStores(ctx, spec); err != nil {
+	if err := prepareExternalStores(ctx, spec); err != nil {
 		return err
 	}
 	if !spec.MySQL || spec.Data == nil {
@@ -43,7 +43,7 @@ func (c *Cluster) startStores(ctx context.Context, spec Spec) (err error) {
 	return spec.Data.Save(ctx, c.MySQLURL, false)
 }
 
-// environment returns the contest's variables for the node at address. Those of a store that the
+// environment returns the APP_*, REDIS_* and DB_* variables for the node at address. Those of a store that the
 // cluster does not use are left as the user set them.
 func (c *Cluster) environment(address string) ([]string, error) {
 	env := addressVariables("APP", address)

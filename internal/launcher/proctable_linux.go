@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tick is the unit of the times in /proc, which is the same on every architecture that Go supports.
-const tick = 10 * time.Millisecond
+// clockTick is the unit of the times in /proc, which is the same on every architecture that Go supports.
+const clockTick = 10 * time.Millisecond
 
 // adoptOrphans makes this process the parent of any descendant whose own parent ends, so that not
 // even a daemon leaves the tree.
@@ -27,7 +27,7 @@ func readProcessTable() (processTable, error) {
 		}
 		// The second pair is the time of children that have ended, such as replaced workers.
 		ticks := int64(stat.UTime+stat.STime) + int64(stat.CUTime+stat.CSTime)
-		table[stat.PPID] = append(table[stat.PPID], processInfo{pid: p.PID, cpu: time.Duration(ticks) * tick})
+		table[stat.PPID] = append(table[stat.PPID], processInfo{pid: p.PID, cpu: time.Duration(ticks) * clockTick})
 	}
 	return table, nil
 }

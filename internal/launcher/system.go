@@ -15,10 +15,10 @@ import (
 
 const loopback = "127.0.0.1"
 
-// ErrNotInstalled is in the chain of an error about a program that this machine lacks.
+// ErrNotInstalled is wrapped by the error for a program that cannot be found.
 var ErrNotInstalled = errors.New("is not installed")
 
-// installHints tell how to get the programs that the launcher and the contest's languages need.
+// installHints say how to install the programs that the launcher and most apps need.
 var installHints = map[string]string{
 	"redis-server":       "`apt install redis-server` or `brew install redis`",
 	"mariadbd":           "`apt install mariadb-server` or `brew install mariadb`",
@@ -33,7 +33,7 @@ var installHints = map[string]string{
 	"pypy3":              "`apt install pypy3` or `brew install pypy3`",
 }
 
-// FindProgram looks for a program in PATH, and then in the folders for servers that an ordinary
+// FindProgram looks for a program in PATH, and then in the sbin folders, which an ordinary
 // user's PATH leaves out.
 func FindProgram(name string) (string, error) {
 	for _, dir := range []string{"", "/usr/local/sbin", "/usr/sbin"} {
@@ -51,17 +51,17 @@ func notInstalled(name string) error {
 	return fmt.Errorf("%s %w, or not in PATH", name, ErrNotInstalled)
 }
 
-// portsGiven holds the ports handed out, which look free until their servers have started.
-var portsGiven sync.Map
+// reservedPorts holds the ports handed out, which look free until their servers have started.
+var reservedPorts sync.Map
 
-// freeAddress returns a loopback address that nothing listens on. Its port is below those that
-// systems give to outgoing connections, or one could take it while a node builds or restarts.
+// freeAddress returns a loopback address that nothing listens on. Its port is below the ephemeral
+// range, so that no outgoing connection takes it while a node builds or restarts.
 func freeAddress() (string, error) {
-	const lowest, highest, tries = 12_000, 32_000, 200
+	const minPort, maxPort, tries = 12_000, 32_000, 200
 	var lastErr error
 	for range tries {
-		address := net.JoinHostPort(loopback, strconv.Itoa(lowest+rand.N(highest-lowest)))
-		if _, given := portsGiven.LoadOrStore(address, true); given {
+		address := net.JoinHostPort(loopback, strconv.Itoa(minPort+rand.N(maxPort-minPort)))
+		if _, given := reservedPorts.LoadOrStore(address, true); given {
 			continue
 		}
 		listener, err := net.Listen("tcp", address)
@@ -77,7 +77,7 @@ func freeAddress() (string, error) {
 func removeTemp(dir string) error {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what this could not mend
+			_ = os.Chmod(path, 0o700) // RemoveAll reports any failure
 		}
 		return nil
 	})

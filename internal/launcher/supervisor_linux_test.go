@@ -15,17 +15,17 @@ func TestProgramsAreNotHeldToTheShellsFileLimit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// Found through PATH, the link runs under the keeper's name.
+	// Found through PATH, the link runs under the supervisor's name.
 	bin := t.TempDir()
-	if err := os.Symlink(self, filepath.Join(bin, keeperName)); err != nil {
+	if err := os.Symlink(self, filepath.Join(bin, supervisorName)); err != nil {
 		t.Fatal(err)
 	}
-	keeper := exec.Command("sh", "-c", `ulimit -Sn 100; PATH=$0:$PATH; exec `+keeperName+` "" sh -c "ulimit -Sn"`, bin)
-	keeper.Stderr = &log
-	if _, err := keeper.StdinPipe(); err != nil {
+	supervisor := exec.Command("sh", "-c", `ulimit -Sn 100; PATH=$0:$PATH; exec `+supervisorName+` "" sh -c "ulimit -Sn"`, bin)
+	supervisor.Stderr = &log
+	if _, err := supervisor.StdinPipe(); err != nil {
 		t.Fatal(err)
 	}
-	err = keeper.Run()
+	err = supervisor.Run()
 	if limit, _ := strconv.Atoi(strings.TrimSpace(log.String())); err != nil || limit <= 100 {
 		t.Errorf("the program printed %q, %v", &log, err)
 	}
