@@ -7,7 +7,7 @@ import (
 
 // groupSeats checks a venue's rows and gathers them into areas. Without an area_id column, areas
 // are numbered in the order of their lowest seat ids, so the order of the rows never matters.
-func groupSeats(rows []seatRow, o *origin) ([]Area, error) {
+func groupSeats(rows []seatRow, o *rowSource) ([]Area, error) {
 	if err := checkVenue(rows, o); err != nil {
 		return nil, err
 	}
@@ -29,10 +29,10 @@ func groupSeats(rows []seatRow, o *origin) ([]Area, error) {
 	return areas, nil
 }
 
-func checkVenue(rows []seatRow, o *origin) error {
-	if i, first := firstRepeat(rows, func(s seatRow) [2]int32 { return [2]int32{s.X, s.Y} }); i >= 0 {
-		return o.errorf(i, "seat %d is in the same place as seat %d (%s); x and y are in one plan for all areas",
-			rows[i].ID, rows[first].ID, o.place(first))
+func checkVenue(rows []seatRow, o *rowSource) error {
+	if i, first := firstDuplicate(rows, func(s seatRow) [2]int32 { return [2]int32{s.X, s.Y} }); i >= 0 {
+		return o.errorf(i, "seat %d is in the same place as seat %d (%s); all areas share one x and y coordinate system",
+			rows[i].ID, rows[first].ID, o.position(first))
 	}
 	firstOfName := map[string]int{}
 	nameOfID := map[int32]string{}
@@ -42,15 +42,17 @@ func checkVenue(rows []seatRow, o *origin) error {
 			if other, taken := nameOfID[s.areaID]; taken && s.areaID != 0 {
 				return o.errorf(i, "area %q has the area_id of area %q", s.area, other)
 			}
-			firstOfName[s.area], nameOfID[s.areaID] = i, s.area
+			firstOfName[s.area] = i
+			nameOfID[s.areaID] = s.area
 			continue
 		}
-		switch f := rows[first]; {
+		f := rows[first]
+		switch {
 		case s.price != f.price:
 			return o.errorf(i, "area %q costs %d here and %d on %s; give each price an area of its own",
-				s.area, s.price, f.price, o.place(first))
+				s.area, s.price, f.price, o.position(first))
 		case s.areaID != f.areaID:
-			return o.errorf(i, "area %q has area_id %d here and %d on %s", s.area, s.areaID, f.areaID, o.place(first))
+			return o.errorf(i, "area %q has area_id %d here and %d on %s", s.area, s.areaID, f.areaID, o.position(first))
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,16 +19,16 @@ import (
 )
 
 const (
-	// mysqlWord stands for the database that the DB_* variables name.
-	mysqlWord      = "mysql"
+	// mysqlKeyword stands for the database that the DB_* variables name.
+	mysqlKeyword   = "mysql"
 	connectTimeout = 5 * time.Second
-	// MySQLVariable holds a URL for the word to stand for instead, as DB_* has no place for options.
+	// MySQLVariable can hold a URL that replaces the DB_* variables, which cannot carry options.
 	MySQLVariable = "JUDGE_MYSQL_URL"
 )
 
 // IsMySQL reports whether source is a mysql:// URL or the word mysql.
 func IsMySQL(source string) bool {
-	return source == mysqlWord || strings.HasPrefix(strings.ToLower(source), "mysql://")
+	return source == mysqlKeyword || strings.HasPrefix(strings.ToLower(source), "mysql://")
 }
 
 // MySQLConfig returns the driver's settings for a mysql:// URL, or for the word mysql, which stands
@@ -46,7 +47,7 @@ func MySQLConfig(source string) (*mysql.Config, error) {
 	cfg.Passwd, _ = u.User.Password()
 	cfg.DBName = cmp.Or(strings.Trim(u.Path, "/"), "eleme")
 	cfg.Timeout = cmp.Or(cfg.Timeout, connectTimeout)
-	cfg.InterpolateParams = true // one round trip for a statement, not three
+	cfg.InterpolateParams = true // one round trip per statement instead of three
 	cfg.Logger = &mysql.NopLogger{}
 	return cfg, nil
 }
@@ -87,10 +88,10 @@ func unknownOption(name string) error {
 }
 
 func mysqlURL(source string) (*url.URL, error) {
-	if source == mysqlWord {
+	if source == mysqlKeyword {
 		source = cmp.Or(os.Getenv(MySQLVariable), source)
 	}
-	if source == mysqlWord {
+	if source == mysqlKeyword {
 		password, set := os.LookupEnv("DB_PASS")
 		if !set {
 			password = "toor"
@@ -117,17 +118,16 @@ func OpenMySQL(ctx context.Context, source string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ConnectMySQL(ctx, cfg)
+	return connectMySQL(ctx, cfg)
 }
 
-// ConnectMySQL is OpenMySQL for a caller that has adjusted the settings.
-func ConnectMySQL(ctx context.Context, cfg *mysql.Config) (*sql.DB, error) {
+func connectMySQL(ctx context.Context, cfg *mysql.Config) (*sql.DB, error) {
 	connector, err := mysql.NewConnector(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", describeMySQL(cfg), err)
 	}
 	db := sql.OpenDB(sessionConnector{connector})
-	// The driver's timeout covers only the dial, not a port that accepts and then says nothing.
+	// The driver's timeout covers only the dial, not a port that accepts and then sends nothing.
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(cfg.Timeout, connectTimeout))
 	defer cancel()
 	if err := db.PingContext(ctx); err != nil {
@@ -140,4 +140,35 @@ func ConnectMySQL(ctx context.Context, cfg *mysql.Config) (*sql.DB, error) {
 // describeMySQL names a database for messages, without the password.
 func describeMySQL(cfg *mysql.Config) string {
 	return fmt.Sprintf("mysql://%s@%s/%s", cfg.User, cfg.Addr, cfg.DBName)
+}
+
+// charset is the character set of connections, dumps and tables.
+const charset = "utf8mb4"
+
+// sessionSetup overrides each server default that could change the result of our statements.
+var sessionSetup = []string{
+	// A statement outside a transaction commits, and COMMIT does not start another transaction.
+	"SET SESSION autocommit = 1, completion_type = 'NO_CHAIN', " +
+		// Backslashes escape, and a wrong value, a duplicate or a missing InnoDB is an error.
+		"sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', unique_checks = 1, " +
+		// A statement may read or delete a whole table.
+		"sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_safe_updates = 0",
+	// This is not set as a variable, because MySQL and MariaDB give the variable different names.
+	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+}
+
+// sessionConnector runs sessionSetup on each new connection of a pool.
+type sessionConnector struct{ driver.Connector }
+
+func (c sessionConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, statement := range sessionSetup {
+		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
+	}
+	return conn, nil
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	separators = ",;\t|"
-	// maxTitleLines is how far down a file its header is looked for.
+	// maxTitleLines is how many lines are searched for the header.
 	maxTitleLines = 50
 )
 
@@ -39,7 +39,7 @@ func findFile(dir, name string) (path string, found bool) {
 	if _, err := os.Lstat(path); !errors.Is(err, os.ErrNotExist) {
 		return path, true
 	}
-	entries, _ := os.ReadDir(dir) // a folder that is yet to be made has no files
+	entries, _ := os.ReadDir(dir) // a missing folder has no files
 	for _, e := range entries {
 		if strings.EqualFold(e.Name(), name) {
 			return filepath.Join(dir, e.Name()), true
@@ -49,10 +49,10 @@ func findFile(dir, name string) (path string, found bool) {
 }
 
 func (b *builder) readCSV(ctx context.Context, t *table, path string, text *bufio.Reader) error {
-	b.origins[t].name = path
-	// Peek's error, if it is more than a short file, comes back with the next read.
+	b.sources[t].name = path
+	// A real read error from Peek is returned again by the next read.
 	if start, _ := text.Peek(bufferSize); !bytes.Contains(start, []byte("\n")) {
-		text = bufio.NewReaderSize(crLines{text}, bufferSize)
+		text = bufio.NewReaderSize(crReader{text}, bufferSize)
 	}
 	h, err := readHeader(t, path, text)
 	if err != nil {
@@ -72,7 +72,8 @@ func (b *builder) readCSV(ctx context.Context, t *table, path string, text *bufi
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		line, _ := records.FieldPos(0)
-		r.cells, r.line = trimCells(cells), h.line+line
+		r.line = h.line + line
+		r.cells = trimCells(cells)
 		if len(r.cells) == 0 {
 			continue
 		}
@@ -86,10 +87,10 @@ func (b *builder) readCSV(ctx context.Context, t *table, path string, text *bufi
 	}
 }
 
-// crLines reads Excel's "CSV (Macintosh)", whose lines end in CR alone.
-type crLines struct{ io.Reader }
+// crReader reads Excel's "CSV (Macintosh)", whose lines end in CR alone.
+type crReader struct{ io.Reader }
 
-func (r crLines) Read(p []byte) (int, error) {
+func (r crReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
 	return n, err
@@ -100,15 +101,16 @@ func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	r.Comma = separator
 	r.FieldsPerRecord = -1
 	r.ReuseRecord = true
-	r.TrimLeadingSpace = separator != '\t' // it would take an empty cell's tab for space
+	r.TrimLeadingSpace = separator != '\t' // otherwise it would skip empty cells between tabs
 	return r
 }
 
-// trimCells removes the space round each cell, and the empty cells at the end.
+// trimCells removes the space around each cell, and the empty cells at the end.
 func trimCells(cells []string) []string {
 	end := 0
 	for i := range cells {
-		if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
+		cells[i] = strings.TrimSpace(cells[i])
+		if cells[i] != "" {
 			end = i + 1
 		}
 	}
@@ -122,11 +124,11 @@ type header struct {
 }
 
 // readHeader reads up to the first line that names all the table's columns. Its errors quote
-// nothing from the file, whose first line may be a user's.
+// nothing from the file, because its first line may hold a password.
 func readHeader(t *table, path string, text *bufio.Reader) (header, error) {
 	problem := fmt.Errorf("%s has no header line; it needs one that names %s, in a file saved as CSV in UTF-8",
 		path, strings.Join(t.columnNames(), ", "))
-	mostFound := 0
+	maxFound := 0
 	for line := 1; line <= maxTitleLines; line++ {
 		raw, readErr := text.ReadSlice('\n')
 		if readErr != nil && !errors.Is(readErr, io.EOF) && !errors.Is(readErr, bufio.ErrBufferFull) {
@@ -139,8 +141,9 @@ func readHeader(t *table, path string, text *bufio.Reader) (header, error) {
 			if err == nil {
 				return header{l, separator, line}, nil
 			}
-			if l.found() > mostFound {
-				mostFound, problem = l.found(), fmt.Errorf("%s, line %d: the header %w", path, line, err)
+			if l.found > maxFound {
+				maxFound = l.found
+				problem = fmt.Errorf("%s, line %d: the header %w", path, line, err)
 			}
 		}
 		if readErr != nil {

@@ -56,7 +56,7 @@ func utf16(text string) string {
 	return encoded
 }
 
-func TestCSVAsPeopleSaveIt(t *testing.T) {
+func TestCSVDialects(t *testing.T) {
 	for _, file := range [][2]string{
 		{"users.csv", "\ufeff" + cleanUsers},
 		{"users.csv", strings.ReplaceAll(cleanUsers, "\n", "\r")},
@@ -124,10 +124,10 @@ func FuzzCSV(f *testing.F) {
 	f.Add(cleanUsers, seatHeader+"9,Circle,0,5,20\n4,\"Stalls, left\",1.0,0,50\n")
 	f.Fuzz(func(t *testing.T, users, seats string) {
 		b := newBuilder(ScenarioSeat)
-		if b.readCSV(t.Context(), userTable, "u", decoded(strings.NewReader(users))) == nil &&
-			b.readCSV(t.Context(), seatTable, "s", decoded(strings.NewReader(seats))) == nil {
+		if b.readCSV(t.Context(), userTable, "u", decodeText(strings.NewReader(users))) == nil &&
+			b.readCSV(t.Context(), seatTable, "s", decodeText(strings.NewReader(seats))) == nil {
 			if d, err := b.finish(); err == nil {
-				survivesADump(t, d, ScenarioSeat)
+				checkDumpRoundTrip(t, d, ScenarioSeat)
 			}
 		}
 	})

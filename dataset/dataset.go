@@ -1,16 +1,19 @@
-// Package dataset holds the users and goods of a sale, generates them, and reads and writes
-// them as CSV, SQL dumps and MySQL tables.
+// Package dataset holds the users and the catalog of a sale. It generates them, and reads and
+// writes them as CSV, SQL dumps and MySQL tables.
 package dataset
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"slices"
 )
 
 // AdminID is the user who may read every order.
 const AdminID = 1
 
-// Dataset is what a server and the judge both start from.
+// Dataset is the test data that a server and the judge both start with.
 type Dataset struct {
 	// Users are in order of id. The first is the administrator.
 	Users []User
@@ -45,7 +48,7 @@ type Area struct {
 	Seats []Seat `json:"seats"` // in order of id
 }
 
-// Seat has an id that is unique in the venue, and its corner in the venue's plan.
+// Seat has an id that is unique in the venue, and the position of its corner on the venue's floor plan.
 // Ids are positive and coordinates are not negative; y grows away from the stage.
 type Seat struct {
 	ID int32 `json:"id"`
@@ -78,4 +81,32 @@ func (g *Goods) Items() []Item {
 	}
 	slices.SortFunc(items, func(a, b Item) int { return cmp.Compare(a.ID, b.ID) })
 	return items
+}
+
+// Hash identifies the dataset, whatever format it came from, in 16 hex digits. It leaves the
+// passwords out: it is printed in reports, and must not help anyone to guess one.
+func (d *Dataset) Hash() string {
+	sum := sha256.New()
+	var record []byte
+	add := func(kind byte, name string, numbers ...int32) {
+		record = append(record[:0], kind)
+		for _, n := range numbers {
+			record = binary.LittleEndian.AppendUint32(record, uint32(n))
+		}
+		record = append(binary.AppendUvarint(record, uint64(len(name))), name...)
+		sum.Write(record)
+	}
+	for _, u := range d.Users {
+		add('u', u.Name, u.ID)
+	}
+	for _, f := range d.Foods {
+		add('f', "", f.ID, f.Stock, f.Price)
+	}
+	for _, a := range d.Areas {
+		add('a', a.Name, a.ID, a.Price)
+		for _, s := range a.Seats {
+			add('s', "", s.ID, s.X, s.Y)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:8])
 }

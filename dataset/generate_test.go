@@ -24,7 +24,7 @@ func TestBuiltInDatasetsArePinned(t *testing.T) {
 	}
 }
 
-func TestGeneratedDataKeepsToTheContest(t *testing.T) {
+func TestGeneratedDataFollowsTheContestFormat(t *testing.T) {
 	account := regexp.MustCompile(`^[a-z]{5,8} [0-9a-f]{32}$`)
 	rapid.Check(t, func(t *rapid.T) {
 		users, foods := rapid.IntRange(1, 300).Draw(t, "users"), rapid.IntRange(1, 200).Draw(t, "foods")
@@ -47,15 +47,15 @@ func TestGeneratedDataKeepsToTheContest(t *testing.T) {
 }
 
 func TestNamesAreUniqueAtAnySize(t *testing.T) {
-	if stemStride%2 == 0 || stemStride%13 == 0 || MaxUsers > stems {
+	if stemStride%2 == 0 || stemStride%13 == 0 || MaxUsers > stemCount {
 		t.Error("the stems repeat before the limit on users")
 	}
-	if i, _ := firstRepeat(Generate(Spec{Users: 200_000}).Users, func(u User) string { return u.Name }); i >= 0 {
+	if i, _ := firstDuplicate(Generate(Spec{Users: 200_000}).Users, func(u User) string { return u.Name }); i >= 0 {
 		t.Errorf("user %d repeats a name", i+1)
 	}
 }
 
-func TestGeneratedVenuesAreOnePlanWithBetterAreasDearer(t *testing.T) {
+func TestGeneratedSeatsDoNotOverlapAndFrontAreasCostMore(t *testing.T) {
 	for _, n := range []int{1, 1000, 1001, 3500, DefaultSeats, 60_000} {
 		d := Generate(Spec{Scenario: ScenarioSeat, Users: 1, Seats: n})
 		var seats []Seat
@@ -65,7 +65,7 @@ func TestGeneratedVenuesAreOnePlanWithBetterAreasDearer(t *testing.T) {
 			}
 			seats = append(seats, a.Seats...)
 		}
-		if i, _ := firstRepeat(seats, func(s Seat) Seat { return Seat{X: s.X, Y: s.Y} }); i >= 0 || len(seats) != n {
+		if i, _ := firstDuplicate(seats, func(s Seat) Seat { return Seat{X: s.X, Y: s.Y} }); i >= 0 || len(seats) != n {
 			t.Errorf("asked for %d seats, got %d; the first to overlap is %d", n, len(seats), i)
 		}
 	}

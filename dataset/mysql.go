@@ -33,7 +33,7 @@ func (b *builder) readMySQL(ctx context.Context, source string) error {
 	}
 	defer db.Close()
 	for _, t := range b.tables {
-		b.origins[t].name = fmt.Sprintf("table %s of %s", t.name, Describe(source))
+		b.sources[t].name = fmt.Sprintf("table %s of %s", t.name, Describe(source))
 		if err := b.readTable(ctx, db, t); err != nil {
 			return err
 		}
@@ -42,8 +42,8 @@ func (b *builder) readMySQL(ctx context.Context, source string) error {
 }
 
 func (b *builder) readTable(ctx context.Context, db *sql.DB, t *table) error {
-	name := b.origins[t].name
-	rows, err := db.QueryContext(ctx, fmt.Sprintf("SELECT * FROM %s LIMIT %d", QuoteName(t.name), t.max+1))
+	name := b.sources[t].name
+	rows, err := db.QueryContext(ctx, fmt.Sprintf("SELECT * FROM %s LIMIT %d", QuoteName(t.name), t.maxRows+1))
 	if isMySQLError(err, unknownTable) {
 		return fmt.Errorf("there is no %s; `judge data --to` fills a database", name)
 	}
@@ -59,7 +59,8 @@ func (b *builder) readTable(ctx context.Context, db *sql.DB, t *table) error {
 	if err != nil {
 		return fmt.Errorf("%s %w", name, err)
 	}
-	raw, targets := make([]sql.RawBytes, l.width), make([]any, l.width)
+	raw := make([]sql.RawBytes, l.width)
+	targets := make([]any, l.width)
 	for i := range raw {
 		targets[i] = &raw[i]
 	}
@@ -90,20 +91,20 @@ func CreateMySQL(ctx context.Context, dest string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if IsSystemDatabase(cfg.DBName) {
+	if isSystemDatabase(cfg.DBName) {
 		return nil, fmt.Errorf("%s is the server's own database; name another", describeMySQL(cfg))
 	}
 	// The text that we write is UTF-8, even if the URL names another character set.
 	if err := cfg.Apply(mysql.Charset(charset, "")); err != nil {
 		return nil, err
 	}
-	db, err := ConnectMySQL(ctx, cfg)
+	db, err := connectMySQL(ctx, cfg)
 	if !isMySQLError(err, unknownDatabase) {
 		return db, err
 	}
 	serverOnly := cfg.Clone()
 	serverOnly.DBName = ""
-	server, err := ConnectMySQL(ctx, serverOnly)
+	server, err := connectMySQL(ctx, serverOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -111,10 +112,10 @@ func CreateMySQL(ctx context.Context, dest string) (*sql.DB, error) {
 	if _, err := server.ExecContext(ctx, "CREATE DATABASE IF NOT EXISTS "+QuoteName(cfg.DBName)); err != nil {
 		return nil, fmt.Errorf("cannot create %s: %w", describeMySQL(cfg), err)
 	}
-	return ConnectMySQL(ctx, cfg)
+	return connectMySQL(ctx, cfg)
 }
 
-// saveMySQL fills draft tables and swaps them in with one statement, so that readers see the old
+// saveMySQL fills temporary tables and swaps them in with one statement, so that readers see the old
 // dataset or the new one.
 func (d *Dataset) saveMySQL(ctx context.Context, dest string, force bool) (err error) {
 	db, err := CreateMySQL(ctx, dest)
@@ -135,7 +136,8 @@ func (d *Dataset) saveMySQL(ctx context.Context, dest string, force bool) (err e
 			renames = append(renames, QuoteName(t.name)+" TO "+old)
 		}
 		renames = append(renames, draft+" TO "+QuoteName(t.name))
-		drafts, leftovers = append(drafts, draft), append(leftovers, draft, old)
+		drafts = append(drafts, draft)
+		leftovers = append(leftovers, draft, old)
 	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute) // also after Ctrl-C
@@ -145,14 +147,21 @@ func (d *Dataset) saveMySQL(ctx context.Context, dest string, force bool) (err e
 			err = fmt.Errorf("cannot write to %s: %w", Describe(dest), err)
 		}
 	}()
-	if err := d.fillTables(ctx, db, drafts); err != nil {
-		return err
+	for i, t := range d.tables() {
+		if _, err := db.ExecContext(ctx, t.createStatement(drafts[i])); err != nil {
+			return err
+		}
+		for statement := range d.inserts(t, drafts[i]) {
+			if _, err := db.ExecContext(ctx, statement); err != nil {
+				return err
+			}
+		}
 	}
 	_, err = db.ExecContext(ctx, "RENAME TABLE "+strings.Join(renames, ", "))
 	return err
 }
 
-// checkReplaceable reports whether the table exists, or why it must be left alone.
+// checkReplaceable reports whether the table exists. It fails if the table must not be replaced.
 func checkReplaceable(ctx context.Context, db *sql.DB, t *table, force bool) (exists bool, err error) {
 	var hasRows, referenced bool
 	err = db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM `+QuoteName(t.name)+`),
@@ -169,21 +178,4 @@ func checkReplaceable(ctx context.Context, db *sql.DB, t *table, force bool) (ex
 		return true, fmt.Errorf("a foreign key refers to table %s, so it cannot be replaced; use another database", t.name)
 	}
 	return true, nil
-}
-
-// fillTables makes and fills the dataset's tables under the given names.
-func (d *Dataset) fillTables(ctx context.Context, db *sql.DB, names []string) error {
-	run := func(statement string) error {
-		_, err := db.ExecContext(ctx, statement)
-		return err
-	}
-	for i, t := range d.tables() {
-		if err := run(t.create(names[i])); err != nil {
-			return err
-		}
-		if err := d.inserts(t, names[i], run); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -21,14 +21,14 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func holds(t *testing.T, source, scenario string, want *dataset.Dataset) {
+func expectDataset(t *testing.T, source, scenario string, want *dataset.Dataset) {
 	t.Helper()
 	if got, err := dataset.Open(t.Context(), source, scenario); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("%s does not hold the dataset: %v", source, err)
 	}
 }
 
-func awkward(scenario string) *dataset.Dataset {
+func withSpecialCharacters(scenario string) *dataset.Dataset {
 	d := dataset.Generate(dataset.Spec{Scenario: scenario, Users: 30, Seats: 1200})
 	d.Users[1].Name, d.Users[1].Password = `O'Neil "李" 😀`, `\'); DROP TABLE food; -- \_%\`
 	return d
@@ -47,12 +47,12 @@ func TestWithMariaDB(t *testing.T) {
 		}
 	}
 
-	t.Run("the real client loads our dump, and we read the real dumper's", func(t *testing.T) {
+	t.Run("mariadb loads our dump, and we read the output of mariadb-dump", func(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "dump.sql")
-		d := awkward("food")
+		d := withSpecialCharacters("food")
 		must(t, d.Save(t.Context(), file, false))
 		client(t, "mariadb", "eleme", "-e", "source "+file)
-		holds(t, server.URL, "food", d)
+		expectDataset(t, server.URL, "food", d)
 
 		must(t, os.WriteFile(file, []byte(`ALTER TABLE food ADD picture blob DEFAULT 0x00275c3bff FIRST;
 			DELIMITER //
@@ -66,29 +66,29 @@ func TestWithMariaDB(t *testing.T) {
 		} {
 			client(t, "mariadb-dump", append(strings.Fields(options), "--result-file="+file)...)
 			t.Log(options)
-			holds(t, file, "food", d)
+			expectDataset(t, file, "food", d)
 		}
 	})
 
-	t.Run("saving replaces data only when forced, and never by half", func(t *testing.T) {
-		url, first := urlOf("new`one"), awkward("seat")
+	t.Run("saving replaces data only when forced, and never partly", func(t *testing.T) {
+		url, first := urlOf("new`one"), withSpecialCharacters("seat")
 		must(t, first.Save(t.Context(), url, false))
 		second := dataset.Generate(dataset.Spec{Scenario: "seat", Users: 9000, Seats: 5, Seed: 1})
 		if err := second.Save(t.Context(), url, false); !errors.Is(err, dataset.ErrExists) {
 			t.Errorf("got %v, want ErrExists", err)
 		}
-		broken := awkward("seat")
+		broken := withSpecialCharacters("seat")
 		broken.Users, broken.Areas[1].Seats[0].ID = broken.Users[:3], 1
 		if broken.Save(t.Context(), url, true) == nil {
 			t.Error("two seats with one id were saved")
 		}
-		holds(t, url, "seat", first)
+		expectDataset(t, url, "seat", first)
 		must(t, second.Save(t.Context(), url, true))
 
 		for name, value := range map[string]string{"DB_HOST": host, "DB_PORT": port, "DB_NAME": "new`one", "DB_USER": "root", "DB_PASS": "toor"} {
 			t.Setenv(name, value)
 		}
-		holds(t, "mysql", "seat", second)
+		expectDataset(t, "mysql", "seat", second)
 		db, err := dataset.OpenMySQL(t.Context(), "mysql")
 		must(t, err)
 		defer db.Close()

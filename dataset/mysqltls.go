@@ -20,7 +20,8 @@ const (
 
 // applySSLMode sets up TLS from ssl-mode and ssl-ca, if the URL has either.
 func applySSLMode(cfg *mysql.Config, options url.Values) error {
-	mode, caFile := strings.ToUpper(options.Get(sslModeOption)), options.Get(sslCAOption)
+	mode := strings.ToUpper(options.Get(sslModeOption))
+	caFile := options.Get(sslCAOption)
 	if !options.Has(sslModeOption) {
 		if !options.Has(sslCAOption) {
 			return nil

@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	forms       = "a folder of CSV files, a .sql file, mysql://USER:PASSWORD@HOST:PORT/DATABASE or the word mysql"
+	sourceForms = "a folder of CSV files, a .sql file, mysql://USER:PASSWORD@HOST:PORT/DATABASE or the word mysql"
 	maxFileSize = 2 << 30
 	bufferSize  = 64 << 10
 )
 
-// Open reads the users and the scenario's goods from source: a folder of CSV files, a .sql dump,
+// Open reads the users and the scenario's catalog from source: a folder of CSV files, a .sql dump,
 // a mysql:// URL or the word mysql. An empty source is the built-in dataset.
 func Open(ctx context.Context, source, scenario string) (*Dataset, error) {
 	if err := checkScenario(scenario); err != nil {
@@ -48,7 +48,7 @@ func (b *builder) read(ctx context.Context, source string) error {
 	info, err := os.Stat(source)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%s does not exist; the data is %s", source, forms)
+		return fmt.Errorf("%s does not exist; the data is %s", source, sourceForms)
 	case err != nil:
 		return err
 	case info.IsDir():
@@ -58,29 +58,29 @@ func (b *builder) read(ctx context.Context, source string) error {
 	case hasExtension(source, ".csv"):
 		return fmt.Errorf("%s is one CSV file; give the folder that holds %s and %s", source, b.tables[0].fileName(), b.tables[1].fileName())
 	}
-	return fmt.Errorf("%s is not %s", source, forms)
+	return fmt.Errorf("%s is not %s", source, sourceForms)
 }
 
 // addressLike matches URLs of other kinds and user:password@host, but not C:\users\a@b.
 var addressLike = regexp.MustCompile(`://|^[^/\\]{2,}:.*@`)
 
 // checkIsPath refuses a mistyped address before an error about a file can quote its password.
-func checkIsPath(place string) error {
-	if addressLike.MatchString(place) {
-		return errors.New("that address is of no known kind; give " + forms)
+func checkIsPath(location string) error {
+	if addressLike.MatchString(location) {
+		return errors.New("that kind of address is not supported; give " + sourceForms)
 	}
 	return nil
 }
 
-// Describe names a source or destination for people, without any password.
-func Describe(place string) string {
-	if place == "" {
+// Describe names a source or destination for messages, without any password.
+func Describe(location string) string {
+	if location == "" {
 		return "the built-in dataset"
 	}
-	if !IsMySQL(place) && checkIsPath(place) == nil {
-		return place
+	if !IsMySQL(location) && checkIsPath(location) == nil {
+		return location
 	}
-	cfg, err := MySQLConfig(place)
+	cfg, err := MySQLConfig(location)
 	if err != nil {
 		return "a malformed address"
 	}
@@ -104,10 +104,10 @@ func readFile(path string, read func(text *bufio.Reader) error) error {
 	if info.Size() > maxFileSize {
 		return fmt.Errorf("%s is larger than the limit of %d GiB", path, maxFileSize>>30)
 	}
-	return read(decoded(bufio.NewReaderSize(f, bufferSize)))
+	return read(decodeText(bufio.NewReaderSize(f, bufferSize)))
 }
 
-// decoded reads UTF-8, or whatever a byte-order mark announces.
-func decoded(r io.Reader) *bufio.Reader {
+// decodeText reads UTF-8, or whatever a byte-order mark announces.
+func decodeText(r io.Reader) *bufio.Reader {
 	return bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), bufferSize)
 }

@@ -13,12 +13,12 @@ import (
 
 const (
 	maxTextLen = 255 // characters, as in the contest's schema
-	// priceLimit keeps the total of any order within 32 bits.
-	priceLimit = 100_000_000
+	// maxReadPrice keeps the total of any order within 32 bits.
+	maxReadPrice = 100_000_000
 )
 
-// row is a row being read. Its methods take a column's position in the table, and keep the first
-// error.
+// row is a row being read. Its methods take a column's index in the table. The first error is
+// stored in err.
 type row struct {
 	layout
 	cells []string
@@ -63,13 +63,13 @@ func (r *row) text(column int) string {
 
 func (r *row) id(column int) int32 { return r.number(column, 1, math.MaxInt32) }
 
-func (r *row) number(column int, lowest, highest int64) int32 {
-	n, err := parseWhole(r.cell(column), r.localNumbers)
+func (r *row) number(column int, minimum, maximum int64) int32 {
+	n, err := parseInteger(r.cell(column), r.localNumbers)
 	switch {
 	case err != nil:
 		r.fail(column, err.Error())
-	case n < lowest || n > highest:
-		r.fail(column, fmt.Sprintf("must be from %d to %d", lowest, highest))
+	case n < minimum || n > maximum:
+		r.fail(column, fmt.Sprintf("must be from %d to %d", minimum, maximum))
 	}
 	return int32(n)
 }
@@ -81,12 +81,12 @@ var (
 	scientific = regexp.MustCompile(`^\d(\.\d+)?[eE]\+?0?\d$`)
 	// ambiguous matches 1,000 and 1.000, each a thousand in some countries and one in others.
 	ambiguous = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
-	// grouped matches 1,000,000 and 1.000,00 and 1 000; its groups are what comes before the fraction.
+	// grouped matches 1,000,000 and 1.000,00 and 1 000, and captures the digits before the fraction.
 	grouped = regexp.MustCompile(`^([+-]?[1-9]\d{0,2})(?:((?:,\d{3})+)(?:\.0+)?|((?:\.\d{3})+)(?:,0+)?|((?:[\pZ'’]\d{3})+)(?:[.,]0+)?)$`)
 )
 
-// parseWhole reads a whole number. One that is too large comes back as the largest int64.
-func parseWhole(s string, local bool) (int64, error) {
+// parseInteger reads a whole number. One that is too large is returned as the largest int64.
+func parseInteger(s string, local bool) (int64, error) {
 	n, err := strconv.ParseInt(s, 10, 64)
 	switch {
 	case err == nil || errors.Is(err, strconv.ErrRange):
@@ -94,17 +94,17 @@ func parseWhole(s string, local bool) (int64, error) {
 	case s == "":
 		return 0, errors.New("is empty")
 	case local && ambiguous.MatchString(s):
-		return 0, errors.New("has a mark that could set off thousands or decimals; write plain digits")
+		return 0, errors.New("has a separator that could mean thousands or decimals; write plain digits")
 	}
 	if m := zeroFraction.FindStringSubmatch(s); m != nil {
-		return parseWhole(m[1], false)
+		return parseInteger(m[1], false)
 	}
 	if f, _ := strconv.ParseFloat(s, 64); scientific.MatchString(s) && f == math.Trunc(f) {
 		return int64(f), nil
 	}
 	if m := grouped.FindStringSubmatch(s); local && m != nil {
 		groups := strings.FieldsFunc(strings.Join(m[2:], ""), func(r rune) bool { return !unicode.IsDigit(r) })
-		return parseWhole(m[1]+strings.Join(groups, ""), false)
+		return parseInteger(m[1]+strings.Join(groups, ""), false)
 	}
 	return 0, errors.New("is not a whole number; write plain digits")
 }

@@ -11,11 +11,11 @@ import (
 	"flashjudge/internal/atomicfile"
 )
 
-// ErrExists is in the chain of Save's error when the destination already holds data.
+// ErrExists is wrapped by Save's error when the destination already holds data.
 var ErrExists = errors.New("already holds data")
 
-// Save writes the dataset to dest, which takes the forms that Open does; a path that does not end
-// in .sql is a folder. Data that is there is replaced only if force is set, and never by half.
+// Save writes the dataset to dest, which has the same forms as Open's source; a path that does not
+// end in .sql is a folder. Existing data is replaced only if force is set, and never partly.
 func (d *Dataset) Save(ctx context.Context, dest string, force bool) error {
 	if IsMySQL(dest) {
 		return d.saveMySQL(ctx, dest, force)
@@ -42,7 +42,7 @@ func (d *Dataset) Save(ctx context.Context, dest string, force bool) error {
 	return writeTogether(files)
 }
 
-// outputFile is a file that is yet to be written.
+// outputFile is a file to write.
 type outputFile struct {
 	path string
 	fill func(io.Writer) error
@@ -63,8 +63,8 @@ func (d *Dataset) filesAt(ctx context.Context, dest string) ([]outputFile, error
 	return files, nil
 }
 
-// writeTogether drafts every file before it puts any in place, so that a failure does not leave
-// new users beside old goods.
+// writeTogether writes every file under a temporary name before it renames any, so that a failure
+// does not leave new users beside an old catalog.
 func writeTogether(files []outputFile) error {
 	if len(files) == 0 {
 		return nil

@@ -34,7 +34,7 @@ func TestFilesRoundTrip(t *testing.T) {
 	})
 }
 
-func TestSaveReplacesNothingUnaskedOrByHalf(t *testing.T) {
+func TestSaveNeedsForceAndIsAtomic(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "Seats.csv"), []byte("mine"), 0o600))
 	d := Generate(Spec{Scenario: ScenarioSeat, Users: 2, Seats: 2})
@@ -57,9 +57,9 @@ func TestMistypedAddressesHideTheirPasswords(t *testing.T) {
 		"mysql://root:12/s3cret@db/eleme":  "malformed",
 		"mysql://root:12#s3cret@db/eleme":  "malformed",
 		"mysql://root:s3cret/eleme":        "malformed",
-		"mysql:/root:s3cret@db/eleme":      "no known kind",
-		"mariadb://root:s3cret@db/eleme":   "no known kind",
-		"root:s3cret@tcp(db:3306)/eleme":   "no known kind",
+		"mysql:/root:s3cret@db/eleme":      "not supported",
+		"mariadb://root:s3cret@db/eleme":   "not supported",
+		"root:s3cret@tcp(db:3306)/eleme":   "not supported",
 		"mysql://root:s3cret@db?timeout=x": "bad option",
 	} {
 		_, err := Open(t.Context(), address, ScenarioFood)

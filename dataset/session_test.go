@@ -14,12 +14,12 @@ import (
 func TestServerDefaultsDoNotMatter(t *testing.T) {
 	t.Parallel()
 	server := testenv.MariaDB(t, testenv.UnusualMariaDBDefaults...)
-	want := awkward("food")
+	want := withSpecialCharacters("food")
 
 	t.Run("save and load", func(t *testing.T) {
 		url := server.URL + "_saved"
 		must(t, want.Save(t.Context(), url, false))
-		holds(t, url, "food", want)
+		expectDataset(t, url, "food", want)
 	})
 
 	t.Run("dump", func(t *testing.T) {
@@ -34,7 +34,7 @@ func TestServerDefaultsDoNotMatter(t *testing.T) {
 		if out, err := client.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
-		holds(t, server.URL, "food", want)
+		expectDataset(t, server.URL, "food", want)
 	})
 
 	t.Run("every connection of a pool", func(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 func parseDump(text, scenario string) (*Dataset, error) {
 	b := newBuilder(scenario)
-	if err := b.readDump(context.Background(), "dump.sql", decoded(strings.NewReader(text))); err != nil {
+	if err := b.readDump(context.Background(), "dump.sql", decodeText(strings.NewReader(text))); err != nil {
 		return nil, err
 	}
 	return b.finish()
@@ -23,7 +23,7 @@ func dumpOf(t *testing.T, d *Dataset) string {
 	return text.String()
 }
 
-func survivesADump(t *testing.T, d *Dataset, scenario string) {
+func checkDumpRoundTrip(t *testing.T, d *Dataset, scenario string) {
 	t.Helper()
 	if got, err := parseDump(dumpOf(t, d), scenario); err != nil || !reflect.DeepEqual(got, d) {
 		t.Errorf("%v comes back as %v, %v", d, got, err)
@@ -76,7 +76,7 @@ func TestBrokenDumpsNameLineAndCause(t *testing.T) {
 	}
 }
 
-func TestADumpCutAnywhereIsRefusedOrWhole(t *testing.T) {
+func TestTruncatedDumpIsRefusedOrComplete(t *testing.T) {
 	text := dumpOf(t, clean)
 	for n := range len(text) {
 		if got, err := parseDump(text[:n], ScenarioFood); err == nil && !reflect.DeepEqual(got, clean) {
@@ -90,7 +90,7 @@ func FuzzDump(f *testing.F) {
 	f.Add("CREATE TABLE food (id int, stock int, price int, KEY (id));/* */" + foodRows + `REPLACE user VALUES (1,0x41,"\\'");`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if d, err := parseDump(text, ScenarioFood); err == nil {
-			survivesADump(t, d, ScenarioFood)
+			checkDumpRoundTrip(t, d, ScenarioFood)
 		}
 	})
 }

@@ -11,18 +11,18 @@ import (
 type tokenKind uint8
 
 const (
-	endOfFile tokenKind = iota
-	word                // a keyword, a bare name or a number
-	quoted              // in ', " or `
-	mark                // any other single character
+	endOfFile   tokenKind = iota
+	word                  // a keyword, a bare name or a number
+	quoted                // in ', " or `
+	punctuation           // any other single character
 )
 
-// maxTokenLen is as much of a token as is kept. It is more than any cell of ours may hold, so a
-// longer one is still refused, and another table's blobs cost no memory.
+// maxTokenLen is the length at which a token is truncated, so that other tables' blobs cost no memory.
+// It is above the limit on our cells, so a truncated cell is still refused.
 const maxTokenLen = 4 << 10
 
-// lexer splits a dump into tokens, one at a time. The SQL parsers that exist build a tree of each
-// statement, which for megabyte INSERTs costs many times the rows themselves.
+// lexer splits a dump into tokens, one at a time. SQL parser libraries build a tree of each
+// statement, which for a large INSERT takes many times the memory of its rows.
 type lexer struct {
 	in        *bufio.Reader
 	linesRead int
@@ -55,7 +55,7 @@ func (l *lexer) peek(n int) byte {
 	return 0
 }
 
-func (l *lexer) keep(c byte) {
+func (l *lexer) appendText(c byte) {
 	if len(l.text) < maxTokenLen {
 		l.text = append(l.text, c)
 	}
@@ -81,24 +81,26 @@ func (l *lexer) next() {
 			continue
 		case c == '\'', c == '"', c == '`':
 			l.readQuoted(c)
-		case inWord(c):
+		case isWordByte(c):
 			l.readWord(c)
 		default:
-			l.kind, l.text = mark, append(l.text, c)
+			l.kind = punctuation
+			l.appendText(c)
 		}
 		return
 	}
 }
 
-func inWord(c byte) bool {
+func isWordByte(c byte) bool {
 	return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c == '$' || c >= 0x80
 }
 
 func (l *lexer) readWord(first byte) {
-	l.kind, l.text = word, append(l.text, first)
-	for inWord(l.peek(0)) {
+	l.kind = word
+	l.appendText(first)
+	for isWordByte(l.peek(0)) {
 		c, _ := l.read()
-		l.keep(c)
+		l.appendText(c)
 	}
 }
 
@@ -119,10 +121,10 @@ func (l *lexer) readQuoted(quote byte) {
 			if i := strings.IndexByte("0bnrtZ", c); i >= 0 {
 				c = "\x00\b\n\r\t\x1a"[i]
 			} else if c == '%' || c == '_' {
-				l.keep('\\') // MySQL keeps the backslash before these two
+				l.appendText('\\') // MySQL keeps the backslash before these two
 			}
 		}
-		l.keep(c)
+		l.appendText(c)
 	}
 }
 
@@ -136,7 +138,7 @@ func (l *lexer) skipComment() {
 	}
 }
 
-// restOfLine makes the rest of the line the token's text, and reports whether the file goes on.
+// restOfLine makes the rest of the line the token's text, and reports whether more input follows.
 func (l *lexer) restOfLine() bool {
 	l.text = l.text[:0]
 	for {
@@ -144,12 +146,12 @@ func (l *lexer) restOfLine() bool {
 		if !ok || c == '\n' || c == '\r' {
 			return ok
 		}
-		l.keep(c)
+		l.appendText(c)
 	}
 }
 
-// at reports whether the token is the given mark.
-func (l *lexer) at(c byte) bool { return l.kind == mark && l.text[0] == c }
+// at reports whether the token is the given punctuation.
+func (l *lexer) at(c byte) bool { return l.kind == punctuation && l.text[0] == c }
 
 // atWord reports whether the token is one of the keywords.
 func (l *lexer) atWord(keywords ...string) bool {
@@ -170,7 +172,7 @@ func (l *lexer) skipWords(keywords ...string) bool {
 	return found
 }
 
-// skip moves past the given mark, and reports whether it was there.
+// skip moves past the given punctuation, and reports whether it was there.
 func (l *lexer) skip(c byte) bool {
 	found := l.at(c)
 	if found {

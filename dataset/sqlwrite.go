@@ -1,9 +1,11 @@
 package dataset
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 )
 
@@ -13,38 +15,26 @@ const statementSize = 256 << 10
 var stringEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`)
 
 func (d *Dataset) writeDump(ctx context.Context, w io.Writer) error {
-	if _, err := io.WriteString(w, "-- A flash-sale dataset. Loading it replaces its tables: mysql eleme < FILE\n"); err != nil {
-		return err
-	}
-	emit := func(statements ...string) error {
-		for _, s := range statements {
-			if _, err := fmt.Fprintf(w, "%s;\n", s); err != nil {
+	out := bufio.NewWriter(w) // Flush returns the first error of any write
+	fmt.Fprint(out, "-- A flash-sale dataset. Loading it replaces its tables: mysql eleme < FILE\n")
+	fmt.Fprintf(out, "SET NAMES %s;\n%s;\n", charset, strings.Join(sessionSetup, ";\n"))
+	for _, t := range d.tables() {
+		name := QuoteName(t.name)
+		// As in mysqldump's files, a LOCK without its UNLOCK shows a reader that the file is truncated.
+		fmt.Fprintf(out, "DROP TABLE IF EXISTS %s;\n%s;\nLOCK TABLES %s WRITE;\n", name, t.createStatement(name), name)
+		for statement := range d.inserts(t, name) {
+			if err := ctx.Err(); err != nil {
 				return err
 			}
+			fmt.Fprintf(out, "%s;\n", statement)
 		}
-		return ctx.Err()
+		fmt.Fprint(out, "UNLOCK TABLES;\n")
 	}
-	if err := emit(append([]string{"SET NAMES " + charset}, sessionSetup...)...); err != nil {
-		return err
-	}
-	for _, t := range d.tables() {
-		name := "`" + t.name + "`"
-		// As in mysqldump's files, the lock also shows a reader whether the file was cut short.
-		if err := emit("DROP TABLE IF EXISTS "+name, t.create(name), "LOCK TABLES "+name+" WRITE"); err != nil {
-			return err
-		}
-		if err := d.inserts(t, name, func(s string) error { return emit(s) }); err != nil {
-			return err
-		}
-		if err := emit("UNLOCK TABLES"); err != nil {
-			return err
-		}
-	}
-	return nil
+	return out.Flush()
 }
 
-// create returns the statement that makes the table under the given name.
-func (t *table) create(name string) string {
+// createStatement returns the statement that makes the table under the given name.
+func (t *table) createStatement(name string) string {
 	var s strings.Builder
 	fmt.Fprintf(&s, "CREATE TABLE %s (\n", name)
 	for _, c := range t.columns {
@@ -62,33 +52,37 @@ func (t *table) create(name string) string {
 	return s.String()
 }
 
-// inserts passes to emit the statements that fill the table of the given name.
-func (d *Dataset) inserts(t *table, name string, emit func(statement string) error) error {
+// inserts yields the statements that fill the table of the given name.
+func (d *Dataset) inserts(t *table, name string) iter.Seq[string] {
 	head := fmt.Sprintf("INSERT INTO %s (`%s`) VALUES\n", name, strings.Join(t.columnNames(), "`, `"))
-	var values []byte
-	flush := func() error {
-		if len(values) == 0 {
-			return nil
-		}
-		statement := head + string(values[:len(values)-len(",\n")])
-		values = values[:0]
-		return emit(statement)
-	}
-	for cells := range t.rows(d) {
-		before := byte('(')
-		for i, cell := range cells {
-			values, before = append(values, before), ','
-			if t.columns[i].text {
-				values = append(append(append(values, '\''), stringEscaper.Replace(cell)...), '\'')
-			} else {
-				values = append(values, cell...)
+	return func(yield func(string) bool) {
+		var values []byte
+		for cells := range t.rows(d) {
+			if len(values) >= statementSize {
+				if !yield(head + string(values)) {
+					return
+				}
+				values = values[:0]
 			}
-		}
-		if values = append(values, "),\n"...); len(values) >= statementSize {
-			if err := flush(); err != nil {
-				return err
+			if len(values) > 0 {
+				values = append(values, ",\n"...)
 			}
+			values = t.appendTuple(values, cells)
+		}
+		if len(values) > 0 {
+			yield(head + string(values))
 		}
 	}
-	return flush()
+}
+
+func (t *table) appendTuple(dst []byte, cells []string) []byte {
+	separator := byte('(')
+	for i, cell := range cells {
+		if t.columns[i].text {
+			cell = "'" + stringEscaper.Replace(cell) + "'"
+		}
+		dst = append(append(dst, separator), cell...)
+		separator = ','
+	}
+	return append(dst, ')')
 }

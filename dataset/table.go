@@ -9,11 +9,11 @@ import (
 	"unicode"
 )
 
-// table is one kind of row. Every format is read and written through these three descriptions.
+// table describes one kind of row: users, foods or seats. Every format is read and written through it.
 type table struct {
 	name    string // in MySQL; the CSV file has the plural
 	columns []column
-	max     int
+	maxRows int
 	// secret is set if no cell may be quoted in an error: in a shifted row, any can be a password.
 	secret bool
 	add    func(b *builder, r *row)
@@ -30,7 +30,7 @@ type column struct {
 }
 
 var userTable = &table{
-	name: "user", max: MaxUsers, secret: true, add: (*builder).addUser,
+	name: "user", maxRows: MaxUsers, secret: true, add: (*builder).addUser,
 	columns: []column{
 		{name: "id", aliases: []string{"userid"}},
 		{name: "name", aliases: []string{"username"}, text: true, unique: true},
@@ -42,7 +42,7 @@ var userTable = &table{
 }
 
 var foodTable = &table{
-	name: "food", max: MaxFoods, add: (*builder).addFood,
+	name: "food", maxRows: MaxFoods, add: (*builder).addFood,
 	columns: []column{{name: "id", aliases: []string{"foodid"}}, {name: "stock"}, {name: "price"}},
 	rows: func(d *Dataset) iter.Seq[[]string] {
 		return cellsOf(d.Foods, func(to []string, f Food) []string { return append(to, itoa(f.ID), itoa(f.Stock), itoa(f.Price)) })
@@ -50,7 +50,7 @@ var foodTable = &table{
 }
 
 var seatTable = &table{
-	name: "seat", max: MaxSeats, add: (*builder).addSeat,
+	name: "seat", maxRows: MaxSeats, add: (*builder).addSeat,
 	columns: []column{
 		{name: "id", aliases: []string{"seatid"}},
 		{name: "area", aliases: []string{"areaname"}, text: true},
@@ -76,7 +76,8 @@ func cellsOf[T any](items []T, cells func(to []string, item T) []string) iter.Se
 	return func(yield func([]string) bool) {
 		var row []string
 		for _, item := range items {
-			if row = cells(row[:0], item); !yield(row) {
+			row = cells(row[:0], item)
+			if !yield(row) {
 				return
 			}
 		}
@@ -119,19 +120,20 @@ func (t *table) columnNames() []string {
 type layout struct {
 	table *table
 	index []int // by column; -1 for one that is absent
-	width int
+	width int   // cells in a row
+	found int   // columns that are present
 }
 
-// layoutOf finds the table's columns among headings. With an error, the layout has those it found.
+// layoutOf finds the table's columns among headings. After an error, the layout has the columns that were found.
 func (t *table) layoutOf(headings []string) (layout, error) {
 	normal := make([]string, len(headings))
 	for i, h := range headings {
-		normal[i] = normalHeading(h)
+		normal[i] = normalizeHeading(h)
 	}
 	l := layout{table: t, width: len(headings)}
 	var problems []string
 	for _, c := range t.columns {
-		at := slices.Index(normal, normalHeading(c.name))
+		at := slices.Index(normal, normalizeHeading(c.name))
 		if at < 0 {
 			at = slices.IndexFunc(normal, func(h string) bool { return slices.Contains(c.aliases, h) })
 		}
@@ -141,6 +143,9 @@ func (t *table) layoutOf(headings []string) (layout, error) {
 		case at >= 0 && slices.Contains(normal[at+1:], normal[at]):
 			problems = append(problems, "two columns called "+c.name)
 		}
+		if at >= 0 {
+			l.found++
+		}
 		l.index = append(l.index, at)
 	}
 	if problems != nil {
@@ -149,19 +154,8 @@ func (t *table) layoutOf(headings []string) (layout, error) {
 	return l, nil
 }
 
-// found returns how many of the table's columns the source has.
-func (l layout) found() int {
-	n := 0
-	for _, at := range l.index {
-		if at >= 0 {
-			n++
-		}
-	}
-	return n
-}
-
-// normalHeading makes "User ID", "user_id" and "userId" equal.
-func normalHeading(heading string) string {
+// normalizeHeading makes "User ID", "user_id" and "userId" equal.
+func normalizeHeading(heading string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
@@ -169,6 +163,3 @@ func normalHeading(heading string) string {
 		return -1
 	}, heading)
 }
-
-// wants reports whether the cell at that position belongs to one of the table's columns.
-func (l layout) wants(position int) bool { return slices.Contains(l.index, position) }
