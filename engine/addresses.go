@@ -21,49 +21,50 @@ func (t *Target) HasName() bool {
 	return err != nil
 }
 
-// At returns the target at one address of its name. Its URL shows that address, while the Host
-// header and the TLS name stay as they were.
+// At returns a copy of the target for one address of its host name. The URL shows that address;
+// the Host header and the TLS server name do not change.
 func (t *Target) At(addr netip.AddrPort) *Target {
 	at := *t
-	at.Addr, at.URL = addr, (&url.URL{Scheme: t.scheme, Host: addr.String()}).String()+t.base
+	at.Addr = addr
+	at.URL = (&url.URL{Scheme: t.scheme, Host: addr.String()}).String() + t.base
 	return &at
 }
 
-// Addresses are those of one name, in order, by whether they took a connection.
+// Addresses are the sorted addresses of a host name, split by whether they accepted a connection.
 type Addresses struct {
 	Open, Closed []netip.AddrPort
-	// OtherFamily are closed ones of an IP family in which none is open. Usually the server or this
-	// machine does not have that family.
+	// OtherFamily are the closed addresses of an IP family (IPv4 or IPv6) that has no open one.
+	// Usually the server or this machine does not support that family.
 	OtherFamily []netip.AddrPort
 }
 
-// FindAddresses looks up the target's name and connects to each address, within timeout for each
-// step. 127.0.0.1 and ::1 are one server, so only one of them is returned if it is open.
+// FindAddresses looks up the target's name and connects to each address. The timeout applies to
+// each of the two steps. 127.0.0.1 and ::1 count as one server, so an open one hides the other.
 func (t *Target) FindAddresses(ctx context.Context, resolver Resolver, timeout time.Duration) (found Addresses, err error) {
 	addrs, err := t.lookup(ctx, resolver, timeout)
 	if err != nil {
 		return found, err
 	}
 	open := make([]bool, len(addrs))
-	each(len(addrs), func(i int) {
+	inParallel(len(addrs), func(i int) {
 		conn, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", addrs[i].String())
 		if err == nil {
 			open[i] = true
 			_ = conn.Close() // nothing was sent
 		}
 	})
-	isKnown := func(addr netip.AddrPort) bool {
+	isDuplicate := func(addr netip.AddrPort) bool {
 		return isLocalhost(addr) && slices.ContainsFunc(found.Open, isLocalhost)
 	}
 	for i, addr := range addrs {
-		if open[i] && !isKnown(addr) {
+		if open[i] && !isDuplicate(addr) {
 			found.Open = append(found.Open, addr)
 		}
 	}
 	for i, addr := range addrs {
 		sameFamily := func(other netip.AddrPort) bool { return other.Addr().Is4() == addr.Addr().Is4() }
 		switch {
-		case open[i] || isKnown(addr):
+		case open[i] || isDuplicate(addr):
 		case slices.ContainsFunc(found.Open, sameFamily):
 			found.Closed = append(found.Closed, addr)
 		default:

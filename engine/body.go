@@ -18,7 +18,8 @@ var (
 
 // readBody reads the body that the header announced. It is valid until the parser's next use.
 func (p *parser) readBody() (body []byte, err error) {
-	switch h := &p.header; {
+	h := &p.header
+	switch {
 	case h.status < http.StatusOK || h.status == http.StatusNoContent || h.status == http.StatusNotModified:
 		return nil, nil
 	case h.chunked:
@@ -28,7 +29,7 @@ func (p *parser) readBody() (body []byte, err error) {
 		err = p.readUntilClosed()
 	case h.length <= min(p.limit, p.buffer.Size()):
 		body, err = p.buffer.Peek(h.length)
-		_, _ = p.buffer.Discard(len(body)) // they are buffered
+		_, _ = p.buffer.Discard(len(body)) // cannot fail: the bytes are buffered
 		return body, err
 	default:
 		err = p.readPart(h.length)
@@ -43,7 +44,7 @@ func (p *parser) readPart(n int) error {
 		return errBodySize
 	}
 	p.size += n
-	if !p.discarding && !p.makeRoom() {
+	if !p.discarding && !p.reserveBody() {
 		p.discarding = true
 		p.body.release()
 	}
@@ -56,8 +57,8 @@ func (p *parser) readPart(n int) error {
 	return err
 }
 
-// makeRoom reports whether the body's buffer can hold p.size bytes.
-func (p *parser) makeRoom() bool {
+// reserveBody grows the body's buffer to p.size bytes, and reports whether there was memory for it.
+func (p *parser) reserveBody() bool {
 	for !p.body.grow(p.size, p.limit) {
 		if !p.client.waitForMemory() {
 			return false

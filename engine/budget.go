@@ -8,20 +8,20 @@ import (
 )
 
 const (
-	// smallBody is the size of the buffer that each parser has for itself, outside the budget.
-	smallBody = 16 << 10
+	// smallBodySize is the size of the buffer that each parser has for itself, outside the budget.
+	smallBodySize = 16 << 10
 	// Buffers of up to 1<<maxPooledBits bytes have a power of two as their size, and are reused.
 	maxPooledBits = 22
-	// memoryPoll is how often a waiting reply asks for memory again.
-	memoryPoll = 10 * time.Millisecond
+	// memoryPollInterval is how often a waiting reply asks for memory again.
+	memoryPollInterval = 10 * time.Millisecond
 )
 
 // replyMemory is shared by every client in the process.
-var replyMemory = &budget{size: 256 << 20}
+var replyMemory = &memoryBudget{size: 256 << 20}
 
-// budget bounds the memory that reply bodies take. One reply at a time may overdraw it while it is
-// being read, so a reply of any legal size can be read, and replies cannot all wait for each other.
-type budget struct {
+// memoryBudget bounds the memory that reply bodies take. One reply at a time may exceed it while it
+// is being read. That way a reply of any allowed size can be read, and replies cannot deadlock.
+type memoryBudget struct {
 	size      int64
 	used      atomic.Int64
 	overdrawn atomic.Bool
@@ -36,13 +36,14 @@ type bodyBuffer struct {
 	overdraws bool
 }
 
-// grow makes room for n bytes in all, of at most limit, and reports whether the budget allowed it.
+// grow raises the capacity to at least n bytes, and reports whether the budget allowed it. limit is
+// the most that the body may reach.
 func (b *bodyBuffer) grow(n, limit int) bool {
 	if n <= cap(b.data) {
 		return true
 	}
-	if n <= smallBody {
-		b.small = make([]byte, 0, smallBody)
+	if n <= smallBodySize {
+		b.small = make([]byte, 0, smallBodySize)
 		b.data = b.small
 		return true
 	}
@@ -72,7 +73,7 @@ func (b *bodyBuffer) reserve(size int) bool {
 	return b.overdraws
 }
 
-// stopGrowing lets another reply overdraw the budget.
+// stopGrowing lets another reply exceed the budget.
 func (b *bodyBuffer) stopGrowing() {
 	if b.overdraws {
 		b.overdraws = false
@@ -83,10 +84,11 @@ func (b *bodyBuffer) stopGrowing() {
 // release empties the buffer, and returns its memory to the budget.
 func (b *bodyBuffer) release() {
 	replyMemory.free(b.borrowed)
-	b.data, b.borrowed = b.small, nil
+	b.borrowed = nil
+	b.data = b.small
 }
 
-func (m *budget) allocate(size int) *[]byte {
+func (m *memoryBudget) allocate(size int) *[]byte {
 	if pool := m.poolFor(size); pool != nil {
 		if buffer, ok := pool.Get().(*[]byte); ok {
 			return buffer
@@ -95,7 +97,7 @@ func (m *budget) allocate(size int) *[]byte {
 	return new(make([]byte, size))
 }
 
-func (m *budget) free(buffer *[]byte) {
+func (m *memoryBudget) free(buffer *[]byte) {
 	if buffer == nil {
 		return
 	}
@@ -106,7 +108,7 @@ func (m *budget) free(buffer *[]byte) {
 }
 
 // poolFor returns nil for a size that is not reused.
-func (m *budget) poolFor(size int) *sync.Pool {
+func (m *memoryBudget) poolFor(size int) *sync.Pool {
 	if size > 1<<maxPooledBits || bits.OnesCount(uint(size)) != 1 {
 		return nil
 	}
@@ -116,17 +118,17 @@ func (m *budget) poolFor(size int) *sync.Pool {
 // waitForMemory pauses for a moment, and reports whether to ask for memory again. The pause is added
 // to the request's deadline, and all pauses together take at most its timeout.
 //
-// An ordinary read does not wait, because that would count in the server's latency. A list so large
-// that only a few fit the budget does, and so does the reply to a request that changes something.
+// An ordinary GET does not wait, because the pause would count as the server's latency. Only a
+// request that changes state waits, or a GET whose reply may take a large part of the budget.
 func (c *Client) waitForMemory() bool {
-	const fewLists = 8
+	const largeReplyDivisor = 8
 	p := c.parser
-	if c.readOnly && int64(c.limit) < replyMemory.size/fewLists || p.waited >= c.timeout {
+	if c.readOnly && int64(c.maxBody) < replyMemory.size/largeReplyDivisor || p.waited >= c.timeout {
 		return false
 	}
-	began := c.engine.Now()
-	c.host.sleep(memoryPoll)
-	p.waited += c.engine.Now() - began
-	c.links[c.node].raw.setDeadline(c.reply.Start + c.timeout + p.waited)
+	start := c.engine.Now()
+	c.host.sleep(memoryPollInterval)
+	p.waited += c.engine.Now() - start
+	c.conns[c.node].raw.setDeadline(c.reply.Start + c.timeout + p.waited)
 	return true
 }

@@ -15,7 +15,7 @@ import (
 func withBudget(t *testing.T, size int64) {
 	t.Helper()
 	usual := replyMemory
-	replyMemory = &budget{size: size}
+	replyMemory = &memoryBudget{size: size}
 	t.Cleanup(func() {
 		if used := replyMemory.used.Load(); used != 0 || replyMemory.overdrawn.Load() {
 			t.Errorf("%d bytes were not given back; overdrawn: %v", used, replyMemory.overdrawn.Load())
@@ -24,13 +24,13 @@ func withBudget(t *testing.T, size int64) {
 	})
 }
 
-// inStep serves groups of n requests. No reply gets its end before all of the group have their start.
-func inStep(t *testing.T, n int, start, end string) *Engine {
+// startLockstepServer serves groups of n requests. It sends the end of a reply only after the start of all n.
+func startLockstepServer(t *testing.T, n int, start, end string) *Engine {
 	t.Helper()
 	startBytes, endBytes := []byte(start), []byte(end)
 	var mu sync.Mutex
 	arrived, open := 0, make(chan struct{})
-	return newEngine(t, Access{}, scripted(t, func(w net.Conn, _ *http.Request) bool {
+	return newEngine(t, Access{}, startScriptedServer(t, func(w net.Conn, _ *http.Request) bool {
 		_, _ = w.Write(startBytes)
 		mu.Lock()
 		wait := open
@@ -46,8 +46,8 @@ func inStep(t *testing.T, n int, start, end string) *Engine {
 	}))
 }
 
-// atOnce sends a request from n clients at once, on each engine.
-func atOnce(t *testing.T, e *Engine, n int, req *Request, check func(*Reply)) {
+// sendConcurrently sends a request from n clients at once, on each engine.
+func sendConcurrently(t *testing.T, e *Engine, n int, req *Request, check func(*Reply)) {
 	t.Helper()
 	for _, e.Portable = range []bool{false, true} {
 		if _, err := e.Run(1, func(_ int, g Group) {
@@ -74,10 +74,10 @@ func TestEndlessRepliesShareOneBudget(t *testing.T) {
 	const clients, limit = 100, 1 << 20
 	withBudget(t, 4*limit)
 	part := chunk(strings.Repeat("x", 4<<10))
-	e := inStep(t, clients, chunkedHead+strings.Repeat(part, 200), strings.Repeat(part, 100))
+	e := startLockstepServer(t, clients, chunkedHead+strings.Repeat(part, 200), strings.Repeat(part, 100))
 	before, during := liveHeap(), int64(0)
 	var first sync.Once
-	atOnce(t, e, clients, &Request{Method: "GET", Path: []byte("/"), Limit: limit}, func(r *Reply) {
+	sendConcurrently(t, e, clients, &Request{Method: "GET", Path: []byte("/"), Limit: limit}, func(r *Reply) {
 		first.Do(func() { during = liveHeap() })
 		if r.Fault != TooLarge {
 			t.Errorf("fault %d (%v)", r.Fault, r.Err)
@@ -88,7 +88,7 @@ func TestEndlessRepliesShareOneBudget(t *testing.T) {
 	}
 }
 
-func TestLargeLegalRepliesTakeTurns(t *testing.T) {
+func TestLargeRepliesWaitForMemory(t *testing.T) {
 	const clients = 6
 	text := strings.Repeat("0123456789", 10_000)
 	for name, tc := range map[string]struct {
@@ -103,7 +103,7 @@ func TestLargeLegalRepliesTakeTurns(t *testing.T) {
 			withBudget(t, tc.budget)
 			want := strings.Repeat(text, 50)
 			req := &Request{Method: tc.method, Path: []byte("/"), Limit: len(want)}
-			atOnce(t, inStep(t, clients, tc.start, tc.end), clients, req, func(r *Reply) {
+			sendConcurrently(t, startLockstepServer(t, clients, tc.start, tc.end), clients, req, func(r *Reply) {
 				if r.Fault != 0 || string(r.Body) != want {
 					t.Errorf("fault %d (%v), %d bytes", r.Fault, r.Err, len(r.Body))
 				}
@@ -112,11 +112,11 @@ func TestLargeLegalRepliesTakeTurns(t *testing.T) {
 	}
 }
 
-func TestAReadThatFindsNoMemoryIsTheJudgesLimit(t *testing.T) {
+func TestGetWithoutMemoryIsALocalLimit(t *testing.T) {
 	const limit = 100_000
 	withBudget(t, 10*limit)
 	text := strings.Repeat("x", limit)
-	e := newEngine(t, Access{}, scripted(t, func(w net.Conn, _ *http.Request) bool { return say(w, chunkedHead+chunk(text)+chunk("")) }))
+	e := newEngine(t, Access{}, startScriptedServer(t, func(w net.Conn, _ *http.Request) bool { return send(w, chunkedHead+chunk(text)+chunk("")) }))
 	var others bodyBuffer
 	others.grow(20*limit, 20*limit)
 	want := Exhausted
@@ -126,9 +126,9 @@ func TestAReadThatFindsNoMemoryIsTheJudgesLimit(t *testing.T) {
 		}
 	}
 	req := &Request{Method: "GET", Path: []byte("/"), Limit: limit}
-	atOnce(t, e, 1, req, check)
+	sendConcurrently(t, e, 1, req, check)
 	others.stopGrowing()
 	want = 0
-	atOnce(t, e, 1, req, check)
+	sendConcurrently(t, e, 1, req, check)
 	others.release()
 }

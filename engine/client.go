@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -19,14 +20,14 @@ type host interface {
 type socket interface {
 	net.Conn
 	setDeadline(at time.Duration)
-	// await may wait until a read would not block.
-	await() error
-	// quiet reports, cheaply, that nothing has arrived and the peer has not closed.
-	quiet() bool
+	// waitReadable waits until a read would not block. It may return at once if Read does the waiting.
+	waitReadable() error
+	// isIdle reports, cheaply, that nothing has arrived and the peer has not closed.
+	isIdle() bool
 }
 
-// link is a connection to one node.
-type link struct {
+// connection is a client's connection to one node.
+type connection struct {
 	raw    socket
 	stream net.Conn // raw, or TLS over it
 }
@@ -43,7 +44,7 @@ type Request struct {
 	Timeout time.Duration
 }
 
-// Hold says how much of a staged request waits for Release.
+// Hold says how much of a request Stage leaves for Release to send.
 type Hold int
 
 // The ways to stage a request.
@@ -56,23 +57,23 @@ const (
 type Client struct {
 	engine  *Engine
 	host    host
-	links   []link
+	conns   []connection
 	dropped int
 
-	// The request under way.
+	// The current request.
 	node     int
 	out      []byte
 	sent     int
-	limit    int
+	maxBody  int
 	timeout  time.Duration
 	readOnly bool // it is a GET
-	reused   bool // it went out on a kept connection
+	reused   bool // it was sent on a keep-alive connection
 	reply    Reply
 	parser   *parser
 }
 
 func (e *Engine) newClient(h host) *Client {
-	return &Client{engine: e, host: h, links: make([]link, len(e.Targets))}
+	return &Client{engine: e, host: h, conns: make([]connection, len(e.Targets))}
 }
 
 // Do sends a request to a node. The reply is valid until the client's next call.
@@ -92,54 +93,54 @@ func (c *Client) Stage(node int, req *Request, hold Hold) {
 	}
 }
 
-// Release sends the rest of a staged request, and starts its clock anew.
+// Release sends the rest of a staged request, and resets its start time.
 func (c *Client) Release() {
 	if c.reply.Fault != 0 {
 		return
 	}
 	c.reply.Start = c.engine.Now()
-	l := &c.links[c.node]
+	conn := &c.conns[c.node]
 	if c.sent == 0 {
 		c.send(len(c.out))
-	} else if c.stale(l) {
-		// The server gave up on the half that it had, and what it said then is no answer to the whole.
-		c.fail(Reset, errors.New("the server would not wait for the request's last byte"))
-	} else if err := c.write(l, len(c.out)); err != nil {
+	} else if c.isStale(conn) {
+		// The server timed out on the partial request. Anything that it sent is not a reply to the whole one.
+		c.fail(Reset, errors.New("the server closed the connection or replied before the request's last byte"))
+	} else if err := c.write(conn, len(c.out)); err != nil {
 		c.fail(faultOf(err, Reset), err)
 	}
 }
 
 // Sleep pauses the client's job.
 func (c *Client) Sleep(d time.Duration) {
-	c.dropParser()
+	c.releaseParser()
 	c.host.sleep(d)
 }
 
-// Connected reports whether the client holds a connection to the node that is still open.
+// Connected reports whether the client has an open connection to the node.
 func (c *Client) Connected(node int) bool {
-	l := &c.links[node]
-	return l.raw != nil && !c.stale(l)
+	conn := &c.conns[node]
+	return conn.raw != nil && !c.isStale(conn)
 }
 
-// Dropped counts the connections that the server closed between two requests, without having
-// announced that in its reply.
+// Dropped counts the connections that the server closed between two requests, without
+// sending "Connection: close".
 func (c *Client) Dropped() int { return c.dropped }
 
-// Hangup closes the client's connections. It can go on to make new ones.
+// Hangup closes the client's connections. The next request opens a new one.
 func (c *Client) Hangup() {
-	c.dropParser()
-	for i := range c.links {
-		c.links[i].close()
+	c.releaseParser()
+	for i := range c.conns {
+		c.conns[i].close()
 	}
 }
 
 func (c *Client) begin(node int, req *Request) {
-	c.dropParser()
-	c.node, c.sent, c.limit, c.timeout = node, 0, req.Limit, req.Timeout
+	c.releaseParser()
+	c.node = node
+	c.sent = 0
+	c.maxBody = req.Limit
+	c.timeout = cmp.Or(req.Timeout, c.engine.Timeout)
 	c.readOnly = req.Method == "GET"
-	if c.timeout == 0 {
-		c.timeout = c.engine.Timeout
-	}
 	t := c.engine.Targets[node]
 	b := append(append(c.out[:0], req.Method...), ' ')
 	b = append(append(b, t.base...), req.Path...)
@@ -152,29 +153,19 @@ func (c *Client) begin(node int, req *Request) {
 	c.reply = Reply{Start: c.engine.Now()}
 }
 
-// send writes the request's first n bytes. A kept connection that turns out to be dead before it
-// took any is replaced, since the server has then seen nothing.
+// send writes the request's first n bytes. If a keep-alive connection fails before any byte is
+// written, send reconnects. That is not a retry, because the server has seen nothing.
 func (c *Client) send(n int) {
-	l := &c.links[c.node]
+	conn := &c.conns[c.node]
+	var err error
 	c.reused = c.Connected(c.node)
 	if c.reused {
-		err := c.write(l, n)
-		if err == nil {
-			return
-		}
-		if c.sent > 0 {
-			c.fail(faultOf(err, Reset), err)
-			return
-		}
+		err = c.write(conn, n)
 	}
-	if l.raw != nil {
-		c.dropped++
-	}
-	c.reused = false
-	l.close()
-	err := c.connect(l)
-	if err == nil {
-		err = c.write(l, n)
+	if !c.reused || err != nil && c.sent == 0 {
+		if err = c.reconnect(conn); err == nil {
+			err = c.write(conn, n)
+		}
 	}
 	switch {
 	case err == nil:
@@ -187,51 +178,57 @@ func (c *Client) send(n int) {
 	}
 }
 
-func (c *Client) connect(l *link) error {
+func (c *Client) reconnect(conn *connection) error {
+	if conn.raw != nil {
+		c.dropped++
+		conn.close()
+	}
+	c.reused = false
 	t := c.engine.Targets[c.node]
 	raw, err := c.host.dial(t, c.reply.Start+c.timeout)
 	if err != nil {
 		return err
 	}
-	l.raw, l.stream = raw, raw
+	conn.raw, conn.stream = raw, raw
 	if t.TLS == nil {
 		return nil
 	}
 	secure := tls.Client(raw, t.TLS)
-	l.stream = secure
+	conn.stream = secure
 	return secure.Handshake()
 }
 
-func (c *Client) write(l *link, upTo int) error {
-	l.raw.setDeadline(c.reply.Start + c.timeout)
+func (c *Client) write(conn *connection, upTo int) error {
+	conn.raw.setDeadline(c.reply.Start + c.timeout)
 	if upTo == c.sent {
 		return nil
 	}
-	n, err := l.stream.Write(c.out[c.sent:upTo])
+	n, err := conn.stream.Write(c.out[c.sent:upTo])
 	c.sent += n
 	c.reply.BytesOut = c.sent
 	return err
 }
 
-// stale reports whether the server closed an idle connection, or wrote to it. What arrived may
+// isStale reports whether the server closed an idle connection, or wrote to it. What arrived may
 // only be a TLS session ticket, so a short read decides.
-func (c *Client) stale(l *link) bool {
-	if l.raw.quiet() {
+func (c *Client) isStale(conn *connection) bool {
+	if conn.raw.isIdle() {
 		return false
 	}
-	l.raw.setDeadline(c.engine.Now() + time.Millisecond)
-	_, err := l.stream.Read(make([]byte, 1))
+	conn.raw.setDeadline(c.engine.Now() + time.Millisecond)
+	_, err := conn.stream.Read(make([]byte, 1))
 	return !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 func (c *Client) fail(f Fault, err error) {
-	c.reply.Fault, c.reply.Err, c.reply.End = f, err, c.engine.Now()
-	c.links[c.node].close()
+	c.reply.Fault, c.reply.Err = f, err
+	c.reply.End = c.engine.Now()
+	c.conns[c.node].close()
 }
 
-func (l *link) close() {
-	if l.raw != nil {
-		_ = l.raw.Close() // nothing is left to flush
-		*l = link{}
+func (conn *connection) close() {
+	if conn.raw != nil {
+		_ = conn.raw.Close() // nothing is left to flush
+		*conn = connection{}
 	}
 }

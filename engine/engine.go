@@ -1,7 +1,7 @@
-// Package engine sends HTTP/1.1 requests at the lowest cost that it can, and says exactly what
-// became of each. It never retries, redirects or pipelines.
+// Package engine sends HTTP/1.1 requests with as little CPU as possible, and reports the exact
+// outcome of each. It never retries, follows redirects or pipelines.
 //
-// One Client does the HTTP. Under it lies either a plain net.Conn or, for load on Linux, a socket
+// Client implements HTTP on top of either a net.Conn or, for load on Linux, a non-blocking socket
 // whose reads yield to an epoll loop.
 package engine
 
@@ -13,9 +13,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"flashjudge/engine/stall"
+	"flashjudge/internal/machine"
 )
 
-// Engine makes clients for a set of targets, and keeps their clock.
+// Engine creates clients for a set of targets. All of them time their requests with its clock.
 type Engine struct {
 	Targets []*Target
 	// Timeout bounds a request that has no timeout of its own, connecting included. Time in which
@@ -28,9 +29,9 @@ type Engine struct {
 	// CloseNormally ends connections with a FIN. Otherwise they are reset, which frees their ports at once.
 	CloseNormally bool
 
-	startMonitor, countPorts sync.Once
-	stalls                   *stall.Monitor
-	normalCloses             *rate.Limiter
+	startMonitor, initCloseLimiter sync.Once
+	stalls                         *stall.Monitor
+	closeLimiter                   *rate.Limiter
 }
 
 // Now reads the clock that replies are timed with.
@@ -39,45 +40,61 @@ func (e *Engine) Now() time.Duration { return time.Since(e.Epoch) }
 // NewClient returns a client for use on an ordinary goroutine.
 func (e *Engine) NewClient() *Client {
 	e.monitor() // it must be running before the first request
-	host := new(plainHost)
+	host := new(portableHost)
 	host.client = e.newClient(host)
 	return host.client
 }
 
-// Group is one core's share of a load. Its methods are for the function that Run gave it to.
+// Group runs one core's share of a load. Only the function that Run passed it to may call its methods.
 type Group interface {
-	// Go starts a job on an idle client, whose connections are as its last job left them.
+	// Go starts a job on an idle client, which still has the connections of its previous job.
 	Go(job func(*Client))
-	// Active returns the number of jobs under way.
+	// Active returns the number of running jobs.
 	Active() int
-	// Sleep pauses the caller while the jobs go on.
+	// Sleep pauses the caller while the jobs keep running.
 	Sleep(d time.Duration)
 }
 
 // Groups returns how many groups should share a load of that many clients.
 func Groups(clients int) int { return max(1, min(runtime.GOMAXPROCS(0), clients)) }
 
-// Run calls lead once for each of n groups, and returns when every job has ended. It reports the
-// share of that time in which the groups were working and not waiting for a server. Long stalls
-// are left out of both, as a judge that was stopped was neither busy nor idle.
-func (e *Engine) Run(n int, lead func(index int, g Group)) (busy float64, err error) {
+// Run calls dispatch once for each of n groups, and returns when every job has ended. busy is the
+// fraction of that time in which the groups were working and not waiting for a server. Long stalls
+// count as neither, because the judge was not running.
+func (e *Engine) Run(n int, dispatch func(index int, g Group)) (busy float64, err error) {
 	e.monitor()
-	began := e.Now()
+	start := e.Now()
 	if e.Portable {
-		busy = e.runPlain(n, lead)
+		busy = e.runPortable(n, dispatch)
 	} else {
-		busy, err = e.runTuned(n, lead)
+		busy, err = e.runEventLoops(n, dispatch)
 	}
 	end := e.Now()
-	stopped, _ := e.Stalls(began, end).Long().Total()
-	return min(1, busy*float64(end-began)/float64(end-began-stopped+1)), err
+	stopped, _ := e.Stalls(start, end).Long().Total()
+	return min(1, busy*float64(end-start)/float64(end-start-stopped+1)), err
 }
 
-// each runs fn(0) to fn(n-1) at once, and waits for them.
-func each(n int, fn func(i int)) {
+// inParallel runs fn(0) to fn(n-1) concurrently, and waits for them.
+func inParallel(n int, fn func(i int)) {
 	var wg sync.WaitGroup
 	for i := range n {
 		wg.Go(func() { fn(i) })
 	}
 	wg.Wait()
+}
+
+// timeWait is how long a port stays in TIME_WAIT on Linux after a normal close.
+const timeWait = time.Minute
+
+// allowTimeWait reports whether one more connection may leave its port in TIME_WAIT. It keeps at most
+// half of the local ports in that state, so that normal closes cannot use them all up.
+//
+// Other connections still send a FIN, so the server reads an ordinary end of file. A reset then
+// frees the port.
+func (e *Engine) allowTimeWait() bool {
+	e.initCloseLimiter.Do(func() {
+		quarter := machine.Ports() / 4
+		e.closeLimiter = rate.NewLimiter(rate.Limit(float64(quarter)/timeWait.Seconds()), quarter)
+	})
+	return e.closeLimiter.Allow()
 }

@@ -33,10 +33,10 @@ func newEngine(t testing.TB, access Access, urls ...string) *Engine {
 	return &Engine{Targets: targets, Timeout: 20 * time.Second, Epoch: time.Now()}
 }
 
-// onBoth runs a job on each engine, so that they pass the same tests.
-func onBoth(t *testing.T, e *Engine, job func(t *testing.T, c *Client)) {
+// onBothEngines runs a job on each engine, so that they pass the same tests.
+func onBothEngines(t *testing.T, e *Engine, job func(t *testing.T, c *Client)) {
 	t.Helper()
-	for name, portable := range map[string]bool{"tuned": false, "portable": true} {
+	for name, portable := range map[string]bool{"epoll": false, "portable": true} {
 		t.Run(name, func(t *testing.T) {
 			e.Portable = portable
 			if _, err := e.Run(1, func(_ int, g Group) { g.Go(func(c *Client) { job(t, c) }) }); err != nil {
@@ -46,8 +46,8 @@ func onBoth(t *testing.T, e *Engine, job func(t *testing.T, c *Client)) {
 	}
 }
 
-// scripted serves each request by calling answer, and closes the connection when that says so.
-func scripted(t testing.TB, answer func(w net.Conn, r *http.Request) (keep bool)) string {
+// startScriptedServer serves each request by calling answer, and closes the connection when that says so.
+func startScriptedServer(t testing.TB, answer func(w net.Conn, r *http.Request) (keep bool)) string {
 	t.Helper()
 	ln, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -73,7 +73,7 @@ func scripted(t testing.TB, answer func(w net.Conn, r *http.Request) (keep bool)
 	return "http://" + ln.Addr().String()
 }
 
-func say(w io.Writer, text string) bool {
+func send(w io.Writer, text string) bool {
 	_, err := io.WriteString(w, text)
 	return err == nil
 }
@@ -88,13 +88,13 @@ func TestRepliesParseSplitAtAnyByte(t *testing.T) {
 		"closing": "HTTP/1.0 200 OK\r\n\r\nhello",
 		"interim": "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + hello,
 	} {
-		url := scripted(t, func(w net.Conn, r *http.Request) bool {
+		url := startScriptedServer(t, func(w net.Conn, r *http.Request) bool {
 			at := len(r.URL.Path) - 1
-			say(w, raw[:at])
+			send(w, raw[:at])
 			time.Sleep(200 * time.Microsecond)
-			return say(w, raw[at:]) && name != "closing"
+			return send(w, raw[at:]) && name != "closing"
 		})
-		onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+		onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 			for at := range len(raw) {
 				r := c.Do(0, get("/"+strings.Repeat("x", at)))
 				if r.Fault != 0 || r.Status != 200 || string(r.Body) != "hello" || r.Unframed != (name == "closing") {
@@ -105,7 +105,7 @@ func TestRepliesParseSplitAtAnyByte(t *testing.T) {
 	}
 }
 
-func TestBadRepliesAreNamedAndNeverRetried(t *testing.T) {
+func TestBadRepliesAreClassifiedAndNeverRetried(t *testing.T) {
 	const chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 	for name, tc := range map[string]struct {
 		head, forever string
@@ -123,14 +123,14 @@ func TestBadRepliesAreNamedAndNeverRetried(t *testing.T) {
 		"endless headers": {"HTTP/1.1 200 OK\r\n", "X-A: b\r\n", TooLarge},
 	} {
 		var seen atomic.Int32
-		url := scripted(t, func(w net.Conn, _ *http.Request) bool {
+		url := startScriptedServer(t, func(w net.Conn, _ *http.Request) bool {
 			seen.Add(1)
-			for more := say(w, tc.head); more && tc.forever != ""; {
-				more = say(w, strings.Repeat(tc.forever, 100))
+			for more := send(w, tc.head); more && tc.forever != ""; {
+				more = send(w, strings.Repeat(tc.forever, 100))
 			}
 			return false
 		})
-		onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+		onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 			seen.Store(0)
 			if r := c.Do(0, get("/")); r.Fault != tc.want || r.Err == nil || seen.Load() != 1 {
 				t.Errorf("%s: fault %d (%v) after %d requests, want %d after 1", name, r.Fault, r.Err, seen.Load(), tc.want)
@@ -139,7 +139,7 @@ func TestBadRepliesAreNamedAndNeverRetried(t *testing.T) {
 	}
 }
 
-func TestAKnownHeadDoesNotHideADifference(t *testing.T) {
+func TestHeaderCacheTellsRepliesApart(t *testing.T) {
 	replies := map[string]struct {
 		raw, body string
 		status    int
@@ -150,8 +150,8 @@ func TestAKnownHeadDoesNotHideADifference(t *testing.T) {
 		"/d": {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n\r\n\r\n0\r\n\r\n", "\r\n", 200},
 		"/e": {"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 204 No Content\r\n\r\n", "", 204},
 	}
-	url := scripted(t, func(w net.Conn, r *http.Request) bool { return say(w, replies[r.URL.Path].raw) })
-	onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+	url := startScriptedServer(t, func(w net.Conn, r *http.Request) bool { return send(w, replies[r.URL.Path].raw) })
+	onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 		for _, name := range "aabbacccaddee" {
 			path := "/" + string(name)
 			if r, want := c.Do(0, get(path)), replies[path]; r.Status != want.status || string(r.Body) != want.body || r.BytesIn != len(want.raw) {
@@ -161,14 +161,14 @@ func TestAKnownHeadDoesNotHideADifference(t *testing.T) {
 	})
 }
 
-func TestSilenceAndDripsTimeOut(t *testing.T) {
-	url := scripted(t, func(w net.Conn, r *http.Request) bool {
-		for more := r.URL.Path == "/drip" && say(w, "HTTP/1.1 200 OK\r\n\r\n"); more; more = say(w, "x") {
+func TestSilentAndSlowRepliesTimeOut(t *testing.T) {
+	url := startScriptedServer(t, func(w net.Conn, r *http.Request) bool {
+		for more := r.URL.Path == "/drip" && send(w, "HTTP/1.1 200 OK\r\n\r\n"); more; more = send(w, "x") {
 			time.Sleep(time.Millisecond)
 		}
 		return true
 	})
-	onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+	onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 		for _, path := range []string{"/silent", "/drip"} {
 			req := get(path)
 			req.Timeout = 200 * time.Millisecond
@@ -181,12 +181,12 @@ func TestSilenceAndDripsTimeOut(t *testing.T) {
 
 func TestConnectionClosedWhileIdleIsDialledAgain(t *testing.T) {
 	closed := make(chan bool, 8)
-	url := scripted(t, func(w net.Conn, _ *http.Request) bool {
-		say(w, hello)
+	url := startScriptedServer(t, func(w net.Conn, _ *http.Request) bool {
+		send(w, hello)
 		closed <- w.Close() == nil
 		return false
 	})
-	onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+	onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 		for range 3 {
 			if r := c.Do(0, get("/")); r.Fault != 0 {
 				t.Errorf("%+v", r)
@@ -197,17 +197,17 @@ func TestConnectionClosedWhileIdleIsDialledAgain(t *testing.T) {
 	})
 }
 
-func TestNothingListeningIsProvablyUnsent(t *testing.T) {
+func TestRefusedConnectionSendsNothing(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	e := newEngine(t, Access{}, server.URL)
 	server.Close()
-	onBoth(t, e, func(t *testing.T, c *Client) {
+	onBothEngines(t, e, func(t *testing.T, c *Client) {
 		if r := c.Do(0, get("/")); r.Fault != Unreached || r.BytesOut != 0 {
 			t.Errorf("%+v", r)
 		}
 	})
 	if !OwnLimit(fmt.Errorf("dial: %w", syscall.EMFILE)) || OwnLimit(syscall.ECONNREFUSED) {
-		t.Error("running out of handles is ours, and a refusal is the server's")
+		t.Error("EMFILE must be a local limit, and ECONNREFUSED must not")
 	}
 }
 
@@ -225,7 +225,7 @@ func TestBasePathHostAndRedirect(t *testing.T) {
 	defer server.Close()
 	local := strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
 	e := newEngine(t, Access{Host: "shop.test"}, server.URL+"/api", local+"/api/", server.URL)
-	onBoth(t, e, func(t *testing.T, c *Client) {
+	onBothEngines(t, e, func(t *testing.T, c *Client) {
 		for node := range 2 {
 			r := c.Do(node, &Request{Method: "POST", Path: []byte("/login"), Body: []byte("{}"), Limit: 100})
 			if string(r.Body) != "shop.test /api/login {}" {
@@ -252,7 +252,7 @@ func TestCertificatesAreVerified(t *testing.T) {
 		{Access{CA: ca, Host: "other.test:443"}, Unreached},
 		{Access{Insecure: true}, 0},
 	} {
-		onBoth(t, newEngine(t, tc.access, server.URL), func(t *testing.T, c *Client) {
+		onBothEngines(t, newEngine(t, tc.access, server.URL), func(t *testing.T, c *Client) {
 			c.Stage(0, get("/"), HoldLastByte)
 			c.Sleep(10 * time.Millisecond) // a session ticket arrives meanwhile
 			c.Release()
@@ -265,8 +265,8 @@ func TestCertificatesAreVerified(t *testing.T) {
 
 func TestStagedRequestWaitsForRelease(t *testing.T) {
 	var seen atomic.Int32
-	url := scripted(t, func(w net.Conn, _ *http.Request) bool { seen.Add(1); return say(w, hello) })
-	onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+	url := startScriptedServer(t, func(w net.Conn, _ *http.Request) bool { seen.Add(1); return send(w, hello) })
+	onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 		for _, hold := range []Hold{HoldAll, HoldLastByte} {
 			seen.Store(0)
 			c.Stage(0, &Request{Method: "POST", Path: []byte("/"), Body: []byte("{}"), Limit: 9}, hold)
@@ -320,7 +320,7 @@ func TestMalformedTargetsAreRefusedWithoutTheirSecrets(t *testing.T) {
 	}
 }
 
-func TestAnAddressOfANameKeepsItsHostAndCertificateName(t *testing.T) {
+func TestTargetAtAnAddressKeepsItsHostAndServerName(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(echo))
 	defer server.Close()
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})

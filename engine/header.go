@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
+	"strconv"
 	"strings"
 )
 
@@ -18,7 +18,7 @@ var (
 	errLength        = errors.New("the Content-Length header is not a number")
 	errTwoLengths    = errors.New("the reply has two different values for Content-Length")
 	errTransferCoded = errors.New("the reply has a Transfer-Encoding other than chunked")
-	errHeaderSize    = fmt.Errorf("the reply's headers are over the limit of %d bytes", headerLimit)
+	errHeaderSize    = fmt.Errorf("the reply's headers are over the limit of %d bytes", maxHeaderSize)
 )
 
 // compressions are the codings that make a body unreadable. Any other Content-Encoding is ignored,
@@ -35,12 +35,12 @@ type header struct {
 	coding   string // one of compressions, or empty
 	location []byte
 
-	http10, saysClose, saysKeepAlive bool
+	http10, hasClose, hasKeepAlive bool
 }
 
-// closes reports whether the connection may not be used after this reply.
-func (h *header) closes() bool {
-	return h.saysClose || h.http10 && (!h.saysKeepAlive || h.chunked) || h.status == http.StatusSwitchingProtocols
+// closesConnection reports whether the connection may not be used after this reply.
+func (h *header) closesConnection() bool {
+	return h.hasClose || h.http10 && (!h.hasKeepAlive || h.chunked) || h.status == http.StatusSwitchingProtocols
 }
 
 // readHeader reads up to the body of the final reply, skipping interim replies such as 100 Continue.
@@ -86,7 +86,8 @@ func (p *parser) readStatusLine() (err error) {
 	if !isHTTP1 || len(minor) != 1 || !isNumber || len(code) != 3 || status < http.StatusContinue {
 		return errStatusLine
 	}
-	p.header.status, p.header.http10 = status, minor[0] == '0'
+	p.header.status = status
+	p.header.http10 = minor[0] == '0'
 	return nil
 }
 
@@ -99,10 +100,11 @@ func (p *parser) readFields(use func(name, value []byte) error) error {
 		if err != nil {
 			return err
 		}
-		if size += len(line) + len("\r\n"); size > headerLimit {
+		size += len(line) + len("\r\n")
+		if size > maxHeaderSize {
 			return errHeaderSize
 		}
-		if len(line) > 0 && isSpace(line[0]) {
+		if len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
 			if len(p.field) > 0 {
 				p.field = append(p.field, line...)
 			}
@@ -137,8 +139,8 @@ func (h *header) setField(name, value []byte) error {
 		})
 	case equalFold(name, "Connection"):
 		return eachElement(value, func(option []byte) error {
-			h.saysClose = h.saysClose || equalFold(option, "close")
-			h.saysKeepAlive = h.saysKeepAlive || equalFold(option, "keep-alive")
+			h.hasClose = h.hasClose || equalFold(option, "close")
+			h.hasKeepAlive = h.hasKeepAlive || equalFold(option, "keep-alive")
 			return nil
 		})
 	case equalFold(name, "Location"):
@@ -191,32 +193,19 @@ func eachElement(list []byte, use func([]byte) error) error {
 	return nil
 }
 
-// parseDecimal reads digits only. A number that does not fit becomes the largest that does.
-func parseDecimal(text []byte) (n int, ok bool) {
-	for _, c := range text {
-		switch {
-		case c < '0' || c > '9':
-			return 0, false
-		case n >= math.MaxInt/10:
-			n = math.MaxInt
-		default:
-			n = 10*n + int(c-'0')
-		}
-	}
-	return n, len(text) > 0
+// parseDecimal accepts only digits. A number that overflows is returned as the largest int.
+func parseDecimal(text []byte) (int, bool) {
+	n, err := strconv.ParseUint(string(text), 10, strconv.IntSize-1)
+	return int(n), err == nil || errors.Is(err, strconv.ErrRange)
 }
 
 // cutWord splits text at its first run of white space.
 func cutWord(text []byte) (word, rest []byte) {
-	for i, c := range text {
-		if isSpace(c) {
-			return text[:i], bytes.TrimSpace(text[i:])
-		}
+	if i := bytes.IndexAny(text, " \t"); i >= 0 {
+		return text[:i], bytes.TrimSpace(text[i:])
 	}
 	return text, nil
 }
-
-func isSpace(c byte) bool { return c == ' ' || c == '\t' }
 
 func equalFold(text []byte, word string) bool {
 	return len(text) == len(word) && strings.EqualFold(string(text), word)

@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -14,17 +15,17 @@ import (
 
 const (
 	never = time.Duration(math.MaxInt64)
-	// sweepGap is the least time between two searches for expired deadlines.
-	sweepGap = 2 * time.Millisecond
-	// Waking for each reply costs more than handling it, so the loop lets replies gather: for
-	// 1/napShare of the time that they have been taking, and never longer than longestNap.
-	napShare    = 16
-	shortestNap = 20 * time.Microsecond
-	longestNap  = 500 * time.Microsecond
-	// timerTick is how often the loop polls within epoll_wait's last, indivisible millisecond.
-	timerTick = 60 * time.Microsecond
-	// tasksPerBeat is how many tasks run between two heartbeats, so that a long batch is not a stall.
-	tasksPerBeat = 32
+	// minSweepInterval is the minimum time between two searches for expired deadlines.
+	minSweepInterval = 2 * time.Millisecond
+	// Waking for each reply costs more than handling it, so the loop sleeps to collect a batch.
+	// The delay is the mean reply time divided by batchDelayDivisor, up to maxBatchDelay.
+	batchDelayDivisor = 16
+	minBatchDelay     = 20 * time.Microsecond
+	maxBatchDelay     = 500 * time.Microsecond
+	// finePollInterval is how often the loop polls when a timer is under 1 ms away, the resolution of epoll_wait.
+	finePollInterval = 60 * time.Microsecond
+	// tasksPerHeartbeat is how many tasks run between two heartbeats, so that a long batch is not a stall.
+	tasksPerHeartbeat = 32
 )
 
 // loop runs the coroutines of one group on an edge-triggered epoll instance.
@@ -34,35 +35,36 @@ type loop struct {
 	events  []unix.EpollEvent
 	sockets []*loopSocket // by descriptor
 	woken   []*loopSocket
-	routes  map[*Target]*route
+	pools   map[*Target]*socketPool
 
 	tasks, idle []*task
 	active      int
 	sleepers    sleepers
 	nextSweep   time.Duration
 
-	now    time.Duration // when the last poll returned
-	usual  time.Duration // a moving average of how long tasks wait on a socket
-	waited time.Duration
+	now      time.Duration // when the last poll returned
+	meanWait time.Duration // a moving average of how long tasks wait on a socket
+	waited   time.Duration
 
-	lastBeat     time.Duration
-	waitedAtBeat time.Duration
+	lastHeartbeat     time.Duration
+	waitedAtHeartbeat time.Duration
 }
 
-// beat tells the stall monitor that the loop is running, and returns the time.
-func (l *loop) beat() time.Duration {
+// heartbeat tells the stall monitor that the loop is running, and returns the time.
+func (l *loop) heartbeat() time.Duration {
 	now := l.engine.Now()
-	l.engine.stalls.Beat(l.lastBeat, now)
-	// A long stall in the middle of the loop's work is not work.
-	worked := now - l.lastBeat - (l.waited - l.waitedAtBeat)
+	l.engine.stalls.Heartbeat(l.lastHeartbeat, now)
+	// A long stall must not count as busy time.
+	worked := now - l.lastHeartbeat - (l.waited - l.waitedAtHeartbeat)
 	if worked >= stall.MinLong {
 		l.waited += worked
 	}
-	l.lastBeat, l.waitedAtBeat = now, l.waited
+	l.lastHeartbeat = now
+	l.waitedAtHeartbeat = l.waited
 	return now
 }
 
-func (e *Engine) runTuned(n int, lead func(int, Group)) (float64, error) {
+func (e *Engine) runEventLoops(n int, dispatch func(int, Group)) (float64, error) {
 	loops := make([]*loop, n)
 	for i := range loops {
 		fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
@@ -70,29 +72,25 @@ func (e *Engine) runTuned(n int, lead func(int, Group)) (float64, error) {
 			return 0, fmt.Errorf("cannot make an epoll instance: %w", err)
 		}
 		defer unix.Close(fd)
-		loops[i] = &loop{engine: e, epoll: fd, routes: map[*Target]*route{}, events: make([]unix.EpollEvent, 256), nextSweep: never}
+		loops[i] = &loop{engine: e, epoll: fd, pools: map[*Target]*socketPool{}, events: make([]unix.EpollEvent, 256), nextSweep: never}
 	}
-	began := e.Now()
-	worked := make([]time.Duration, n)
-	each(n, func(i int) {
+	start := e.Now()
+	var worked atomic.Int64
+	inParallel(n, func(i int) {
 		l := loops[i]
-		l.lastBeat = began
-		l.start(func(c *Client) { lead(i, c.host.(*task)) })
+		l.lastHeartbeat = start
+		l.start(func(c *Client) { dispatch(i, c.host.(*task)) })
 		l.run()
-		worked[i] = e.Now() - began - l.waited
+		worked.Add(int64(e.Now() - start - l.waited))
 	})
-	var sum time.Duration
-	for _, w := range worked {
-		sum += w
-	}
-	return float64(sum) / float64(n) / float64(e.Now()-began+1), nil
+	return float64(worked.Load()) / float64(n) / float64(e.Now()-start+1), nil
 }
 
 func (l *loop) run() {
 	for l.active > 0 {
-		// Whatever arrived by now is in the poll's result, so a deadline before now was truly
-		// missed, however long the judge itself stalls.
-		polled := l.beat()
+		// The poll returns everything that arrived before this time. So an earlier deadline was
+		// really missed, even if the judge stalls afterwards.
+		polled := l.heartbeat()
 		n := l.poll(polled)
 		l.dispatch(l.events[:n])
 		for len(l.sleepers) > 0 && l.sleepers[0].deadline <= l.now {
@@ -108,8 +106,8 @@ func (l *loop) run() {
 		t.client.Hangup()
 		t.stop()
 	}
-	for _, r := range l.routes {
-		for _, fd := range r.spare {
+	for _, pool := range l.pools {
+		for _, fd := range pool.spare {
 			_ = unix.Close(fd) // not connected
 		}
 	}
@@ -121,19 +119,19 @@ func (l *loop) poll(now time.Duration) int {
 	if len(l.sleepers) > 0 {
 		wake = min(wake, l.sleepers[0].deadline)
 	}
-	gather := min(l.now+min(l.usual/napShare, longestNap), wake) - now
-	if gather >= shortestNap {
-		nap(gather)
+	delay := min(l.now+min(l.meanWait/batchDelayDivisor, maxBatchDelay), wake) - now
+	if delay >= minBatchDelay {
+		rawSleep(delay)
 	}
 	n := l.wait(0)
 	l.now = l.engine.Now()
-	if gather >= shortestNap {
+	if delay >= minBatchDelay {
 		l.waited += l.now - now
 	}
 	if left := wake - l.now; n == 0 && left > 0 {
 		idle := l.now
 		if left < time.Millisecond {
-			nap(min(left, timerTick))
+			rawSleep(min(left, finePollInterval))
 		} else {
 			n = l.wait(int(min(left, stall.Interval) / time.Millisecond))
 		}
@@ -157,44 +155,44 @@ func (l *loop) wait(millis int) int {
 	return int(n)
 }
 
-// nap sleeps without telling the runtime, which would wake another thread to take over.
-func nap(d time.Duration) {
+// rawSleep bypasses the Go scheduler, which would wake another thread while this one sleeps.
+func rawSleep(d time.Duration) {
 	t := unix.NsecToTimespec(int64(d))
 	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&t)), 0, 0) // waking early is harmless
 }
 
-// dispatch notes every event before it resumes any task, since a task may close a descriptor and
+// dispatch records every event before it resumes any task, since a task may close a descriptor and
 // open another with the same number.
 func (l *loop) dispatch(events []unix.EpollEvent) {
 	l.woken = l.woken[:0]
 	for _, e := range events {
 		s := l.sockets[e.Fd]
 		if s == nil {
-			continue // a spare
+			continue // a spare socket
 		}
 		s.ready |= e.Events
 		l.woken = append(l.woken, s)
 	}
 	for i, s := range l.woken {
-		if i%tasksPerBeat == 0 {
-			l.beat()
+		if i%tasksPerHeartbeat == 0 {
+			l.heartbeat()
 		}
-		if t := s.task; t.on == s && s.ready&t.wants != 0 {
-			l.usual += (l.now - t.since - l.usual) / 64
+		if t := s.task; t.socket == s && s.ready&t.events != 0 {
+			l.meanWait += (l.now - t.waitStart - l.meanWait) / 64
 			t.resume()
 		}
 	}
 }
 
-// sweep times out the waits whose deadline has passed. It stands in for a timer on each request.
+// sweep times out the waits whose deadline has passed. It is cheaper than a timer for each request.
 func (l *loop) sweep(now time.Duration) {
 	l.nextSweep = never
 	for _, t := range l.tasks {
-		if t.on == nil {
+		if t.socket == nil {
 			continue
 		}
 		if t.deadline <= now {
-			t.deadline = t.client.extend(t.on.deadline, now)
+			t.deadline = t.client.extendDeadline(t.socket.deadline, now)
 		}
 		if t.deadline <= now {
 			t.resume()
@@ -202,5 +200,5 @@ func (l *loop) sweep(now time.Duration) {
 			l.nextSweep = min(l.nextSweep, t.deadline)
 		}
 	}
-	l.nextSweep = max(l.nextSweep, now+sweepGap)
+	l.nextSweep = max(l.nextSweep, now+minSweepInterval)
 }

@@ -2,6 +2,6 @@
 
 package engine
 
-func (e *Engine) runTuned(n int, lead func(int, Group)) (float64, error) {
-	return e.runPlain(n, lead), nil
+func (e *Engine) runEventLoops(n int, lead func(int, Group)) (float64, error) {
+	return e.runPortable(n, lead), nil
 }

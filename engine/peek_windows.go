@@ -12,7 +12,7 @@ var wsaPoll = windows.NewLazySystemDLL("ws2_32.dll").NewProc("WSAPoll")
 // peeker asks Winsock whether a connection has data or has closed, without waiting.
 type peeker struct{}
 
-func (peeker) quiet(conn *net.TCPConn) bool {
+func (peeker) isIdle(conn *net.TCPConn) bool {
 	const pollRdNorm = 0x0100
 	raw, err := conn.SyscallConn()
 	if err != nil {

@@ -12,39 +12,39 @@ import (
 	"time"
 )
 
-// Reply is what became of a request.
+// Reply is the outcome of a request.
 type Reply struct {
 	Start, End        time.Duration
 	BytesIn, BytesOut int
-	// Fault is zero if a whole reply came; otherwise Err has the detail.
+	// Fault is zero if a complete reply arrived. Otherwise Err has the detail.
 	Fault Fault
 	Err   error
 
 	Status   int
 	Body     []byte
 	Location []byte // of a redirect
-	// Unframed says that only the connection's end marked the body's, so it may have been cut.
+	// Unframed is set if the body ended only because the connection closed, so it may be truncated.
 	Unframed bool
 }
 
-// Fault says why no whole reply came.
+// Fault says why no complete reply arrived.
 type Fault uint8
 
-// The faults. After the first two, the request has had no effect: no byte of it was sent, or it was a GET.
+// After the first two of these, the request has had no effect: no byte of it was sent, or it was a GET.
 const (
-	Exhausted Fault = iota + 1 // this machine ran out of ports, file handles or memory
-	Unreached
-	Timeout
-	Reset   // closed before the reply began
-	Cut     // closed within the reply
-	Garbled // not valid HTTP
-	TooLarge
-	Compressed
+	Exhausted  Fault = iota + 1 // this machine ran out of ports, file handles or memory
+	Unreached                   // the connection or the TLS handshake failed
+	Timeout                     // the deadline passed
+	Reset                       // the connection closed before the reply began
+	Cut                         // the connection closed in the middle of the reply
+	Garbled                     // the reply is not valid HTTP
+	TooLarge                    // the headers or the body are over their limit
+	Compressed                  // the body is compressed, which the request did not allow
 )
 
 const (
-	// headerLimit bounds a reply's headers, and is the size of the read buffer.
-	headerLimit = 16 << 10
+	// maxHeaderSize bounds a reply's headers, and is the size of the read buffer.
+	maxHeaderSize = 16 << 10
 	// framingFactor bounds the bytes read for a reply, as a multiple of its body's limit. A body
 	// sent in chunks of one byte takes six times its size.
 	framingFactor = 8
@@ -52,19 +52,19 @@ const (
 
 var errNoMemory = errors.New("the judge had no memory left for the reply's body")
 
-// parser reads one reply. A client takes one only when its reply is there, so that a loop's
-// thousand clients mostly pass round the same warm buffers.
+// parser reads one reply. A client takes one from the pool only once its reply has arrived, so
+// the clients of a loop share a few buffers that stay in the CPU's cache.
 type parser struct {
-	reading
+	replyState
 	buffer *bufio.Reader
 	field  []byte // the header field being read
 	header header
 	body   bodyBuffer
-	heads  heads
+	cache  headerCache
 }
 
-// reading is the part of a parser that starts anew with each reply.
-type reading struct {
+// replyState is the part of a parser that is reset for each reply.
+type replyState struct {
 	client *Client
 	from   io.Reader
 	read   int   // bytes from the connection
@@ -79,12 +79,12 @@ type reading struct {
 
 var parsers = sync.Pool{New: func() any {
 	p := new(parser)
-	p.buffer = bufio.NewReaderSize(p, headerLimit)
+	p.buffer = bufio.NewReaderSize(p, maxHeaderSize)
 	return p
 }}
 
 func (p *parser) Read(b []byte) (int, error) {
-	if p.read > headerLimit+framingFactor*p.limit {
+	if p.read > maxHeaderSize+framingFactor*p.limit {
 		p.err = errBodySize
 	}
 	if p.err != nil {
@@ -98,54 +98,59 @@ func (p *parser) Read(b []byte) (int, error) {
 
 // Await reads the reply to the request that was sent.
 func (c *Client) Await() *Reply {
-	r, l := &c.reply, &c.links[c.node]
+	r := &c.reply
+	conn := &c.conns[c.node]
 	if r.Fault != 0 {
 		return r
 	}
-	if err := l.raw.await(); err != nil {
+	if err := conn.raw.waitReadable(); err != nil {
 		c.fail(Timeout, err)
 		return r
 	}
 	p := parsers.Get().(*parser)
 	c.parser = p
-	p.reading = reading{client: c, from: l.stream, limit: c.limit}
+	p.replyState = replyState{client: c, from: conn.stream, limit: c.maxBody}
 	p.buffer.Reset(p)
-	_, _ = p.buffer.Peek(1) // p.err has any error, for the parser to meet again
+	_, _ = p.buffer.Peek(1) // an error is kept in p.err, and the next read returns it
 	first, _ := p.buffer.Peek(p.buffer.Buffered())
-	if status, body, known := p.heads.recall(first); known && p.err == nil && len(body) <= c.limit {
-		r.End, r.Status, r.Body, r.BytesIn = c.engine.Now(), status, body, p.read
+	if status, body, known := p.cache.lookup(first); known && p.err == nil && len(body) <= c.maxBody {
+		r.End = c.engine.Now()
+		r.Status, r.Body = status, body
+		r.BytesIn = p.read
 	} else {
 		c.parse(p, first)
 	}
 	if c.engine.Targets[c.node].NoKeepAlive {
-		l.close()
+		conn.close()
 	}
 	return r
 }
 
-// parse reads a reply, of which first has come so far.
+// parse reads a reply. first is the part that has already arrived.
 func (c *Client) parse(p *parser, first []byte) {
 	r, h := &c.reply, &p.header
 	body, err := p.readReply()
 	r.BytesIn = p.read
 	if err != nil {
-		fault, cause := p.diagnose(err)
+		fault, cause := p.classify(err)
 		if fault == Reset && c.reused {
 			c.dropped++
 		}
-		c.dropParser()
+		c.releaseParser()
 		c.fail(fault, cause)
 		return
 	}
-	r.End, r.Status, r.Body, r.Unframed = c.engine.Now(), h.status, body, p.unframed
+	r.End = c.engine.Now()
+	r.Status, r.Body = h.status, body
+	r.Unframed = p.unframed
 	if r.Status/100 == 3 {
 		r.Location = h.location
 	}
 	switch {
-	case p.err != nil || h.closes() || p.buffer.Buffered() > 0:
-		c.links[c.node].close()
+	case p.err != nil || h.closesConnection() || p.buffer.Buffered() > 0:
+		c.conns[c.node].close()
 	case p.read == len(first) && r.Status/100 != 3 && !h.chunked:
-		p.heads.remember(first, r.Status, r.Body)
+		p.cache.store(first, r.Status, r.Body)
 	}
 }
 
@@ -166,8 +171,8 @@ func (p *parser) readReply() ([]byte, error) {
 	return body, nil
 }
 
-// diagnose names the fault behind an error of readReply.
-func (p *parser) diagnose(err error) (Fault, error) {
+// classify turns an error of readReply into a Fault and its detail.
+func (p *parser) classify(err error) (Fault, error) {
 	switch {
 	case errors.Is(err, errCompressed):
 		return Compressed, fmt.Errorf("the body is compressed with %s, though the request said Accept-Encoding: identity", p.header.coding)
@@ -187,9 +192,11 @@ func (p *parser) diagnose(err error) (Fault, error) {
 	return faultOf(p.err, Cut), p.err
 }
 
-func (c *Client) dropParser() {
+func (c *Client) releaseParser() {
 	if p := c.parser; p != nil {
-		c.parser, c.reply.Body, c.reply.Location, p.client, p.from = nil, nil, nil, nil, nil
+		c.parser = nil
+		c.reply.Body, c.reply.Location = nil, nil
+		p.replyState = replyState{}
 		p.body.release()
 		parsers.Put(p)
 	}
@@ -202,12 +209,12 @@ func faultOf(err error, otherwise Fault) Fault {
 	return otherwise
 }
 
-// ownLimits ends with Winsock's numbers for EMFILE, EADDRINUSE, EADDRNOTAVAIL and ENOBUFS.
-var ownLimits = []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.EADDRINUSE, syscall.EADDRNOTAVAIL,
+// localLimitErrors ends with Winsock's numbers for EMFILE, EADDRINUSE, EADDRNOTAVAIL and ENOBUFS.
+var localLimitErrors = []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.EADDRINUSE, syscall.EADDRNOTAVAIL,
 	syscall.ENOBUFS, syscall.ENOMEM, syscall.ENOSPC, 10024, 10048, 10049, 10055}
 
-// OwnLimit reports whether a failure to connect is this machine's, and not the server's.
+// OwnLimit reports whether a failure to connect was caused by a resource limit of this machine.
 func OwnLimit(err error) bool {
 	var errno syscall.Errno
-	return errors.As(err, &errno) && slices.Contains(ownLimits, errno)
+	return errors.As(err, &errno) && slices.Contains(localLimitErrors, errno)
 }

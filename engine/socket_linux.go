@@ -13,53 +13,53 @@ import (
 )
 
 const (
-	ended    = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
-	readable = unix.EPOLLIN | ended
-	writable = unix.EPOLLOUT | unix.EPOLLHUP | unix.EPOLLERR
+	closedEvents = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
+	readable     = unix.EPOLLIN | closedEvents
+	writable     = unix.EPOLLOUT | unix.EPOLLHUP | unix.EPOLLERR
 )
 
-// loopSocket is a non-blocking socket whose reads and writes yield to the loop. It remembers what
-// epoll said of it, so that a request usually costs one send and one receive.
+// loopSocket is a non-blocking socket whose reads and writes yield to the loop. It remembers its
+// epoll events, so that a request usually costs one send and one receive.
 type loopSocket struct {
 	task     *task
 	fd       int
-	ready    uint32 // epoll events not yet used up
+	ready    uint32 // epoll events not yet consumed
 	deadline time.Duration
-	route    *route
+	pool     *socketPool
 }
 
-// route is a loop's way to one target.
-type route struct {
+// socketPool holds a target's address, and a loop's reusable sockets for it.
+type socketPool struct {
 	family int
 	addr   unix.Sockaddr
-	// spare sockets are disconnected, but still set up and known to epoll.
+	// spare sockets are disconnected, but still configured and registered with epoll.
 	spare []int
 }
 
 // dial does not wait for the handshake: the first write does, and it is over at once on loopback.
 func (t *task) dial(target *Target, deadline time.Duration) (socket, error) {
 	l := t.loop
-	l.beat() // a task whose connections are refused at once never yields to the loop
-	r := l.routes[target]
-	if r == nil {
-		r = new(route)
-		r.family, r.addr = sockaddr(target.Addr)
-		l.routes[target] = r
+	l.heartbeat() // a task whose connections are refused at once never yields to the loop
+	pool := l.pools[target]
+	if pool == nil {
+		pool = new(socketPool)
+		pool.family, pool.addr = sockaddr(target.Addr)
+		l.pools[target] = pool
 	}
-	if len(r.spare) == 0 {
-		fd, err := l.newSocket(r.family, target.TLS != nil)
+	if len(pool.spare) == 0 {
+		fd, err := l.newSocket(pool.family, target.TLS != nil)
 		if err != nil {
 			return nil, os.NewSyscallError("socket", err)
 		}
-		r.spare = append(r.spare, fd)
+		pool.spare = append(pool.spare, fd)
 	}
-	fd := r.spare[len(r.spare)-1]
-	r.spare = r.spare[:len(r.spare)-1]
-	if err := unix.Connect(fd, r.addr); err != nil && !errors.Is(err, unix.EINPROGRESS) {
+	fd := pool.spare[len(pool.spare)-1]
+	pool.spare = pool.spare[:len(pool.spare)-1]
+	if err := unix.Connect(fd, pool.addr); err != nil && !errors.Is(err, unix.EINPROGRESS) {
 		_ = unix.Close(fd) // nothing was sent
 		return nil, os.NewSyscallError("connect", err)
 	}
-	l.sockets[fd] = &loopSocket{task: t, fd: fd, deadline: deadline, route: r}
+	l.sockets[fd] = &loopSocket{task: t, fd: fd, deadline: deadline, pool: pool}
 	return l.sockets[fd], nil
 }
 
@@ -81,7 +81,7 @@ func (l *loop) newSocket(family int, secure bool) (int, error) {
 		return 0, errors.Join(err, unix.Close(fd))
 	}
 	// A request fits the first window, so the cheapest congestion control does as well as any.
-	_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") // or else the default
+	_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") // if this fails, the default is used
 	if grow := fd + 1 - len(l.sockets); grow > 0 {
 		l.sockets = append(l.sockets, make([]*loopSocket, grow)...)
 	}
@@ -109,7 +109,7 @@ func (s *loopSocket) transfer(call uintptr, b []byte, flags uintptr) (int, unix.
 
 func (s *loopSocket) Read(b []byte) (int, error) {
 	for len(b) > 0 {
-		if err := s.await(); err != nil {
+		if err := s.waitReadable(); err != nil {
 			return 0, err
 		}
 		n, errno := s.transfer(unix.SYS_RECVFROM, b, 0)
@@ -149,24 +149,24 @@ func (s *loopSocket) Write(b []byte) (int, error) {
 	return sent, nil
 }
 
-func (s *loopSocket) await() error {
+func (s *loopSocket) waitReadable() error {
 	if !s.task.waitFor(s, readable) {
 		return os.ErrDeadlineExceeded
 	}
 	return nil
 }
 
-func (s *loopSocket) quiet() bool { return s.ready&readable == 0 }
+func (s *loopSocket) isIdle() bool { return s.ready&readable == 0 }
 
 func (s *loopSocket) setDeadline(at time.Duration) { s.deadline = at }
 
-// Close resets the connection and keeps the socket, which connect(2) allows by way of AF_UNSPEC.
-// The server sees what it would of a close, and the next connection gets a port of its own.
-// A normal close cannot keep the socket.
+// Close resets the connection but keeps the socket for reuse, by connecting it to AF_UNSPEC (see
+// connect(2)). The server sees an ordinary reset, and the next connection gets a new port. A socket
+// that is closed with a FIN alone cannot be reused.
 func (s *loopSocket) Close() error {
 	s.task.loop.sockets[s.fd] = nil
 	if e := s.task.loop.engine; e.CloseNormally {
-		if e.mayHoldPort() {
+		if e.allowTimeWait() {
 			return unix.Close(s.fd)
 		}
 		_ = unix.Shutdown(s.fd, unix.SHUT_WR) // fails only if the connection has already ended
@@ -176,7 +176,7 @@ func (s *loopSocket) Close() error {
 	if errno != 0 {
 		return unix.Close(s.fd)
 	}
-	s.route.spare = append(s.route.spare, s.fd)
+	s.pool.spare = append(s.pool.spare, s.fd)
 	return nil
 }
 

@@ -20,15 +20,15 @@ func (e *Engine) monitor() *stall.Monitor {
 // Stalls returns the judge's own stalls between from and now, which is a reading of Now.
 func (e *Engine) Stalls(from, now time.Duration) stall.List { return e.monitor().List(from, now) }
 
-// Elapsed returns the time since an earlier reading of Now, less the judge's own stalls. Any time
-// limit that the server is held to should be measured with it.
+// Elapsed returns the time since an earlier reading of Now, minus the judge's own stalls. Use it
+// for every time limit on the server.
 func (e *Engine) Elapsed(since time.Duration) time.Duration {
 	now := e.Now()
 	return now - since - e.monitor().Between(since, now)
 }
 
-// extend moves a deadline of the request under way later by as long as the judge has stalled since
-// the request began. Sockets call it only once a deadline has passed, so it costs other requests nothing.
-func (c *Client) extend(deadline, now time.Duration) time.Duration {
+// extendDeadline returns the deadline plus the time that the judge has stalled during the current
+// request. Sockets call it only after a deadline has passed, so other requests do not pay for it.
+func (c *Client) extendDeadline(deadline, now time.Duration) time.Duration {
 	return deadline + c.engine.monitor().Between(c.reply.Start, now)
 }

@@ -13,12 +13,12 @@ import (
 	"flashjudge/engine/stall"
 )
 
-// Each case dates the request back to before a stall, as if the judge had just resumed.
+// Each case backdates the request to before a stall, as if the judge had just resumed.
 func TestStallAtAnyPointOfARequestIsNoTimeout(t *testing.T) {
 	const stalled = time.Hour
-	url := scripted(t, func(w net.Conn, _ *http.Request) bool {
+	url := startScriptedServer(t, func(w net.Conn, _ *http.Request) bool {
 		time.Sleep(20 * time.Millisecond)
-		return say(w, hello)
+		return send(w, hello)
 	})
 	// The body is too large for the socket's buffer, so that writing has to wait.
 	req := &Request{Method: "POST", Path: []byte("/"), Body: make([]byte, 8<<20), Limit: 9}
@@ -29,16 +29,16 @@ func TestStallAtAnyPointOfARequestIsNoTimeout(t *testing.T) {
 	} {
 		e := newEngine(t, Access{}, url)
 		e.Epoch = e.Epoch.Add(-2 * stalled)
-		onBoth(t, e, func(t *testing.T, c *Client) {
+		onBothEngines(t, e, func(t *testing.T, c *Client) {
 			c.begin(0, req)
 			if sent != nil {
 				c.send(sent(c))
 			}
 			c.reply.Start -= stalled
-			e.monitor().Beat(c.reply.Start, e.Now())
+			e.monitor().Heartbeat(c.reply.Start, e.Now())
 			if sent == nil {
 				c.send(len(c.out))
-			} else if err := c.write(&c.links[0], len(c.out)); err != nil {
+			} else if err := c.write(&c.conns[0], len(c.out)); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}
 			if r := c.Await(); r.Fault != 0 {
@@ -48,7 +48,7 @@ func TestStallAtAnyPointOfARequestIsNoTimeout(t *testing.T) {
 	}
 }
 
-func TestLongStallIsNotWork(t *testing.T) {
+func TestLongStallIsNotBusyTime(t *testing.T) {
 	e := &Engine{Epoch: time.Now()}
 	busy, err := e.Run(1, func(_ int, g Group) {
 		time.Sleep(stall.MinLong) // the whole loop stands still
@@ -59,7 +59,7 @@ func TestLongStallIsNotWork(t *testing.T) {
 	}
 }
 
-func TestPortableEngineIsBusyOnTheCoresThatItReallyHas(t *testing.T) {
+func TestBusyShareUsesTheAvailableCores(t *testing.T) {
 	const ms = time.Millisecond
 	for name, c := range map[string]struct {
 		cpu, coreWait  time.Duration
@@ -79,8 +79,8 @@ func TestPortableEngineIsBusyOnTheCoresThatItReallyHas(t *testing.T) {
 
 func TestServerSeesHowConnectionsAreClosed(t *testing.T) {
 	ended := make(chan error)
-	url := scripted(t, func(w net.Conn, _ *http.Request) bool {
-		say(w, hello)
+	url := startScriptedServer(t, func(w net.Conn, _ *http.Request) bool {
+		send(w, hello)
 		_, err := w.Read(make([]byte, 1))
 		ended <- err
 		return false
@@ -89,9 +89,9 @@ func TestServerSeesHowConnectionsAreClosed(t *testing.T) {
 		e := newEngine(t, Access{}, url)
 		e.CloseNormally = c.normally
 		if c.portsLow {
-			e.countPorts.Do(func() { e.normalCloses = rate.NewLimiter(0, 0) })
+			e.initCloseLimiter.Do(func() { e.closeLimiter = rate.NewLimiter(0, 0) })
 		}
-		onBoth(t, e, func(t *testing.T, client *Client) {
+		onBothEngines(t, e, func(t *testing.T, client *Client) {
 			for range 3 {
 				if r := client.Do(0, get("/")); r.Fault != 0 {
 					t.Errorf("%s: %v", name, r.Err)

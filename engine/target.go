@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -19,7 +20,7 @@ const MaxTargets = 250
 // Target is a node to send requests to.
 type Target struct {
 	URL string
-	// Addr is where it was found. Load goes there, so that no request waits for a name lookup.
+	// Addr is the resolved address. Requests go there, so that no request waits for a name lookup.
 	Addr netip.AddrPort
 	// TLS is nil for plain HTTP.
 	TLS *tls.Config
@@ -32,7 +33,7 @@ type Target struct {
 	headers string // the end of the request line, and the headers of every request
 }
 
-// Access says how to address targets, where their URLs do not.
+// Access holds the connection settings that a target's URL cannot express.
 type Access struct {
 	Host       string `json:"host,omitempty"`        // the Host header
 	ServerName string `json:"server_name,omitempty"` // the name that the certificate must have
@@ -50,7 +51,8 @@ func ParseTargets(urls []string, access Access) ([]*Target, error) {
 	}
 	var roots *x509.CertPool
 	if access.CA != nil {
-		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM(access.CA) {
+		roots = x509.NewCertPool()
+		if !roots.AppendCertsFromPEM(access.CA) {
 			return nil, errors.New("the CA file holds no PEM certificate")
 		}
 	}
@@ -83,29 +85,25 @@ func parseURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
 func newTarget(u *url.URL, access Access, roots *x509.CertPool) *Target {
-	host, port := u.Host, u.Port()
-	if access.Host != "" {
-		host = access.Host
-	}
+	host := cmp.Or(access.Host, u.Host)
+	base := strings.TrimRight(u.EscapedPath(), "/")
 	t := &Target{
-		base:    strings.TrimRight(u.EscapedPath(), "/"),
-		headers: " HTTP/1.1\r\nHost: " + host + "\r\nUser-Agent: judge\r\nAccept-Encoding: identity\r\n",
+		URL:      u.Scheme + "://" + u.Host + base,
+		scheme:   u.Scheme,
+		hostname: u.Hostname(),
+		port:     cmp.Or(u.Port(), defaultPorts[u.Scheme]),
+		base:     base,
+		headers:  " HTTP/1.1\r\nHost: " + host + "\r\nUser-Agent: judge\r\nAccept-Encoding: identity\r\n",
 	}
-	t.URL = u.Scheme + "://" + u.Host + t.base
-	if port == "" {
-		port = map[string]string{"http": "80", "https": "443"}[u.Scheme]
-	}
-	t.scheme, t.hostname, t.port = u.Scheme, u.Hostname(), port
 	if u.Scheme == "https" {
 		t.TLS = &tls.Config{
-			ServerName:         access.ServerName,
+			ServerName:         cmp.Or(access.ServerName, (&url.URL{Host: host}).Hostname()),
 			RootCAs:            roots,
 			InsecureSkipVerify: access.Insecure, //nolint:gosec // only when the user asks
 			NextProtos:         []string{"http/1.1"},
-		}
-		if t.TLS.ServerName == "" {
-			t.TLS.ServerName = (&url.URL{Host: host}).Hostname()
 		}
 	}
 	return t

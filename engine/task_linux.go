@@ -17,13 +17,13 @@ type task struct {
 	yield func(struct{}) bool
 
 	// What it waits for: events on a socket, or just the deadline.
-	on       *loopSocket
-	wants    uint32
-	since    time.Duration
-	deadline time.Duration
+	socket    *loopSocket
+	events    uint32
+	waitStart time.Duration
+	deadline  time.Duration
 }
 
-// start runs a job until it first waits. The task that idled last takes it, as its memory is warm.
+// start runs a job until it first waits. It reuses the most recently idle task, whose memory is in the CPU's cache.
 func (l *loop) start(job func(*Client)) {
 	var t *task
 	if n := len(l.idle); n > 0 {
@@ -43,7 +43,7 @@ func (t *task) work(yield func(struct{}) bool) {
 	t.yield = yield
 	for more := true; more; more = yield(struct{}{}) {
 		t.job(t.client)
-		t.client.dropParser()
+		t.client.releaseParser()
 		t.loop.active--
 		t.loop.idle = append(t.loop.idle, t)
 	}
@@ -54,10 +54,11 @@ func (t *task) resume() { t.next() }
 // waitFor yields until the socket has one of the events, and reports whether it came in time.
 func (t *task) waitFor(s *loopSocket, events uint32) bool {
 	if s.ready&events == 0 {
-		t.on, t.wants, t.since, t.deadline = s, events, t.loop.now, s.deadline
+		t.socket, t.events = s, events
+		t.waitStart, t.deadline = t.loop.now, s.deadline
 		t.loop.nextSweep = min(t.loop.nextSweep, s.deadline)
 		t.yield(struct{}{})
-		t.on = nil
+		t.socket = nil
 	}
 	return s.ready&events != 0
 }
@@ -68,7 +69,7 @@ func (t *task) sleep(d time.Duration) {
 	t.yield(struct{}{})
 }
 
-// The task that leads a group is that Group.
+// The task that runs a group's dispatch function implements Group.
 
 func (t *task) Go(job func(*Client))  { t.loop.start(job) }
 func (t *task) Active() int           { return t.loop.active - 1 }

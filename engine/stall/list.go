@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// MinLong is the length from which a stall counts as long. A busy machine or a CPU quota causes
+// MinLong is the minimum length of a long stall. A busy machine or a CPU quota causes
 // shorter ones; after a long one, the server may have expired holds or closed idle connections.
 const MinLong = 500 * time.Millisecond
 
@@ -67,7 +67,8 @@ func (l List) Long() List {
 // Total returns the stalls' combined length, and the length of the longest.
 func (l List) Total() (total, longest time.Duration) {
 	for _, s := range l {
-		total, longest = total+s.Length(), max(longest, s.Length())
+		total += s.Length()
+		longest = max(longest, s.Length())
 	}
 	return total, longest
 }

@@ -44,26 +44,27 @@ func (m *Monitor) tick() {
 		case <-m.stop:
 			return
 		case <-ticker.C:
-			m.beat(time.Since(m.epoch))
+			m.processHeartbeat(time.Since(m.epoch))
 		}
 	}
 }
 
-// Beat is the heartbeat of a thread that can stall while the rest of the process runs. It takes
+// Heartbeat is called by a thread that can stall while the rest of the process runs. It takes
 // the times of the thread's previous heartbeat and of this one.
 //
 // It also counts for the process, because busy threads can keep the monitor's goroutine waiting.
-func (m *Monitor) Beat(previous, now time.Duration) {
+func (m *Monitor) Heartbeat(previous, now time.Duration) {
 	m.recordGap(previous, now)
-	m.beat(now)
+	m.processHeartbeat(now)
 }
 
-// beat records a gap before it closes it, so that no other goroutine can miss both.
-func (m *Monitor) beat(now time.Duration) {
+// processHeartbeat records the gap before it advances m.last. In the other order, another
+// goroutine could see neither the gap nor the stall.
+func (m *Monitor) processHeartbeat(now time.Duration) {
 	last := m.last.Load()
 	m.recordGap(time.Duration(last), now)
 	if int64(now) > last {
-		m.last.CompareAndSwap(last, int64(now)) // if this fails, another heartbeat closed the gap
+		m.last.CompareAndSwap(last, int64(now)) // if this fails, another heartbeat has advanced it
 	}
 }
 
@@ -78,15 +79,15 @@ func (m *Monitor) recordGap(from, to time.Duration) {
 // Between returns how much of the time between from and now was stalled. That includes a stall
 // that has only just ended, which the monitor's goroutine may not have seen yet.
 func (m *Monitor) Between(from, now time.Duration) time.Duration {
-	m.beat(now)
+	m.processHeartbeat(now)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.stalls.Between(from, now)
 }
 
-// List returns the stalls between from and now, cut to fit that period.
+// List returns the stalls between from and now, clipped to that period.
 func (m *Monitor) List(from, now time.Duration) (stalls List) {
-	m.beat(now)
+	m.processHeartbeat(now)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, s := range m.stalls[m.stalls.EndedBy(from):] {

@@ -40,12 +40,12 @@ func TestMonitorFindsGapsBetweenHeartbeats(t *testing.T) {
 	const ms = time.Millisecond
 	m := new(Monitor)
 	for at := Interval; at <= 100*ms; at += Interval {
-		m.Beat(at-Interval, at)
+		m.Heartbeat(at-Interval, at)
 	}
 	if got := m.Between(0, 100*ms); got != 0 {
 		t.Errorf("steady heartbeats give %v of stalls", got)
 	}
-	m.Beat(40*ms, 100*ms)
+	m.Heartbeat(40*ms, 100*ms)
 	if got := m.Between(0, 100*ms); got != 60*ms {
 		t.Errorf("one thread's gap of 60ms gives %v", got)
 	}

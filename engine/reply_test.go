@@ -17,8 +17,8 @@ const (
 	chunkedHead = statusOK + "Transfer-Encoding: chunked\r\n\r\n"
 )
 
-// rareForms all say "hello", and leave the connection open.
-var rareForms = map[string]string{
+// unusualReplies all have the body "hello", and leave the connection open.
+var unusualReplies = map[string]string{
 	"space before a chunk extension": chunkedHead + "5 ;ext\r\nhello\r\n0\t; a = \"b\"\r\n\r\n",
 	"chunk size with many zeros":     chunkedHead + "000000000000000000005\r\nhello\r\n000\r\n\r\n",
 	"length twice":                   statusOK + "Content-Length: 5\r\ncontent-length: 5\r\n\r\nhello",
@@ -37,11 +37,11 @@ var rareForms = map[string]string{
 	"HTTP/1.0 with keep-alive":       "HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\nContent-Length: 5\r\n\r\nhello",
 }
 
-func TestRareFormsOfReplyAreRead(t *testing.T) {
-	for name, raw := range rareForms {
-		url := scripted(t, func(w net.Conn, _ *http.Request) bool { return say(w, raw) })
-		onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
-			for range 2 { // the second time, the head is a known one
+func TestUnusualRepliesAreRead(t *testing.T) {
+	for name, raw := range unusualReplies {
+		url := startScriptedServer(t, func(w net.Conn, _ *http.Request) bool { return send(w, raw) })
+		onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+			for range 2 { // the second time, the header is cached
 				r := c.Do(0, get("/"))
 				if r.Fault != 0 || r.Status != http.StatusOK || string(r.Body) != "hello" || !c.Connected(0) {
 					t.Errorf("%s: %+v", name, r)
@@ -53,7 +53,7 @@ func TestRareFormsOfReplyAreRead(t *testing.T) {
 }
 
 // The server keeps each connection open, so a reader that waits for more would report a timeout.
-func TestUnreadableRepliesAreNamedWithoutQuotingThem(t *testing.T) {
+func TestUnreadableRepliesAreClassifiedWithoutQuotingThem(t *testing.T) {
 	for raw, want := range map[string]string{
 		"secret":                "status line",
 		"HTTP/1.1 secret\r\n":   "status line",
@@ -66,8 +66,8 @@ func TestUnreadableRepliesAreNamedWithoutQuotingThem(t *testing.T) {
 		chunkedHead + "secret\r\n":                                                       "hexadecimal",
 		chunkedHead + "1\r\nxsecret\r\n":                                                 "size that was announced",
 	} {
-		url := scripted(t, func(w net.Conn, _ *http.Request) bool { return say(w, raw) })
-		onBoth(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
+		url := startScriptedServer(t, func(w net.Conn, _ *http.Request) bool { return send(w, raw) })
+		onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 			r := c.Do(0, get("/"))
 			fault := Garbled
 			if strings.HasPrefix(want, "compressed") {
@@ -82,9 +82,9 @@ func TestUnreadableRepliesAreNamedWithoutQuotingThem(t *testing.T) {
 
 func parseFrom(from io.Reader) (status int, body []byte, err error) {
 	c := &Client{engine: &Engine{Epoch: time.Now()}, parser: parsers.Get().(*parser), readOnly: true}
-	defer c.dropParser()
+	defer c.releaseParser()
 	p := c.parser
-	p.reading = reading{client: c, from: from, limit: 1 << 16}
+	p.replyState = replyState{client: c, from: from, limit: 1 << 16}
 	p.buffer.Reset(p)
 	body, err = p.readReply()
 	return p.header.status, bytes.Clone(body), err
@@ -92,7 +92,7 @@ func parseFrom(from io.Reader) (status int, body []byte, err error) {
 
 // FuzzReply checks that a reply reads the same however it is split, and as net/http reads it.
 func FuzzReply(f *testing.F) {
-	for _, raw := range rareForms {
+	for _, raw := range unusualReplies {
 		f.Add([]byte(raw))
 	}
 	f.Add([]byte("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.0 404 Not Found\r\n\r\nhello"))
