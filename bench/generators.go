@@ -13,15 +13,15 @@ import (
 	"flashjudge/report"
 )
 
-// perRequest compares whole processes on kept connections. The judge's includes every phase, the
-// checking and the reports.
-func (b *bench) perRequest(ctx context.Context, page *report.Page) error {
-	contenders := []contender{b.againstReference("judge", func(ctx context.Context, url string) (sample, error) {
+// comparePerRequest compares the CPU of whole processes, on keep-alive connections. The judge's
+// figure includes every phase, the checker and the reports.
+func (b *bench) comparePerRequest(ctx context.Context) error {
+	candidates := []candidate{b.againstReference(ctx, "judge", func(url string) (sample, error) {
 		result, used, err := b.runJudge(ctx, b.loadCores, "--target", url, "--reuse-connections")
 		if err != nil {
 			return sample{}, err
 		}
-		return per(used, result.Requests), nil
+		return newSample(used, result.Requests), nil
 	})}
 	var missing []report.Block
 	for _, p := range peers {
@@ -29,43 +29,27 @@ func (b *bench) perRequest(ctx context.Context, page *report.Page) error {
 			missing = append(missing, report.Block{Text: p.name + " is not in PATH, so it was left out: " + p.install})
 			continue
 		}
-		contenders = append(contenders, b.againstReference(p.name, func(ctx context.Context, url string) (sample, error) {
-			mix, err := b.mix(ctx, url)
-			if err != nil {
-				return sample{}, err
-			}
-			return p.run(ctx, b, url, mix)
-		}))
+		candidates = append(candidates, b.againstReference(ctx, p.name, func(url string) (sample, error) { return b.runPeer(ctx, p, url) }))
 	}
-	table, err := b.compare(ctx, "request", contenders)
-	if err == nil {
-		page.Add(fmt.Sprintf("Generators, on %d kept connections", b.concurrency), append([]report.Block{{Table: table}}, missing...)...)
-	}
-	return err
+	return b.compare(fmt.Sprintf("Generators, on %d keep-alive connections", b.concurrency), "request", candidates, missing...)
 }
 
-func (b *bench) againstReference(name string, run func(ctx context.Context, url string) (sample, error)) contender {
-	return contender{name, func(ctx context.Context) (s sample, err error) {
-		err = b.withReference(ctx, func(url string) (err error) {
-			s, err = run(ctx, url)
-			return err
-		})
-		return s, err
-	}}
+func (b *bench) againstReference(ctx context.Context, name string, run func(url string) (sample, error)) candidate {
+	return candidate{name, func() (sample, error) { return withReference(ctx, b, run) }}
 }
 
-// perOrder compares the judge, with connections for each buyer, to generators that play the
-// contest. Each is charged for the orders that the server lists afterwards.
-func (b *bench) perOrder(ctx context.Context, page *report.Page) error {
+// comparePerOrder compares the judge with generators that run whole purchases, with new connections
+// for each buyer. It divides each one's CPU by the orders that the server lists afterwards.
+func (b *bench) comparePerOrder(ctx context.Context) error {
 	db, err := launcher.StartMariaDB(ctx, launcher.ServerOptions{})
 	if err != nil {
 		return err
 	}
-	defer db.Stop() //nolint:errcheck // the figures stand even if its files stay
+	defer db.Stop() //nolint:errcheck // leftover files do not affect the results
 	if err := b.data.Save(ctx, db.URL, false); err != nil {
 		return err
 	}
-	contenders := []contender{b.byOrders("judge", func(ctx context.Context, url string) (usage, error) {
+	candidates := []candidate{b.byOrders(ctx, "judge", func(url string) (usage, error) {
 		_, used, err := b.runJudge(ctx, b.loadCores, "--target", url)
 		return used, err
 	})}
@@ -74,7 +58,7 @@ func (b *bench) perOrder(ctx context.Context, page *report.Page) error {
 		if !found {
 			return fmt.Errorf("write --generator as NAME=COMMAND, not %q", generator)
 		}
-		contenders = append(contenders, b.byOrders(name, func(ctx context.Context, url string) (usage, error) {
+		candidates = append(candidates, b.byOrders(ctx, name, func(url string) (usage, error) {
 			cmd := pinned(ctx, b.loadCores, "sh", "-c", "exec "+command)
 			cmd.Env = append(os.Environ(), "DB_NAME=eleme", "DB_USER=root", "DB_PASS=toor")
 			for prefix, address := range map[string]string{"APP": strings.TrimPrefix(url, "http://"), "DB": db.Addr} {
@@ -85,16 +69,12 @@ func (b *bench) perOrder(ctx context.Context, page *report.Page) error {
 			return used, err
 		}))
 	}
-	table, err := b.compare(ctx, "order", contenders)
-	if err == nil {
-		page.Add("Generators, with connections for each buyer", report.Block{Table: table})
-	}
-	return err
+	return b.compare("Generators, with connections for each buyer", "order", candidates)
 }
 
-func (b *bench) byOrders(name string, run func(ctx context.Context, url string) (usage, error)) contender {
-	return b.againstReference(name, func(ctx context.Context, url string) (sample, error) {
-		used, err := run(ctx, url)
+func (b *bench) byOrders(ctx context.Context, name string, run func(url string) (usage, error)) candidate {
+	return b.againstReference(ctx, name, func(url string) (sample, error) {
+		used, err := run(url)
 		if err != nil {
 			return sample{}, err
 		}
@@ -103,6 +83,6 @@ func (b *bench) byOrders(name string, run func(ctx context.Context, url string) 
 		if err == nil {
 			err = call(ctx, url, request{Method: "GET", Path: "/admin/orders?access_token=" + token}, &orders)
 		}
-		return per(used, len(orders)), err
+		return newSample(used, len(orders)), err
 	})
 }

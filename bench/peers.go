@@ -17,15 +17,20 @@ import (
 	"flashjudge/dataset"
 )
 
-// peers are the generators that the judge is measured against. They keep no state, so they send
-// one buyer's requests over and over, and the server refuses most of the adds and orders.
-var peers = []struct {
+// peer is another load generator. It keeps no state and repeats one buyer's requests, so the server
+// refuses most of its cart additions and orders.
+type peer struct {
 	name, install string
-	run           func(ctx context.Context, b *bench, url string, mix []request) (sample, error)
-}{
-	{"wrk", "apt install wrk", runWrk},
-	{"vegeta", "go install github.com/tsenart/vegeta/v12@latest", runVegeta},
-	{"k6", "conda install k6", runK6},
+	// command returns the peer's arguments, and the script that they expect in the file at path.
+	command func(b *bench, url, path string, requests []request) (args []string, script string)
+	// count captures the number of requests in the peer's output.
+	count string
+}
+
+var peers = []peer{
+	{"wrk", "apt install wrk", wrkCommand, `(\d+) requests in`},
+	{"vegeta", "go install github.com/tsenart/vegeta/v12@latest", vegetaCommand, `"requests":(\d+)`},
+	{"k6", "conda install k6", k6Command, `requests=(\d+)`},
 }
 
 type request struct{ Method, Path, Body string }
@@ -55,8 +60,8 @@ func logIn(ctx context.Context, url string, u dataset.User) (string, error) {
 	return reply.Token, err
 }
 
-// mix returns the six requests of an average buyer.
-func (b *bench) mix(ctx context.Context, url string) ([]request, error) {
+// buyerRequests returns the six requests of an average buyer.
+func (b *bench) buyerRequests(ctx context.Context, url string) ([]request, error) {
 	token, err := logIn(ctx, url, b.data.Users[1])
 	var cart struct {
 		ID string `json:"cart_id"`
@@ -69,76 +74,60 @@ func (b *bench) mix(ctx context.Context, url string) ([]request, error) {
 		{"POST", "/orders" + query, fmt.Sprintf(`{"cart_id":%q}`, cart.ID)}}, err
 }
 
-func (b *bench) write(name, text string) (string, error) {
-	path := filepath.Join(b.dir, name)
-	return path, os.WriteFile(path, []byte(text), 0o600)
-}
-
-// counted reads the number of requests from a peer's output.
-func counted(output, pattern string, used usage, err error) (sample, error) {
-	match := regexp.MustCompile(pattern).FindStringSubmatch(output)
+func (b *bench) runPeer(ctx context.Context, p peer, url string) (sample, error) {
+	requests, err := b.buyerRequests(ctx, url)
+	if err != nil {
+		return sample{}, err
+	}
+	path := filepath.Join(b.dir, p.name+"-script")
+	args, script := p.command(b, url, path, requests)
+	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
+		return sample{}, err
+	}
+	out, used, err := measure(pinned(ctx, b.loadCores, append([]string{p.name}, args...)...))
+	if err == nil && p.name == "vegeta" { // its attack prints no summary
+		out, _, err = measure(pinned(ctx, "", "vegeta", "report", "-type=json", path+".results"))
+	}
+	match := regexp.MustCompile(p.count).FindStringSubmatch(out)
 	if err != nil || match == nil {
-		return sample{}, errors.Join(errors.New("it gave no count of requests"), err)
+		return sample{}, errors.Join(errors.New("it printed no count of requests"), err)
 	}
 	n, err := strconv.Atoi(match[1])
-	return per(used, n), err
+	return newSample(used, n), err
 }
 
-func runWrk(ctx context.Context, b *bench, url string, mix []request) (sample, error) {
-	script := "local r, i = {}, 0\nfunction request() i = i % #r + 1; return r[i] end\nfunction init()\n"
-	for _, r := range mix {
+func wrkCommand(b *bench, url, path string, requests []request) (args []string, script string) {
+	script = "local r, i = {}, 0\nfunction request() i = i % #r + 1; return r[i] end\nfunction init()\n"
+	for _, r := range requests {
 		body := "nil"
 		if r.Method != http.MethodGet {
 			body = strconv.Quote(r.Body)
 		}
 		script += fmt.Sprintf("  r[#r+1] = wrk.format(%q, %q, {['Content-Type']='application/json'}, %s)\n", r.Method, r.Path, body)
 	}
-	path, err := b.write("mix.lua", script+"end\n")
-	if err != nil {
-		return sample{}, err
-	}
-	out, used, err := measure(pinned(ctx, b.loadCores, "wrk", "-t", strconv.Itoa(min(b.threads, b.concurrency)),
-		"-c", strconv.Itoa(b.concurrency), "-d", fmt.Sprintf("%.0fs", b.duration.Seconds()), "-s", path, url))
-	return counted(out, `(\d+) requests in`, used, err)
+	return []string{"-t", strconv.Itoa(min(b.threads, b.concurrency)), "-c", strconv.Itoa(b.concurrency),
+		"-d", fmt.Sprintf("%.0fs", b.duration.Seconds()), "-s", path, url}, script + "end\n"
 }
 
-func runVegeta(ctx context.Context, b *bench, url string, mix []request) (sample, error) {
+func vegetaCommand(b *bench, url, path string, requests []request) (args []string, script string) {
 	var targets strings.Builder
 	encode := vegeta.NewJSONTargetEncoder(&targets)
-	for _, r := range mix {
-		if err := encode(&vegeta.Target{Method: r.Method, URL: url + r.Path, Body: []byte(r.Body)}); err != nil {
-			return sample{}, err
-		}
+	for _, r := range requests {
+		_ = encode(&vegeta.Target{Method: r.Method, URL: url + r.Path, Body: []byte(r.Body)}) // a Builder never fails
 	}
-	path, err := b.write("mix.json", targets.String())
-	if err != nil {
-		return sample{}, err
-	}
-	results, workers := filepath.Join(b.dir, "results.bin"), strconv.Itoa(b.concurrency)
-	_, used, err := measure(pinned(ctx, b.loadCores, "vegeta", "attack", "-format=json", "-targets="+path, "-rate=0", "-max-body=0",
-		"-workers="+workers, "-max-workers="+workers, "-duration="+b.duration.String(), "-output="+results))
-	if err != nil {
-		return sample{}, err
-	}
-	out, _, err := measure(pinned(ctx, "", "vegeta", "report", "-type=json", results))
-	return counted(out, `"requests":(\d+)`, used, err)
+	workers := strconv.Itoa(b.concurrency)
+	return []string{"attack", "-format=json", "-targets=" + path, "-rate=0", "-max-body=0", "-workers=" + workers,
+		"-max-workers=" + workers, "-duration=" + b.duration.String(), "-output=" + path + ".results"}, targets.String()
 }
 
-func runK6(ctx context.Context, b *bench, url string, mix []request) (sample, error) {
-	requests, err := json.Marshal(mix)
-	if err != nil {
-		return sample{}, err
-	}
-	path, err := b.write("mix.js", fmt.Sprintf(`import http from "k6/http";
+func k6Command(b *bench, url, path string, requests []request) (args []string, script string) {
+	list, _ := json.Marshal(requests) // strings always encode
+	script = fmt.Sprintf(`import http from "k6/http";
 export const options = { discardResponseBodies: true };
-const mix = %s, params = { headers: { "Content-Type": "application/json" } };
-export default function () { for (const r of mix) http.request(r.Method, %q + r.Path, r.Body || null, params); }
+const requests = %s, params = { headers: { "Content-Type": "application/json" } };
+export default function () { for (const r of requests) http.request(r.Method, %q + r.Path, r.Body || null, params); }
 export function handleSummary(data) { return { stdout: "requests=" + data.metrics.http_reqs.values.count }; }
-`, requests, url))
-	if err != nil {
-		return sample{}, err
-	}
-	out, used, err := measure(pinned(ctx, b.loadCores, "k6", "run", "--quiet", "--no-usage-report", "--address=",
-		"--vus", strconv.Itoa(b.concurrency), "--duration", b.duration.String(), path))
-	return counted(out, `requests=(\d+)`, used, err)
+`, list, url)
+	return []string{"run", "--quiet", "--no-usage-report", "--address=",
+		"--vus", strconv.Itoa(b.concurrency), "--duration", b.duration.String(), path}, script
 }

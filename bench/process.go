@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,33 +29,28 @@ type bench struct {
 	// The cores of each side, as taskset takes them. They are empty if nothing is pinned.
 	loadCores, serverCores string
 	threads                int
+	page                   report.Page // the results so far
 }
 
-func newBench(ctx context.Context, o options) (*bench, error) {
+func newBench(ctx context.Context, o options, dir string) (*bench, error) {
 	spec := dataset.Spec{Users: o.users}
 	if err := spec.Validate(); err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "judge-bench-")
-	if err != nil {
-		return nil, err
-	}
 	b := &bench{options: o, dir: dir, judge: filepath.Join(dir, "judge"), data: dataset.Generate(spec), threads: runtime.NumCPU()}
 	if _, err := exec.LookPath("taskset"); err == nil && !o.unpinned && b.threads > 1 {
-		half := b.threads / 2
-		b.loadCores, b.serverCores, b.threads = fmt.Sprintf("0-%d", half-1), fmt.Sprintf("%d-%d", half, b.threads-1), half
+		b.threads /= 2
+		b.loadCores = fmt.Sprintf("0-%d", b.threads-1)
+		b.serverCores = fmt.Sprintf("%d-%d", b.threads, runtime.NumCPU()-1)
 	}
 	if o.users != dataset.DefaultUsers {
 		b.dataArgs = []string{"--data", filepath.Join(dir, "data")}
-		err = b.data.Save(ctx, b.dataArgs[1], false)
+		if err := b.data.Save(ctx, b.dataArgs[1], false); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil {
-		_, _, err = measure(exec.CommandContext(ctx, "go", "build", "-o", b.judge, "flashjudge/cmd/judge"))
-	}
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	return b, nil
+	_, _, err := measure(exec.CommandContext(ctx, "go", "build", "-o", b.judge, "flashjudge/cmd/judge"))
+	return b, err
 }
 
 func pinned(ctx context.Context, cores string, argv ...string) *exec.Cmd {
@@ -64,7 +60,7 @@ func pinned(ctx context.Context, cores string, argv ...string) *exec.Cmd {
 	return exec.CommandContext(ctx, argv[0], argv[1:]...) //nolint:gosec // running the user's programs is the job
 }
 
-// usage is what a whole process took.
+// usage is the CPU time and peak memory of a whole process.
 type usage struct {
 	cpu       time.Duration
 	peakBytes int64
@@ -84,41 +80,39 @@ func measure(cmd *exec.Cmd) (string, usage, error) {
 	return out.String(), usage{cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peakMemory(cmd.ProcessState)}, err
 }
 
-// withReference gives use a fresh reference server.
-func (b *bench) withReference(ctx context.Context, use func(url string) error) error {
-	ctx, stop := context.WithCancel(ctx)
+// withReference calls use with the URL of a new reference server, and stops the server afterwards.
+func withReference[T any](ctx context.Context, b *bench, use func(url string) (T, error)) (result T, err error) {
 	server := pinned(ctx, b.serverCores, append([]string{b.judge, "serve", "--listen", "127.0.0.1:0"}, b.dataArgs...)...)
 	log, err := server.StderrPipe()
-	if err == nil {
-		err = server.Start()
-	}
 	if err != nil {
-		stop()
-		return err
+		return result, err
+	}
+	if err := server.Start(); err != nil {
+		return result, err
 	}
 	defer func() {
-		stop()
-		_ = server.Wait() // it was killed
+		_ = server.Process.Kill() // fails only if it has already exited
+		_ = server.Wait()
 	}()
 	line, _ := bufio.NewReader(log).ReadString('\n')
 	_, address, found := strings.Cut(strings.TrimSpace(line), "http://")
 	if !found {
-		return fmt.Errorf("the reference did not start: %s", line)
+		return result, fmt.Errorf("the reference did not start: %s", line)
 	}
 	return use("http://" + address)
 }
 
-// runJudge makes a whole run. A failed verdict is a result like any other.
+// runJudge runs `judge run` and loads its report. A failed verdict is not an error.
 func (b *bench) runJudge(ctx context.Context, cores string, args ...string) (*report.Report, usage, error) {
 	out := filepath.Join(b.dir, "run")
 	if err := os.RemoveAll(out); err != nil {
 		return nil, usage{}, err
 	}
 	argv := append([]string{b.judge, "run", "--out", out, "--concurrency", strconv.Itoa(b.concurrency)}, b.dataArgs...)
-	_, used, ran := measure(pinned(ctx, cores, append(append(argv, b.judgeArgs...), args...)...))
+	_, used, runErr := measure(pinned(ctx, cores, slices.Concat(argv, b.judgeArgs, args)...))
 	result, err := report.Load(out)
 	if err != nil || result.Rush.Orders == 0 {
-		return nil, used, errors.Join(errors.New("the judge measured no orders"), ran)
+		return nil, used, errors.Join(errors.New("the judge measured no orders"), runErr)
 	}
 	return result, used, nil
 }

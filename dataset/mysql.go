@@ -124,20 +124,20 @@ func (d *Dataset) saveMySQL(ctx context.Context, dest string, force bool) (err e
 	}
 	defer db.Close()
 
-	var drafts, renames, leftovers []string
+	var newNames, renames, leftovers []string
 	suffix := strings.ToLower(rand.Text()[:8])
 	for _, t := range d.tables() {
 		exists, err := checkReplaceable(ctx, db, t, force)
 		if err != nil {
 			return fmt.Errorf("%s: %w", Describe(dest), err)
 		}
-		draft, old := t.name+"_new_"+suffix, t.name+"_old_"+suffix
+		newName, oldName := t.name+"_new_"+suffix, t.name+"_old_"+suffix
 		if exists {
-			renames = append(renames, QuoteName(t.name)+" TO "+old)
+			renames = append(renames, QuoteName(t.name)+" TO "+oldName)
 		}
-		renames = append(renames, draft+" TO "+QuoteName(t.name))
-		drafts = append(drafts, draft)
-		leftovers = append(leftovers, draft, old)
+		renames = append(renames, newName+" TO "+QuoteName(t.name))
+		newNames = append(newNames, newName)
+		leftovers = append(leftovers, newName, oldName)
 	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute) // also after Ctrl-C
@@ -148,10 +148,10 @@ func (d *Dataset) saveMySQL(ctx context.Context, dest string, force bool) (err e
 		}
 	}()
 	for i, t := range d.tables() {
-		if _, err := db.ExecContext(ctx, t.createStatement(drafts[i])); err != nil {
+		if _, err := db.ExecContext(ctx, t.createStatement(newNames[i])); err != nil {
 			return err
 		}
-		for statement := range d.inserts(t, drafts[i]) {
+		for statement := range d.inserts(t, newNames[i]) {
 			if _, err := db.ExecContext(ctx, statement); err != nil {
 				return err
 			}

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-func TestOnlyAWholeWriteReplacesTheFile(t *testing.T) {
+func TestOnlyACompleteWriteReplacesTheFile(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "report.json")
 	holds := func(want string) {
@@ -37,7 +37,7 @@ func TestOnlyAWholeWriteReplacesTheFile(t *testing.T) {
 		}
 		holds(before)
 		if files, _ := os.ReadDir(dir); len(files) != 1 {
-			t.Fatalf("drafts were left behind: %v", files)
+			t.Fatalf("temporary files were left behind: %v", files)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package pace turns a rate, as a user writes it, into the moments at which buyers arrive.
+// Package pace turns a rate, as a user writes it, into the times at which buyers arrive.
 package pace
 
 import (
@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// Forms says how a rate may be written.
+	// Forms describes the syntax of a rate, for help and error messages.
 	Forms = "2000/s, ramp:100-2000/s, or spike:50/s (120x for the first second; spike:50/s:20x for another factor)"
-	// defaultSpike is the jump in traffic that a popular ticket sale sees as it opens.
+	// defaultSpike is the factor by which traffic jumps when a popular ticket sale opens.
 	defaultSpike = 120
 	spikeLength  = time.Second
 	maxPerSecond = 100_000_000
@@ -22,8 +22,8 @@ const (
 )
 
 var (
-	form  = regexp.MustCompile(`^(?:(ramp):(\d{1,9})-|(spike):)?(\d{1,9})(?:/(s|m|h))?(?::(\d{1,4})x)?$`)
-	units = map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour}
+	rateSyntax = regexp.MustCompile(`^(?:ramp:(?P<from>\d{1,9})-|(?P<spike>spike):)?(?P<rate>\d{1,9})(?:/(?P<unit>s|m|h))?(?::(?P<factor>\d{1,4})x)?$`)
+	units      = map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour}
 )
 
 // Pace is a schedule of arrivals.
@@ -33,61 +33,63 @@ type Pace struct {
 	name     string
 }
 
-// Parse reads a rate that is to be kept up for a duration.
+// Parse reads a rate, for a run of the given duration.
 func Parse(text string, duration time.Duration) (*Pace, error) {
-	m := form.FindStringSubmatch(text)
-	if m == nil || m[6] != "" && m[3] == "" {
-		return nil, fmt.Errorf("%q is not a rate of buyers: write %s", text, Forms)
+	m := rateSyntax.FindStringSubmatch(text)
+	group := func(name string) string { return m[rateSyntax.SubexpIndex(name)] }
+	if m == nil || group("factor") != "" && group("spike") == "" {
+		return nil, fmt.Errorf("%q is not a valid rate: write %s", text, Forms)
 	}
-	number := func(group, otherwise int) int {
-		if n, err := strconv.Atoi(m[group]); err == nil {
+	number := func(name string, otherwise int) int {
+		if n, err := strconv.Atoi(group(name)); err == nil {
 			return n
 		}
 		return otherwise
 	}
-	rate := vegeta.Rate{Freq: number(4, 0), Per: units[m[5]]}
-	from, factor := number(2, 1), number(6, defaultSpike)
-	if m[3] == "" {
-		factor = 1
+	rate := vegeta.Rate{Freq: number("rate", 0), Per: units[group("unit")]}
+	from, factor := number("from", 1), 1
+	if group("spike") != "" {
+		factor = number("factor", defaultSpike)
 	}
 	switch {
 	case rate.Freq < 1 || from < 1 || factor < 1 || from > maxPerSecond || rate.Freq > maxPerSecond/factor:
-		return nil, fmt.Errorf("the numbers in a rate run from 1 to %d", maxPerSecond)
+		return nil, fmt.Errorf("the numbers in a rate must be from 1 to %d", maxPerSecond)
 	case duration <= 0 || duration > maxDuration:
 		return nil, errors.New("a paced run needs a --duration above zero, and of at most 24h")
 	}
 	p := &Pace{pacer: rate, duration: duration, name: fmt.Sprintf("%g/s", rate.Rate(0))}
 	switch {
-	case m[1] != "":
+	case group("from") != "":
 		start := vegeta.Rate{Freq: from, Per: rate.Per}
 		p.pacer = vegeta.LinearPacer{StartAt: start, Slope: (rate.Rate(0) - start.Rate(0)) / duration.Seconds()}
 		p.name = fmt.Sprintf("ramp:%g-%s", start.Rate(0), p.name)
-	case m[3] != "":
+	case group("spike") != "":
 		p.pacer = spike{opening: vegeta.Rate{Freq: rate.Freq * factor, Per: rate.Per}, after: rate}
 		p.name = fmt.Sprintf("spike:%s:%dx", p.name, factor)
 	}
 	return p, nil
 }
 
-// String is the same for rates that are.
+// String returns the canonical form, so equal rates compare equal.
 func (p *Pace) String() string { return p.name }
 
-// Schedule returns when each buyer is due. If there would be more than most, it returns nil and
-// about how many.
-func (p *Pace) Schedule(most int) (due []time.Duration, buyers int) {
-	// A pacer judges the wait by the present rate, so on a ramp it must be asked again often.
+// Schedule returns when each buyer is due, and the number of buyers. If that exceeds maxBuyers, it
+// returns nil and an estimate of the number.
+func (p *Pace) Schedule(maxBuyers int) (due []time.Duration, buyers int) {
+	// A pacer computes the wait from the current rate, so on a ramp it must be asked again often.
 	const step = time.Millisecond
 	due = []time.Duration{}
 	for now := time.Duration(0); now <= p.duration; {
 		wait, stop := p.pacer.Pace(now, uint64(len(due)))
-		if now += max(0, min(wait, step)); stop || now > p.duration {
+		now += max(0, min(wait, step))
+		if stop || now > p.duration {
 			break
 		}
 		if wait > step {
 			continue
 		}
-		if len(due) == most {
-			return nil, max(most+1, p.estimate())
+		if len(due) == maxBuyers {
+			return nil, max(maxBuyers+1, p.estimate())
 		}
 		due = append(due, now)
 	}

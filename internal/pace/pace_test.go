@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-func TestSchedulesHaveTheAskedShape(t *testing.T) {
+func TestSchedulesFollowTheRate(t *testing.T) {
 	for text, want := range map[string][4]int{ // buyers due by 1, 2, 5 and 10 seconds
 		"10/s":            {10, 20, 50, 100},
 		"2000":            {2000, 4000, 10000, 20000},

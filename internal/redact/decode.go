@@ -62,7 +62,7 @@ func decodings(text string) []*view {
 		if next := v.unescape(); next != v && escapeLayers < maxEscapeLayers {
 			visit(next, escapeLayers+1, binaryLayers)
 		} else if binaryLayers < maxBinaryLayers {
-			for _, code := range binaryCodes {
+			for _, code := range binaryEncodings {
 				for skip := range code.group {
 					visit(v.decodeBinary(code, skip), escapeLayers, binaryLayers+1)
 				}
@@ -82,7 +82,8 @@ func (v *view) joinLines() *view {
 	if !bytes.ContainsAny(v.text, "\r\n") {
 		return v
 	}
-	out, inBreak := &view{joined: true}, false
+	out := &view{joined: true}
+	inBreak := false
 	for i, c := range v.text {
 		inBreak = c == '\r' || c == '\n' || inBreak && (c == ' ' || c == '\t')
 		if !inBreak {
@@ -97,14 +98,17 @@ func (v *view) unescape() *view {
 	if !bytes.ContainsAny(v.text, escapeStarts) {
 		return v
 	}
-	out, text, changed := &view{joined: v.joined}, string(v.text), false
+	out := &view{joined: v.joined}
+	text := string(v.text)
+	changed := false
 	for i := 0; i < len(text); {
 		decoded, n := readEscape(text[i:])
 		if n == 0 {
 			decoded, n = text[i:i+1], 1
 		}
 		out.add(v.origin(i, i+n), []byte(decoded)...)
-		i, changed = i+n, changed || n > 1
+		i += n
+		changed = changed || n > 1
 	}
 	if !changed {
 		return v
@@ -197,14 +201,14 @@ func readNumber(s string, digits, base int) (rune, bool) {
 	return rune(n), err == nil
 }
 
-// binaryCode is a way to write bytes as digits.
-type binaryCode struct {
+// binaryEncoding is a way to write bytes as digits.
+type binaryEncoding struct {
 	bits   int        // in a digit
 	group  int        // the fewest digits that make whole bytes
 	values *[256]int8 // of each digit, and -1 for other characters
 }
 
-var binaryCodes = []binaryCode{
+var binaryEncodings = []binaryEncoding{
 	{bits: 6, group: 4, values: digitValues(base64Digits+"+/", base64Digits+"-_")},
 	{bits: 4, group: 2, values: digitValues("0123456789abcdef", "0123456789ABCDEF")},
 }
@@ -226,7 +230,7 @@ func digitValues(alphabets ...string) *[256]int8 {
 
 // decodeBinary decodes all the digits in the text, after the first skip, as one stream. Wherever an
 // encoded part starts, and however it is wrapped, one value of skip lines up with it.
-func (v *view) decodeBinary(code binaryCode, skip int) *view {
+func (v *view) decodeBinary(code binaryEncoding, skip int) *view {
 	size := len(v.text) * code.bits / 8
 	out := &view{text: make([]byte, 0, size), source: make([]span, 0, size), joined: v.joined}
 	pending, bits, previous := 0, 0, 0
@@ -239,7 +243,8 @@ func (v *view) decodeBinary(code binaryCode, skip int) *view {
 			skip--
 			continue
 		}
-		pending, bits = pending<<code.bits|int(value), bits+code.bits
+		pending = pending<<code.bits | int(value)
+		bits += code.bits
 		if bits >= 8 {
 			bits -= 8
 			out.add(v.origin(previous, i+1), byte(pending>>bits))
@@ -250,7 +255,7 @@ func (v *view) decodeBinary(code binaryCode, skip int) *view {
 	return out
 }
 
-// decimalNumbers take a line break to be between two numbers, or in the middle of one.
+// decimalNumbers has two patterns: in the first a line break ends a number, and in the second it does not.
 var decimalNumbers = []*regexp.Regexp{regexp.MustCompile(`-?\d+`), regexp.MustCompile(`(?:-[\r\n]*)?\d(?:[\r\n]*\d)*`)}
 
 // decodeDecimal reads each number in the text as a byte, as Go, Rust and Java print a list of bytes.
@@ -260,7 +265,7 @@ func (v *view) decodeDecimal(number *regexp.Regexp) *view {
 	for _, at := range number.FindAllIndex(v.text, -1) {
 		n, err := strconv.Atoi(strings.Join(strings.Fields(string(v.text[at[0]:at[1]])), ""))
 		if err != nil || n < math.MinInt8 || n > math.MaxUint8 {
-			n = 0 // not readable, so it ends a stretch of text
+			n = 0 // not readable, so it ends a run of text
 		}
 		out.add(v.origin(at[0], at[1]), byte(n))
 	}
@@ -268,8 +273,8 @@ func (v *view) decodeDecimal(number *regexp.Regexp) *view {
 	return out
 }
 
-// keepReadable drops the noise that comes of decoding what was never encoded. It keeps the
-// stretches of text that are long enough to be a secret, with a space after each.
+// keepReadable drops the noise from decoding text that was never encoded. It keeps the
+// runs of printable text that are long enough to be a secret, with a space after each.
 func (v *view) keepReadable() {
 	kept, start := 0, 0
 	for i := 0; i <= len(v.text); {

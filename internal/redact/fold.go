@@ -6,13 +6,13 @@ import (
 	"unicode/utf8"
 )
 
-// ignored are the characters that encodings add, drop or swap for one another. Control characters
+// ignoredChars are the characters that encodings add, drop or swap for one another. Control characters
 // are ignored too.
-const ignored = ` +\"'/-_`
+const ignoredChars = ` +\"'/-_`
 
 var foldedASCII = func() (folded [utf8.RuneSelf]byte) {
 	for c := range rune(utf8.RuneSelf) {
-		if c > ' ' && !strings.ContainsRune(ignored, c) {
+		if c > ' ' && !strings.ContainsRune(ignoredChars, c) {
 			folded[c] = byte(unicode.ToLower(c))
 		}
 	}
@@ -32,37 +32,37 @@ func foldRune(text string) (folded byte, n int) {
 	return byte(unicode.ToLower(unicode.ToUpper(r))) | utf8.RuneSelf, n
 }
 
-// foldedView is a view in the form that secrets are compared in.
+// foldedView is a view normalized for comparison: in lower case, and without ignored characters.
 type foldedView struct {
 	*view
 	folded []byte
-	places []span // for each byte of folded, its place in the view's text
+	source []span // for each byte of folded, its place in the view's text
 }
 
 func fold(v *view) *foldedView {
 	text := string(v.text)
-	f := &foldedView{view: v, folded: make([]byte, 0, len(text)), places: make([]span, 0, len(text))}
+	f := &foldedView{view: v, folded: make([]byte, 0, len(text)), source: make([]span, 0, len(text))}
 	for i := 0; i < len(text); {
 		c, n := foldRune(text[i:])
 		if c != 0 {
-			f.folded, f.places = append(f.folded, c), append(f.places, span{int32(i), int32(i + n)})
+			f.folded, f.source = append(f.folded, c), append(f.source, span{int32(i), int32(i + n)})
 		}
 		i += n
 	}
 	return f
 }
 
-// place returns where folded[i:i+n] is in the view's text.
-func (f *foldedView) place(i, n int) (start, end int) {
-	return int(f.places[i].start), int(f.places[i+n-1].end)
+// textRange returns where folded[i:i+n] is in the view's text.
+func (f *foldedView) textRange(i, n int) (start, end int) {
+	return int(f.source[i].start), int(f.source[i+n-1].end)
 }
 
-// speller lists the folded forms of secrets. It reuses one buffer for them.
-type speller struct{ buffer []byte }
+// secretFolder lists the folded forms of secrets. It reuses one buffer for them.
+type secretFolder struct{ buffer []byte }
 
-// each calls fn with the secret, and with what it becomes if it is itself taken for escaped text, or
-// for Latin-1.
-func (s *speller) each(secret string, fn func(folded []byte)) {
+// each calls fn with the secret, with each unescaped form of it, and with its bytes read
+// as Latin-1. All are folded.
+func (s *secretFolder) each(secret string, fn func(folded []byte)) {
 	fn(s.fold(secret))
 	if strings.ContainsAny(secret, escapeStarts) {
 		v := newView(secret)
@@ -79,7 +79,7 @@ func (s *speller) each(secret string, fn func(folded []byte)) {
 	}
 }
 
-func (s *speller) fold(secret string) []byte {
+func (s *secretFolder) fold(secret string) []byte {
 	folded := s.buffer[:0]
 	for len(secret) > 0 {
 		c, n := foldRune(secret)

@@ -2,16 +2,16 @@ package redact
 
 import "iter"
 
-// gram is up to partLen folded characters, one in each byte. None is zero, so grams of different
+// ngram is up to minPartLen folded characters, one in each byte. None is zero, so ngrams of different
 // lengths differ.
-type gram uint64
+type ngram uint64
 
-// eachGram calls fn with every gram of the view that has minSecretLen characters or more.
-func (f *foldedView) eachGram(fn func(g gram, i, n int)) {
+// eachNgram calls fn with every ngram of the view that has minSecretLen characters or more.
+func (f *foldedView) eachNgram(fn func(g ngram, i, n int)) {
 	for i := range f.folded {
-		var g gram
-		for j, c := range f.folded[i:min(i+partLen, len(f.folded))] {
-			g = g<<8 | gram(c)
+		var g ngram
+		for j, c := range f.folded[i:min(i+minPartLen, len(f.folded))] {
+			g = g<<8 | ngram(c)
 			if j+1 >= minSecretLen {
 				fn(g, i, j+1)
 			}
@@ -19,26 +19,26 @@ func (f *foldedView) eachGram(fn func(g gram, i, n int)) {
 	}
 }
 
-// gramFilter is a Bloom filter with one hash. It saves most lookups in a map.
-type gramFilter [1 << (filterBits - 6)]uint64
+// bloomFilter is a Bloom filter with one hash. It saves most lookups in a map.
+type bloomFilter [1 << (filterBits - 6)]uint64
 
 const filterBits = 22
 
-func (f *gramFilter) bit(g gram) (word *uint64, mask uint64) {
+func (f *bloomFilter) bit(g ngram) (word *uint64, mask uint64) {
 	hash := uint64(g) * 0x9e3779b97f4a7c15 >> (64 - filterBits)
 	return &f[hash/64], 1 << (hash % 64)
 }
 
-// findPasswords says of each gram in the documents whether it is a short password or part of a long
-// one. It indexes the documents, which are few, and so needs no memory for each password.
-func findPasswords(documents []*document, passwords iter.Seq[string]) map[gram]bool {
+// findPasswords reports, for each ngram in the documents, whether it is a short password or part of a
+// long one. It indexes the documents and not the passwords, so it needs no memory per password.
+func findPasswords(documents []*document, passwords iter.Seq[string]) map[ngram]bool {
 	if passwords == nil {
 		return nil
 	}
-	found, filter := map[gram]bool{}, new(gramFilter)
+	found, filter := map[ngram]bool{}, new(bloomFilter)
 	for _, d := range documents {
 		for _, v := range d.views {
-			v.eachGram(func(g gram, _, _ int) {
+			v.eachNgram(func(g ngram, _, _ int) {
 				word, mask := filter.bit(g)
 				*word |= mask
 				found[g] = false
@@ -46,10 +46,11 @@ func findPasswords(documents []*document, passwords iter.Seq[string]) map[gram]b
 		}
 	}
 	search := func(password []byte) {
-		var g gram
+		var g ngram
 		for i, c := range password {
-			g = g<<8 | gram(c)
-			if word, mask := filter.bit(g); i+1 < min(partLen, len(password)) || *word&mask == 0 {
+			g = g<<8 | ngram(c)
+			word, mask := filter.bit(g)
+			if i+1 < min(minPartLen, len(password)) || *word&mask == 0 {
 				continue
 			}
 			if _, ok := found[g]; ok {
@@ -57,21 +58,21 @@ func findPasswords(documents []*document, passwords iter.Seq[string]) map[gram]b
 			}
 		}
 	}
-	var s speller
+	var s secretFolder
 	for password := range passwords {
 		s.each(password, search)
 	}
 	return found
 }
 
-func (d *document) hidePasswords(v *foldedView, found map[gram]bool) {
-	v.eachGram(func(g gram, i, n int) {
+func (d *document) hidePasswords(v *foldedView, found map[ngram]bool) {
+	v.eachNgram(func(g ngram, i, n int) {
 		if !found[g] {
 			return
 		}
-		if n == partLen {
+		if n == minPartLen {
 			d.hidePart(v, i, n)
-		} else if start, end := v.place(i, n); isSecret(v.text, start, end, n >= likelyPartLen) {
+		} else if start, end := v.textRange(i, n); isSecret(v.text, start, end, n >= minPartLenInHide) {
 			d.hide(v.origin(start, end))
 		}
 	})

@@ -166,8 +166,8 @@ func drawEcho(t *rapid.T, secret string, changeCase bool) echo {
 	return e.escape(t, 1)
 }
 
-// drawSecret returns ten or more characters that count, mixed with some that are ignored. Its first
-// and last count, so that all of it must be hidden.
+// drawSecret returns ten or more significant characters, mixed with ignored ones. Its first
+// and last are significant, so that all of it must be hidden.
 func drawSecret(t *rapid.T) string {
 	const counts = `[a-zA-Z0-9&<>%=;#?!é密😀]`
 	return rapid.OneOf(
@@ -180,7 +180,7 @@ func drawSecret(t *rapid.T) string {
 
 const pageStart, pageEnd = "<h1>Server Error</h1> <pre>", "</pre> at Shop.login(Shop.java:42)"
 
-// wantHidden checks that the page around an echo is kept, and that of the echo nothing is left but
+// wantHidden checks that the page around an echo is kept, and that the echo keeps only
 // what stood before and after the secret.
 func wantHidden(t *rapid.T, e echo, got string) {
 	rest, hasStart := strings.CutPrefix(got, pageStart)
@@ -202,8 +202,8 @@ func page(e echo) string { return pageStart + e.String() + pageEnd }
 func drawPart(t *rapid.T, secret string) string {
 	runes := []rune(secret)
 	start := rapid.IntRange(0, len(runes)).Draw(t, "start")
-	part := strings.Trim(string(runes[start:rapid.IntRange(start, len(runes)).Draw(t, "end")]), ignored)
-	if len(new(speller).fold(part)) < partLen || strings.ContainsAny(secret, escapeStarts) {
+	part := strings.Trim(string(runes[start:rapid.IntRange(start, len(runes)).Draw(t, "end")]), ignoredChars)
+	if len(new(secretFolder).fold(part)) < minPartLen || strings.ContainsAny(secret, escapeStarts) {
 		return secret
 	}
 	return part

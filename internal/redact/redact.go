@@ -3,8 +3,8 @@
 // It decodes a text in every way that it knows, searches each result, and replaces the part of the
 // original that a match came from. The rest of the text stays as it was.
 //
-// Hide is for the few secrets that a text is likely to hold, such as those of the request that it
-// answers. HideAll is for all the secrets of a run, and for those that are not known.
+// Hide takes the few secrets that a text is likely to hold, such as those of the request that it
+// answers. HideAll takes all the secrets of a run, and also hides text that looks like a secret.
 package redact
 
 import (
@@ -14,52 +14,52 @@ import (
 	"strings"
 )
 
-// Placeholder stands where a secret was.
+// Placeholder replaces each secret.
 const Placeholder = "<secret>"
 
 const (
 	// minSecretLen is the length below which a secret is hidden only after a label.
 	minSecretLen = 4
-	// likelyPartLen is the shortest part of a secret that Hide finds.
-	likelyPartLen = 6
-	// partLen is the shortest part of a password that HideAll finds. Anything this long that equals a
-	// secret is taken for it.
-	partLen = 8
+	// minPartLenInHide is the shortest part of a secret that Hide finds.
+	minPartLenInHide = 6
+	// minPartLen is the shortest part of a password that HideAll finds. A match of this length
+	// is always hidden, whatever surrounds it.
+	minPartLen = 8
 )
 
 // Hide replaces each of the secrets in text, and any part of one that is 6 characters or longer.
 func Hide(text string, secrets ...string) string {
-	var spellings [][]byte
+	var forms [][]byte
 	for _, secret := range secrets {
-		new(speller).each(secret, func(folded []byte) { spellings = append(spellings, slices.Clone(folded)) })
+		new(secretFolder).each(secret, func(folded []byte) { forms = append(forms, slices.Clone(folded)) })
 	}
 	d := newDocument(text)
-	for _, secret := range spellings {
+	for _, secret := range forms {
 		for v, i := range d.occurrences(secret) {
-			if start, end := v.place(i, len(secret)); isSecret(v.text, start, end, true) {
+			if start, end := v.textRange(i, len(secret)); isSecret(v.text, start, end, true) {
 				d.hide(v.origin(start, end))
 			}
 		}
 	}
-	for _, secret := range spellings {
-		if len(secret) < partLen && all(secret, isDigit) {
+	for _, secret := range forms {
+		if len(secret) < minPartLen && all(secret, isDigit) {
 			continue
 		}
-		for ; len(secret) >= likelyPartLen; secret = secret[1:] {
-			for v, i := range d.occurrences(secret[:likelyPartLen]) {
-				d.hidePart(v, i, likelyPartLen)
+		for ; len(secret) >= minPartLenInHide; secret = secret[1:] {
+			for v, i := range d.occurrences(secret[:minPartLenInHide]) {
+				d.hidePart(v, i, minPartLenInHide)
 			}
 		}
 	}
 	return d.String()
 }
 
-// Known is the secrets of a run. The zero value has none.
+// Known holds the secrets of a run. The zero value has none.
 type Known struct {
 	// Passwords is read once, and not copied.
 	Passwords iter.Seq[string]
-	// IsToken is asked about stretches of text that have one of TokenLengths. So the caller needs
-	// only the tokens' hashes.
+	// IsToken is called for each substring whose length is in TokenLengths, so the caller needs to
+	// keep only the tokens' hashes.
 	IsToken      func([]byte) bool
 	TokenLengths []int
 }
@@ -67,7 +67,7 @@ type Known struct {
 // Text is a text from a server.
 type Text struct {
 	Value string
-	// ID marks a whole identifier, which is not hidden merely for looking random.
+	// ID is set if Value is an identifier, which must not be hidden just because it looks random.
 	ID bool
 }
 
@@ -89,7 +89,7 @@ func HideAll(texts []Text, known Known) []string {
 			if v.joined {
 				continue
 			}
-			d.hideLabelled(v.view)
+			d.hideLabelledValues(v.view)
 			if !texts[i].ID {
 				d.hideRandomWords(v.view)
 			}
@@ -160,7 +160,7 @@ var fieldNames = []byte("password accesstoken username")
 // hidePart hides v.folded[i:i+n], which is part of a secret, unless it is also part of a field's name.
 func (d *document) hidePart(v *foldedView, i, n int) {
 	if !bytes.Contains(fieldNames, v.folded[i:i+n]) {
-		d.hideWord(v.origin(v.place(i, n)))
+		d.hideWord(v.origin(v.textRange(i, n)))
 	}
 }
 
@@ -171,7 +171,7 @@ func (d *document) hideWord(s span) {
 	}
 }
 
-// String returns the text with a placeholder for each hidden stretch.
+// String returns the text with a placeholder for each hidden range.
 func (d *document) String() string {
 	var out strings.Builder
 	for i, hidden := range d.hidden {

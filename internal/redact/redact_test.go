@@ -54,7 +54,7 @@ func TestOrdinaryErrorsStayAsTheyAre(t *testing.T) {
 	}
 }
 
-func TestShortSecretsAreHiddenWhereTheyAreSecrets(t *testing.T) {
+func TestShortSecretsAreHiddenOnlyInContext(t *testing.T) {
 	for _, c := range []struct{ password, token, text, want string }{
 		{"pw", "1", `{"password": "pw", "n": 1} access_token=1&n=1`, `{"password": "<secret>", "n": 1} access_token=<secret>&n=1`},
 		{"pw", "1", `{&quot;password&quot;:&quot;pw&quot;}`, `{&quot;password&quot;:&quot;<secret>&quot;}`},
@@ -73,7 +73,7 @@ func TestShortSecretsAreHiddenWhereTheyAreSecrets(t *testing.T) {
 }
 
 // A token that is cut short, or that the judge never received, matches no hash.
-func TestUnknownTokensAreHiddenByTheirLook(t *testing.T) {
+func TestUnknownTokensThatLookRandomAreHidden(t *testing.T) {
 	const tries = 500
 	random := rand.NewChaCha8([32]byte{})
 	for name, encode := range map[string]func([]byte) string{
@@ -87,7 +87,7 @@ func TestUnknownTokensAreHiddenByTheirLook(t *testing.T) {
 			raw := make([]byte, 24)
 			_, _ = random.Read(raw)
 			got := HideAll([]Text{{Value: "no session for " + encode(raw) + "..."}}, Known{})[0]
-			if len(got) > len("no session for <secret>...")+partLen || !strings.Contains(got, Placeholder) {
+			if len(got) > len("no session for <secret>...")+minPartLen || !strings.Contains(got, Placeholder) {
 				missed++
 			}
 		}

@@ -19,13 +19,13 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
-// Redis starts an empty Redis, with any further arguments, until the test ends.
+// Redis starts an empty Redis, with any extra arguments. It runs until the test ends.
 func Redis(t testing.TB, args ...string) *launcher.Server {
 	t.Helper()
 	return serve(t, launcher.StartRedis, args)
 }
 
-// MariaDB starts a MariaDB with an empty database, with any further arguments, until the test ends.
+// MariaDB starts a MariaDB with an empty database, with any extra arguments. It runs until the test ends.
 func MariaDB(t testing.TB, args ...string) *launcher.Server {
 	t.Helper()
 	return serve(t, launcher.StartMariaDB, args)

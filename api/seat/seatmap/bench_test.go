@@ -12,7 +12,7 @@ type jsonSeat struct {
 	State string `json:"state"`
 }
 
-// BenchmarkMap sets the codec beside encoding/json, on 1,000 seats in random states.
+// BenchmarkMap compares the codec with encoding/json, on 1,000 seats in random states.
 func BenchmarkMap(b *testing.B) {
 	b.Run("rows", func(b *testing.B) { benchmarkMap(b, grid(25, 40, 40)) })
 	b.Run("aisles", func(b *testing.B) { benchmarkMap(b, grid(25, 40, 15)) })

@@ -6,8 +6,8 @@ import (
 	"math/bits"
 )
 
-// A column's first byte is its width in bits. If lagFlag is set too, the column stores
-// in place of each value its difference from the one a fixed number of places before.
+// A column's first byte is its width in bits. If lagFlag is set too, the column is delta-coded:
+// it stores each value's difference from the value lag positions earlier.
 const (
 	lagFlag  = 0x80
 	maxWidth = 32
@@ -20,8 +20,8 @@ type packing struct {
 	base       int64
 }
 
-// plan finds the base and width that values need at this lag, which is less than their number.
-func plan(values []int32, lag int) packing {
+// choosePacking finds the base and width that values need at this lag. lag must be less than len(values).
+func choosePacking(values []int32, lag int) packing {
 	low, high := int64(math.MaxInt32), int64(math.MinInt32)
 	for i, v := range values[lag:] {
 		stored := int64(v)
@@ -49,12 +49,12 @@ func (p packing) size(values []int32) int {
 	return len(p.appendHead(head[:0], values)) + ((len(values)-p.lag)*p.width+7)/8
 }
 
-// appendColumn appends values, which are at least one, as offsets from a base in just enough bits.
+// appendColumn appends one or more values, as offsets from a base in the fewest bits.
 // It uses the lag if that makes them shorter.
 func appendColumn(dst []byte, values []int32, lag int) []byte {
-	best := plan(values, 0)
+	best := choosePacking(values, 0)
 	if best.width > 0 && lag < len(values) {
-		if p := plan(values, lag); p.width < best.width && p.size(values) < best.size(values) {
+		if p := choosePacking(values, lag); p.width < best.width && p.size(values) < best.size(values) {
 			best = p
 		}
 	}
@@ -66,19 +66,20 @@ func (p packing) appendPacked(dst []byte, values []int32) []byte {
 		return dst
 	}
 	var pending uint64
-	held := 0
+	pendingBits := 0
 	for i, v := range values[p.lag:] {
 		offset := int64(v) - p.base
 		if p.lag > 0 {
 			offset -= int64(values[i])
 		}
-		pending |= uint64(offset) << (held & 63)
-		if held += p.width; held >= 32 {
+		pending |= uint64(offset) << (pendingBits & 63)
+		pendingBits += p.width
+		if pendingBits >= 32 {
 			dst = binary.LittleEndian.AppendUint32(dst, uint32(pending))
-			pending, held = pending>>32, held-32
+			pending, pendingBits = pending>>32, pendingBits-32
 		}
 	}
-	for ; held > 0; held -= 8 {
+	for ; pendingBits > 0; pendingBits -= 8 {
 		dst = append(dst, byte(pending))
 		pending >>= 8
 	}
@@ -88,11 +89,11 @@ func (p packing) appendPacked(dst []byte, values []int32) []byte {
 // column yields the values of an encoded column one by one, so decoding needs no table in memory.
 type column struct {
 	packing
-	packed  []byte
-	pending uint64 // bits read from packed and not yet used
-	held    int    // how many those are
-	index   int
-	recent  [maxLag]int64 // the latest values, by index modulo maxLag
+	packed      []byte
+	pending     uint64 // bits read from packed and not yet used
+	pendingBits int    // the number of bits in pending
+	index       int
+	recent      [maxLag]int64 // the latest values, by index modulo maxLag
 }
 
 // column reads a column of n values into c.
@@ -119,12 +120,12 @@ func (c *column) next() int64 {
 	if i < c.lag {
 		return c.recent[i]
 	}
-	for c.held < c.width {
-		c.pending |= uint64(c.packed[0]) << (c.held & 63)
-		c.packed, c.held = c.packed[1:], c.held+8
+	for c.pendingBits < c.width {
+		c.pending |= uint64(c.packed[0]) << (c.pendingBits & 63)
+		c.packed, c.pendingBits = c.packed[1:], c.pendingBits+8
 	}
 	v := c.base + int64(c.pending&(1<<(c.width&63)-1))
-	c.pending, c.held = c.pending>>(c.width&63), c.held-c.width
+	c.pending, c.pendingBits = c.pending>>(c.width&63), c.pendingBits-c.width
 	if c.lag > 0 {
 		v += c.recent[uint(i-c.lag)%maxLag]
 		c.recent[uint(i)%maxLag] = v

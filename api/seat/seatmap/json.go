@@ -39,27 +39,28 @@ func (l *Layout) StatesJSON(buf []State, data []byte) ([]State, error) {
 	states := resize(buf, len(l.seats))
 	fill(states, unseen)
 	n := 0
-	var differs error
+	var mismatch error
 	d := jx.DecodeBytes(data)
 	err := d.Arr(func(d *jx.Decoder) error {
 		seat, state, err := readSeat(d)
 		if err != nil {
 			return err
 		}
-		switch i, ok := l.find(seat.ID, n); {
+		i, ok := l.find(seat.ID, n)
+		switch {
 		case !ok || states[i] != unseen:
-			differs = fmt.Errorf("%w: seat %d is listed twice, or is not in the area", ErrDiffers, seat.ID)
+			mismatch = fmt.Errorf("%w: seat %d is listed twice, or is not in the area", ErrMismatch, seat.ID)
 		case seat != l.seats[i]:
-			differs = wrongSeat(seat, l.seats[i])
+			mismatch = wrongSeat(seat, l.seats[i])
 		default:
 			states[i] = state
 			n++
 		}
-		return differs
+		return mismatch
 	})
 	switch {
-	case differs != nil:
-		return states[:0], differs
+	case mismatch != nil:
+		return states[:0], mismatch
 	case err != nil || !jx.Valid(data):
 		return states[:0], malformed("it is not a JSON list of {id, x, y, state} with a known state each")
 	case n < len(l.seats):
@@ -68,7 +69,7 @@ func (l *Layout) StatesJSON(buf []State, data []byte) ([]State, error) {
 	return states, nil
 }
 
-// find returns the index of a seat, trying the likely one first.
+// find returns the index of a seat, trying the index likely before a binary search.
 func (l *Layout) find(id int32, likely int) (int, bool) {
 	if likely < len(l.seats) && l.seats[likely].ID == id {
 		return likely, true

@@ -39,7 +39,7 @@ func appendLayout(dst []byte, seats []dataset.Seat) []byte {
 	start := len(dst)
 	t.fillWithRuns(seats)
 	dst = t.appendTo(dst)
-	// An entry per seat with a base and offsets needs this much for the ids alone.
+	// With one run per seat, the ids alone would take this much, so that form cannot be shorter.
 	if (len(dst)-start)*8 <= len(seats)*bits.Len(uint(len(seats)-1)) {
 		return dst
 	}
@@ -71,8 +71,8 @@ func (t *table) fillWithRuns(seats []dataset.Seat) {
 	}
 	step := dataset.Seat{ID: 1}
 	for len(seats) > 0 {
-		// Any two seats are evenly spaced, but taking a jump over an aisle
-		// for a step would widen the step columns. Only three seats set a new one.
+		// Any two seats are evenly spaced, but using the gap across an aisle as a step would
+		// widen the step columns. So a new step needs three evenly spaced seats.
 		if len(seats) >= 3 && stepBetween(seats[0], seats[1]) == stepBetween(seats[1], seats[2]) {
 			step = stepBetween(seats[0], seats[1])
 		}
@@ -84,7 +84,7 @@ func (t *table) fillWithRuns(seats []dataset.Seat) {
 	}
 }
 
-// fillWithSeats makes each seat a run of its own, which leaves only the first three columns any bits.
+// fillWithSeats makes one run per seat. Only the id, x and y columns then take any bits.
 func (t *table) fillWithSeats(seats []dataset.Seat) {
 	for c := range t {
 		t[c] = resize(t[c], len(seats))
@@ -104,8 +104,8 @@ func (t *table) appendTo(dst []byte) []byte {
 	return dst
 }
 
-// runsPerRow counts the runs that aisles cut the first row into. Where rows
-// are alike, each run differs by the same amount from the one in front of it.
+// runsPerRow counts the runs in the first row of seats, which aisles split. It is the best lag when
+// rows are alike, because each run then differs by a constant from the run in front of it.
 func (t *table) runsPerRow() int {
 	for n := 1; n < len(t[colX]) && n <= maxLag; n++ {
 		if t[colX][n] == t[colX][0] {
@@ -117,7 +117,7 @@ func (t *table) runsPerRow() int {
 
 func resize[T any](buf []T, n int) []T { return slices.Grow(buf[:0], n)[:n] }
 
-// header reads up to the number of seats, and returns that.
+// header reads the magic bytes and returns the number of seats.
 func (r *reader) header() int {
 	if string(r.take(len(magic))) != magic {
 		r.fail("it does not start with the bytes 53 4d 01")
@@ -161,7 +161,7 @@ func (r *reader) seats(buf []dataset.Seat, n int) []dataset.Seat {
 	return seats
 }
 
-// run puts the seats of a row of the table after those filled, and returns how many then are.
+// run expands one row of the table into seats[filled:], and returns the new number of filled seats.
 func (r *reader) run(seats []dataset.Seat, filled int, row *[columnCount]int64) int {
 	n := row[colLength]
 	if n < 1 || n > int64(len(seats)-filled) {

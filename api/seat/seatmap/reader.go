@@ -2,7 +2,7 @@ package seatmap
 
 import "encoding/binary"
 
-// maxVarint is the most bytes in a number: 35 bits hold any difference of two coordinates,
+// maxVarint is the maximum size of a number in bytes: 35 bits hold any difference of two coordinates,
 // and keep every sum that a decoder makes far inside an int64.
 const maxVarint = 5
 

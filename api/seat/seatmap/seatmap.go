@@ -1,8 +1,8 @@
 // Package seatmap encodes the seats of an area and their states, in the binary form that
 // docs/seat-map.md specifies and as JSON.
 //
-// A binary map is a layout, which never changes, followed by the states, which always do.
-// Append and Decode handle whole maps. A Layout does the first part once.
+// A binary map is a layout, which never changes, followed by the seats' states.
+// Append and Decode handle whole maps. A Layout encodes and checks the layout only once.
 package seatmap
 
 import (
@@ -17,14 +17,14 @@ import (
 // ContentType is the media type of a binary map.
 const ContentType = "application/octet-stream"
 
-// MaxSeats is the most seats in one map. A few bytes can describe any number of seats,
+// MaxSeats is the maximum number of seats in one map. A few bytes can describe any number,
 // so this limit, and not the size of the input, bounds a decoder's memory.
 const MaxSeats = 1 << 20
 
 // Every error of this package wraps one of these.
 var (
 	ErrMalformed = errors.New("the seat map does not decode")
-	ErrDiffers   = errors.New("the seat map differs from the venue")
+	ErrMismatch  = errors.New("the seat map differs from the venue")
 )
 
 func malformed(why string) error { return fmt.Errorf("%w: %s", ErrMalformed, why) }
@@ -47,7 +47,7 @@ func Decode(data []byte) (Map, error) {
 	return m, err
 }
 
-// Decode replaces m with a binary map, reusing its memory. After an error m holds nothing useful.
+// Decode replaces m with a binary map, reusing its memory. After an error, m is undefined.
 func (m *Map) Decode(data []byte) (err error) {
 	r := reader{data: data}
 	m.Seats = r.seats(m.Seats, r.header())
@@ -62,8 +62,8 @@ func (m *Map) Decode(data []byte) (err error) {
 type Layout struct {
 	seats   []dataset.Seat
 	encoded []byte
-	// checked is the last layout that proved to describe these seats. Another
-	// encoder may choose other bytes than ours, but it will choose them every time.
+	// checked is the last encoded layout that was verified to match these seats. Another
+	// encoder may produce different bytes from ours, but it produces the same ones every time.
 	checked atomic.Pointer[[]byte]
 }
 
@@ -114,10 +114,10 @@ func (l *Layout) check(data []byte) ([]byte, error) {
 }
 
 func (l *Layout) wrongCount(n int) error {
-	return fmt.Errorf("%w: it has %d seats, and the area has %d", ErrDiffers, n, len(l.seats))
+	return fmt.Errorf("%w: it has %d seats, and the area has %d", ErrMismatch, n, len(l.seats))
 }
 
 func wrongSeat(got, want dataset.Seat) error {
 	return fmt.Errorf("%w: it has seat %d at (%d, %d) in place of seat %d at (%d, %d)",
-		ErrDiffers, got.ID, got.X, got.Y, want.ID, want.X, want.Y)
+		ErrMismatch, got.ID, got.X, got.Y, want.ID, want.X, want.Y)
 }

@@ -101,7 +101,7 @@ func TestRoundTrip(t *testing.T) {
 	})
 }
 
-func TestNeverMuchAboveOneEntryPerSeat(t *testing.T) {
+func TestSizeIsBoundedByOneEntryPerSeat(t *testing.T) {
 	const header = 40 // as docs/seat-map.md promises
 	rapid.Check(t, func(t *rapid.T) {
 		m := drawMap(t)
@@ -161,17 +161,17 @@ func TestLayoutOfAnotherEncoder(t *testing.T) {
 	}
 }
 
-func TestAnotherVenueDiffers(t *testing.T) {
+func TestAnotherVenueIsAMismatch(t *testing.T) {
 	l := NewLayout(grid(2, 5, 5))
 	moved, renamed := grid(2, 5, 5), grid(2, 5, 5)
 	moved[3].Y++
 	renamed[9].ID++
 	for _, seats := range [][]dataset.Seat{moved, renamed, grid(1, 5, 5), grid(3, 5, 5), nil} {
 		other, states := NewLayout(seats), make([]State, len(seats))
-		if _, err := l.States(nil, other.Append(nil, states)); !errors.Is(err, ErrDiffers) {
+		if _, err := l.States(nil, other.Append(nil, states)); !errors.Is(err, ErrMismatch) {
 			t.Errorf("binary %v: %v", seats, err)
 		}
-		if _, err := l.StatesJSON(nil, other.AppendJSON(nil, states)); !errors.Is(err, ErrDiffers) {
+		if _, err := l.StatesJSON(nil, other.AppendJSON(nil, states)); !errors.Is(err, ErrMismatch) {
 			t.Errorf("JSON %v: %v", seats, err)
 		}
 	}
@@ -191,7 +191,7 @@ func TestJSON(t *testing.T) {
 		strings.Replace(ours, `"x":0,`, "", 1):         ErrMalformed,
 		strings.Replace(ours, "held", "gone", 1):       ErrMalformed,
 		strings.Replace(ours, `"held"`, "1", 1):        ErrMalformed,
-		strings.Replace(ours, `2,"x":9`, `1,"x":0`, 1): ErrDiffers,
+		strings.Replace(ours, `2,"x":9`, `1,"x":0`, 1): ErrMismatch,
 	} {
 		got, err := l.StatesJSON(nil, []byte(text))
 		if !errors.Is(err, wantErr) || err == nil && !slices.Equal(got, want) {

@@ -55,7 +55,7 @@ func appendPackedStates(dst []byte, s []State) []byte {
 	return appendPackedStates(dst, last[:])
 }
 
-// unpacked holds the four states of every byte, and changes how often they differ from one to the next.
+// unpacked maps a byte to its four states, and changes maps it to how many of them differ from the previous one.
 var unpacked, changes = func() (states [256][4]State, changes [256]uint8) {
 	for b := range states {
 		for i := range 4 {
@@ -118,7 +118,7 @@ func (r *reader) packedStates(states []State) {
 			*(*[4]State)(states) = unpacked[b]
 			states = states[4:]
 		} else {
-			b &= 1<<(2*len(states)) - 1 // padding means nothing
+			b &= 1<<(2*len(states)) - 1 // ignore the padding
 			copy(states, unpacked[b][:])
 		}
 		bothBits |= b & (b >> 1)
@@ -144,7 +144,7 @@ func (r *reader) stateRuns(states []State) {
 	}
 }
 
-// fill doubles what is filled so far, since copying is far faster than a loop over a sold-out area.
+// fill sets every state. It copies in doubling blocks, which is far faster than a loop for a long run.
 func fill(states []State, state State) {
 	done := min(len(states), 8)
 	for i := range done {

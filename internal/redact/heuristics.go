@@ -13,8 +13,8 @@ var (
 	labelledValue = regexp.MustCompile(`(?i)(?:access[_-]?token|password)["'\]]?(?:` +
 		`[ \t]*(?::|=>?)[ \t]*(?:\[|[ub])?(?:"([^\s",})](?:[^"\\\n]|\\.)*)|'([^\s',})](?:[^'\\\n]|\\.)*))|` +
 		`(?::[ \t]*|[ \t]*=>[ \t]*|=)\[?([^\s"'&,;<>{}()\[\]\\]+))`)
-	// notValues are what servers print where a field has no value.
-	notValues = []string{"null", "nil", "none", "undefined", "true", "false", "yes", "no"}
+	// emptyValues are what servers print where a field has no value.
+	emptyValues = []string{"null", "nil", "none", "undefined", "true", "false", "yes", "no"}
 
 	// These match the end of the text before a word.
 	secretLabel  = regexp.MustCompile(`(?i)(token|password|passwd|pwd|session|bearer)\W{1,5}$`)
@@ -23,41 +23,41 @@ var (
 
 	// word matches a UUID whole.
 	word = regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]*|[[:alnum:]]+`)
-	// Base64 has a few signs among its letters, which would split it into short words.
+	// Base64 has a few symbols among its letters, which would split it into short words.
 	base64Word = regexp.MustCompile(`[[:alnum:]]+(?:[-_+/]+[[:alnum:]]+)+`)
 )
 
 func follows(text []byte, start int, label *regexp.Regexp) bool {
-	const longestLabel = 24
-	return label.Match(text[max(0, start-longestLabel):start])
+	const maxLabelLen = 24
+	return label.Match(text[max(0, start-maxLabelLen):start])
 }
 
-// isSecret reports whether text[start:end], which equals a secret, is that secret. A short one may
-// be there by chance, so its surroundings decide. likely says that the text may well hold this one.
-func isSecret(text []byte, start, end int, likely bool) bool {
+// isSecret reports whether text[start:end], which equals a secret, should be hidden. A short match may
+// be a coincidence, so the text around it decides. expected is set if the text is likely to hold this secret.
+func isSecret(text []byte, start, end int, expected bool) bool {
 	match := text[start:end]
 	endsWord := end == len(text) || !isAlnum(text[end])
 	wholeWord := endsWord && (start == 0 || !isAlnum(text[start-1]))
 	switch {
-	case len(match) >= partLen, wholeWord && follows(text, start, secretLabel):
+	case len(match) >= minPartLen, wholeWord && follows(text, start, secretLabel):
 		return true
 	case len(match) < minSecretLen:
 		return false
 	case all(match, isDigit):
-		return likely && wholeWord && !follows(text, start, numberPrefix)
-	case len(match) >= likelyPartLen:
+		return expected && wholeWord && !follows(text, start, numberPrefix)
+	case len(match) >= minPartLenInHide:
 		return true
 	case all(match, isLetter):
-		return wholeWord || likely && endsWord // as in "mysql -ptoor"
+		return wholeWord || expected && endsWord // as in "mysql -ptoor"
 	}
-	return wholeWord || likely
+	return wholeWord || expected
 }
 
-func (d *document) hideLabelled(v *view) {
+func (d *document) hideLabelledValues(v *view) {
 	for _, match := range labelledValue.FindAllSubmatchIndex(v.text, -1) {
 		for group := range slices.Chunk(match[2:], 2) {
 			start, end := group[0], group[1]
-			if start >= 0 && !slices.Contains(notValues, string(bytes.ToLower(v.text[start:end]))) {
+			if start >= 0 && !slices.Contains(emptyValues, string(bytes.ToLower(v.text[start:end]))) {
 				d.hide(v.origin(start, end))
 			}
 		}
@@ -82,15 +82,15 @@ func (d *document) hideRandomWords(v *view) {
 	}
 }
 
-// looksLikeBase64 tells base64 from a path or a query by its many capitals and few signs.
+// looksLikeBase64 distinguishes base64 from a path or a query: it has many capitals and few symbols.
 func looksLikeBase64(word []byte) bool {
 	letters := slices.DeleteFunc(slices.Clone(word), func(c byte) bool { return !isAlnum(c) })
 	capitals := len(slices.DeleteFunc(slices.Clone(letters), func(c byte) bool { return isDigit(c) || isLower(c) }))
-	signs := len(word) - len(letters)
-	return 6*signs <= len(word) && 5*capitals >= len(letters) && slices.ContainsFunc(letters, isLower) && looksRandom(letters)
+	symbols := len(word) - len(letters)
+	return 6*symbols <= len(word) && 5*capitals >= len(letters) && slices.ContainsFunc(letters, isLower) && looksRandom(letters)
 }
 
-// looksRandom tells a token, or a good part of one, from a name, a timestamp or a memory address.
+// looksRandom distinguishes a token, or a long part of one, from a name, a timestamp or a memory address.
 func looksRandom(word []byte) bool {
 	const minHex, minMixed, minDecimal, maxAddress = 12, 16, 20, len("0x") + 16
 	switch {
@@ -103,7 +103,7 @@ func looksRandom(word []byte) bool {
 	case all(word, func(c byte) bool { return isHex(c) || c == '-' }):
 		return true
 	}
-	// Count what is rare in names: digits among letters, capitals, lone small letters and long runs of
+	// Count what is rare in names: digits among letters, capitals, single lower-case letters and long runs of
 	// consonants. Random characters score about 1 each, and those of names seldom over 0.4.
 	score, consonants := 0, 0
 	for i := 1; i < len(word); i++ {
@@ -146,7 +146,8 @@ func wordEdge(text string, i, step int) int {
 		if c != '+' && c != '/' {
 			return i
 		}
-		edge, plain, crossed = i, true, true
+		edge = i
+		plain, crossed = true, true
 	}
 }
 
