@@ -78,11 +78,13 @@ func (d *Dataset) inserts(t *table, name string) iter.Seq[string] {
 func (t *table) appendTuple(dst []byte, cells []string) []byte {
 	separator := byte('(')
 	for i, cell := range cells {
-		if t.columns[i].text {
-			cell = "'" + stringEscaper.Replace(cell) + "'"
-		}
-		dst = append(append(dst, separator), cell...)
+		dst = append(dst, separator)
 		separator = ','
+		if t.columns[i].text {
+			dst = append(append(append(dst, '\''), stringEscaper.Replace(cell)...), '\'')
+		} else {
+			dst = append(dst, cell...)
+		}
 	}
 	return append(dst, ')')
 }

@@ -34,7 +34,8 @@ func startLockstepServer(t *testing.T, n int, start, end string) *Engine {
 		_, _ = w.Write(startBytes)
 		mu.Lock()
 		wait := open
-		if arrived++; arrived%n == 0 {
+		arrived++
+		if arrived%n == 0 {
 			close(open)
 			open = make(chan struct{})
 		}

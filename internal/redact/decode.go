@@ -144,7 +144,8 @@ func readEntity(s string) (decoded string, n int) {
 	}
 	for _, entity := range []string{s[:n], strings.ToLower(s[:n])} {
 		// A longer result means that only a prefix was an entity, as in "&copy=1;".
-		if decoded = html.UnescapeString(entity); decoded != entity && utf8.RuneCountInString(decoded) == 1 {
+		decoded = html.UnescapeString(entity)
+		if decoded != entity && utf8.RuneCountInString(decoded) == 1 {
 			return decoded, n
 		}
 	}

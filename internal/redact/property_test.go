@@ -122,7 +122,8 @@ func (e echo) wrap(width int, lineBreak string) echo {
 	e = e.apply(func(s string) string {
 		var out strings.Builder
 		for _, r := range s {
-			if column++; column%width == 0 {
+			column++
+			if column%width == 0 {
 				out.WriteString(lineBreak)
 			}
 			out.WriteRune(r)

@@ -58,7 +58,8 @@ func drawMap(t *rapid.T) Map {
 		step := rapid.SliceOfN(rapid.Int64Range(-40, 40), 3, 3).Draw(t, "step")
 		state, mixed := State(rapid.IntRange(0, 2).Draw(t, "state")), rapid.Bool().Draw(t, "mixed")
 		for range rapid.IntRange(1, 70).Draw(t, "length") {
-			if id += max(1, step[0]/16); min(x, y) < 0 || max(id, x, y) > math.MaxInt32 {
+			id += max(1, step[0]/16)
+			if min(x, y) < 0 || max(id, x, y) > math.MaxInt32 {
 				break
 			}
 			if mixed {
