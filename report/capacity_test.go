@@ -53,7 +53,7 @@ func TestCapacitySizesASale(t *testing.T) {
 	c.AddSale(&history.History{Settings: history.Settings{Targets: []string{"http://a", "http://<b>"}}}, &checker.Result{Verdict: checker.Pass})
 	c.Conclude(capacity.Result{Rate: 1000, Missed: 1050, Bound: capacity.Server}, &capacity.Demand{Buyers: 50_000, Within: 25 * time.Second, Headroom: 0.3})
 	var text, html strings.Builder
-	if c.Page().WriteText(&text) != nil || c.Page().WriteHTML(&html) != nil || c.ExitCode() != exitPassed {
+	if c.Page().WriteText(&text) != nil || c.Page().WriteHTML(&html) != nil || c.ExitCode() != ExitPassed {
 		t.Fatal("the report cannot be written, or did not pass")
 	}
 	for _, want := range []string{"capacity 1,000 buyers/s on 2 nodes", "Gives out first: order; at 1,050", "Nodes: 6, each serving 500",

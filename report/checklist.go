@@ -31,9 +31,9 @@ func NewChecklist(scenario string, lines []checklist.Line) *Checklist {
 // ExitCode returns 1 if a line failed, and otherwise 0.
 func (c *Checklist) ExitCode() int {
 	if c.Status == checklist.Fail {
-		return exitFailed
+		return ExitFailed
 	}
-	return exitPassed
+	return ExitPassed
 }
 
 // WriteJSON writes the checklist for a program.

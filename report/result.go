@@ -6,15 +6,16 @@ import (
 	"flashjudge/checker"
 )
 
-// The exit codes that a report can give.
+// The exit codes of the judge command.
 const (
-	exitPassed       = 0
-	exitFailed       = 1
-	exitInconclusive = 3
+	ExitPassed       = 0
+	ExitFailed       = 1
+	ExitUsage        = 2 // a usage or set-up error, so there is no result
+	ExitInconclusive = 3
 )
 
 var (
-	exitCodes    = map[checker.Verdict]int{checker.Pass: exitPassed, checker.Fail: exitFailed, checker.Inconclusive: exitInconclusive}
+	exitCodes    = map[checker.Verdict]int{checker.Pass: ExitPassed, checker.Fail: ExitFailed, checker.Inconclusive: ExitInconclusive}
 	verdictTones = map[checker.Verdict]Tone{checker.Pass: Good, checker.Inconclusive: Warn, checker.Fail: Bad}
 )
 

@@ -55,7 +55,7 @@ func TestOneBadRunDecides(t *testing.T) {
 }
 
 func TestOneJudgeLimitedRunDoesNotExcuseTheMedian(t *testing.T) {
-	for limited, want := range []int{exitFailed, exitFailed, exitInconclusive, exitInconclusive} {
+	for limited, want := range []int{ExitFailed, ExitFailed, ExitInconclusive, ExitInconclusive} {
 		runs := make([]*Report, 3)
 		for i := range runs {
 			s := foodSale(100)

@@ -9,25 +9,30 @@ import (
 	"testing"
 
 	"flashjudge/internal/testenv"
+	"flashjudge/report"
 )
 
 // Each driver loads the script $SCRIPT and prints what the shell offers for the line $LINE.
 var completionDrivers = map[string]string{
-	"bash": `source "$SCRIPT"; read -ra COMP_WORDS <<<"$LINE"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
-		_judge; printf '%s\n' "${COMPREPLY[@]}"`,
+	"bash": `source /usr/share/bash-completion/bash_completion; source "$SCRIPT"; compopt() { :; }
+		read -ra COMP_WORDS <<<"$LINE"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) COMP_LINE=$LINE COMP_POINT=${#LINE}
+		__start_judge; printf '%s\n' "${COMPREPLY[@]}"`,
 	"fish": `source $SCRIPT; complete -C $LINE`,
 	// Zsh completes only on a terminal.
 	"zsh": `zmodload zsh/zpty; zpty shell zsh -f -i
-		zpty -w shell 'autoload compinit; compinit -u -D; source $SCRIPT; judge() { print; print -l $@ FIN""ISHED }; print REA""DY'
-		zpty -r shell seen '*READY*'; zpty -w shell "$LINE"$'\t'; zpty -r shell seen '*FINISHED*'; print -r -- "${seen//=/ }"`,
+		zpty -w shell 'autoload compinit; compinit -u -D; source $SCRIPT; show() { BUFFER="print; print -l $BUFFER FIN\"\"ISHED"; zle accept-line }; zle -N show; bindkey "^G" show; print REA""DY'
+		zpty -r shell seen '*READY*'; zpty -w -n shell "$LINE"$'\t\a'; zpty -r shell seen '*FINISHED*'; print -r -- "${seen//=/ }"`,
 }
 
 func TestCompletionInRealShells(t *testing.T) {
 	for shell, driver := range completionDrivers {
 		t.Run(shell, func(t *testing.T) {
 			program := testenv.Program(t, shell)
+			if shell == "bash" {
+				testenv.Program(t, "dh_bash-completion") // is in the package whose functions the script calls
+			}
 			var script, errs strings.Builder
-			if code := dispatch(t.Context(), streams{&script, &errs}, []string{"completion", shell}); code != exitPassed {
+			if code := execute(t.Context(), &script, &errs, []string{"completion", shell}); code != report.ExitPassed {
 				t.Fatalf("exit %d: %s", code, &errs)
 			}
 			home := t.TempDir()

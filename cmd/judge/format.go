@@ -6,36 +6,42 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"flashjudge/report"
 )
 
-// formatFlag is --format: one of a command's output formats.
-type formatFlag struct {
-	chosen  string
-	choices []string
+// choice is a flag that takes one of a few words.
+type choice struct {
+	name, value string
+	choices     []string
 }
 
-// addFormatFlag declares --format. The first choice is the default.
-func addFormatFlag(fs *pflag.FlagSet, choices ...string) *formatFlag {
-	f := &formatFlag{choices[0], choices}
-	fs.Var(f, "format", "what to print: "+strings.Join(choices, ", "))
-	return f
+// addChoice declares a choice. The first is the default.
+func addChoice(fs *pflag.FlagSet, name, usage string, choices ...string) *choice {
+	c := &choice{name: name, value: choices[0], choices: choices}
+	fs.Var(c, name, usage)
+	return c
 }
 
-func (f *formatFlag) String() string { return f.chosen }
-func (f *formatFlag) Type() string   { return "format" }
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return c.name }
 
-func (f *formatFlag) Set(name string) error {
-	if !slices.Contains(f.choices, name) {
-		return errors.New("the formats are " + strings.Join(f.choices, ", "))
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.choices, value) {
+		return errors.New("--" + c.name + " is " + english.WordSeries(c.choices, "or"))
 	}
-	f.chosen = name
+	c.value = value
 	return nil
 }
 
-// pageWriters returns, by format, the ways to write any page.
+func addFormatFlag(fs *pflag.FlagSet, formats ...string) *choice {
+	return addChoice(fs, "format", "what to print: "+strings.Join(formats, ", "), formats...)
+}
+
+// pageWriters returns the functions that write a page, by format.
 func pageWriters(p *report.Page) map[string]func(io.Writer) error {
 	return map[string]func(io.Writer) error{"text": p.WriteText, "markdown": p.WriteMarkdown, "html": p.WriteHTML}
 }
@@ -46,14 +52,14 @@ type printable interface {
 	WriteJSON(io.Writer) error
 }
 
-// addResultFormat declares --format and its shorthand --json, and returns what prints in the one chosen.
-func addResultFormat(fs *pflag.FlagSet) func(io.Writer, printable) error {
-	format := addFormatFlag(fs, "text", "json", "markdown", "html")
-	asJSON := fs.Bool("json", false, "short for --format json")
-	return func(w io.Writer, result printable) error {
-		if *asJSON || format.chosen == "json" {
-			return result.WriteJSON(w)
+// addResultFormat declares --format and --json, and returns a function that prints in the chosen format.
+func addResultFormat(cmd *cobra.Command) func(printable) error {
+	format := addFormatFlag(cmd.Flags(), "text", "json", "markdown", "html")
+	asJSON := cmd.Flags().Bool("json", false, "short for --format json")
+	return func(result printable) error {
+		if *asJSON || format.value == "json" {
+			return result.WriteJSON(cmd.OutOrStdout())
 		}
-		return pageWriters(result.Page())[format.chosen](w)
+		return pageWriters(result.Page())[format.value](cmd.OutOrStdout())
 	}
 }

@@ -4,14 +4,18 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"flashjudge/dataset"
+	"flashjudge/internal/sales"
 	"flashjudge/reference"
 	"flashjudge/report"
 )
@@ -23,35 +27,18 @@ type shop struct {
 	url     string
 }
 
-var smallShop = dataset.Spec{Users: 2000, Foods: 10, Stock: 330}
-
-func openShop(t *testing.T, faults ...string) *shop {
+func openShop(t *testing.T) *shop {
 	t.Helper()
-	return openShopOf(t, smallShop, faults...)
+	return serveShop(t, dataset.Generate(dataset.Spec{Users: 2000, Foods: 10, Stock: 330}))
 }
 
-func openShopOf(t *testing.T, spec dataset.Spec, faults ...string) *shop {
+func serveShop(t *testing.T, data *dataset.Dataset, faults ...string) *shop {
 	t.Helper()
-	data := dataset.Generate(spec)
-	return serveShop(t, data, data, faults...)
-}
-
-// openShortShop serves fewer units of each food than its dataset says.
-func openShortShop(t *testing.T, short int) *shop {
-	t.Helper()
-	served := smallShop
-	served.Stock -= short
-	return serveShop(t, dataset.Generate(smallShop), dataset.Generate(served))
-}
-
-// serveShop gives the judge one dataset, and the server another.
-func serveShop(t *testing.T, told, served *dataset.Dataset, faults ...string) *shop {
-	t.Helper()
-	s := &shop{data: told, dataDir: filepath.Join(t.TempDir(), "data")}
-	if err := s.data.Save(t.Context(), s.dataDir, false); err != nil {
+	s := &shop{data: data, dataDir: filepath.Join(t.TempDir(), "data")}
+	if err := data.Save(t.Context(), s.dataDir, false); err != nil {
 		t.Fatal(err)
 	}
-	cluster, err := sales[0].reference.Start(t.Context(), reference.Options{Data: served, Faults: faults}, 1)
+	cluster, err := sales.All[0].Reference.Start(t.Context(), reference.Options{Data: data, Faults: faults}, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,51 +47,30 @@ func serveShop(t *testing.T, told, served *dataset.Dataset, faults ...string) *s
 	return s
 }
 
-// exchange is a request to a server in front of the reference.
-type exchange struct {
-	http.ResponseWriter
-	*http.Request
-	body []byte
-	// ask sends the request on to the reference.
-	ask func() (status int, reply []byte)
-}
-
-func (e *exchange) is(method, path string) bool { return e.Method == method && e.URL.Path == path }
-
-func (e *exchange) answer(status int, reply []byte) {
-	e.WriteHeader(status)
-	_, _ = e.ResponseWriter.Write(reply)
-}
-
-func (e *exchange) pass() { e.answer(e.ask()) }
-
-// behind puts a server of the test's own in front of the shop.
-func (s *shop) behind(t *testing.T, serve func(e *exchange)) *httptest.Server {
+// watch puts a proxy in front of the shop, which calls see before it passes a request on.
+func (s *shop) watch(t *testing.T, see func(r *http.Request, body []byte)) *httptest.Server {
 	t.Helper()
-	origin, client := s.url, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
+	origin, err := url.Parse(s.url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	transport := &http.Transport{MaxIdleConnsPerHost: 100}
+	proxy := httputil.NewSingleHostReverseProxy(origin)
+	proxy.Transport = transport
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		e := &exchange{ResponseWriter: w, Request: r}
-		var err error
-		if e.body, err = io.ReadAll(r.Body); err != nil {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
 			return
 		}
-		e.ask = func() (int, []byte) {
-			req, _ := http.NewRequest(r.Method, origin+r.URL.RequestURI(), bytes.NewReader(e.body))
-			req.Header = r.Header
-			resp, err := client.Do(req)
-			if err != nil {
-				return http.StatusBadGateway, nil
-			}
-			defer resp.Body.Close()
-			reply, _ := io.ReadAll(resp.Body)
-			return resp.StatusCode, reply
-		}
-		serve(e)
+		see(r, body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(func() {
 		front.CloseClientConnections()
 		front.Close()
-		client.CloseIdleConnections()
+		transport.CloseIdleConnections()
 	})
 	s.url = front.URL
 	return front
@@ -123,15 +89,15 @@ func (s *shop) judge(ctx context.Context, t *testing.T, flags ...string) outcome
 	var out, errs strings.Builder
 	o := outcome{dir: t.TempDir()}
 	args := append([]string{"run", "--target", s.url, "--data", s.dataDir, "--out", o.dir, "--concurrency", "40", "--settle", "1s"}, flags...)
-	o.code = dispatch(ctx, streams{&out, &errs}, args)
+	o.code = execute(ctx, &out, &errs, args)
 	o.output = out.String() + errs.String()
-	if o.code != exitUsage {
+	if o.code != report.ExitUsage {
 		o.Report = loadedReport(t, o.dir)
 	}
 	return o
 }
 
-// want insists on an exit code, and on words in the output.
+// want checks the exit code, and looks for words in the output.
 func (o outcome) want(t *testing.T, code int, words ...string) {
 	t.Helper()
 	if o.code != code || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(o.output, w) }) {

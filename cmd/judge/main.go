@@ -9,66 +9,36 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"flashjudge"
+	"flashjudge/internal/sales"
+	"flashjudge/report"
 )
-
-// The exit codes.
-const (
-	exitPassed       = 0
-	exitFailed       = 1
-	exitUsage        = 2
-	exitInconclusive = 3
-)
-
-// command is a subcommand.
-type command struct {
-	name     string
-	args     string // what follows the flags in the usage line; empty if it takes no arguments
-	summary  string
-	examples string
-	// flags declares the command's flags and returns what to run once they are parsed.
-	flags func(fs *pflag.FlagSet) action
-	// results is what the command writes in its --out folder, if it has one.
-	results *resultKind
-}
-
-// action runs a command and returns its exit code. An error is a usage or set-up error, but
-// exitFailed stands beside one: a report that cannot be saved does not undo a proven failure.
-type action func(ctx context.Context, std streams, args []string) (int, error)
-
-// streams are where results and progress go.
-type streams struct{ out, err io.Writer }
-
-// commands lists the subcommands in the order of the help.
-func commands() []command {
-	return []command{
-		runCommand(), serveCommand(), dataCommand(), reportCommand(), rankCommand(), rulesCommand(),
-		selftestCommand(), doctorCommand(), capacityCommand(), workerCommand(), completionCommand(), versionCommand(),
-	}
-}
 
 func main() {
 	if len(os.Args) < 2 || os.Args[1] != "serve" {
-		collectMoreOften(0)
+		setGCPercent(0)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// A second signal ends the judge at once, unless it is the echo that some wrappers send.
+	// A second signal ends the judge at once. Some wrappers repeat the first, so it must come a second later.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
-	code := dispatch(ctx, streams{os.Stdout, os.Stderr}, os.Args[1:])
+	code := execute(ctx, os.Stdout, os.Stderr, os.Args[1:])
 	stop()
 	os.Exit(code)
 }
 
-// collectMoreOften lowers the GC percent for a history of so many buyers, unless GOGC is set. By
-// default the heap may double, and a history is most of it. Its requests hold no pointers, so
-// collecting more often costs little, and the least when they fill nearly all of the heap.
-func collectMoreOften(buyers int) {
+// setGCPercent lowers the GC percent for a history of so many buyers, unless GOGC is set. By default
+// the heap may double, and a history is most of it. Its requests hold no pointers, so collecting more
+// often costs little, and least when they fill nearly all of the heap.
+func setGCPercent(buyers int) {
 	const largeRush = 600_000
 	switch {
 	case os.Getenv("GOGC") != "":
@@ -79,77 +49,113 @@ func collectMoreOften(buyers int) {
 	}
 }
 
-func dispatch(ctx context.Context, std streams, args []string) int {
-	if len(args) == 0 {
-		printOverview(std.err)
-		return exitUsage
-	}
-	switch args[0] {
-	case "help", "-h", "--help":
-		if len(args) == 1 {
-			printOverview(std.out)
-			return exitPassed
-		}
-		args = []string{args[1], "--help"}
-	case "--version":
-		args = []string{"version"}
-	}
-	i := slices.IndexFunc(commands(), func(c command) bool { return c.name == args[0] })
-	if i < 0 {
-		fmt.Fprintf(std.err, "judge: there is no command %q; `judge help` lists them\n", args[0])
-		return exitUsage
-	}
-	code, err := commands()[i].execute(ctx, std, args[1:])
+// exitStatus is what a command returns once it has a result: the result's exit code, and any error
+// in saving or printing it. A command's other errors are usage or set-up errors.
+type exitStatus struct {
+	code int
+	err  error
+}
+
+func (e exitStatus) Error() string { return fmt.Sprint("exit status ", e.code) }
+
+// execute runs a command line and returns its exit code.
+func execute(ctx context.Context, stdout, stderr io.Writer, args []string) int {
+	root := rootCommand(stdout, stderr)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	cmd, _, _ := root.Find(args)
+	err := refuseSingleDash(cmd.Flags(), args)
 	if err == nil {
-		return code
+		cmd, err = root.ExecuteContextC(ctx)
 	}
-	if code != exitFailed && ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		fmt.Fprintf(std.err, "judge %s: interrupted\n", args[0])
-		return exitInconclusive
+	if err != nil && !parsed {
+		moveAsideAfterBadFlags(cmd, args)
+		err = fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	}
-	fmt.Fprintf(std.err, "judge %s: %v\n", args[0], err)
-	if code == exitFailed {
-		return code
+	code := report.ExitPassed
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		code, err = status.code, status.err
 	}
-	return exitUsage
-}
-
-// flagSet returns the command's flags and the action that reads them.
-func (c command) flagSet() (*pflag.FlagSet, action) {
-	fs := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
-	fs.SetOutput(io.Discard)
-	fs.SortFlags = false
-	return fs, c.flags(fs)
-}
-
-func (c command) execute(ctx context.Context, std streams, args []string) (int, error) {
-	fs, run := c.flagSet()
-	err := c.parse(fs, args)
 	switch {
 	case err == nil:
-		return run(ctx, std, fs.Args())
-	case errors.Is(err, pflag.ErrHelp):
-		c.printHelp(std.out, fs)
-		return exitPassed, nil
-	case c.results != nil:
-		moveAsideAfterBadFlags(c.results, args, std.err)
+		return code
+	case code == report.ExitFailed: // an error in saving does not undo a proven failure
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		code, err = report.ExitInconclusive, errors.New("interrupted")
+	default:
+		code = report.ExitUsage
 	}
-	return 0, err
+	fmt.Fprintf(stderr, "%s: %v\n", cmd.CommandPath(), err)
+	return code
 }
 
-func (c command) parse(fs *pflag.FlagSet, args []string) error {
+func init() {
+	cobra.EnableCommandSorting = false
+	cobra.AddTemplateFunc("flagUsages", func(fs *pflag.FlagSet) string {
+		const boolHint = "[=true|false]" // pflag prints this after every flag that takes no value
+		fs.SortFlags = false
+		return strings.ReplaceAll(fs.FlagUsagesWrapped(120), boolHint, strings.Repeat(" ", len(boolHint)))
+	})
+}
+
+func rootCommand(stdout, stderr io.Writer) *cobra.Command {
+	version := fmt.Sprintf("judge %s %s %s/%s", flashjudge.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	root := &cobra.Command{
+		Use: "judge", Version: version, SilenceErrors: true, SilenceUsage: true, DisableSuggestions: true,
+		Long: `judge floods a flash-sale server, proves whether it oversold or lost an order, and scores it.
+
+Start with "judge run --reference".
+Exit codes: 0 passed, 1 the server failed a rule or a gate, 2 usage or set-up error, 3 inconclusive.`,
+		RunE: needsSubcommand,
+	}
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), ".LocalFlags.FlagUsages", "flagUsages .LocalFlags", 1))
+	root.AddCommand(runCommand(), serveCommand(), dataCommand(), reportCommand(), rankCommand(), rulesCommand(),
+		selftestCommand(), doctorCommand(), capacityCommand(), workerCommand(),
+		&cobra.Command{Use: "version", Short: "Print the version", Args: onlyFlags, Run: func(cmd *cobra.Command, _ []string) { cmd.Println(version) }})
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		// Left alone, these two exit with 0 for an unknown shell or command.
+		case "completion":
+			cmd.RunE = needsSubcommand
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		}
+		if cmd.Flag("scenario") != nil {
+			cobra.CheckErr(cmd.RegisterFlagCompletionFunc("scenario", cobra.FixedCompletions(sales.Names(), cobra.ShellCompDirectiveNoFileComp)))
+		}
+	}
+	return root
+}
+
+func needsSubcommand(cmd *cobra.Command, _ []string) error {
+	cmd.SetOut(cmd.ErrOrStderr())
+	return exitStatus{report.ExitUsage, cmd.Help()}
+}
+
+// onlyFlags is cobra.NoArgs, but does not quote the argument, which may hold a password.
+func onlyFlags(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return errors.New("this command takes only flags")
+	}
+	return nil
+}
+
+// refuseSingleDash explains a flag such as -target, which pflag would read as the shorthands t, a, r and so on.
+func refuseSingleDash(fs *pflag.FlagSet, args []string) error {
 	for _, arg := range args {
-		// pflag would read -target as the shorthands t, a, r and so on.
 		name, _, _ := strings.Cut(arg, "=")
 		if len(name) > 2 && name[0] == '-' && fs.Lookup(name[1:]) != nil {
 			return fmt.Errorf("flags take two dashes: write -%s", name)
 		}
-	}
-	if err := fs.Parse(args); err != nil {
-		return fmt.Errorf("%w; see `judge %s --help`", err, c.name)
-	}
-	if c.args == "" && fs.NArg() > 0 {
-		return fmt.Errorf("this command takes only flags; see `judge %s --help`", c.name)
 	}
 	return nil
 }

@@ -22,8 +22,8 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"judge": main})
 }
 
-// TestScripts runs the real command as a user would. In a script, `exits N PROGRAM ARGS...` insists
-// on an exit code, and `needs PROGRAM` skips without it.
+// TestScripts runs the real command as a user would. In a script, `exits N PROGRAM ARGS...` checks
+// the exit code, and `needs PROGRAM` skips without it.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/scripts",

@@ -6,12 +6,13 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
+	"flashjudge/report"
 )
 
 // printed runs a command, and returns its exit code and all that it printed.
 func printed(t *testing.T, args ...string) (int, string) {
 	var b strings.Builder
-	return dispatch(t.Context(), streams{&b, &b}, args), b.String()
+	return execute(t.Context(), &b, &b, args), b.String()
 }
 
 func TestRankInEveryFormat(t *testing.T) {
@@ -22,7 +23,7 @@ func TestRankInEveryFormat(t *testing.T) {
 		"markdown": "| 1 | hare&lt;b&gt; | 900 |", "html": "<td>hare&lt;b&gt;</td>",
 	} {
 		code, out := printed(t, "rank", "--format", format, tortoise, hare)
-		if _, rest, _ := strings.Cut(out, first); code != exitPassed || !strings.Contains(rest, "tortoise") {
+		if _, rest, _ := strings.Cut(out, first); code != report.ExitPassed || !strings.Contains(rest, "tortoise") {
 			t.Errorf("%s: exit %d, want %q first in:\n%s", format, code, first, out)
 		}
 	}
@@ -31,12 +32,12 @@ func TestRankInEveryFormat(t *testing.T) {
 func TestRankRefuses(t *testing.T) {
 	rush := savedReport(t, checker.Pass, 100, history.Settings{})
 	for want, args := range map[string][]string{
-		"name the folders":     {"rank"},
-		"has no report.json":   {"rank", rush, t.TempDir()},
-		"the formats are text": {"rank", "--format", "pdf", rush},
-		"is not comparable":    {"rank", rush, savedReport(t, checker.Pass, 100, history.Settings{Pace: "10/s"})},
+		"name the folders":       {"rank"},
+		"has no report.json":     {"rank", rush, t.TempDir()},
+		"--format is text, json": {"rank", "--format", "pdf", rush},
+		"is not comparable":      {"rank", rush, savedReport(t, checker.Pass, 100, history.Settings{Pace: "10/s"})},
 	} {
-		if code, out := printed(t, args...); code != exitUsage || !strings.Contains(out, want) {
+		if code, out := printed(t, args...); code != report.ExitUsage || !strings.Contains(out, want) {
 			t.Errorf("exit %d and %q, want %q", code, out, want)
 		}
 	}

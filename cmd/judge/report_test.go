@@ -9,6 +9,7 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
+	"flashjudge/internal/results"
 	"flashjudge/report"
 )
 
@@ -23,7 +24,7 @@ func savedRun(t *testing.T, dir string, waive ...string) string {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		t.Fatal(err)
 	}
-	if err := saveHistory(dir, h); err != nil {
+	if err := results.SaveHistory(dir, h); err != nil {
 		t.Fatal(err)
 	}
 	return dir
@@ -45,7 +46,7 @@ func TestReportPrintsWhatItSaves(t *testing.T) {
 	} {
 		code, out := printed(t, "report", dir, "--write", "--format", format)
 		saved, err := os.ReadFile(filepath.Join(dir, file))
-		if code != exitFailed || err != nil || out != string(saved) || !strings.Contains(out, "418 teapot") {
+		if code != report.ExitFailed || err != nil || out != string(saved) || !strings.Contains(out, "418 teapot") {
 			t.Errorf("%s: exit %d, %v:\n%s", format, code, err, out)
 		}
 	}
@@ -87,7 +88,7 @@ func savedRuns(t *testing.T, folders ...string) string {
 func TestReportOfSeveralRuns(t *testing.T) {
 	dir := savedRuns(t, "run-1", "run-2")
 	code, out := printed(t, "report", dir, "--write")
-	if code != exitFailed || !strings.Contains(out, "in run-1, run-2") || !strings.Contains(out, "Only 2 of the 3") {
+	if code != report.ExitFailed || !strings.Contains(out, "in run-1, run-2") || !strings.Contains(out, "Only 2 of the 3") {
 		t.Errorf("exit %d:\n%s", code, out)
 	}
 	if _, again := printed(t, "report", dir); again != out {
@@ -100,12 +101,12 @@ func TestReportOfSeveralRuns(t *testing.T) {
 
 func TestReportRefuses(t *testing.T) {
 	whole, cut := savedRun(t, t.TempDir()), savedRun(t, t.TempDir())
-	if err := os.Truncate(filepath.Join(cut, historyFile), 100); err != nil {
+	if err := os.Truncate(filepath.Join(cut, results.HistoryFile), 100); err != nil {
 		t.Fatal(err)
 	}
 	for want, args := range map[string][]string{
 		"name the folder of one run": {},
-		"is not a folder":            {filepath.Join(whole, historyFile)},
+		"is not a folder":            {filepath.Join(whole, results.HistoryFile)},
 		"has no history":             {t.TempDir()},
 		"cut short":                  {cut},
 		"there is no rule":           {whole, "--write", "--waive", "oversell"},
@@ -113,7 +114,7 @@ func TestReportRefuses(t *testing.T) {
 		"for vegeta name one":        {savedRuns(t, "run-1"), "--format", "vegeta"},
 		"outside it":                 {savedRuns(t, "../elsewhere")},
 	} {
-		if code, out := printed(t, append([]string{"report"}, args...)...); code != exitUsage || !strings.Contains(out, want) {
+		if code, out := printed(t, append([]string{"report"}, args...)...); code != report.ExitUsage || !strings.Contains(out, want) {
 			t.Errorf("exit %d and %q, want %q", code, out, want)
 		}
 	}

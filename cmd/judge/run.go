@@ -1,252 +1,164 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
-	"time"
+	"io"
+	"os"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"flashjudge/checker"
-	"flashjudge/history"
+	"flashjudge"
 	"flashjudge/internal/pace"
-	"flashjudge/report"
-	"flashjudge/scenario"
+	"flashjudge/internal/results"
+	"flashjudge/internal/sales"
 )
 
-func runCommand() command {
-	return command{
-		name:    "run",
-		summary: "flood a server, check every reply and order, and score it",
-		examples: `judge run --reference
-judge run --reference --fault oversell
-judge run --target http://a:8080,http://b:8080 --data ./data
-judge run --target http://a:8080 --workers 4 --nats-listen 10.0.0.5:4722
-judge run --app ./my-entry --min-score 4000 --runs 3
-judge run --target http://a:8080 --scenario seat --rate spike:50/s --duration 20s`,
-		flags: runFlags, results: runResults,
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "run", Short: "Flood a server, check every reply and order, and score it", Args: onlyFlags,
+		Example: `  judge run --reference
+  judge run --reference --fault oversell
+  judge run --target http://a:8080,http://b:8080 --data ./data
+  judge run --target http://a:8080 --workers 4 --nats-listen 10.0.0.5:4722
+  judge run --app ./my-entry --min-score 4000 --runs 3
+  judge run --target http://a:8080 --scenario ` + sales.All[1].Name + ` --rate spike:50/s --duration 20s`,
 	}
-}
-
-const (
-	maxRuns = 100
-	// pacedDuration is the default --duration with --rate.
-	pacedDuration = 10 * time.Second
-)
-
-// runner is `judge run` with its flags parsed.
-type runner struct {
-	setup
-	gates *gateFlags
-	rate  string
-	out   string
-	runs  int
-
-	due []time.Duration
-	// saveErr is why a history or a report could not be saved.
-	saveErr error
-}
-
-func runFlags(fs *pflag.FlagSet) action {
-	r := &runner{setup: setup{target: addTargetFlags(fs)}}
-	fs.BoolVar(&r.target.killNode, "kill-node", false, "kill one started node in mid-rush; its orders must still be listed")
-	r.flags = addSaleFlags(fs, 30*time.Second)
-	r.flags.addJudgingFlags()
-	fs.StringVar(&r.rate, "rate", "", "let buyers arrive at this `rate`, whatever the server does: "+pace.Forms)
-	fs.DurationVar(&r.flags.settings.Duration, "duration", 0, "how long buyers keep arriving (default until the users run out; with --rate, 10s)")
-	r.fleet = addFleetFlags(fs)
-	r.gates = addGateFlags(fs)
-	fs.IntVar(&r.runs, "runs", 1, "repeat this many `times` on fresh state, and gate on the median")
-	fs.StringVar(&r.flags.settings.Name, "name", "", "the entry's `name` on a leaderboard")
-	fs.StringVar(&r.out, "out", "", "the `folder` for the history and reports (default a new one under "+resultsFolder+"/)")
-	return func(ctx context.Context, std streams, _ []string) (int, error) {
-		r.std = std
-		return r.run(ctx)
-	}
-}
-
-func (r *runner) run(ctx context.Context) (int, error) {
-	if err := refuseBaselineInside(r.out, r.gates.baseline); err != nil {
-		return 0, err
-	}
-	folder := r.folder(r.out)
-	defer folder.release()
-	if err := folder.claimIfPresent(); err != nil {
-		return 0, err
-	}
-	if err := r.prepare(ctx); err != nil {
-		return 0, err
-	}
-	data := history.Data{Users: len(r.config.Data.Users), Goods: r.config.Data.Goods}
-	gates, err := r.gates.apply(defaultGates(r.sale.passLine), report.TermsOf(r.config.Settings, data), r.sale.steps)
-	if err != nil {
-		return 0, err
-	}
-	if err := folder.claim(); err != nil {
-		return 0, err
-	}
-	var result *report.Report
-	if err = r.fleet.open(ctx, r.std.err, &r.config); err == nil {
-		result, err = r.repeat(ctx, folder.path, gates)
-	}
-	r.fleet.close(r.std.err)
-	if err != nil {
-		return 0, err
-	}
-	return r.publish(folder.path, result)
-}
-
-func (r *runner) folder(path string) *outFolder {
-	return &outFolder{path: path, kind: runResults, writesLogs: r.target.launches(), messages: r.std.err}
-}
-
-// publish saves and prints the reports. A run whose files could not all be saved does not pass.
-func (r *runner) publish(dir string, result *report.Report) (int, error) {
-	saveErr := errors.Join(r.saveErr, result.Save(dir))
-	if saveErr != nil && result.Result() == checker.Pass {
-		result.AddDoubt(notSaved)
-		saveErr = errors.Join(saveErr, runResults.removeReports(dir))
-	}
-	err := errors.Join(saveErr, result.WriteText(r.std.out))
-	if saveErr == nil {
-		fmt.Fprintf(r.std.err, "\nThe history and reports are in %s\n", dir)
-	}
-	return result.ExitCode(), err
-}
-
-// prepare does all that can go wrong before anything is started.
-func (r *runner) prepare(ctx context.Context) error {
-	if err := r.configure(); err != nil {
-		return err
-	}
-	if r.runs < 1 || r.runs > maxRuns || r.config.Settings.Duration < 0 {
-		return fmt.Errorf("--runs is from 1 to %d, and --duration cannot be below zero", maxRuns)
-	}
-	if err := r.loadData(ctx); err != nil {
-		return err
-	}
-	if r.flags.fs.Changed("rate") {
-		return r.schedule()
-	}
-	return nil
-}
-
-func (r *runner) schedule() error {
-	s := &r.config.Settings
-	if !r.flags.fs.Changed("duration") {
-		s.Duration = pacedDuration
-	}
-	r.widenForPace()
-	p, err := pace.Parse(r.rate, s.Duration)
-	if err != nil {
-		return fmt.Errorf("--rate: %w", err)
-	}
-	have := scenario.RushUsers(len(r.config.Data.Users))
-	due, buyers := p.Schedule(have)
-	switch {
-	case due == nil:
-		return fmt.Errorf("%s for %v takes %d buyers, and the dataset has %d for the rush: shorten --duration, "+
-			"or make a larger dataset with `judge data --users %d`", p, s.Duration, buyers, have, scenario.UsersFor(buyers))
-	case buyers == 0:
-		return fmt.Errorf("at %s no buyer arrives in %v: raise --rate or --duration", p, s.Duration)
-	}
-	s.Pace, r.due = p.String(), due
-	return nil
-}
-
-// repeat makes every run, and holds the outcome to the gates. It returns an error only if the first
-// run could not be made.
-func (r *runner) repeat(ctx context.Context, dir string, gates report.Gates) (*report.Report, error) {
-	if r.runs == 1 {
-		return r.once(ctx, r.config, dir, gates)
-	}
-	var reports []*report.Report
-	var folders []string
-	for config := r.config; len(reports) < r.runs; {
-		folder := runSubfolder(len(reports) + 1)
-		fmt.Fprintf(r.std.err, "run %d of %d\n", len(reports)+1, r.runs)
-		one, err := r.oneOfSeveral(ctx, config, filepath.Join(dir, folder))
-		if err != nil && reports == nil {
-			return nil, err
+	var c configFlags
+	fs := cmd.Flags()
+	c.addTargetFlags(fs)
+	fs.BoolVar(&c.KillNode, "kill-node", false, "kill one started node during the rush; its orders must still be listed")
+	c.addClientFlags(fs, flashjudge.DefaultWait)
+	c.addVerdictFlags(fs)
+	fs.StringVar(&c.Rate, "rate", "", "let buyers arrive at this `rate`, whatever the server does: "+pace.Forms)
+	fs.DurationVar(&c.Duration, "duration", 0, fmt.Sprintf("how long buyers keep arriving (default until the users run out; with --rate, %v)", flashjudge.DefaultPacedDuration))
+	c.addWorkerFlags(fs)
+	addGateFlags(fs, &c.Gates, byDefault(flashjudge.DefaultMinAccuracy), byDefault(flashjudge.DefaultMaxRegression))
+	fs.IntVar(&c.Runs, "runs", 0, "repeat this many `times` on fresh state, and gate on the median (default 1)")
+	fs.StringVar(&c.Name, "name", "", "the entry's `name` on a leaderboard")
+	fs.StringVar(&c.Out, "out", "", "the `folder` for the history and reports (default a new one under "+defaultOut+"/)")
+	cmd.RunE = c.withOutFolder(func() error {
+		result, err := flashjudge.Run(cmd.Context(), c.Config)
+		if result == nil {
+			return err
 		}
+		printErr := result.WriteText(cmd.OutOrStdout())
+		if err == nil {
+			cmd.PrintErrf("\nThe history and reports are in %s\n", c.Out)
+		}
+		return exitStatus{result.ExitCode(), errors.Join(err, printErr)}
+	})
+	return cmd
+}
+
+func capacityCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "capacity", Short: "Find the highest rate of buyers that a server keeps up with, and size a sale", Args: onlyFlags,
+		Example: `  judge capacity --reference
+  judge capacity --target http://a:8080,http://b:8080 --expect 50000 --within 30s
+  judge capacity --app ./my-entry --scenario ` + sales.All[1].Name + ` --max-p99 200ms --trial 10s`,
+	}
+	var c configFlags
+	fs := cmd.Flags()
+	c.addTargetFlags(fs)
+	c.addClientFlags(fs, flashjudge.DefaultWait)
+	fs.Lookup("concurrency").Usage = fmt.Sprintf("the most `buyers` at once, on all load machines (default %d on each)", flashjudge.DefaultPacedConcurrency)
+	c.addVerdictFlags(fs)
+	addMaxP99Flag(fs, &c.Gates, "the `limit` on p99: 100ms for every step, or order=50ms for one; repeatable"+byDefault(flashjudge.DefaultCapacityMaxP99))
+	optionalVar(fs, &c.Gates.MinAccuracy, parseShare, "min-accuracy", "the `share` of buyers who must get the right outcome"+byDefault(flashjudge.DefaultCapacityMinAccuracy))
+	fs.DurationVar(&c.Trial, "trial", flashjudge.DefaultTrial, "how long each rate is kept up, if there are enough users and goods")
+	c.addDemandFlags(fs)
+	c.addWorkerFlags(fs)
+	write := addResultFormat(cmd)
+	fs.StringVar(&c.Out, "out", "", "the `folder` for the reports (default a new one under "+defaultOut+"/)")
+	cmd.RunE = c.withOutFolder(func() error {
+		result, err := flashjudge.Capacity(cmd.Context(), c.Config)
+		if result == nil {
+			return err
+		}
+		printErr := write(result)
+		if err == nil {
+			cmd.PrintErrf("\nThe reports are in %s\n", c.Out)
+		}
+		return exitStatus{result.ExitCode(), errors.Join(err, printErr)}
+	})
+	return cmd
+}
+
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check this machine, the nodes and the network before a sale, placing no order", Args: onlyFlags,
+		Example: `  judge doctor --target http://a:8080,http://b:8080,http://c:8080
+  judge doctor --target https://shop.example.com --scenario ` + sales.All[1].Name + ` --expect 50000 --within 30s --json`,
+	}
+	var c configFlags
+	fs := cmd.Flags()
+	fs.StringSliceVar(&c.Targets, "target", nil, "the running nodes: `URL[,URL...]`")
+	c.addClientFlags(fs, flashjudge.DefaultDoctorWait)
+	for _, name := range []string{"seed", "reuse-connections", "engine"} { // these affect only a rush
+		fs.Lookup(name).Hidden = true
+	}
+	c.addDemandFlags(fs)
+	write := addResultFormat(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if err := c.load(cmd); err != nil {
+			return err
+		}
+		result, err := flashjudge.Doctor(cmd.Context(), c.Config)
 		if err != nil {
-			fmt.Fprintf(r.std.err, "%s could not be made: %v\n", folder, err)
-			break
+			return err
 		}
-		reports, folders = append(reports, one), append(folders, folder)
-		lostWorker := slices.ContainsFunc(one.Workers, func(w report.Worker) bool { return w.Lost })
-		if lostWorker || r.saveErr != nil || ctx.Err() != nil {
-			break // no later run could make the whole conclusive
-		}
-		config.Settings.Seed++
-		if r.generates() {
-			config.Data = r.freshData(config.Settings.Seed)
-		}
+		return exitStatus{result.ExitCode(), write(result)}
 	}
-	all := report.Aggregate(reports, folders)
-	if len(reports) < r.runs {
-		all.AddDoubt(fmt.Sprintf("Only %d of the %d runs were made.", len(reports), r.runs))
-	}
-	all.ApplyGates(gates)
-	r.saveErr = errors.Join(r.saveErr, saveCriteria(dir, all, false))
-	return all, nil
+	return cmd
 }
 
-// oneOfSeveral makes one run of --runs, with its own folder and reports but no gates.
-func (r *runner) oneOfSeveral(ctx context.Context, config scenario.Config, dir string) (*report.Report, error) {
-	folder := r.folder(dir)
-	defer folder.release()
-	if err := folder.claim(); err != nil {
-		return nil, err
+const defaultOut = "judge-results"
+
+// withOutFolder returns a command's RunE, which completes the Config and its Out and then calls run.
+func (c *configFlags) withOutFolder(run func() error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		moveAside(cmd, c.Out, c.Gates.Baseline)
+		err := c.load(cmd)
+		if err != nil {
+			return err
+		}
+		if c.Out == "" {
+			// os.Remove leaves a folder that is not empty.
+			if _, err := os.Lstat(defaultOut); err != nil {
+				defer os.Remove(defaultOut)
+			}
+			c.Out, err = results.MakeDated(defaultOut, "")
+			if err != nil {
+				return fmt.Errorf("%w; choose another folder with --out", err)
+			}
+			defer os.Remove(c.Out)
+		}
+		return run()
 	}
-	one, err := r.once(ctx, config, dir, report.Gates{})
-	if err == nil {
-		r.saveErr = errors.Join(r.saveErr, one.Save(dir))
-	}
-	return one, err
 }
 
-// once makes one run, and saves its criteria and its history.
-func (r *runner) once(ctx context.Context, config scenario.Config, dir string, gates report.Gates) (*report.Report, error) {
-	t, err := r.start(ctx, config, dir)
-	if err != nil {
-		return nil, err
+// moveAside moves earlier results out of a command's --out folder, so that they cannot be taken for
+// its own if it fails before it calls the library. The library reports any error in doing so.
+func moveAside(cmd *cobra.Command, out, baseline string) {
+	kind := map[string]*results.Kind{"run": results.Run, "capacity": results.Capacity}[cmd.Name()]
+	if kind != nil && results.RefuseBaselineInside(out, baseline) == nil {
+		folder := &results.Folder{Path: out, Kind: kind, Messages: cmd.ErrOrStderr()}
+		_ = folder.ClaimIfPresent()
+		folder.Release()
 	}
-	h, err := r.drive(ctx, config, t)
-	stopErr := t.stop()
-	if err != nil {
-		return nil, errors.Join(err, stopErr)
-	}
-	if stopErr != nil {
-		fmt.Fprintf(r.std.err, "warning: could not clean up after the started servers: %v\n", stopErr)
-	}
-	result := report.Build(h, checker.Check(h, r.sale.rules))
-	result.ApplyGates(gates)
-	// The criteria come first: judged without them, the history could pass a run that missed a gate.
-	if r.saveErr = saveCriteria(dir, result, r.runs > 1); r.saveErr == nil {
-		r.saveErr = saveHistory(dir, h)
-	}
-	return result, nil
 }
 
-func (r *runner) drive(ctx context.Context, config scenario.Config, t *target) (*history.History, error) {
-	t.attach(&config)
-	config.DuringRush = t.duringRush
-	run, err := scenario.NewRun(config)
-	if err != nil {
-		return nil, err
+// moveAsideAfterBadFlags is moveAside for a command line that could not be parsed.
+func moveAsideAfterBadFlags(cmd *cobra.Command, args []string) {
+	fs := pflag.NewFlagSet("", pflag.ContinueOnError)
+	fs.SetOutput(io.Discard)
+	fs.ParseErrorsAllowlist.UnknownFlags = true
+	fs.BoolP("help", "h", false, "")
+	out := fs.String("out", "", "")
+	baseline := fs.String("baseline", "", "")
+	if fs.Parse(args) == nil {
+		moveAside(cmd, *out, *baseline)
 	}
-	if err := r.fleet.enlist(ctx, run); err != nil {
-		return nil, t.explain(err)
-	}
-	stop := showProgress(r.std.err, &run.Progress)
-	err = run.All(ctx, run.Plan(r.due))
-	stop()
-	if err != nil && ctx.Err() == nil {
-		return nil, t.explain(err)
-	}
-	return run.Finish(ctx, t.processes()), nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,17 +82,15 @@ func expectKept(t *testing.T, dir string, earlier map[string]string) {
 // heldShop calls onRequest at its first request, and answers none until that returns.
 func heldShop(t *testing.T, onRequest func()) (flags []string) {
 	t.Helper()
-	s, once := openShop(t), sync.OnceFunc(onRequest)
-	s.behind(t, func(e *exchange) {
-		once()
-		e.pass()
-	})
+	s := openShop(t)
+	once := sync.OnceFunc(onRequest)
+	s.watch(t, func(*http.Request, []byte) { once() })
 	return []string{"--target", s.url, "--data", s.dataDir, "--concurrency", "40", "--settle", "1s", "--timeout", "30s"}
 }
 
 func TestAMissedGateStaysMissed(t *testing.T) {
 	o := openShop(t).judge(t.Context(), t, "--timeout", "30s", "--min-accuracy", "0.5", "--max-p99", "orders=1h", "--min-score", "99999999")
-	if o.code == exitPassed || strings.HasPrefix(o.output, "PASS") {
+	if o.code == report.ExitPassed || strings.HasPrefix(o.output, "PASS") {
 		t.Errorf("exit %d under:\n%s", o.code, o.output)
 	}
 	saved := filesIn(t, o.dir)
@@ -101,17 +100,17 @@ func TestAMissedGateStaysMissed(t *testing.T) {
 		}
 	}
 	expectExit(t, o.code, "short of 99,999,999", "report", o.dir, "--min-accuracy", "0.6")
-	expectExit(t, exitPassed, "reaches 50%", "report", o.dir, "--min-score", "1")
-	expectExit(t, exitPassed, "max-p99 orders", "report", o.dir, "--min-score", "1", "--max-p99", "login=1h")
+	expectExit(t, report.ExitPassed, "reaches 50%", "report", o.dir, "--min-score", "1")
+	expectExit(t, report.ExitPassed, "max-p99 orders", "report", o.dir, "--min-score", "1", "--max-p99", "login=1h")
 	if !maps.Equal(filesIn(t, o.dir), saved) {
 		t.Fatal("printing changed the folder")
 	}
 
-	expectExit(t, exitPassed, "PASS", "report", o.dir, "--min-score", "1", "--waive", "oversold", "--write")
-	expectExit(t, exitPassed, filesIn(t, o.dir)[report.JSONFile], "report", o.dir, "--format", "json")
+	expectExit(t, report.ExitPassed, "PASS", "report", o.dir, "--min-score", "1", "--waive", "oversold", "--write")
+	expectExit(t, report.ExitPassed, filesIn(t, o.dir)[report.JSONFile], "report", o.dir, "--format", "json")
 
 	putFile(t, o.dir, report.JSONFile, "{")
-	expectExit(t, exitPassed, "reaches 50%", "report", o.dir)
+	expectExit(t, report.ExitPassed, "reaches 50%", "report", o.dir)
 }
 
 func TestRunsKeepTheirGatesAndTheBaselinesFigures(t *testing.T) {
@@ -124,16 +123,13 @@ func TestRunsKeepTheirGatesAndTheBaselinesFigures(t *testing.T) {
 	if err := fast.Save(baseline); err != nil {
 		t.Fatal(err)
 	}
-	// With --reference the judge starts its own program, so it cannot run inside the test's.
-	run := exec.CommandContext(t.Context(), "judge", "run", "--reference", "--data", s.dataDir, "--concurrency", "40", "--timeout", "30s",
+	code, output := printed(t, "run", "--reference", "--data", s.dataDir, "--concurrency", "40", "--timeout", "30s",
 		"--runs", "2", "--baseline", baseline, "--out", out)
-	output, _ := run.CombinedOutput()
-	code := run.ProcessState.ExitCode()
-	if err := os.RemoveAll(baseline); err != nil || code != exitFailed && code != exitInconclusive {
+	if err := os.RemoveAll(baseline); err != nil || code != report.ExitFailed && code != report.ExitInconclusive {
 		t.Fatalf("exit %d, %v:\n%s", code, err, output)
 	}
 	expectExit(t, code, "the baseline's 99,999,999 less 10%", "report", out)
-	expectExit(t, exitPassed, "the baseline's 99,999,999 less 100%", "report", out, "--max-regression", "100%")
+	expectExit(t, report.ExitPassed, "the baseline's 99,999,999 less 100%", "report", out, "--max-regression", "100%")
 
 	// The runs are moved aside even if the judge was killed before it wrote their summary.
 	for _, name := range []string{report.JSONFile, report.JUnitFile, report.HTMLFile, report.MarkdownFile, "criteria.json"} {
@@ -141,7 +137,7 @@ func TestRunsKeepTheirGatesAndTheBaselinesFigures(t *testing.T) {
 	}
 	earlier := filesIn(t, out)
 	maps.DeleteFunc(earlier, func(name, _ string) bool { return !strings.HasPrefix(name, "run-") })
-	expectExit(t, exitUsage, "", "run", "--out", out)
+	expectExit(t, report.ExitUsage, "", "run", "--out", out)
 	expectKept(t, out, earlier)
 }
 
@@ -154,7 +150,7 @@ func TestGatesOfAFolderWithoutCriteria(t *testing.T) {
 	saved := filesIn(t, "testdata/reports")["1-seat-missed-gates.json"]
 	putFile(t, dir, report.JSONFile, saved)
 	var got, want struct{ Gates []report.Gate }
-	out := expectExit(t, exitFailed, `"result": "fail"`, "report", dir, "--format", "json")
+	out := expectExit(t, report.ExitFailed, `"result": "fail"`, "report", dir, "--format", "json")
 	if json.Unmarshal([]byte(out), &got) != nil || json.Unmarshal([]byte(saved), &want) != nil || !slices.Equal(got.Gates, want.Gates) {
 		t.Errorf("the gates are %+v, want %+v", got.Gates, want.Gates)
 	}
@@ -173,9 +169,9 @@ func TestABaselineInTheOutFolderIsRefused(t *testing.T) {
 		{out, out}, {out + "/inner/..", out + "/"}, {inner, out}, {out + "/.previous/any", out},
 		{links + "/out", out}, {out, links + "/out"}, {links + "/inner", out}, {links, out},
 	} {
-		expectExit(t, exitUsage, "use separate folders", "run", "--reference", "--baseline", pair[0], "--out", pair[1])
+		expectExit(t, report.ExitUsage, "use separate folders", "run", "--reference", "--baseline", pair[0], "--out", pair[1])
 	}
-	expectExit(t, exitUsage, "unknown flag", "run", "--typo", "--baseline", out, "--out", out)
+	expectExit(t, report.ExitUsage, "unknown flag", "run", "--typo", "--baseline", out, "--out", out)
 	if !maps.Equal(filesIn(t, out), before) {
 		t.Error("the baseline was changed")
 	}
@@ -191,14 +187,14 @@ func TestAnErrorLeavesNoEarlierReportLookingCurrent(t *testing.T) {
 		putFile(t, out, "notes.txt", "mine")
 		neighbour := savedRun(t, filepath.Join(out, "run-1"))
 		for range 2 {
-			expectExit(t, exitUsage, "", slices.Concat([]string{"run"}, flags, []string{"--out", out})...)
+			expectExit(t, report.ExitUsage, "", slices.Concat([]string{"run"}, flags, []string{"--out", out})...)
 			expectKept(t, out, earlier)
 		}
 		if filesIn(t, out)["notes.txt"] != "mine" || len(filesIn(t, neighbour)) != 1 {
 			t.Errorf("%q moved files that were not the run's", flags)
 		}
-		expectExit(t, exitUsage, "did not finish", "report", out)
-		expectExit(t, exitPassed, "Not ranked", "rank", out, passedRun(t, "other"))
+		expectExit(t, report.ExitUsage, "did not finish", "report", out)
+		expectExit(t, report.ExitPassed, "Not ranked", "rank", out, passedRun(t, "other"))
 	}
 }
 
@@ -209,7 +205,7 @@ func TestOnlyALaterCompleteRunDisplacesAnEarlierOne(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		var output strings.Builder
 		args := append([]string{"run", "--out", out}, heldShop(t, interrupt)...)
-		if code := dispatch(ctx, streams{&output, &output}, args); code != exitInconclusive {
+		if code := execute(ctx, &output, &output, args); code != report.ExitInconclusive {
 			t.Fatalf("exit %d:\n%s", code, &output)
 		}
 		expectKept(t, out, first)
@@ -249,12 +245,12 @@ func TestASecondJudgeIsRefusedUntilTheFirstIsKilled(t *testing.T) {
 			t.Fatalf("judge %s ended early: %v", command, err)
 		}
 		second := []string{command, "--out", out, "--target", ""}
-		expectExit(t, exitUsage, "another judge is writing", second...)
-		expectExit(t, exitUsage, "another judge is writing", "report", out, "--write")
+		expectExit(t, report.ExitUsage, "another judge is writing", second...)
+		expectExit(t, report.ExitUsage, "another judge is writing", "report", out, "--write")
 		kill()
 		<-ended
 		expectKept(t, out, earlier)
-		expectExit(t, exitUsage, "targets", second...)
+		expectExit(t, report.ExitUsage, "targets", second...)
 		expectKept(t, out, earlier)
 	}
 }
@@ -262,7 +258,7 @@ func TestASecondJudgeIsRefusedUntilTheFirstIsKilled(t *testing.T) {
 func TestARunThatCannotBeSavedDoesNotPass(t *testing.T) {
 	out := t.TempDir()
 	flags := heldShop(t, func() { _ = os.MkdirAll(filepath.Join(out, report.HTMLFile, "in the way"), 0o750) })
-	output := expectExit(t, exitUsage, report.HTMLFile, append([]string{"run", "--out", out}, flags...)...)
+	output := expectExit(t, report.ExitUsage, report.HTMLFile, append([]string{"run", "--out", out}, flags...)...)
 	if strings.Contains(output, "reports are in") || strings.Contains(output, "PASS") || filesIn(t, out)[report.JUnitFile] != "" {
 		t.Errorf("the run looks saved and passed:\n%s", output)
 	}

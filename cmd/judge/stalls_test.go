@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"net/http"
 	"net/http/httptest"
 	"os/exec"
 	"slices"
@@ -13,20 +14,21 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/report"
 	"flashjudge/scenario"
 )
 
 // rushLogins returns a function that counts the logins of the rush. It returns zero for any other request.
-func (s *shop) rushLogins() func(*exchange) int64 {
+func (s *shop) rushLogins() func(body []byte) int64 {
 	inRush, users := map[string]bool{}, s.data.Users
 	// The preflight also logs in as the middle user and the last one.
 	for _, u := range users[len(users)-scenario.RushUsers(len(users))+1 : len(users)-1] {
 		inRush[u.Name] = true
 	}
 	var logins atomic.Int64
-	return func(e *exchange) int64 {
+	return func(body []byte) int64 {
 		var login struct{ Username string }
-		if json.Unmarshal(e.body, &login) != nil || !inRush[login.Username] {
+		if json.Unmarshal(body, &login) != nil || !inRush[login.Username] {
 			return 0
 		}
 		return logins.Add(1)
@@ -39,15 +41,14 @@ func judgeStopped(t *testing.T, loginTime time.Duration, flags ...string) outcom
 	t.Helper()
 	s := openShop(t)
 	countLogin, stopNow := s.rushLogins(), make(chan struct{})
-	s.behind(t, func(e *exchange) {
-		n := countLogin(e)
+	s.watch(t, func(_ *http.Request, body []byte) {
+		n := countLogin(body)
 		if n == 8 {
 			close(stopNow)
 		}
 		if n > 0 {
 			time.Sleep(loginTime)
 		}
-		e.pass()
 	})
 	o := outcome{dir: t.TempDir()}
 	var output strings.Builder
@@ -84,7 +85,7 @@ func TestStoppedJudgeDoesNotBlameTheServer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			o := judgeStopped(t, 20*time.Millisecond, append(flags, "--max-p99", "2500ms", "--min-accuracy", "1")...)
-			o.want(t, 3, "the judge was stalled", "inconclusive")
+			o.want(t, report.ExitInconclusive, "the judge was stalled", "inconclusive")
 			if !o.Rush.JudgeLimited || o.Accuracy != 1 || o.Nodes[0].ErrorCount() > 0 || o.Rush.Pace != nil && o.Rush.Pace.Missed > 0 {
 				t.Errorf("accuracy %v, errors %v, arrivals %+v:\n%s", o.Accuracy, o.Nodes[0].Errors, o.Rush.Pace, o.output)
 			}
@@ -95,7 +96,7 @@ func TestStoppedJudgeDoesNotBlameTheServer(t *testing.T) {
 func TestStallDoesNotExcuseASlowServer(t *testing.T) {
 	t.Parallel()
 	o := judgeStopped(t, 400*time.Millisecond, "--concurrency", "4", "--duration", "4s", "--max-p99", "login=10ms")
-	o.want(t, exitFailed, "the judge was stalled")
+	o.want(t, report.ExitFailed, "the judge was stalled")
 }
 
 func TestDeadServerIsNotJudgeLimited(t *testing.T) {
@@ -103,12 +104,11 @@ func TestDeadServerIsNotJudgeLimited(t *testing.T) {
 	s := openShop(t)
 	countLogin := s.rushLogins()
 	var front atomic.Pointer[httptest.Server]
-	front.Store(s.behind(t, func(e *exchange) {
-		if countLogin(e) == 1 {
+	front.Store(s.watch(t, func(_ *http.Request, body []byte) {
+		if countLogin(body) == 1 {
 			_ = front.Load().Listener.Close()
 			front.Load().CloseClientConnections()
 		}
-		e.pass()
 	}))
 	o := s.judge(t.Context(), t, "--timeout", "1s", "--concurrency", "1")
 	if o.Rush.Requests == 0 || o.Rush.JudgeLimited || strings.Contains(o.output, "Judge-limited") {

@@ -1,0 +1,165 @@
+package flashjudge
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"flashjudge/capacity"
+	"flashjudge/checker"
+	"flashjudge/dataset"
+	"flashjudge/history"
+	"flashjudge/internal/pace"
+	"flashjudge/report"
+	"flashjudge/scenario"
+)
+
+// trials is the part of a search that runs on one start of the server.
+type trials struct {
+	*planner
+	run      *scenario.Run
+	users    []dataset.User  // those that no trial has used
+	judged   *checker.Result // the checker's result after the last trial
+	restarts int             // how often the server was restarted before this start
+	began    time.Time
+}
+
+// searchOnFreshData starts the server if the judge runs it, and makes trials. again reports that
+// the search needs more data than is left.
+func (p *planner) searchOnFreshData(ctx context.Context) (again bool, err error) {
+	var trialErr error
+	h, err := p.withRun(ctx, p.Out, func(run *scenario.Run) error {
+		up, err := run.Preflight(ctx)
+		if err != nil || !up {
+			return err
+		}
+		t := &trials{planner: p, run: run, users: slices.Clone(run.Crowd), judged: &checker.Result{}, began: time.Now()}
+		if n := len(p.search.Trials); n > 0 {
+			t.restarts = p.search.Trials[n-1].Restarts + 1
+		}
+		// A restarted server has passed the checks already.
+		if t.restarts > 0 || p.check(ctx, run) {
+			again, trialErr = t.all(ctx)
+		}
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	p.result.AddSale(h, checker.CheckPartOfRun(h, p.sale.Rules))
+	return again, trialErr
+}
+
+// check runs the functional checks, and reports whether to go on. They come back to back, which
+// may be more than the server's limit, so one that it shed is left out and not held against it.
+// After a violation the first trial is still made if buyers can buy, as it may show a worse one.
+func (p *planner) check(ctx context.Context, run *scenario.Run) (goOn bool) {
+	goOn = run.Checks(ctx)
+	run.Recorder.With(func(h *history.History) {
+		all := len(h.Checks)
+		h.Checks = slices.DeleteFunc(h.Checks, func(c history.Check) bool {
+			return c.Status == history.CheckUnanswered || c.Status == history.CheckFailed && c.Op != nil &&
+				(c.Op.Status == http.StatusTooManyRequests || c.Op.Status == http.StatusServiceUnavailable)
+		})
+		if left := all - len(h.Checks); left > 0 {
+			p.result.Notes = append(p.result.Notes, fmt.Sprintf("%d of the %d functional checks got no answer to judge, and are left out.", left, all))
+		}
+		goOn = goOn || checker.CheckPartOfRun(h, p.sale.Rules).Verdict != checker.Fail
+	})
+	return goOn
+}
+
+func (t *trials) all(ctx context.Context) (again bool, err error) {
+	for fresh := true; ctx.Err() == nil && (fresh || t.judged.Verdict == checker.Pass); fresh = false {
+		left := min(len(t.users), capacity.Room(t.next.Data.Goods, t.judged.Sold))
+		budget := capacity.Budget{Buyers: left, Left: left, Renews: t.startsNodes()}
+		if budget.Renews {
+			budget.Buyers = t.wholeBudget()
+		}
+		next, more := t.search.Step(budget, t.uptime())
+		if !more || next.Buyers() > left {
+			return more, nil
+		}
+		if err := t.try(ctx, next); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+func (t *trials) uptime() capacity.Uptime {
+	return capacity.Uptime{Restarts: t.restarts, Age: time.Since(t.began)}
+}
+
+// try makes one trial or warm-up, and judges it.
+func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
+	schedule, err := pace.Parse(fmt.Sprintf("%d/s", attempt.Rate), attempt.Length)
+	if err != nil {
+		return err
+	}
+	due, _ := schedule.Schedule(2 * attempt.Buyers()) // rounding may add a few
+	due = due[:min(len(due), attempt.Buyers())]
+	first := 0
+	t.run.Recorder.With(func(h *history.History) { first = len(h.Ops) })
+
+	e := report.Evidence{Uptime: t.uptime()}
+	rush, stop := context.WithCancel(ctx)
+	abandoned := make(chan bool)
+	watch := capacity.Watch{Attempt: attempt, MinAccuracy: t.result.MinAccuracy, LongestVisit: t.longestVisit()}
+	go func(left, failed int64) {
+		hopeless := t.awaitHopeless(rush, watch, left, failed)
+		stop()
+		abandoned <- hopeless
+	}(t.run.Progress.Buyers.Load(), t.run.Progress.Errors.Load())
+	e.Load, err = t.run.Rush(rush, scenario.Plan{Users: t.users[:len(due)], Lanes: t.next.Settings.Concurrency, Due: due, Duration: attempt.Length})
+	stop()
+	if e.Abandoned = <-abandoned; err != nil {
+		return err
+	}
+
+	// The checker holds a list to every order of the rush, so only the latest audit can stand. It
+	// waits for the list to stop changing, which also lets the server work off its queue.
+	t.run.Recorder.With(func(h *history.History) { h.Audits = nil })
+	t.run.Audit(ctx, history.Rush)
+	before := t.judged
+	t.run.Recorder.With(func(h *history.History) { t.judged, e.Ops = checker.CheckPartOfRun(h, t.sale.Rules), h.Ops[first:] })
+	if ctx.Err() != nil || t.run.Partial() {
+		return nil
+	}
+	e.Buyers, e.Right, e.Violated = t.judged.Buyers-before.Buyers, t.judged.Right-before.Right, t.judged.Verdict == checker.Fail
+	e.Flow = capacity.Follow(e.Ops, t.result.StepLimit)
+	t.users = slices.DeleteFunc(t.users, func(u dataset.User) bool {
+		_, started := slices.BinarySearch(e.Flow.Users, u.ID)
+		return started
+	})
+	trial := t.result.AddTrial(attempt, e)
+	t.search.Trials = append(t.search.Trials, trial.Outcome)
+	fmt.Fprintln(t.Progress, trial)
+	return nil
+}
+
+// longestVisit is how long a buyer takes whose every request is just within its limit.
+func (t *trials) longestVisit() (sum time.Duration) {
+	const repeated = 2 // a buyer takes some steps more than once
+	for _, step := range t.sale.Steps {
+		sum += t.result.StepLimit(step)
+	}
+	return sum + repeated*t.result.MaxP99
+}
+
+// awaitHopeless returns true once the trial cannot pass, or false when ctx ends. left and failed
+// are the counts of the run's progress before it.
+func (t *trials) awaitHopeless(ctx context.Context, watch capacity.Watch, left, failed int64) bool {
+	progress, began := &t.run.Progress, time.Now()
+	for scenario.Pause(ctx, 20*time.Millisecond) {
+		gone := int(progress.Buyers.Load() - left)
+		if gone == 0 {
+			began = time.Now() // workers start after a countdown
+		} else if watch.Hopeless(time.Since(began), gone, int(progress.Errors.Load()-failed)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,41 @@
+package flashjudge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"flashjudge/capacity"
+	"flashjudge/report"
+	"flashjudge/scenario"
+	"flashjudge/scenario/doctor"
+)
+
+// Doctor checks this machine, the running nodes and the network before a sale, as `judge doctor`
+// does. It places no order.
+func Doctor(ctx context.Context, c Config) (*report.Checklist, error) {
+	if c.startsNodes() {
+		return nil, errors.New("say which nodes to check with --target URL[,URL...]")
+	}
+	demand, err := c.demand()
+	if err != nil {
+		return nil, err
+	}
+	c.Wait = cmp.Or(c.Wait, new(DefaultDoctorWait))
+	s, err := newSession(c, false)
+	if err != nil {
+		return nil, err
+	}
+	demand = cmp.Or(demand, &capacity.Demand{Buyers: s.next.Settings.Concurrency, Within: time.Second})
+	var result *report.Checklist
+	_, err = s.withRun(ctx, "", func(run *scenario.Run) error {
+		lines, err := doctor.Examine(ctx, run, *demand, s.next.Wait)
+		result = report.NewChecklist(s.sale.Name, lines)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}

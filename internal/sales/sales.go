@@ -1,0 +1,130 @@
+// Package sales lists the built-in scenarios. Shared code learns of them only from here.
+package sales
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"flashjudge/checker"
+	foodrules "flashjudge/checker/food"
+	seatrules "flashjudge/checker/seat"
+	"flashjudge/dataset"
+	"flashjudge/history"
+	"flashjudge/internal/wire"
+	"flashjudge/reference"
+	foodserver "flashjudge/reference/food"
+	seatserver "flashjudge/reference/seat"
+	"flashjudge/scenario"
+	foodbuyers "flashjudge/scenario/food"
+	seatbuyers "flashjudge/scenario/seat"
+)
+
+// Scenario ties together the buyers, rules, reference server and data of one kind of sale.
+type Scenario struct {
+	Name      string
+	Buyers    scenario.NewSale
+	Rules     *checker.Sale
+	Reference *reference.Scenario
+	Steps     []wire.Step   // that a buyer calls in the rush
+	MaxP99    time.Duration // the default gate on every step's p99, or zero
+	Holds     bool          // --hold applies, and the reference's nodes share MySQL as well as Redis
+	SmallData dataset.Spec  // the smallest dataset that has enough for every phase
+	Sizes     []Size
+	// Describe counts the dataset's items, for a sentence.
+	Describe func(*dataset.Dataset) string
+}
+
+// Size is a flag of `judge data` that applies to one scenario.
+type Size struct {
+	Flag, Usage string
+	Default     int
+	Field       func(*dataset.Spec) *int
+}
+
+// All lists the scenarios. The first is the default.
+var All = []*Scenario{{
+	Name: dataset.ScenarioFood, Buyers: foodbuyers.New, Rules: foodrules.Sale, Reference: foodserver.Scenario,
+	Steps:     []wire.Step{wire.Login, wire.Foods, wire.Cart, wire.Add, wire.Order},
+	SmallData: dataset.Spec{Users: 4000, Foods: 20, Stock: 330},
+	Sizes: []Size{
+		{"foods", "`N` foods", dataset.DefaultFoods, func(s *dataset.Spec) *int { return &s.Foods }},
+		{"stock", "`N` units of each food (default: two for each user, shared among the foods)", 0, func(s *dataset.Spec) *int { return &s.Stock }},
+	},
+	Describe: func(d *dataset.Dataset) string {
+		var units int64
+		for _, f := range d.Foods {
+			units += int64(f.Stock)
+		}
+		return Count(units, "unit") + " of " + Count(int64(len(d.Foods)), "food")
+	},
+}, {
+	Name: dataset.ScenarioSeat, Buyers: seatbuyers.New, Rules: seatrules.Sale, Reference: seatserver.Scenario,
+	Steps:  []wire.Step{wire.Login, wire.Areas, wire.Map, wire.Hold, wire.Release, wire.Order},
+	MaxP99: 100 * time.Millisecond, Holds: true,
+	SmallData: dataset.Spec{Users: 2000, Seats: 1000},
+	Sizes:     []Size{{"seats", "`N` seats, in areas of 1,000", dataset.DefaultSeats, func(s *dataset.Spec) *int { return &s.Seats }}},
+	Describe: func(d *dataset.Dataset) string {
+		return Count(int64(d.SeatCount()), "seat") + " in " + Count(int64(len(d.Areas)), "area")
+	},
+}}
+
+// Count returns a number and its noun, as in "1,000 users".
+func Count(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
+}
+
+// Names returns the names of the scenarios.
+func Names() (names []string) {
+	for _, s := range All {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+// Find returns the scenario with the given name.
+func Find(name string) (*Scenario, error) {
+	i := slices.Index(Names(), name)
+	if i < 0 {
+		return nil, fmt.Errorf("there is no scenario %q; use %s", name, strings.Join(Names(), " or "))
+	}
+	return All[i], nil
+}
+
+// GenerateSmall returns a dataset of the size of SmallData.
+func (s *Scenario) GenerateSmall(seed uint64) *dataset.Dataset {
+	spec := s.SmallData
+	spec.Scenario, spec.Seed = s.Name, seed
+	return dataset.Generate(spec)
+}
+
+// Oracle returns the rules that a history breaks so far, for a run that cannot import the checker.
+func (s *Scenario) Oracle(h *history.History) (breaches []scenario.Breach) {
+	for _, f := range checker.Check(h, s.Rules).Findings {
+		breaches = append(breaches, scenario.Breach{Rule: f.Rule.Name, Violation: f.Severity == checker.Violation})
+	}
+	return breaches
+}
+
+// Rules returns every rule once: the common ones, then each scenario's.
+func Rules() []*checker.Rule {
+	rules := slices.Clone(checker.Common)
+	for _, s := range All {
+		rules = append(rules, s.Rules.Rules...)
+	}
+	return rules
+}
+
+// ValidateRules returns an error for an unknown rule name, so that a typo in --waive is noticed.
+func ValidateRules(names []string) error {
+	for _, name := range names {
+		if !slices.ContainsFunc(Rules(), func(r *checker.Rule) bool { return r.Name == name }) {
+			return fmt.Errorf("there is no rule %q; `judge rules` lists them", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package flashjudge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"flashjudge/checker"
+	"flashjudge/history"
+	"flashjudge/internal/pace"
+	"flashjudge/internal/results"
+	"flashjudge/report"
+	"flashjudge/scenario"
+)
+
+// Run floods a server, checks every reply and order, and scores it, as `judge run` does. A server
+// that breaks a rule is not an error: see the report's Result. If ctx ends during the load, the
+// buyers under way finish and the report covers what was sent.
+//
+// Run returns both a report and an error if the results could not be saved. That report does not pass.
+func Run(ctx context.Context, c Config) (*report.Report, error) {
+	if err := results.RefuseBaselineInside(c.Out, c.Gates.Baseline); err != nil {
+		return nil, err
+	}
+	folder := c.outFolder(results.Run, c.Out)
+	defer folder.Release()
+	if err := folder.ClaimIfPresent(); err != nil {
+		return nil, err
+	}
+	r, err := newRunner(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := folder.Claim(); err != nil {
+		return nil, err
+	}
+	defer r.closeWorkers()
+	if err := r.awaitWorkers(ctx); err != nil {
+		return nil, err
+	}
+	var result *report.Report
+	if c.Runs > 1 {
+		result, err = r.repeat(ctx)
+	} else {
+		result, err = r.once(ctx, c.Out, r.gates)
+	}
+	if err != nil || c.Out == "" {
+		return result, err
+	}
+	err = errors.Join(r.saveErr, result.Save(c.Out))
+	if err != nil && result.Result() == checker.Pass {
+		result.AddDoubt(results.NotSaved)
+		err = errors.Join(err, results.Run.RemoveReports(c.Out))
+	}
+	return result, err
+}
+
+// runner is the state of one call of Run.
+type runner struct {
+	*session
+	gates   report.Gates
+	due     []time.Duration // when each buyer arrives, with Rate
+	saveErr error           // why a history or a report could not be saved
+}
+
+func newRunner(c Config) (*runner, error) {
+	s, err := newSession(c, c.Rate != "")
+	if err != nil {
+		return nil, err
+	}
+	r := &runner{session: s}
+	if c.Rate != "" {
+		if err := r.schedule(); err != nil {
+			return nil, err
+		}
+	}
+	data := history.Data{Users: len(s.next.Data.Users), Goods: s.next.Data.Goods}
+	r.gates, err = c.Gates.override(defaultGates(s.sale), s.sale, report.TermsOf(s.next.Settings, data))
+	return r, err
+}
+
+func (r *runner) schedule() error {
+	s := &r.next.Settings
+	s.Duration = cmp.Or(s.Duration, DefaultPacedDuration)
+	p, err := pace.Parse(r.Rate, s.Duration)
+	if err != nil {
+		return fmt.Errorf("--rate: %w", err)
+	}
+	have := scenario.RushUsers(len(r.next.Data.Users))
+	due, buyers := p.Schedule(have)
+	switch {
+	case due == nil:
+		return fmt.Errorf("%s for %v takes %d buyers, and the dataset has %d for the rush: shorten --duration, "+
+			"or make a larger dataset with `judge data --users %d`", p, s.Duration, buyers, have, scenario.UsersFor(buyers))
+	case buyers == 0:
+		return fmt.Errorf("at %s no buyer arrives in %v: raise --rate or --duration", p, s.Duration)
+	}
+	s.Pace = p.String()
+	r.due = due
+	return nil
+}
+
+// repeat makes several runs and applies the gates to their summary. It returns an error only if the
+// first run could not be made.
+func (r *runner) repeat(ctx context.Context) (*report.Report, error) {
+	var reports []*report.Report
+	var folders []string
+	for number := 1; number <= r.Runs; number++ {
+		folder := results.RunSubfolder(number)
+		fmt.Fprintf(r.Progress, "run %d of %d\n", number, r.Runs)
+		one, err := r.oneOfSeveral(ctx, folder)
+		if err != nil && number == 1 {
+			return nil, err
+		}
+		if err != nil {
+			fmt.Fprintf(r.Progress, "%s could not be made: %v\n", folder, err)
+			break
+		}
+		reports = append(reports, one)
+		folders = append(folders, folder)
+		lostWorker := slices.ContainsFunc(one.Workers, func(w report.Worker) bool { return w.Lost })
+		if lostWorker || r.saveErr != nil || ctx.Err() != nil {
+			break // no later run could make the summary conclusive
+		}
+		r.setSeed(r.next.Settings.Seed + 1)
+	}
+	all := report.Aggregate(reports, folders)
+	if len(reports) < r.Runs {
+		all.AddDoubt(fmt.Sprintf("Only %d of the %d runs were made.", len(reports), r.Runs))
+	}
+	all.ApplyGates(r.gates)
+	if r.Out != "" {
+		r.saveErr = errors.Join(r.saveErr, results.SaveCriteria(r.Out, all, false))
+	}
+	return all, nil
+}
+
+// oneOfSeveral makes one of the runs of repeat, with its own folder and reports but no gates.
+func (r *runner) oneOfSeveral(ctx context.Context, subfolder string) (*report.Report, error) {
+	if r.Out == "" {
+		return r.once(ctx, "", report.Gates{})
+	}
+	folder := r.outFolder(results.Run, filepath.Join(r.Out, subfolder))
+	defer folder.Release()
+	if err := folder.Claim(); err != nil {
+		return nil, err
+	}
+	one, err := r.once(ctx, folder.Path, report.Gates{})
+	if err == nil {
+		r.saveErr = errors.Join(r.saveErr, one.Save(folder.Path))
+	}
+	return one, err
+}
+
+// once makes one run, and saves its criteria and its history in dir unless that is empty.
+func (r *runner) once(ctx context.Context, dir string, gates report.Gates) (*report.Report, error) {
+	h, err := r.record(ctx, dir, r.due)
+	if err != nil {
+		return nil, err
+	}
+	result := report.Build(h, checker.Check(h, r.sale.Rules))
+	result.ApplyGates(gates)
+	if dir != "" {
+		// The criteria come first: judged without them, the history could pass a run that missed a gate.
+		r.saveErr = results.SaveCriteria(dir, result, r.Runs > 1)
+		if r.saveErr == nil {
+			r.saveErr = results.SaveHistory(dir, h)
+		}
+	}
+	return result, nil
+}

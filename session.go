@@ -1,0 +1,121 @@
+package flashjudge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"flashjudge/dataset"
+	"flashjudge/history"
+	"flashjudge/internal/fleet"
+	"flashjudge/internal/results"
+	"flashjudge/internal/sales"
+	"flashjudge/reference"
+	"flashjudge/scenario"
+)
+
+// session is a validated Config, with the wiring that Run, Capacity, Doctor and SelfTest share.
+type session struct {
+	Config
+	sale  *sales.Scenario
+	next  scenario.Config    // for the next run, with the defaults filled in
+	fleet *fleet.Coordinator // nil without workers
+}
+
+// newSession validates c and starts nothing. paced says that buyers will arrive at a set rate.
+func newSession(c Config, paced bool) (*session, error) {
+	sale, err := sales.Find(cmp.Or(c.Scenario, sales.All[0].Name))
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(c.validateRanges(sale), c.validateTarget(), c.validateWorkers()); err != nil {
+		return nil, err
+	}
+	c.Progress = cmp.Or(c.Progress, io.Discard)
+	settings := history.Settings{
+		Scenario: sale.Name, Name: c.Name, Seed: valueOr(c.Seed, randomSeed()),
+		Concurrency: cmp.Or(c.Concurrency, DefaultConcurrency), Duration: c.Duration,
+		Timeout: cmp.Or(c.Timeout, DefaultTimeout), Settle: valueOr(c.Settle, DefaultSettle),
+		ReuseConnections: c.ReuseConnections, CloseNormally: c.CloseNormally,
+		KeepGoing: valueOr(c.KeepGoing, true), Strict: c.Strict, Waive: c.Waive,
+	}
+	if sale.Holds {
+		settings.Hold = cmp.Or(c.Hold, reference.DefaultHold)
+	}
+	if paced && c.Concurrency == 0 { // the usual default would delay arrivals
+		settings.Concurrency = max(1, c.Workers) * min(DefaultPacedConcurrency, scenario.MostLanes(c.nodeCount()))
+	}
+	s := &session{Config: c, sale: sale, next: scenario.Config{
+		Settings: settings, Access: c.Access, Portable: c.PortableEngine, Wait: valueOr(c.Wait, DefaultWait),
+		NewSale: sale.Buyers, Oracle: sale.Oracle, Version: Version(),
+	}}
+	s.setSeed(settings.Seed)
+	return s, nil
+}
+
+// randomSeed returns a seed that is small enough for any JSON reader to keep exact.
+func randomSeed() uint64 { return rand.Uint64N(1e15) }
+
+// setSeed sets the next run's seed and data. An entry gets new data for each seed, so that it cannot hard-code any.
+func (s *session) setSeed(seed uint64) {
+	s.next.Settings.Seed = seed
+	switch {
+	case s.Data != nil:
+		s.next.Data = s.Data
+	case s.App != "":
+		s.next.Data = dataset.Generate(dataset.Spec{Scenario: s.sale.Name, Seed: seed + 1}) // 0 is the built-in dataset
+	default:
+		s.next.Data = dataset.Generate(dataset.Spec{Scenario: s.sale.Name})
+	}
+}
+
+// outFolder returns the folder at path, which is not claimed yet.
+func (c *Config) outFolder(kind *results.Kind, path string) *results.Folder {
+	return &results.Folder{Path: path, Kind: kind, WritesLogs: c.startsNodes(), Messages: cmp.Or(c.Progress, io.Discard)}
+}
+
+// withRun starts the nodes if the judge runs them, prepares a run on them and on the workers, calls
+// phases, and stops the nodes. It returns the history unless the set-up or phases failed.
+func (s *session) withRun(ctx context.Context, logDir string, phases func(*scenario.Run) error) (*history.History, error) {
+	t := &target{urls: s.Targets, killNode: s.KillNode}
+	defer func() {
+		if err := t.stop(); err != nil {
+			fmt.Fprintf(s.Progress, "warning: could not clean up after the started servers: %v\n", err)
+		}
+	}()
+	config := s.next
+	if s.startsNodes() {
+		if err := s.startNodes(ctx, t, logDir); err != nil {
+			return nil, err
+		}
+		config.Exited = t.cluster.Exited
+		config.DuringRush = t.duringRush
+	}
+	config.Settings.Targets = t.urls
+	run, err := scenario.NewRun(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.prepareWorkers(ctx, run); err != nil {
+		return nil, t.withDeaths(err)
+	}
+	if err := phases(run); err != nil {
+		return nil, t.withDeaths(err)
+	}
+	return run.Finish(ctx, t.processes()), nil
+}
+
+// record runs every phase and returns the history, which is partial if ctx ends. due is when each
+// buyer arrives, or nil for a closed loop.
+func (s *session) record(ctx context.Context, logDir string, due []time.Duration) (*history.History, error) {
+	return s.withRun(ctx, logDir, func(run *scenario.Run) error {
+		defer showProgress(s.Progress, &run.Progress)()
+		if err := run.All(ctx, run.Plan(due)); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	})
+}
