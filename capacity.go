@@ -93,7 +93,7 @@ func newPlanner(c Config) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{session: s, search: capacity.Search{Length: cmp.Or(c.Trial, DefaultTrial)}, result: report.NewCapacity(gates)}
+	p := &planner{session: s, search: capacity.Search{Length: cmp.Or(c.Trial, DefaultTrial)}, result: report.NewCapacity(s.sale.API, gates)}
 	switch {
 	case gates.MaxP99 == 0:
 		return nil, errors.New("--max-p99 needs a limit above zero, such as 100ms")

@@ -3,7 +3,6 @@ package flashjudge
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -12,17 +11,22 @@ import (
 	"flashjudge/dataset"
 	"flashjudge/history"
 	"flashjudge/internal/pace"
+	"flashjudge/internal/sleep"
 	"flashjudge/report"
 	"flashjudge/scenario"
+	"flashjudge/scenario/check"
+	"flashjudge/scenario/load"
 )
 
 // trials is the part of a search that runs on one start of the server.
 type trials struct {
 	*planner
-	run      *scenario.Run
-	users    []dataset.User  // those that no trial has used
-	judged   *checker.Result // the checker's result after the last trial
-	restarts int             // how often the server was restarted before this start
+	run    *scenario.Run
+	users  []dataset.User  // those that no trial has used
+	judged *checker.Result // the checker's result after the last trial
+	// audit is the latest. Only it is recorded, as the checker expects a list to have every order of the rush.
+	audit    *history.Audit
+	restarts int // how often the server was restarted before this start
 	began    time.Time
 }
 
@@ -31,17 +35,20 @@ type trials struct {
 func (p *planner) searchOnFreshData(ctx context.Context) (again bool, err error) {
 	var trialErr error
 	h, err := p.withRun(ctx, p.Out, func(run *scenario.Run) error {
-		up, err := run.Preflight(ctx)
+		up, err := run.RunPreflight(ctx)
 		if err != nil || !up {
 			return err
 		}
-		t := &trials{planner: p, run: run, users: slices.Clone(run.Crowd), judged: &checker.Result{}, began: time.Now()}
+		t := &trials{planner: p, run: run, users: slices.Clone(run.RushUsers), judged: &checker.Result{}, began: time.Now()}
 		if n := len(p.search.Trials); n > 0 {
 			t.restarts = p.search.Trials[n-1].Restarts + 1
 		}
 		// A restarted server has passed the checks already.
 		if t.restarts > 0 || p.check(ctx, run) {
 			again, trialErr = t.all(ctx)
+		}
+		if t.audit != nil {
+			run.Recorder.AddAudit(*t.audit)
 		}
 		return nil
 	})
@@ -52,23 +59,19 @@ func (p *planner) searchOnFreshData(ctx context.Context) (again bool, err error)
 	return again, trialErr
 }
 
-// check runs the functional checks, and reports whether to go on. They come back to back, which
-// may be more than the server's limit, so one that it shed is left out and not held against it.
-// After a violation the first trial is still made if buyers can buy, as it may show a worse one.
-func (p *planner) check(ctx context.Context, run *scenario.Run) (goOn bool) {
-	goOn = run.Checks(ctx)
-	run.Recorder.With(func(h *history.History) {
-		all := len(h.Checks)
-		h.Checks = slices.DeleteFunc(h.Checks, func(c history.Check) bool {
-			return c.Status == history.CheckUnanswered || c.Status == history.CheckFailed && c.Op != nil &&
-				(c.Op.Status == http.StatusTooManyRequests || c.Op.Status == http.StatusServiceUnavailable)
-		})
-		if left := all - len(h.Checks); left > 0 {
-			p.result.Notes = append(p.result.Notes, fmt.Sprintf("%d of the %d functional checks got no answer to judge, and are left out.", left, all))
-		}
-		goOn = goOn || checker.CheckPartOfRun(h, p.sale.Rules).Verdict != checker.Fail
-	})
-	return goOn
+// check runs the functional checks, and reports whether to go on. They come back to back, which may
+// exceed the server's rate limit, so those that it sheds are skipped. After a violation the first
+// trial is still made if buyers can buy, as it may show a worse one.
+func (p *planner) check(ctx context.Context, run *scenario.Run) bool {
+	run.Checks.SkipShed = true
+	goOn := run.RunChecks(ctx)
+	h := run.History()
+	shed := slices.DeleteFunc(slices.Clone(h.Checks), func(c history.Check) bool { return c.Detail != check.Shed })
+	if len(shed) > 0 {
+		p.result.Notes = append(p.result.Notes,
+			fmt.Sprintf("%d of the %d functional checks got no answer to judge, and are left out.", len(shed), len(h.Checks)))
+	}
+	return goOn || checker.CheckPartOfRun(h, p.sale.Rules).Verdict != checker.Fail
 }
 
 func (t *trials) all(ctx context.Context) (again bool, err error) {
@@ -101,8 +104,7 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 	}
 	due, _ := schedule.Schedule(2 * attempt.Buyers()) // rounding may add a few
 	due = due[:min(len(due), attempt.Buyers())]
-	first := 0
-	t.run.Recorder.With(func(h *history.History) { first = len(h.Ops) })
+	first := len(t.run.History().Ops)
 
 	e := report.Evidence{Uptime: t.uptime()}
 	rush, stop := context.WithCancel(ctx)
@@ -113,19 +115,23 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 		stop()
 		abandoned <- hopeless
 	}(t.run.Progress.Buyers.Load(), t.run.Progress.Errors.Load())
-	e.Load, err = t.run.Rush(rush, scenario.Plan{Users: t.users[:len(due)], Lanes: t.next.Settings.Concurrency, Due: due, Duration: attempt.Length})
+	e.Load, err = t.run.Rush(rush, load.Plan{Users: t.users[:len(due)], Concurrency: t.next.Settings.Concurrency, Due: due, Duration: attempt.Length})
 	stop()
-	if e.Abandoned = <-abandoned; err != nil {
+	e.Abandoned = <-abandoned
+	if err != nil {
 		return err
 	}
 
-	// The checker holds a list to every order of the rush, so only the latest audit can stand. It
-	// waits for the list to stop changing, which also lets the server work off its queue.
-	t.run.Recorder.With(func(h *history.History) { h.Audits = nil })
-	t.run.Audit(ctx, history.Rush)
+	// The audit waits for the list to stop changing, which also lets the server work off its queue.
+	t.audit = t.run.Auditor.Read(ctx, history.Rush)
+	h := t.run.History()
+	if t.audit != nil {
+		h.Audits = []history.Audit{*t.audit}
+	}
 	before := t.judged
-	t.run.Recorder.With(func(h *history.History) { t.judged, e.Ops = checker.CheckPartOfRun(h, t.sale.Rules), h.Ops[first:] })
-	if ctx.Err() != nil || t.run.Partial() {
+	t.judged = checker.CheckPartOfRun(h, t.sale.Rules)
+	e.Ops = h.Ops[first:]
+	if ctx.Err() != nil || t.run.LostWorker() {
 		return nil
 	}
 	e.Buyers, e.Right, e.Violated = t.judged.Buyers-before.Buyers, t.judged.Right-before.Right, t.judged.Verdict == checker.Fail
@@ -143,7 +149,7 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 // longestVisit is how long a buyer takes whose every request is just within its limit.
 func (t *trials) longestVisit() (sum time.Duration) {
 	const repeated = 2 // a buyer takes some steps more than once
-	for _, step := range t.sale.Steps {
+	for _, step := range t.sale.API.Steps(history.Login, history.Browse, history.Reserve, history.Amend, history.Release, history.Order) {
 		sum += t.result.StepLimit(step)
 	}
 	return sum + repeated*t.result.MaxP99
@@ -153,7 +159,7 @@ func (t *trials) longestVisit() (sum time.Duration) {
 // are the counts of the run's progress before it.
 func (t *trials) awaitHopeless(ctx context.Context, watch capacity.Watch, left, failed int64) bool {
 	progress, began := &t.run.Progress, time.Now()
-	for scenario.Pause(ctx, 20*time.Millisecond) {
+	for sleep.For(ctx, 20*time.Millisecond) {
 		gone := int(progress.Buyers.Load() - left)
 		if gone == 0 {
 			began = time.Now() // workers start after a countdown

@@ -14,10 +14,10 @@ import (
 
 	"flashjudge/dataset"
 	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/launcher"
 	"flashjudge/internal/results"
 	"flashjudge/internal/sales"
-	"flashjudge/internal/wire"
 )
 
 // The defaults of Config.
@@ -115,8 +115,8 @@ func (c *Config) validateRanges(sale *sales.Scenario) error {
 		return fmt.Errorf("--concurrency runs from 1 to %d", maxConcurrency)
 	case c.Timeout < 0:
 		return errors.New("--timeout must be above zero, as in 3s")
-	case c.Hold != 0 && c.Hold <= wire.HoldGrace:
-		return fmt.Errorf("--hold must be longer than the %v by which a hold may expire early or late", wire.HoldGrace)
+	case c.Hold != 0 && c.Hold <= history.ExpiryGrace:
+		return fmt.Errorf("--hold must be longer than the %v by which a hold may expire early or late", history.ExpiryGrace)
 	case c.Hold != 0 && !sale.Holds:
 		return fmt.Errorf("the %s sale has no holds, so --hold does not apply", sale.Name)
 	case valueOr(c.Settle, 0) < 0 || valueOr(c.Wait, 0) < 0:

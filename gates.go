@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"flashjudge/checker"
+	"flashjudge/history"
 	"flashjudge/internal/results"
 	"flashjudge/internal/sales"
-	"flashjudge/internal/wire"
 	"flashjudge/report"
 )
 
@@ -66,10 +66,9 @@ func (g Gates) override(base report.Gates, sale *sales.Scenario, terms report.Te
 // overrideLimits is override for the gates on accuracy and latency alone.
 func (g Gates) overrideLimits(gates report.Gates, sale *sales.Scenario) (report.Gates, error) {
 	var steps []string
-	for s := range wire.StepCount {
-		// In every scenario, some buyers also read their order back.
-		if slices.Contains(sale.Steps, s) || s == wire.Orders {
-			steps = append(steps, s.String())
+	for _, endpoint := range sale.API.Endpoints {
+		if endpoint.Kind != history.ListAll {
+			steps = append(steps, endpoint.Name)
 		}
 	}
 	gates.MinAccuracy = valueOr(g.MinAccuracy, gates.MinAccuracy)

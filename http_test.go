@@ -143,13 +143,13 @@ func serveAt(t *testing.T, shops map[string]*shop) (named, port string) {
 // namedRun prepares a run against a name with those addresses.
 func namedRun(t *testing.T, s *shop, target string, wait time.Duration, addresses ...string) *scenario.Run {
 	t.Helper()
-	run, err := scenario.NewRun(scenario.Config{Data: s.data, NewSale: sales.All[0].Buyers, Oracle: sales.All[0].Oracle, Wait: wait,
+	run, err := scenario.NewRun(scenario.Config{Data: s.data, Scenario: sales.All[0].Buyers, BrokenRules: sales.All[0].BrokenRules, Wait: wait,
 		Settings: history.Settings{Scenario: "food", Targets: []string{target}, Concurrency: 20, Timeout: time.Minute}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	run.Resolver = hosts(addresses)
-	if up, err := run.Preflight(t.Context()); !up {
+	run.Preflight.Resolver = hosts(addresses)
+	if up, err := run.RunPreflight(t.Context()); !up {
 		t.Fatalf("preflight failed: %v", err)
 	}
 	return run
@@ -160,7 +160,7 @@ func TestTwoServersBehindOneNameFail(t *testing.T) {
 	s := openShop(t)
 	target, port := serveAt(t, map[string]*shop{"127.0.0.1": s, "127.0.0.2": openShop(t)})
 	run := namedRun(t, s, target, time.Minute, "127.0.0.2", "127.0.0.1")
-	run.Checks(t.Context())
+	run.RunChecks(t.Context())
 	h := run.Finish(t.Context(), nil)
 	if want := []string{"http://127.0.0.1:" + port, "http://127.0.0.2:" + port}; !slices.Equal(h.Settings.Targets, want) {
 		t.Errorf("the nodes are %q", h.Settings.Targets)
@@ -170,19 +170,20 @@ func TestTwoServersBehindOneNameFail(t *testing.T) {
 	}
 
 	// A worker gets the same nodes from the setup alone.
-	worker, err := scenario.NewStage(run.Setup, sales.All[0].Buyers)
+	worker, err := scenario.NewGenerator(run.Setup, sales.All[0].Buyers)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := worker.ReachAll(t.Context()); err != nil {
+	if err := worker.Preflight.ReachAll(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	worker.Admin = run.Admin
 	for node, want := range h.Settings.Targets {
-		b := worker.Visitor(s.data.Users[1], node)
+		b := worker.AdminOn(node)
 		if got := "http://" + worker.Engine.Targets[node].Addr.String(); got != want || !b.Login() {
 			t.Errorf("node %d of a worker is at %s, or took no login", node, got)
 		}
-		b.Leave()
+		b.Close()
 	}
 }
 
@@ -235,7 +236,7 @@ func TestWorkersLearnOfASilentClose(t *testing.T) {
 	defer running.Wait()
 	defer stop()
 	worker := &fleet.Worker{Keys: keys, Version: Version(), Name: "box", Log: func(string) {},
-		FindSale: func(string) (scenario.NewSale, error) { return sales.All[0].Buyers, nil }}
+		FindScenario: func(string) (*scenario.Scenario, error) { return sales.All[0].Buyers, nil }}
 	progress := writerFunc(func(p []byte) {
 		if _, rest, found := strings.Cut(string(p), "judge worker --join "); found {
 			worker.Cluster.URL = strings.Fields(rest)[0]

@@ -10,12 +10,12 @@ import (
 	"golang.org/x/term"
 
 	"flashjudge/history"
-	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
 )
 
 // showProgress prints a run's progress until the returned function is called. On a terminal it redraws one
 // line; elsewhere it prints one for each phase, and one every few seconds.
-func showProgress(w io.Writer, p *scenario.Progress) (stop func()) {
+func showProgress(w io.Writer, p *buyer.Progress) (stop func()) {
 	const tick, rateOver, logEvery = 100 * time.Millisecond, 10, 20 // the last two in ticks
 	file, _ := w.(*os.File)
 	redraw := file != nil && term.IsTerminal(int(file.Fd()))
@@ -59,7 +59,7 @@ func showProgress(w io.Writer, p *scenario.Progress) (stop func()) {
 	}
 }
 
-func progressLine(p *scenario.Progress, phase history.Phase, ordersPerSecond float64) string {
+func progressLine(p *buyer.Progress, phase history.Phase, ordersPerSecond float64) string {
 	if phase == history.Rush {
 		return fmt.Sprintf("%s: %d of %d buyers, %.0f orders/s, %d errors", phase, p.Buyers.Load(), p.Planned.Load(), ordersPerSecond, p.Errors.Load())
 	}

@@ -18,7 +18,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"flashjudge/internal/wire"
+	"flashjudge/api/contest"
 	"flashjudge/report"
 )
 
@@ -27,11 +27,11 @@ import (
 func changeTokens(change func(token string, user int) string) func(*exchange) (int, []byte, string) {
 	var originals sync.Map
 	return func(e *exchange) (status int, reply []byte, sent string) {
-		sent = e.URL.Query().Get(wire.TokenParam) + e.Request.Header.Get(wire.TokenHeader)
+		sent = e.URL.Query().Get(contest.TokenParam) + e.Request.Header.Get(contest.TokenHeader)
 		e.URL.RawQuery = ""
-		e.Request.Header.Del(wire.TokenHeader)
+		e.Request.Header.Del(contest.TokenHeader)
 		if original, ok := originals.Load(sent); ok {
-			e.Request.Header.Set(wire.TokenHeader, original.(string))
+			e.Request.Header.Set(contest.TokenHeader, original.(string))
 		}
 		status, reply = e.ask()
 		var login struct {

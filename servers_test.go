@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/api/contest"
 	"flashjudge/checker"
 	"flashjudge/history"
 	"flashjudge/internal/results"
-	"flashjudge/internal/wire"
 	"flashjudge/report"
 )
 
@@ -147,9 +147,9 @@ func TestATimeoutCountsAndEndsTheBuyersVisit(t *testing.T) {
 	stopped := map[int32]bool{}
 	for _, op := range h.Ops {
 		if op.Phase == history.Rush && stopped[op.User] {
-			t.Fatalf("user %d went on to %s", op.User, op.Step)
+			t.Fatalf("user %d went on to %s", op.User, h.API.Endpoint(op.Step).Name)
 		}
-		stopped[op.User] = op.Failure == history.Timeout && op.Step == wire.Foods && op.Probe == 0
+		stopped[op.User] = op.Reason == history.Timeout && op.Kind == history.Browse && op.Probe == 0
 	}
 }
 
@@ -168,7 +168,7 @@ func TestNoSecretReachesAFile(t *testing.T) {
 		if json.Unmarshal(reply, &login) == nil && login.Token != "" {
 			tokens.Store(login.Token[:len(login.Token)/2], true) // as much as a forgery keeps
 		}
-		token := e.URL.Query().Get(wire.TokenParam) + e.Request.Header.Get(wire.TokenHeader)
+		token := e.URL.Query().Get(contest.TokenParam) + e.Request.Header.Get(contest.TokenHeader)
 		switch n := requests.Add(1); {
 		case n%97 == 0 || status == http.StatusUnauthorized && n > 500:
 			status, reply = http.StatusInternalServerError, fmt.Appendf(nil, "failed on %s %s for <%s>", e.URL, e.body, token)

@@ -15,6 +15,7 @@ import (
 	"flashjudge/internal/sales"
 	"flashjudge/reference"
 	"flashjudge/scenario"
+	"flashjudge/scenario/preflight"
 )
 
 // session is a validated Config, with the wiring that Run, Capacity, Doctor and SelfTest share.
@@ -46,11 +47,11 @@ func newSession(c Config, paced bool) (*session, error) {
 		settings.Hold = cmp.Or(c.Hold, reference.DefaultHold)
 	}
 	if paced && c.Concurrency == 0 { // the usual default would delay arrivals
-		settings.Concurrency = max(1, c.Workers) * min(DefaultPacedConcurrency, scenario.MostLanes(c.nodeCount()))
+		settings.Concurrency = max(1, c.Workers) * min(DefaultPacedConcurrency, preflight.MaxConcurrency(c.nodeCount()))
 	}
 	s := &session{Config: c, sale: sale, next: scenario.Config{
 		Settings: settings, Access: c.Access, Portable: c.PortableEngine, Wait: valueOr(c.Wait, DefaultWait),
-		NewSale: sale.Buyers, Oracle: sale.Oracle, Version: Version(),
+		Scenario: sale.Buyers, BrokenRules: sale.BrokenRules, Version: Version(),
 	}}
 	s.setSeed(settings.Seed)
 	return s, nil

@@ -12,10 +12,9 @@ import (
 	"flashjudge/checker"
 	"flashjudge/history"
 	"flashjudge/internal/sales"
-	"flashjudge/internal/wire"
+	"flashjudge/internal/sleep"
 	"flashjudge/reference"
 	"flashjudge/report"
-	"flashjudge/scenario"
 )
 
 // This server takes one request at a time, and goes on with those whose buyers have given up. To
@@ -65,7 +64,7 @@ func TestRepliesSlowerThanTheTimeoutAreNoViolation(t *testing.T) {
 	s := openShop(t)
 	s.behind(t, func(e *exchange) {
 		if e.is("POST", "/carts") {
-			scenario.Pause(e.Context(), 4*time.Second)
+			sleep.For(e.Context(), 4*time.Second)
 		}
 		e.pass()
 	})
@@ -156,7 +155,7 @@ func TestHoldsThatExpireOnASlowServerAreNoViolation(t *testing.T) {
 		holdID := regexp.MustCompile(`"hold_id":"[^"]*"`)
 		node.behind(t, func(e *exchange) {
 			if since := granted.Get(string(holdID.Find(e.body))); !since.IsZero() && time.Since(since) > hold/3 {
-				time.Sleep(hold - time.Since(since) + wire.HoldGrace)
+				time.Sleep(hold - time.Since(since) + history.ExpiryGrace)
 			}
 			status, reply := e.ask()
 			if id := holdID.Find(reply); id != nil {

@@ -13,8 +13,9 @@ import (
 	"flashjudge/history"
 	"flashjudge/internal/launcher"
 	"flashjudge/internal/serve"
+	"flashjudge/internal/sleep"
 	"flashjudge/reference"
-	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
 )
 
 // target is the nodes of one run, and the processes behind them if the judge started those.
@@ -82,19 +83,19 @@ func (s *session) useReference(ctx context.Context, spec *launcher.Spec, tempDir
 }
 
 // duringRush measures the CPU time of the started processes, and kills a node if asked to.
-func (t *target) duringRush(stage *scenario.Stage) (done func()) {
+func (t *target) duringRush(env *buyer.Env) (done func()) {
 	before, err := t.cluster.CPU()
 	ctx, cancel := context.WithCancel(context.Background())
 	var killer sync.WaitGroup
 	if t.killNode {
-		killer.Go(func() { t.killMidRush(ctx, stage) })
+		killer.Go(func() { t.killMidRush(ctx, env) })
 	}
 	return func() {
 		cancel()
 		killer.Wait()
 		after, errAfter := t.cluster.CPU()
 		if err := errors.Join(err, errAfter); err != nil {
-			stage.Note("The servers' CPU time could not be read: " + err.Error())
+			env.Recorder.AddNote("The servers' CPU time could not be read: " + err.Error())
 			return
 		}
 		t.rushCPU = after.Sub(before)
@@ -102,16 +103,16 @@ func (t *target) duringRush(stage *scenario.Stage) (done func()) {
 }
 
 // killMidRush kills the last node after a tenth of the buyers, when any sale is still taking orders.
-func (t *target) killMidRush(ctx context.Context, stage *scenario.Stage) {
+func (t *target) killMidRush(ctx context.Context, env *buyer.Env) {
 	const fraction = 10
-	p := &stage.Progress
+	p := &env.Progress
 	node := len(t.urls) - 1
-	for p.Buyers.Load()*fraction < p.Planned.Load() && scenario.Pause(ctx, time.Millisecond) {
+	for p.Buyers.Load()*fraction < p.Planned.Load() && sleep.For(ctx, time.Millisecond) {
 		continue
 	}
-	stage.DropNode(node)
+	env.DropNode(node)
 	t.cluster.Kill(node)
-	stage.Note(fmt.Sprintf("Node %d (%s) was killed after %d buyers, and left out from then on.", node+1, t.urls[node], p.Buyers.Load()))
+	env.Recorder.AddNote(fmt.Sprintf("Node %d (%s) was killed after %d buyers, and left out from then on.", node+1, t.urls[node], p.Buyers.Load()))
 }
 
 // processes describes what was started, for the reports.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // model is a simulated server that sustains limit buyers a second. Each buyer makes one request.
@@ -62,9 +61,9 @@ func (m *model) try(a Attempt, now Uptime) Outcome {
 		if at < pauseEnd && at >= pauseEnd-300*ms {
 			wait += pauseEnd - at
 		}
-		ops[i] = history.Op{User: int32(i + 1), Phase: history.Rush, Step: wire.Login, Start: at, End: at + wait}
+		ops[i] = history.Op{User: int32(i + 1), Phase: history.Rush, Start: at, End: at + wait}
 		if !served {
-			ops[i].Failure = history.BadStatus
+			ops[i].Reason = history.BadStatus
 		}
 		if !served || wait > testLimit {
 			troubled++

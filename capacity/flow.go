@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 const (
@@ -37,7 +36,7 @@ type Flow struct {
 // visit is one buyer's requests.
 type visit struct {
 	due, late, end time.Duration
-	answered       [wire.StepCount]uint8
+	answered       [history.MaxSteps]uint8
 	// slow says that a request took longer than its step's limit.
 	failed, slow bool
 }
@@ -45,9 +44,9 @@ type visit struct {
 func (v visit) length() time.Duration { return v.end - v.due }
 
 // requests counts those that were answered, at the steps that count.
-func (v visit) requests(counts func(wire.Step) bool) (n int) {
+func (v visit) requests(counts func(history.Step) bool) (n int) {
 	for step, answered := range v.answered {
-		if counts(wire.Step(step)) {
+		if counts(history.Step(step)) {
 			n += int(answered)
 		}
 	}
@@ -57,16 +56,16 @@ func (v visit) requests(counts func(wire.Step) bool) (n int) {
 // crowd is the visits of a trial, in the order that they were due.
 type crowd struct {
 	visits   []visit
-	failures [wire.StepCount]int
+	failures [history.MaxSteps]int
 }
 
 // ofVisit leaves out reading an order back, which may follow a pause.
 func ofVisit(op *history.Op) bool {
-	return op.Phase == history.Rush && op.Step != wire.Orders && op.Step != wire.Admin
+	return op.Phase == history.Rush && op.Kind != history.ListOwn && op.Kind != history.ListAll
 }
 
 // Follow reads the flow from the requests of one trial. limit gives each step's limit on latency.
-func Follow(ops []history.Op, limit func(wire.Step) time.Duration) (flow Flow) {
+func Follow(ops []history.Op, limit func(history.Step) time.Duration) (flow Flow) {
 	var c crowd
 	places := map[int32]int{}
 	for i := range ops {
@@ -127,12 +126,12 @@ func (c *crowd) overloadBegins() (first int, found bool) {
 
 // limited returns a test for the steps that the server rations: the one with nearly all the
 // failures, or else every step.
-func (c *crowd) limited() func(wire.Step) bool {
+func (c *crowd) limited() func(history.Step) bool {
 	all, most := 0, slices.Max(c.failures[:])
 	for _, n := range c.failures {
 		all += n
 	}
-	return func(step wire.Step) bool { return most*10 < all*9 || c.failures[step] == most }
+	return func(step history.Step) bool { return most*10 < all*9 || c.failures[step] == most }
 }
 
 // worth returns how many whole visits one answered request to a limited step stands for.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 const ms = time.Millisecond
@@ -18,12 +17,12 @@ func simulated(rate int, login func(at time.Duration) (time.Duration, bool)) (op
 	for i := range 3 * rate {
 		at := time.Duration(i) * time.Second / time.Duration(rate)
 		took, served := login(at)
-		op := history.Op{User: int32(i + 1), Phase: history.Rush, Step: wire.Login, Start: at, End: at + took}
+		op := history.Op{User: int32(i + 1), Phase: history.Rush, Start: at, End: at + took}
 		if !served {
-			op.Failure = history.BadStatus
+			op.Reason = history.BadStatus
 		}
 		if ops = append(ops, op); served {
-			ops = append(ops, history.Op{User: op.User, Phase: history.Rush, Step: wire.Order, Start: op.End, End: op.End + 40*ms})
+			ops = append(ops, history.Op{User: op.User, Phase: history.Rush, Step: 1, Kind: history.Order, Start: op.End, End: op.End + 40*ms})
 		}
 	}
 	return ops
@@ -46,7 +45,7 @@ func queue(allowance time.Duration) func(time.Duration) (time.Duration, bool) {
 const testLimit = 100 * ms
 
 func follow(ops []history.Op) Flow {
-	return Follow(ops, func(wire.Step) time.Duration { return testLimit })
+	return Follow(ops, func(history.Step) time.Duration { return testLimit })
 }
 
 func within(got, want, share float64) bool { return math.Abs(got-want) <= share*want }

@@ -5,8 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"flashjudge/api/food"
+	"flashjudge/api/seat"
 	"flashjudge/dataset"
-	"flashjudge/internal/wire"
 )
 
 // A sold-out sale is cheaper to serve, so trials stop well short of the last unit.
@@ -16,8 +17,8 @@ const (
 	// One food in scarceEvery may sell out sooner, so that a single rare dish does not end the search.
 	scarceEvery = 20
 
-	unitsPerBuyer = (1 + wire.CartLimit) / 2.0
-	seatsPerBuyer = (1 + wire.HoldLimit) / 2.0
+	unitsPerBuyer = (1 + food.CartLimit) / 2.0
+	seatsPerBuyer = (1 + seat.HoldLimit) / 2.0
 )
 
 // Room returns how many more buyers the goods can serve with none of them finding the sale sold

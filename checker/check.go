@@ -6,24 +6,14 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // Sale is what the checker needs to know of a kind of sale.
 type Sale struct {
 	// Rules are its own, beside Common.
 	Rules []*Rule
-	// Basket is what is ordered, as in "cart"; Opens is the step that makes one.
-	Basket string
-	Opens  wire.Step
-	// Item is what is sold, as in "food".
-	Item string
-	// Counted says that an order can hold several units of one item.
-	Counted bool
-	// WrongReply names the rule for a success of the wrong shape, at the steps where it is not API.
-	WrongReply map[wire.Step]*Rule
-	// Body returns the JSON that one of its own steps sent, if any.
-	Body func(*history.Op) string
+	// WrongReply, if set, returns the rule that a success of the wrong shape breaks, or nil for API.
+	WrongReply func(*history.Op) *Rule
 	// TestedBy returns those of its own rules that an answered request tested. It may depend only on
 	// the request's phase, step, probe and outcome. The referee records the rules that take a race.
 	TestedBy   func(*history.Op) []*Rule
@@ -130,7 +120,7 @@ func (c *Case) visit(u *User) {
 	inRush, stopped := false, false
 	for _, op := range u.Ops {
 		if op.Phase == history.Rush {
-			inRush, stopped = true, stopped || op.Failure == history.JudgeLimit
+			inRush, stopped = true, stopped || op.Reason == history.JudgeLimit
 		}
 	}
 	switch r := c.Result; {
@@ -168,7 +158,7 @@ func (c *Case) conclude() {
 	}
 	if c.tooBusy > 0 {
 		c.doubt("%d users were not judged, as each has over %d requests on %ss, or over %d on one. Use a dataset with more users.",
-			c.tooBusy, mostDealings, c.sale.Basket, mostPerBasket)
+			c.tooBusy, mostDealings, c.API.ReservationNoun, mostPerBasket)
 	}
 	r.Doubts, r.Verdict = slices.Compact(r.Doubts), Inconclusive
 	switch {

@@ -6,9 +6,12 @@ import (
 	"testing"
 	"time"
 
+	foodapi "flashjudge/api/food"
+	seatapi "flashjudge/api/seat"
 	"flashjudge/checker"
 	"flashjudge/checker/checkertest"
 	"flashjudge/checker/food"
+	"flashjudge/checker/seat"
 	"flashjudge/dataset"
 	"flashjudge/history"
 )
@@ -21,12 +24,18 @@ var goods = dataset.Goods{
 // carts gives users 2 and 3 a cart each, with a unit of food 1.
 const carts = "2 add#1 1 1; 3 add#1 1 1;"
 
-func play(script string) *history.History { return checkertest.New(goods).Play(script).History }
+var apis = map[*checker.Sale]*history.API{food.Sale: foodapi.API, seat.Sale: seatapi.API}
+
+func playIn(sale *checker.Sale, script string) *history.History {
+	return checkertest.New(apis[sale], goods).Play(script).History
+}
+
+func play(script string) *history.History { return playIn(food.Sale, script) }
 
 func check(script string) *checker.Result { return checker.CheckPartOfRun(play(script), food.Sale) }
 
 func TestFaults(t *testing.T) {
-	checkertest.Table(t, food.Sale, goods, [][3]string{
+	checkertest.Table(t, food.Sale, foodapi.API, goods, [][3]string{
 		{"a wrong reply", "2 login garbled", "api"},
 		{"a failed check", "checks; 2 cart#1 500; failed", "api"},
 		{"a malformed body is accepted", "checks; 2 add#1 malformed", "api"},
@@ -78,7 +87,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestLawfulHabits(t *testing.T) {
-	checkertest.Table(t, food.Sale, goods, [][3]string{
+	checkertest.Table(t, food.Sale, foodapi.API, goods, [][3]string{
 		{"the same token again, and as the order's id", carts + "2 login =A; 2 login =A; 2 order#1 =A; list 2:A:1", ""},
 		{"an unknown order is listed, or not, or later", carts + "2 order#1 timeout; 3 order#1 500; list 2:A:1; list 2:A:1 3:B:1", ""},
 		{"an unknown order uses up the user's one", carts + "2 order#1 timeout; 2 order#1 ORDER_OUT_OF_LIMIT; list 2:A:1", ""},
@@ -199,5 +208,15 @@ func TestEvidence(t *testing.T) {
 		if got := checkertest.Explain(check(script)); got != want {
 			t.Errorf("got\n%swant\n%s", got, want)
 		}
+	}
+}
+
+func TestQuotedMarksTheChecksThatAFindingShows(t *testing.T) {
+	h := play("checks;" + strings.Repeat("2 cart#1 500; failed;", 6) + "list")
+	h.Checks = slices.Insert(h.Checks, 0, history.Check{Name: "passed", Status: history.CheckPassed})
+	r := checker.CheckPartOfRun(h, food.Sale)
+	shown := strings.Count(strings.Join(r.Findings[0].Details, "\n"), "check: ")
+	if want := []bool{false, true, true, true, true, true, false}; !slices.Equal(r.Quoted, want) || shown != 5 {
+		t.Errorf("quoted %v, want %v; the finding shows %d checks", r.Quoted, want, shown)
 	}
 }

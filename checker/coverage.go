@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // Coverage says how far a run tested one rule.
@@ -40,7 +39,7 @@ func (c *Case) TestedIfRaced(rivals []*history.Op, rules ...*Rule) {
 		switch {
 		case op.OK():
 			raced, lastWin = op.Start < lastLoss, max(lastWin, op.End)
-		case op.Refusal != 0 || op.Declined():
+		case op.Refused() || op.Declined():
 			raced, lastLoss = op.Start < lastWin, max(lastLoss, op.End)
 		}
 		if raced {
@@ -54,7 +53,7 @@ func (c *Case) coverDoubleOrder(u *User) {
 	var few [8]*history.Op
 	orders := few[:0]
 	for _, op := range u.Ops {
-		if op.Step == wire.Order && op.Probe == 0 {
+		if op.Kind == history.Order && op.Probe == 0 {
 			orders = append(orders, op)
 		}
 	}
@@ -65,7 +64,7 @@ func (c *Case) coverDoubleOrder(u *User) {
 
 // coverReplies records the rules that single replies tested.
 func (c *Case) coverReplies() {
-	var seen [history.PhaseCount][wire.StepCount][history.ProbeCount][2]bool
+	var seen [history.PhaseCount][history.MaxSteps][history.ProbeCount][2]bool
 	for i := range c.Ops {
 		op := &c.Ops[i]
 		if !op.Answered() || op.Probe == history.Unchecked {
@@ -90,12 +89,12 @@ func (c *Case) testedBy(op *history.Op) []*Rule {
 	}
 	honest, exploring := op.Probe == 0, op.Phase == history.Exploration
 	add(slices.Contains([]history.Probe{history.ForgedToken, history.BadLogin, history.ForeignID, history.NotAdmin}, op.Probe), Access)
-	add(op.Refusal != 0 && op.Phase == history.Checks, WrongMessage)
+	add(op.Refused() && op.Phase == history.Checks, WrongMessage)
 	add(honest && op.Phase > history.Checks, FalseRefusal)
-	add(honest && op.OK() && op.Step == wire.Login, WeakToken, DuplicateID)
-	add(honest && op.Step == wire.Order && exploring, OddOrder)
+	add(honest && op.OK() && op.Kind == history.Login, WeakToken, DuplicateID)
+	add(honest && op.Kind == history.Order && exploring, OddOrder)
 	add(exploring, Fragile)
-	add(honest && op.OK() && op.Step == wire.Order && c.listsCover(op.Phase), LostOrder, PhantomOrder, WrongOrder)
+	add(honest && op.OK() && op.Kind == history.Order && c.listsCover(op.Phase), LostOrder, PhantomOrder, WrongOrder)
 	return rules
 }
 

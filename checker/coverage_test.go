@@ -34,7 +34,7 @@ func TestAPassTakesATestOfEachRequiredRule(t *testing.T) {
 		{"all three, of seats", oneSeat + list, seat.Sale, nil},
 		{"the seat is held with no rival", inTurn(oneSeat) + list, seat.Sale, []string{"seat-sold-twice"}},
 	} {
-		r := checker.Check(play(c.script), c.sale)
+		r := checker.Check(playIn(c.sale, c.script), c.sale)
 		var untested []string
 		for _, doubt := range r.Doubts {
 			untested = append(untested, strings.Fields(doubt)[2])
@@ -46,12 +46,12 @@ func TestAPassTakesATestOfEachRequiredRule(t *testing.T) {
 }
 
 func TestOneBasketIDForTwoUsers(t *testing.T) {
-	checkertest.Table(t, food.Sale, goods, [][3]string{
+	checkertest.Table(t, food.Sale, apis[food.Sale], goods, [][3]string{
 		{"both in use", "2 cart#1 =C; 3 cart#1 =C", "duplicate-id"},
 		{"used again after an order", "2 cart#1 =C; 2 add#1 1 1; 2 order#1 =A; 3 cart#1 =C", ""},
 		{"twice for one user", "2 cart#1 =C; 2 cart#2 =C", ""},
 	})
-	checkertest.Table(t, seat.Sale, goods, [][3]string{
+	checkertest.Table(t, seat.Sale, apis[seat.Sale], goods, [][3]string{
 		{"both live", "2 hold#1 1 =H; 3 hold#1 2 =H", "duplicate-id"},
 		{"used again after a release", "2 hold#1 1 =H; 2 release#1 1; 3 hold#1 2 =H", ""},
 		{"used again after expiry", "2 hold#1 1 =H; wait 1s; 3 hold#1 2 =H", ""},

@@ -44,7 +44,7 @@ func (c *Case) proveCrash(crash *history.Crash) Proof {
 		}
 	}
 	proof.Details = append(proof.Details, fmt.Sprintf("After that, the judge tried to log in there for %v. The last try: %s",
-		crash.Waited.Round(time.Second), describeReply(&crash.Probe)))
+		crash.Waited.Round(time.Second), c.API.OutcomeText(&crash.Probe)))
 	return proof
 }
 
@@ -54,7 +54,7 @@ func (c *Case) lastRequests(crash *history.Crash) (answered, unanswered []*histo
 	for i := range c.Ops {
 		op := &c.Ops[i]
 		switch {
-		case op.Node != crash.Probe.Node || op.Failure.Unsent():
+		case op.Node != crash.Probe.Node || op.Reason.Unsent():
 		case op.ShowsNodeIsUp():
 			answered = append(answered, op)
 		case op.Probe != history.Unchecked: // not the judge's own tries to reach it again

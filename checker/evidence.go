@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 const (
@@ -35,11 +34,11 @@ func (p Proof) with(ops ...*history.Op) Proof {
 func (u *User) Proof(format string, args ...any) Proof {
 	tried := u.Orders
 	if len(tried) == 0 {
-		tried = u.Where(func(op *history.Op) bool { return op.Step == wire.Order && op.Probe == 0 })
+		tried = u.Where(func(op *history.Op) bool { return op.Kind == history.Order && op.Probe == 0 })
 		tried = tried[max(0, len(tried)-1):]
 	}
 	return Proof{Summary: fmt.Sprintf(format, args...), Ops: u.Where(func(op *history.Op) bool {
-		return op.Probe == 0 && (op.Step != wire.Order || len(tried) == 1 || op.Outcome() != history.Failed) &&
+		return op.Probe == 0 && (op.Kind != history.Order || len(tried) == 1 || op.Outcome() != history.Failed) &&
 			slices.ContainsFunc(tried, func(o *history.Op) bool { return o.Purchase == op.Purchase })
 	})}
 }
@@ -68,7 +67,7 @@ func (c *Case) present(f *Finding, proof Proof) {
 		f.Details = append(f.Details, fmt.Sprintf("%d of the %d requests are shown.", len(shown), len(ops)))
 	}
 	for _, op := range shown {
-		f.Evidence = append(f.Evidence, Event{Op: *op, Request: c.describe(op) + c.orderedItems(op, shown), Reply: describeReply(op)})
+		f.Evidence = append(f.Evidence, Event{Op: *op, Request: c.describe(op) + c.orderedItems(op, shown), Reply: c.API.OutcomeText(op)})
 	}
 }
 
@@ -79,7 +78,7 @@ func abridge(ops []*history.Op) []*history.Op {
 	}
 	alike := map[history.Op]int{}
 	ops = slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool {
-		kind := history.Op{User: op.User, Step: op.Step, Purchase: op.Purchase, Args: op.Args, Refusal: op.Refusal, Failure: op.Failure}
+		kind := history.Op{User: op.User, Step: op.Step, Purchase: op.Purchase, Args: op.Args, Reason: op.Reason}
 		alike[kind]++
 		return alike[kind] > mostAlike
 	})
@@ -92,14 +91,14 @@ func abridge(ops []*history.Op) []*history.Op {
 // orderedItems says what was in an order's basket, unless the evidence shows it being filled. It
 // is the buyer's own idea, which odd counts put out of step.
 func (c *Case) orderedItems(order *history.Op, evidence []*history.Op) string {
-	if order.Step != wire.Order || order.Probe != 0 || order.Args[0] == 0 || order.Phase == history.Exploration ||
+	if order.Kind != history.Order || order.Probe != 0 || order.Item() == 0 || order.Phase == history.Exploration ||
 		slices.ContainsFunc(evidence, func(op *history.Op) bool {
-			return op.Step == c.sale.Opens && op.User == order.User && op.Purchase == order.Purchase
+			return op.Kind == history.Reserve && op.User == order.User && op.Purchase == order.Purchase
 		}) {
 		return ""
 	}
 	var items []history.OrderLine
-	for _, id := range Items(order) {
+	for _, id := range order.Items() {
 		items = append(items, history.OrderLine{Item: id, Count: 1})
 	}
 	return " of " + c.Contents(items)

@@ -28,6 +28,8 @@ type Result struct {
 	Coverage []Coverage
 	// Broken has, for each of the history's checks and races, the rules that it showed to be broken.
 	Broken [][]*Rule
+	// Quoted says, for each of the history's checks and races, whether a finding's details show it.
+	Quoted []bool
 
 	// Buyers started in the rush, less any whom the judge's own limits stopped. Right of them got
 	// the right outcome.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // idTable finds the first of some numbered records to have an id. It stores the numbers alone, in
@@ -47,19 +46,19 @@ func givesID(op *history.Op) bool { return op.ID != 0 && op.Probe == 0 && op.OK(
 
 // indexIDs notes who was first given each token and id, and fires DuplicateID for a second user.
 func (c *Case) indexIDs() {
-	var counts [wire.StepCount]int
+	var counts [history.KindCount]int
 	for i := range c.Ops {
 		if op := &c.Ops[i]; givesID(op) {
-			counts[op.Step]++
+			counts[op.Kind]++
 		}
 	}
 	idOf := func(i int32) uint64 { return c.Ops[i].ID }
-	c.orderIDs = newIDTable(counts[wire.Order], idOf)
-	tables := [wire.StepCount]*idTable{wire.Login: newIDTable(counts[wire.Login], idOf), wire.Order: c.orderIDs}
-	tables[c.sale.Opens] = newIDTable(counts[c.sale.Opens], idOf)
+	c.orderIDs = newIDTable(counts[history.Order], idOf)
+	tables := [history.KindCount]*idTable{history.Login: newIDTable(counts[history.Login], idOf), history.Order: c.orderIDs}
+	tables[history.Reserve] = newIDTable(counts[history.Reserve], idOf)
 	for i := range c.Ops {
-		if op := &c.Ops[i]; tables[op.Step] != nil && givesID(op) {
-			if first := &c.Ops[tables[op.Step].add(int32(i))]; first.User != op.User {
+		if op := &c.Ops[i]; tables[op.Kind] != nil && givesID(op) {
+			if first := &c.Ops[tables[op.Kind].add(int32(i))]; first.User != op.User {
 				c.sameID(first, op)
 			}
 		}
@@ -68,14 +67,14 @@ func (c *Case) indexIDs() {
 
 func (c *Case) sameID(first, second *history.Op) {
 	what := "token"
-	switch second.Step {
-	case wire.Order:
+	switch second.Kind {
+	case history.Order:
 		what, c.sharedIDs[second.ID] = "order id", true
-	case c.sale.Opens:
+	case history.Reserve:
 		if c.mayBeOver(first, second) || c.mayBeOver(second, first) {
 			return // a server may use an id again
 		}
-		what = c.sale.Basket + " id"
+		what = c.API.ReservationNoun + " id"
 	}
 	c.implicate(DuplicateID, second)
 	c.Fire(DuplicateID, 2, func() Proof {
@@ -88,12 +87,12 @@ func (c *Case) sameID(first, second *history.Op) {
 // or expired before another request ended.
 func (c *Case) mayBeOver(opened, other *history.Op) bool {
 	by := other.End + c.skew
-	if opened.Step == wire.Hold && opened.Start+c.Settings.Hold-wire.HoldGrace <= by {
+	if c.API.Policy.ReservationsHoldStock && opened.Start+c.Settings.Hold-history.ExpiryGrace <= by {
 		return true
 	}
 	return slices.ContainsFunc(c.User(opened.User).Ops, func(op *history.Op) bool {
 		// A server may also end a user's hold when the user asks for another.
-		ends := op.Step == wire.Order || op.Step == wire.Release || op.Step == wire.Hold
+		ends := op.Kind == history.Order || op.Kind == history.Release || op.Kind == history.Reserve && c.API.Policy.ReservationsHoldStock
 		return ends && op != opened && op.Start <= by && MayPrecede(opened, op)
 	})
 }

@@ -70,7 +70,7 @@ func newIndex(h *history.History) *index {
 		if op := &h.Ops[i]; taints(op) {
 			x.taint(op.User, op.Start)
 			if op.Probe == history.ForeignID {
-				x.taint(op.Args[3], op.Start)
+				x.taint(op.Owner(), op.Start)
 			}
 		}
 		x.slot(h.Ops[i].User)

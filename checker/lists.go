@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // orders holds a user's requests against the user's own lists and the administrator's. It reports
@@ -15,7 +14,7 @@ func (c *Case) orders(u *User) (confirmed bool) {
 		if op.OK() && u.acked != nil {
 			u.twice = true
 			c.Accuse(DoubleOrder, u, op, func() Proof {
-				placed := u.Where(func(op *history.Op) bool { return op.Step == wire.Order && op.Probe == 0 && op.OK() })
+				placed := u.Where(func(op *history.Op) bool { return op.Kind == history.Order && op.Probe == 0 && op.OK() })
 				return u.Proof("User %d was told %d times that an order had been placed.", u.ID, len(placed))
 			})
 		} else if op.OK() {
@@ -105,7 +104,7 @@ func (c *Case) view(u *User, v *history.OrderRead) {
 	case read.Probe != 0 || u.twice || u.Tainted:
 	case len(v.Orders) > 1:
 		c.Accuse(DoubleOrder, u, read, func() Proof { return u.Proof("User %d was shown more than one order.", u.ID).with(read) })
-	case len(v.Orders) == 0 && u.acked != nil && read.Start > u.acked.End+wire.ReadBackGrace:
+	case len(v.Orders) == 0 && u.acked != nil && read.Start > u.acked.End+history.ReadBackGrace:
 		c.Accuse(LostOrder, u, read, func() Proof { return u.lost(read, "the user's own list") })
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // mostKnown bounds how many of one user's orders are looked into. A second is already a violation.
@@ -118,7 +117,7 @@ func (c *Case) mayBeUnanswered(u *User, o *history.ListedOrder, read *history.Op
 	rule, what := PhantomOrder, "never ordered"
 	switch {
 	case len(u.Orders) == 0:
-		if slices.ContainsFunc(u.Ops, func(op *history.Op) bool { return op.Step == wire.Order && op.Probe == 0 }) {
+		if slices.ContainsFunc(u.Ops, func(op *history.Op) bool { return op.Kind == history.Order && op.Probe == 0 }) {
 			what = "was refused"
 		}
 	case u.acked != nil && len(u.Orders) == 1 && !c.lists(u, u.acked.ID):

@@ -19,10 +19,10 @@ func (c *Case) audits() {
 			switch {
 			case audit.Interrupted:
 				continue
-			case unread.Op.Failure == history.JudgeLimit:
+			case unread.Op.Reason == history.JudgeLimit:
 				c.doubt("The judge ran out of ports, file handles or memory in the audit.")
 				continue
-			case c.Partial && (unread.Op.Failure == history.TooLarge || unread.Op.Failure == history.Timeout):
+			case c.Partial && (unread.Op.Reason == history.TooLarge || unread.Op.Reason == history.Timeout):
 				// The list's room and time follow from the orders that the judge knows of.
 				c.doubt("The administrator's list could not be read, and may hold orders that the history lacks.")
 				continue
@@ -45,6 +45,7 @@ func (c *Case) checks() {
 	const mostTold = 5
 	told := map[*Rule]int{}
 	c.Result.Broken = make([][]*Rule, len(c.Checks))
+	c.Result.Quoted = make([]bool, len(c.Checks))
 	for i, check := range c.Checks {
 		if check.Race {
 			c.Result.Broken[i] = c.brokenIn(check)
@@ -60,6 +61,7 @@ func (c *Case) checks() {
 				t.Details = nil // the check says the same, and more
 			}
 			t.Details = append(t.Details, story(check)...)
+			c.Result.Quoted[i] = true
 		}
 	}
 }

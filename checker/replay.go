@@ -9,7 +9,6 @@ import (
 
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 const (
@@ -37,8 +36,8 @@ func (c *Case) replay(evidence []*history.Op) []string {
 		switch {
 		case op.Phase == history.Rush || op.Phase == history.Races:
 			return nil
-		case op.User == dataset.AdminID && op.Step == wire.Admin:
-			login := &history.Op{User: op.User, Step: wire.Login, Node: op.Node, Start: op.Start, End: op.Start}
+		case op.User == dataset.AdminID && op.Kind == history.ListAll:
+			login := &history.Op{User: op.User, Step: c.API.Step(history.Login), Kind: history.Login, Node: op.Node, Start: op.Start, End: op.Start}
 			ops = append(ops, login, op)
 		case op.User == dataset.AdminID:
 			ops = append(ops, op)
@@ -79,7 +78,7 @@ func (c *Case) visitOf(user int32, evidence []*history.Op) []*history.Op {
 		if op.Purchase != 0 && op.Probe != history.ForeignID {
 			needed = min(needed, opened[op.Purchase])
 		}
-		if op.Step == wire.Login && op.Probe == 0 && op.Start <= own[0].Start && i < needed {
+		if op.Kind == history.Login && op.Probe == 0 && op.Start <= own[0].Start && i < needed {
 			return ops[i:]
 		}
 	}
@@ -96,7 +95,7 @@ func (s *script) preamble(ops []*history.Op) {
 		s.lines = append(s.lines, "# Set ADMIN_NAME and ADMIN_PASSWORD to the administrator's.")
 	}
 	if slices.ContainsFunc(ops, func(op *history.Op) bool { return s.basket(op) == "$OTHERS" }) {
-		s.lines = append(s.lines, "# Set OTHERS to the id of another user's "+s.sale.Basket+".")
+		s.lines = append(s.lines, "# Set OTHERS to the id of another user's "+s.API.ReservationNoun+".")
 	}
 }
 
@@ -112,14 +111,14 @@ func (s *script) variable(name string, user int32) string {
 func (s *script) basket(op *history.Op) string {
 	owner := op.User
 	if op.Probe == history.ForeignID {
-		if owner = op.Args[3]; !slices.Contains(s.buyers, owner) {
+		if owner = op.Owner(); !slices.Contains(s.buyers, owner) {
 			return "$OTHERS"
 		}
 	}
 	if op.Purchase == 0 {
 		return "-1"
 	}
-	return fmt.Sprintf("$%s%d", s.variable(strings.ToUpper(s.sale.Basket), owner), op.Purchase)
+	return fmt.Sprintf("$%s%d", s.variable(strings.ToUpper(s.API.ReservationNoun), owner), op.Purchase)
 }
 
 // quote makes text one word of a shell command.
@@ -128,24 +127,24 @@ func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\'
 // curl returns the command for a request. It keeps the token or id in the reply, unless it is the last.
 func (s *script) curl(op *history.Op, last bool) string {
 	// With -g and --url, curl takes neither brackets nor a leading dash in the target as its own syntax.
-	command := fmt.Sprintf(`curl -gsS -X %s %s"%s"`, op.Step.Endpoint().Method, s.curlTarget(int(op.Node)), path(op, s.basket(op)))
+	command := fmt.Sprintf(`curl -gsS -X %s %s"%s"`, s.API.Endpoint(op.Step).Method, s.curlTarget(int(op.Node)), s.path(op, s.basket(op)))
 	token := s.variable("TOKEN", op.User)
 	switch {
-	case op.Step == wire.Login:
+	case op.Kind == history.Login:
 	case op.Probe == history.ForgedToken:
-		command += " -H '" + wire.TokenHeader + ": forged'"
+		command += " -H '" + s.API.TokenHeader + ": forged'"
 	default:
-		command += ` -H "` + wire.TokenHeader + ": $" + token + `"`
+		command += ` -H "` + s.API.TokenHeader + ": $" + token + `"`
 	}
 	if body := s.curlBody(op); body != "" {
 		command += " -H 'Content-Type: application/json' -d " + body
 	}
 	switch {
 	case last || op.Probe != 0 || !op.OK():
-	case op.Step == wire.Login:
+	case op.Kind == history.Login:
 		return token + "=$(" + command + " | jq -r .access_token)"
-	case op.Step == s.sale.Opens && op.Purchase != 0:
-		return fmt.Sprintf("%s=$(%s | jq -r .%s_id)", s.basket(op)[1:], command, s.sale.Basket)
+	case op.Kind == history.Reserve && op.Purchase != 0:
+		return fmt.Sprintf("%s=$(%s | jq -r .%s_id)", s.basket(op)[1:], command, s.API.ReservationNoun)
 	}
 	return command + ` -w ' %{http_code}\n'`
 }
@@ -171,9 +170,9 @@ func (s *script) curlBody(op *history.Op) string {
 	switch body, replaced := s.body(op); {
 	case replaced || body != "":
 		return quote(body)
-	case op.Step == wire.Order:
-		return fmt.Sprintf(`"$(jq -cn --arg id "%s" '{%s_id:$id}')"`, s.basket(op), s.sale.Basket)
-	case op.Step == wire.Login:
+	case op.Kind == history.Order:
+		return fmt.Sprintf(`"$(jq -cn --arg id "%s" '{%s_id:$id}')"`, s.basket(op), s.API.ReservationNoun)
+	case op.Kind == history.Login:
 		return fmt.Sprintf(`"$(jq -cn --arg u "$%s" --arg p "%s" '{username:$u,password:$p}')"`, s.variable("NAME", op.User), password)
 	}
 	return ""

@@ -38,7 +38,7 @@ func replayed(t *testing.T, sale *checker.Sale, script string) []string {
 	}))
 	defer mock.Close()
 
-	h := play(script)
+	h := playIn(sale, script)
 	h.Settings.Targets = []string{mock.URL + "/" + shellText}
 	sh := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "-euc", strings.Join(checker.Check(h, sale).Findings[0].Replay, "\n"))
 	sh.Dir = t.TempDir()

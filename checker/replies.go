@@ -6,7 +6,6 @@ import (
 
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // replies applies the rules that one reply can break.
@@ -14,7 +13,7 @@ func (c *Case) replies(u *User) {
 	for _, op := range u.Ops {
 		switch {
 		case op.Probe == history.OddBody || op.Probe == history.Unchecked || op.Probe == history.NotAdmin:
-		case op.Failure == history.BadReply:
+		case op.Reason == history.BadReply:
 			c.wrongReply(u, op)
 		case op.Probe != 0 && op.OK():
 			c.letThrough(u, op)
@@ -24,8 +23,8 @@ func (c *Case) replies(u *User) {
 
 func (c *Case) wrongReply(u *User, op *history.Op) {
 	rule, summary := API, "A success reply to %s had the wrong shape or content."
-	if own := c.sale.WrongReply[op.Step]; own != nil {
-		rule = own
+	if c.sale.WrongReply != nil && c.sale.WrongReply(op) != nil {
+		rule = c.sale.WrongReply(op)
 	} else if op.Phase == history.Exploration {
 		rule, summary = Fragile, "After odd input, a reply to %s was broken."
 	}
@@ -36,13 +35,13 @@ func (c *Case) wrongReply(u *User, op *history.Op) {
 }
 
 func (c *Case) letThrough(u *User, op *history.Op) {
-	if op.Step == wire.Admin {
+	if op.Kind == history.ListAll {
 		return // any reply will do there; what it showed is in the views
 	}
-	if op.Step == wire.Add && op.Probe == history.UnknownID && op.Purchase != 0 && u.MayHaveOrdered(op) {
+	if op.Kind == history.Amend && op.Probe == history.UnknownID && op.Purchase != 0 && u.MayHaveOrdered(op) {
 		return // an add after ordering may be ignored, whatever it names
 	}
-	rule, what := Access, "another user's "+c.sale.Basket
+	rule, what := Access, "another user's "+c.API.ReservationNoun
 	switch op.Probe { //nolint:exhaustive // the rest are not held to an answer
 	case history.ForgedToken:
 		what = "a forged or missing token"
@@ -57,8 +56,8 @@ func (c *Case) letThrough(u *User, op *history.Op) {
 	}
 	c.Blame(rule, op)
 	c.Fire(rule, len(u.Ops), func() Proof {
-		e := op.Step.Endpoint()
-		return c.withOwner(Proof{Summary: fmt.Sprintf("%s %s accepted %s, in the %s.", e.Method, path(op, "{id}"), what, op.Phase)}.with(op))
+		e := c.API.Endpoint(op.Step)
+		return c.withOwner(Proof{Summary: fmt.Sprintf("%s %s accepted %s, in the %s.", e.Method, c.path(op, "{id}"), what, op.Phase)}.with(op))
 	})
 }
 
@@ -67,32 +66,32 @@ func (c *Case) withOwner(p Proof) Proof {
 	if len(p.Ops) == 0 || p.Ops[0].Probe != history.ForeignID {
 		return p
 	}
-	return p.with(c.User(p.Ops[0].Args[3]).Story(p.Ops[0])...)
+	return p.with(c.User(p.Ops[0].Owner()).Story(p.Ops[0])...)
 }
 
 // refusals finds those that cannot have been true in any sale. The functional checks report their own.
 func (c *Case) refusals(u *User) {
 	for _, op := range u.Ops {
-		if op.Refusal == 0 || op.Probe != 0 || op.Phase <= history.Checks || !u.CleanAt(op.End) || u.ID == dataset.AdminID {
+		if !op.Refused() || op.Probe != 0 || op.Phase <= history.Checks || !u.CleanAt(op.End) || u.ID == dataset.AdminID {
 			continue
 		}
-		switch op.Refusal { //nolint:exhaustive // the rest are the referee's
-		case wire.AuthFail:
+		switch op.Reason { //nolint:exhaustive // the rest are the referee's
+		case history.WrongPassword:
 			c.FalselyRefused(u, op, "the right password")
-		case wire.InvalidToken:
+		case history.InvalidToken:
 			// A login that went unanswered may have replaced the token.
 			if !slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
-				return o.Step == wire.Login && o.Outcome() == history.Unknown && MayPrecede(o, op)
+				return o.Kind == history.Login && o.Outcome() == history.Unknown && MayPrecede(o, op)
 			}) {
 				c.FalselyRefused(u, op, "a valid token")
 			}
-		case wire.EmptyRequest, wire.MalformedJSON:
+		case history.EmptyBody, history.MalformedBody:
 			// The races split their requests, and exploration orders empty carts.
 			if op.Phase == history.Rush {
 				c.FalselyRefused(u, op, "a valid request")
 			}
-		case wire.OrderOutOfLimit:
-			if empty := op.Phase == history.Exploration && op.Args[0] == 0; !empty && !u.MayHaveOrdered(op) {
+		case history.OverLimit:
+			if empty := op.Phase == history.Exploration && op.Item() == 0; !empty && !u.MayHaveOrdered(op) {
 				c.FalselyRefused(u, op, "the user's first order")
 			}
 		}
@@ -103,9 +102,9 @@ func (c *Case) refusals(u *User) {
 func (c *Case) FalselyRefused(u *User, op *history.Op, what string) {
 	c.Accuse(FalseRefusal, u, op, func() Proof {
 		return Proof{
-			Summary: fmt.Sprintf("User %d got %s for %s, in the %s.", u.ID, op.Refusal.Code(), what, op.Phase),
+			Summary: fmt.Sprintf("User %d got %s for %s, in the %s.", u.ID, c.API.Refusal(op.Reason).Code, what, op.Phase),
 			Ops: u.Where(func(o *history.Op) bool {
-				return o.Probe == 0 && o.Phase == op.Phase && o.Start <= op.Start && (o.Step == wire.Login || o.Step == c.sale.Opens || o.Purchase == op.Purchase)
+				return o.Probe == 0 && o.Phase == op.Phase && o.Start <= op.Start && (o.Kind == history.Login || o.Kind == history.Reserve || o.Purchase == op.Purchase)
 			}),
 		}
 	})

@@ -15,7 +15,6 @@ import (
 	"flashjudge/checker/seat"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // rush makes the history of a correct food sale, with two audits. The stock runs out near its
@@ -34,25 +33,26 @@ func rush(buyers int) *history.History {
 	for i := range buyers {
 		user, now := int32(2+i), time.Duration(i)*time.Microsecond
 		send := func(op history.Op) {
+			op.Step = h.API.Step(op.Kind)
 			op.User, op.Phase, op.Start, op.End = user, history.Rush, now, now+time.Duration(lanes+random.IntN(lanes))*time.Microsecond
 			h.Ops, now = append(h.Ops, op), now+2*lanes*time.Microsecond
 		}
-		send(history.Op{Step: wire.Login, ID: random.Uint64(), Args: history.LoginArgs(32, 16, 0)})
-		send(history.Op{Step: wire.Foods})
-		send(history.Op{Step: wire.Cart, Purchase: 1})
-		order, after := history.Op{Step: wire.Order, Purchase: 1, ID: random.Uint64()}, left
+		send(history.Op{Kind: history.Login, ID: random.Uint64(), Args: history.TokenArgs(history.TokenShape{Length: 32, Alphabet: 16})})
+		send(history.Op{Kind: history.Browse})
+		send(history.Op{Kind: history.Reserve, Purchase: 1})
+		order, after := history.Op{Kind: history.Order, Purchase: 1, ID: random.Uint64()}, left
 		listed := history.ListedOrder{ID: order.ID, User: user}
-		for range 1 + random.IntN(wire.CartLimit) {
+		for range 1 + random.IntN(h.API.Policy.MaxUnits) {
 			id := 1 + random.Int32N(foods)
-			send(history.Op{Step: wire.Add, Purchase: 1, Args: history.AddArgs(id, 1)})
+			send(history.Op{Kind: history.Amend, Purchase: 1, Args: history.AmendArgs(id, 1)})
 			listed.Lines, listed.Total = append(listed.Lines, history.OrderLine{Item: id, Count: 1}), listed.Total+1
 			if after[id]--; after[id] < 0 {
-				order.Refusal, order.ID = wire.FoodOutOfStock, 0
+				order.Reason, order.ID = history.SoldOut, 0
 			}
 		}
 		if order.OK() {
 			if left, orders = after, append(orders, listed); i%1000 == 0 {
-				order.Failure, order.ID = history.Timeout, 0
+				order.Reason, order.ID = history.Timeout, 0
 			}
 		}
 		send(order)
@@ -111,8 +111,8 @@ func TestHostileListsAreJudgedInLinearTime(t *testing.T) {
 			}
 		},
 	} {
-		for _, sale := range []*checker.Sale{food.Sale, seat.Sale} {
-			h := play("2 hold#1 1; 2 add#1 1 1; 2 order#1 timeout; list")
+		for sale, reserve := range map[*checker.Sale]string{food.Sale: "2 add#1 1 1", seat.Sale: "2 hold#1 1"} {
+			h := playIn(sale, reserve+"; 2 order#1 timeout; list")
 			l := &h.Audits[0].Lists[0]
 			for i := range n {
 				l.Orders = append(l.Orders, history.ListedOrder{ID: 1, User: 2, Total: checkertest.Price, Lines: []history.OrderLine{{Item: 1, Count: 1}}})
@@ -155,13 +155,20 @@ func (s *source) time() time.Duration {
 	return []time.Duration{0, 1, 2, 3, time.Second, 2 * time.Second, time.Hour, 1<<63 - 1, -1 << 63}[s.below(9)]
 }
 
-func (s *source) op() history.Op {
+func (s *source) op(api *history.API) history.Op {
+	step := history.Step(s.below(len(api.Endpoints)))
 	a, b := s.time(), s.time()
 	return history.Op{Start: min(a, b), End: max(a, b), ID: uint64(s.below(4)), User: s.number(), Purchase: uint16(s.below(3)),
-		Args: [4]int32{s.number(), s.number(), int32(s.rarely(3)), int32(s.rarely(3))},
-		Step: wire.Step(s.below(int(wire.StepCount))), Phase: history.Phase(s.below(int(history.PhaseCount))),
-		Probe: history.Probe(s.rarely(int(history.ProbeCount))), Refusal: wire.Refusal(s.rarely(int(wire.RefusalCount))),
-		Failure: history.Failure(s.rarely(int(history.FailureCount)))}
+		Args: history.Args{s.number(), s.number(), int32(s.rarely(3)), int32(s.rarely(3))},
+		Step: step, Kind: api.Endpoint(step).Kind, Phase: history.Phase(s.below(int(history.PhaseCount))),
+		Probe: history.Probe(s.rarely(int(history.ProbeCount))), Reason: s.reason()}
+}
+
+func (s *source) reason() history.Reason {
+	if n := s.rarely(int(history.ReasonCount-history.JudgeLimit) + 1); n > 0 {
+		return history.JudgeLimit + history.Reason(n-1)
+	}
+	return history.Reason(s.rarely(int(history.Rejected) + 1))
 }
 
 func (s *source) orders() (orders []history.ListedOrder) {
@@ -175,12 +182,12 @@ func (s *source) orders() (orders []history.ListedOrder) {
 	return orders
 }
 
-func (s *source) history() *history.History {
-	h := play("")
+func (s *source) history(sale *checker.Sale) *history.History {
+	h := playIn(sale, "")
 	h.Data.Users, h.Data.Foods[0].Stock, h.Partial = int(s.number()), s.number(), s.below(8) == 1
 	h.Settings.Hold, h.Settings.Settle, h.Rush.Workers = s.time(), s.time(), []history.Worker{{ClockError: s.time()}}
 	for len(*s) > 0 {
-		switch op := s.op(); s.below(16) {
+		switch op := s.op(h.API); s.below(16) {
 		case 0:
 			h.OrderReads = append(h.OrderReads, history.OrderRead{Op: op, Orders: s.orders()})
 		case 1:
@@ -199,24 +206,22 @@ func (s *source) history() *history.History {
 	return h
 }
 
-func judgeAny(t *testing.T, data source) {
+func judgeAny(t *testing.T, sale *checker.Sale, data source) {
 	var file bytes.Buffer
-	if err := history.Write(&file, data.history()); err != nil {
+	if err := history.Write(&file, data.history(sale)); err != nil {
 		t.Fatal(err)
 	}
-	h, err := history.Read(&file)
+	h, err := history.Read(&file, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, sale := range []*checker.Sale{food.Sale, seat.Sale} {
-		r := checker.Check(h, sale)
-		if len(r.Confirmed) > r.Right || r.Right > r.Buyers {
-			t.Errorf("%d confirmed, %d right, %d buyers", len(r.Confirmed), r.Right, r.Buyers)
-		}
-		for _, f := range r.Findings {
-			if f.Summary == "" || len(f.Evidence) > 10 || f.Severity == checker.Violation && r.Verdict != checker.Fail {
-				t.Errorf("%s: %+v", r.Verdict, f)
-			}
+	r := checker.Check(h, sale)
+	if len(r.Confirmed) > r.Right || r.Right > r.Buyers {
+		t.Errorf("%d confirmed, %d right, %d buyers", len(r.Confirmed), r.Right, r.Buyers)
+	}
+	for _, f := range r.Findings {
+		if f.Summary == "" || len(f.Evidence) > 10 || f.Severity == checker.Violation && r.Verdict != checker.Fail {
+			t.Errorf("%s: %+v", r.Verdict, f)
 		}
 	}
 }
@@ -231,5 +236,9 @@ func FuzzCheck(f *testing.F) {
 	for seed := range byte(200) {
 		f.Add(noise(seed))
 	}
-	f.Fuzz(func(t *testing.T, data []byte) { judgeAny(t, data) })
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for sale := range apis {
+			judgeAny(t, sale, data)
+		}
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // A token is weak if it, or what changes in it from one user to the next, holds fewer bits.
@@ -22,28 +21,28 @@ func (c *Case) weakTokens() {
 	alphabet := int32(2)
 	for i := range c.Ops {
 		op := &c.Ops[i]
-		if op.Step != wire.Login || op.Probe != 0 || !op.OK() {
+		if op.Kind != history.Login || op.Probe != 0 || !op.OK() {
 			continue
 		}
-		if alphabet = max(alphabet, op.Args[1]); shortest == nil || op.Args[0] < shortest.Args[0] {
+		if alphabet = max(alphabet, op.Token().Alphabet); shortest == nil || op.Token().Length < shortest.Token().Length {
 			shortest = op
 		}
-		if op.Args[2] > 0 {
+		if op.Token().Changed > 0 {
 			neighbours = append(neighbours, op)
 		}
 	}
 	bits := func(characters int32) float64 { return float64(characters) * math.Log2(float64(alphabet)) }
-	slices.SortFunc(neighbours, func(a, b *history.Op) int { return cmp.Compare(a.Args[2], b.Args[2]) })
+	slices.SortFunc(neighbours, func(a, b *history.Op) int { return cmp.Compare(a.Token().Changed, b.Token().Changed) })
 	var proof Proof
 	switch {
-	case shortest != nil && bits(shortest.Args[0]) < leastTokenBits:
+	case shortest != nil && bits(shortest.Token().Length) < leastTokenBits:
 		proof = Proof{Ops: []*history.Op{shortest}, Summary: fmt.Sprintf("User %d's token has %d characters, or at most %.0f bits.",
-			shortest.User, shortest.Args[0], bits(shortest.Args[0]))}
-	case len(neighbours) > 0 && bits(neighbours[len(neighbours)/2].Args[2]) < leastChangeBits:
+			shortest.User, shortest.Token().Length, bits(shortest.Token().Length))}
+	case len(neighbours) > 0 && bits(neighbours[len(neighbours)/2].Token().Changed) < leastChangeBits:
 		usual := neighbours[len(neighbours)/2]
 		proof = Proof{Ops: []*history.Op{usual}, Summary: fmt.Sprintf(
 			"Tokens follow from one another: user %d's differs from the one before in %d of its %d characters.",
-			usual.User, usual.Args[2], usual.Args[0])}
+			usual.User, usual.Token().Changed, usual.Token().Length)}
 	default:
 		return
 	}

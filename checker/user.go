@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // User is all that a history has on one user. It is reused for the next.
@@ -39,7 +38,7 @@ func (x *index) load(u *User, slot int32) {
 	}
 	slices.SortStableFunc(u.Ops, ByStart)
 	for _, op := range u.Ops {
-		if op.Step == wire.Order && op.Probe == 0 && op.Outcome() != history.Failed {
+		if op.Kind == history.Order && op.Probe == 0 && op.Outcome() != history.Failed {
 			u.Orders = append(u.Orders, op)
 		}
 	}
@@ -66,7 +65,7 @@ func (u *User) CleanAt(moment time.Duration) bool { return !u.Tainted || moment 
 // MayHaveOrdered reports whether, during a request, the user may have had another order, or one under way.
 func (u *User) MayHaveOrdered(during *history.Op) bool {
 	return slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
-		return o != during && o.Step == wire.Order && o.Probe == 0 && MayPrecede(o, during) &&
+		return o != during && o.Kind == history.Order && o.Probe == 0 && MayPrecede(o, during) &&
 			(o.Outcome() != history.Failed || !Precedes(o, during))
 	})
 }
@@ -96,16 +95,18 @@ func Precedes(a, b *history.Op) bool {
 }
 
 // MayPrecede reports whether one of a user's requests can have acted before another did.
-func MayPrecede(a, b *history.Op) bool { return !a.Failure.Unsent() && !Precedes(b, a) }
+func MayPrecede(a, b *history.Op) bool { return !a.Reason.Unsent() && !Precedes(b, a) }
 
 // writes reports whether a step changes a basket or places an order.
-func writes(step wire.Step) bool {
-	return step == wire.Add || step == wire.Hold || step == wire.Release || step == wire.Order
+func writes(op *history.Op) bool {
+	// A reservation of no items is an empty cart, unless it is a probe that may have taken some.
+	reservesItems := op.Kind == history.Reserve && (op.Item() != 0 || op.Probe == history.OddBody || op.Probe == history.BadBody || op.Probe == history.WrongSize)
+	return reservesItems || op.Kind == history.Amend || op.Kind == history.Release || op.Kind == history.Order
 }
 
 func taints(op *history.Op) bool {
-	return op.Probe != 0 && writes(op.Step) &&
-		(op.OK() || op.Failure == history.BadReply || op.Probe == history.OddBody && op.Outcome() == history.Unknown)
+	return op.Probe != 0 && writes(op) &&
+		(op.OK() || op.Reason == history.BadReply || op.Probe == history.OddBody && op.Outcome() == history.Unknown)
 }
 
 // The rules compare a user's requests pair by pair, so these bound the time that a history can
@@ -121,10 +122,10 @@ func (u *User) tooBusy() bool {
 	}
 	dealings, perBasket := 0, map[uint16]int{}
 	for _, op := range u.Ops {
-		if op.Step == wire.Hold && op.Refusal == wire.SeatTaken || !writes(op.Step) && op.Refusal == 0 {
+		if op.Kind == history.Reserve && op.Reason == history.SoldOut || !writes(op) && !op.Refused() {
 			continue
 		}
-		if dealings++; op.Probe == 0 && writes(op.Step) {
+		if dealings++; op.Probe == 0 && writes(op) {
 			perBasket[op.Purchase]++
 		}
 		if dealings > mostDealings || perBasket[op.Purchase] > mostPerBasket {

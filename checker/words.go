@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 var probeRemarks = [history.ProbeCount]string{
@@ -19,79 +17,48 @@ var probeRemarks = [history.ProbeCount]string{
 
 // describe puts a request into words. Ids are not in the history, so baskets go by number.
 func (c *Case) describe(op *history.Op) string {
-	basket := fmt.Sprintf("{%s %d}", c.sale.Basket, op.Purchase)
+	basket := fmt.Sprintf("{%s %d}", c.API.ReservationNoun, op.Purchase)
 	switch {
 	case op.Purchase == 0:
-		basket = "{no such " + c.sale.Basket + "}"
+		basket = "{no such " + c.API.ReservationNoun + "}"
 	case op.Probe == history.ForeignID:
-		basket = fmt.Sprintf("{user %d's %s}", op.Args[3], c.sale.Basket)
+		basket = fmt.Sprintf("{user %d's %s}", op.Owner(), c.API.ReservationNoun)
 	}
-	text := op.Step.Endpoint().Method + " " + path(op, basket)
+	e := c.API.Endpoint(op.Step)
+	text := e.Method + " " + c.path(op, basket)
 	switch body, replaced := c.body(op); {
 	case replaced && body == "":
 		text += " with an empty body"
 	case body != "":
 		text += " " + body
-	case op.Step == wire.Order:
+	case strings.Contains(e.Body, history.VarReservation):
 		text += " " + basket
 	}
-	if op.Step == c.sale.Opens && op.OK() && op.Probe == 0 {
+	if op.Kind == history.Reserve && op.OK() && op.Probe == 0 {
 		text += " → " + basket
 	}
 	return text + probeRemarks[op.Probe]
 }
 
-func path(op *history.Op, basket string) string {
-	e := op.Step.Endpoint()
-	switch {
-	case !strings.HasSuffix(e.Path, "/"):
-		return e.Path
-	case e.Suffix != "":
-		return e.Path + strconv.Itoa(int(op.Args[0])) + e.Suffix
-	}
-	return e.Path + basket
+func (c *Case) path(op *history.Op, basket string) string {
+	return history.Values{Reservation: basket, Items: op.Items()}.Expand(c.API.Endpoint(op.Step).Path)
 }
 
 // body returns what a request sent, unless it named a secret or a basket. replaced says that a
 // probe sent it in place of the usual one.
 func (c *Case) body(op *history.Op) (text string, replaced bool) {
-	i := int(op.Args[0])
-	switch {
-	case op.Probe == history.BadBody && i >= 0 && i < len(wire.BadBodies):
-		return wire.BadBodies[i].Text, true
-	case op.Probe == history.OddBody && i >= 0 && i < len(wire.OddBodies):
-		return wire.OddBodies[i], true
+	if text, replaced = c.API.ProbeBody(op); replaced {
+		return text, true
 	}
-	return c.sale.Body(op), false
-}
-
-func describeReply(op *history.Op) string {
-	switch {
-	case op.Refusal != 0:
-		return fmt.Sprintf("%d %s", op.Refusal.Status(), op.Refusal.Code())
-	case op.OK():
-		return strconv.Itoa(op.Step.Endpoint().Success)
-	case op.Status != 0:
-		return fmt.Sprintf("%d, %s", op.Status, op.Failure)
+	template := c.API.Endpoint(op.Step).Body
+	if op.Kind == history.Login || strings.Contains(template, history.VarReservation) {
+		return "", false
 	}
-	return op.Failure.String()
-}
-
-// Items returns the items that a request names in its Args.
-func Items(op *history.Op) []int32 {
-	if end := slices.Index(op.Args[:], 0); end >= 0 {
-		return op.Args[:end]
+	items := op.Items()
+	if op.Probe == history.WrongSize && len(items) == history.MaxItems {
+		items = append(slices.Clone(items), 1) // the history has no room for the last one, and any will do
 	}
-	return op.Args[:]
-}
-
-// List writes numbers with commas between them.
-func List(numbers []int32) string {
-	texts := make([]string, len(numbers))
-	for i, n := range numbers {
-		texts[i] = strconv.Itoa(int(n))
-	}
-	return strings.Join(texts, ",")
+	return history.Values{Items: items, Count: op.Count()}.Expand(template), false
 }
 
 // Contents puts the net rows of an order into words.
@@ -100,8 +67,8 @@ func (c *Case) Contents(items []history.OrderLine) string {
 	sums := Net(items, nil)
 	var texts []string
 	for _, sum := range sums[:min(len(sums), most)] {
-		text := fmt.Sprintf("%s %d", c.sale.Item, sum.ID)
-		if sum.Count != 1 || c.sale.Counted {
+		text := fmt.Sprintf("%s %d", c.API.ItemNoun, sum.ID)
+		if sum.Count != 1 || !c.API.Policy.ReservationsHoldStock {
 			text = fmt.Sprintf("%d × %s", sum.Count, text)
 		}
 		texts = append(texts, text)

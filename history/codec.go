@@ -3,15 +3,13 @@ package history
 import (
 	"encoding/binary"
 	"time"
-
-	"flashjudge/internal/wire"
 )
 
 // An op's mask says which of its usually empty fields follow. The low four bits are its Args.
 const (
 	hasID = 1 << (4 + iota)
 	hasWait
-	hasReason // a probe, refusal or failure
+	hasReason // or a probe
 )
 
 // encoder writes records as varints. Times and users are differences from the op before.
@@ -54,7 +52,7 @@ func (e *encoder) op(o *Op) {
 		e.int(int64(o.WaitMicros))
 	}
 	if mask&hasReason != 0 {
-		e.out = append(e.out, byte(o.Probe), byte(o.Refusal), byte(o.Failure))
+		e.out = append(e.out, byte(o.Probe), byte(o.Reason))
 	}
 }
 
@@ -62,10 +60,11 @@ func (e *encoder) order(o *ListedOrder) {
 	e.hash(o.ID)
 	e.int(int64(o.User))
 	e.int(o.Total)
+	e.out = append(e.out, byte(o.State))
 	e.int(int64(len(o.Lines)))
-	for _, item := range o.Lines {
-		e.int(int64(item.Item))
-		e.int(int64(item.Count))
+	for _, line := range o.Lines {
+		e.int(int64(line.Item))
+		e.int(int64(line.Count))
 	}
 }
 
@@ -83,13 +82,14 @@ func (e *encoder) itemRead(s *ItemRead) {
 	e.int(int64(s.Value))
 }
 
-// decoder undoes encoder. Once it meets bad input it reads only zeros.
+// decoder reads what encoder wrote. After bad input, it reads only zeros.
 type decoder struct {
-	in    []byte
-	bad   bool
-	end   time.Duration
-	user  int32
-	items []OrderLine // many orders share one array
+	format int
+	in     []byte
+	bad    bool
+	end    time.Duration
+	user   int32
+	lines  []OrderLine // many orders share one array
 }
 
 func (d *decoder) fail() { d.in, d.bad = nil, true }
@@ -126,7 +126,7 @@ func (d *decoder) hash() uint64 {
 
 func (d *decoder) op(o *Op) {
 	mask := d.byte()
-	o.Step, o.Phase, o.Node = wire.Step(d.byte()), Phase(d.byte()), d.byte()
+	o.Step, o.Phase, o.Node = Step(d.byte()), Phase(d.byte()), d.byte()
 	o.Start = d.end + time.Duration(d.int())
 	o.End = o.Start + time.Duration(d.int())
 	o.User = d.user + int32(d.int())
@@ -144,21 +144,29 @@ func (d *decoder) op(o *Op) {
 		o.WaitMicros = uint32(d.int())
 	}
 	if mask&hasReason != 0 {
-		o.Probe, o.Refusal, o.Failure = Probe(d.byte()), wire.Refusal(d.byte()), Failure(d.byte())
+		o.Probe = Probe(d.byte())
+		if d.format == 1 {
+			o.Reason = format1Reason(d.byte(), d.byte())
+		} else {
+			o.Reason = Reason(d.byte())
+		}
 	}
 }
 
 func (d *decoder) order(o *ListedOrder) {
 	o.ID, o.User, o.Total = d.hash(), int32(d.int()), d.int()
-	if cap(d.items)-len(d.items) < wire.HoldLimit {
-		d.items = make([]OrderLine, 0, min(len(d.in)/2, 1024))
+	if d.format > 1 {
+		o.State = OrderState(d.byte())
 	}
-	first := len(d.items)
+	if cap(d.lines)-len(d.lines) < MaxItems {
+		d.lines = make([]OrderLine, 0, min(len(d.in)/2, 1024))
+	}
+	first := len(d.lines)
 	for n := d.int(); n > 0 && !d.bad; n-- {
-		d.items = append(d.items, OrderLine{int32(d.int()), int32(d.int())})
+		d.lines = append(d.lines, OrderLine{int32(d.int()), int32(d.int())})
 	}
-	if last := len(d.items); last > first {
-		o.Lines = d.items[first:last:last]
+	if last := len(d.lines); last > first {
+		o.Lines = d.lines[first:last:last]
 	}
 }
 
@@ -175,12 +183,20 @@ func (d *decoder) itemRead(s *ItemRead) {
 	s.Item, s.Value = int32(d.int()), int32(d.int())
 }
 
-// valid reports whether every op, from Ops[first] on, is one that readers can index tables with.
-func (h *History) valid(first int) bool {
+// complete sets the Kind of each op, from Ops[first] on. It reports whether every number in the
+// history is in range, so that readers can index tables with it.
+func (h *History) complete(first int) bool {
+	if h.API == nil || len(h.API.Endpoints) > MaxSteps {
+		return false
+	}
 	ok := true
 	h.eachOp(first, func(o *Op) {
-		ok = ok && o.Step < wire.StepCount && o.Phase < PhaseCount && int(o.Node) < len(h.Settings.Targets) &&
-			o.Probe < ProbeCount && o.Refusal < wire.RefusalCount && o.Failure < FailureCount && o.Start <= o.End
+		ok = ok && int(o.Step) < len(h.API.Endpoints) && o.Phase < PhaseCount && int(o.Node) < len(h.Settings.Targets) &&
+			o.Probe < ProbeCount && o.Reason < ReasonCount && o.Start <= o.End
+		if ok {
+			o.Kind = h.API.Endpoint(o.Step).Kind
+			ok = o.Kind < KindCount
+		}
 	})
 	for _, c := range h.Checks {
 		ok = ok && c.Phase < PhaseCount
@@ -207,6 +223,9 @@ func (h *History) eachOp(first int, visit func(*Op)) {
 	}
 	for i := range h.ItemReads {
 		visit(&h.ItemReads[i].Op)
+	}
+	for i := range h.Crashes {
+		visit(&h.Crashes[i].Probe)
 	}
 	for _, c := range h.Checks {
 		if c.Op != nil {

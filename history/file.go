@@ -13,13 +13,13 @@ import (
 )
 
 // Format is the version of the file that Write makes. docs/formats.md describes it.
-const Format = 1
+const Format = 2
 
 const (
 	magic = "judge history "
 	// recordsPerFrame is the most records in a frame.
 	recordsPerFrame = 8192
-	// maxFrame is far above the largest real frame, the header of a venue with a million seats.
+	// maxFrame is far above the largest real frame, the header of a sale with a million items.
 	maxFrame = 256 << 20
 	// maxReserved bounds what a file's own count can make Read set aside in advance.
 	maxReserved = 64 << 20
@@ -114,13 +114,16 @@ func writeAll[T any](w *frameWriter, kind byte, prefix []byte, records []T, put 
 	}
 }
 
-// Read loads a history.
-func Read(from io.Reader) (*History, error) { return ReadOnto(from, nil) }
+// Read loads a history of any released format. Format 1 does not describe its API, so builtIn must
+// have it, by the name of the scenario.
+func Read(from io.Reader, builtIn map[string]*API) (*History, error) {
+	return readOnto(from, builtIn, nil)
+}
 
-// ReadOnto loads a history whose Ops are appended to the given ones, which spares a merge a copy.
-func ReadOnto(from io.Reader, ops []Op) (*History, error) {
+// readOnto appends the history's Ops to the given ones, so that a merge need not copy them.
+func readOnto(from io.Reader, builtIn map[string]*API, ops []Op) (*History, error) {
 	r := &frameReader{Reader: bufio.NewReaderSize(from, 1<<16)}
-	if err := r.version(); err != nil {
+	if err := r.readFormat(); err != nil {
 		return nil, err
 	}
 	kind, payload, err := r.frame()
@@ -139,10 +142,14 @@ func ReadOnto(from io.Reader, ops []Op) (*History, error) {
 		list.Orders = make([]ListedOrder, 0, max(0, min(head.ListSizes[i], head.OpCount, maxReserved)))
 	}
 	h.Ops = reserve(ops, min(head.OpCount, maxReserved))
-	if err := r.records(h); err != nil {
+	end, err := r.records(h)
+	if err == nil && r.format == 1 {
+		err = h.convertFormat1(builtIn)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if len(h.Ops)-len(ops) != head.OpCount || !h.valid(len(ops)) {
+	if len(h.Ops)-len(ops) != head.OpCount || !h.complete(len(ops)) || !r.read.intact(end, h, len(ops)) {
 		return nil, errDamaged
 	}
 	for i, list := range h.lists() {
@@ -155,27 +162,24 @@ func ReadOnto(from io.Reader, ops []Op) (*History, error) {
 
 type frameReader struct {
 	*bufio.Reader
+	format  int
 	scratch []byte
 	read    sequence
 }
 
-// records loads the frames after the header, to the end of the file.
-func (r *frameReader) records(h *History) error {
-	firstOp := len(h.Ops)
+// records loads the frames after the header, and returns the payload of the end frame.
+func (r *frameReader) records(h *History) (end []byte, err error) {
 	for {
 		kind, payload, err := r.frame()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if kind == frameEnd {
-			if !r.read.intact(payload, h, firstOp) {
-				return errDamaged
-			}
-			return r.expectEOF()
+			return payload, r.expectEOF()
 		}
 		before := h.recordCount()
-		if !h.load(kind, payload) {
-			return errDamaged
+		if !h.load(kind, &decoder{format: r.format, in: payload}) {
+			return nil, errDamaged
 		}
 		r.read.series = append(r.read.series, partOf(kind, payload, h.recordCount()-before))
 	}
@@ -197,17 +201,16 @@ func (r *frameReader) expectEOF() error {
 	return cmp.Or(err, errDamaged)
 }
 
-func (r *frameReader) version() error {
-	var format int
+func (r *frameReader) readFormat() error {
 	line, err := r.ReadSlice('\n')
 	if errors.Is(err, io.EOF) && len(line) <= len(magic)+1 {
 		return errTruncated
 	}
-	if _, err := fmt.Sscanf(string(line), magic+"%d\n", &format); err != nil || format < 1 {
+	if _, err := fmt.Sscanf(string(line), magic+"%d\n", &r.format); err != nil || r.format < 1 {
 		return errors.New("this is not a history that judge wrote")
 	}
-	if format > Format {
-		return fmt.Errorf("the history has format %d, newer than this judge's %d: upgrade judge", format, Format)
+	if r.format > Format {
+		return fmt.Errorf("the history has format %d, newer than this judge's %d: upgrade judge", r.format, Format)
 	}
 	return nil
 }
@@ -243,8 +246,7 @@ func (r *frameReader) fill(b []byte) error {
 }
 
 // load adds a frame's records, and reports whether they were well formed.
-func (h *History) load(kind byte, payload []byte) bool {
-	d := &decoder{in: payload}
+func (h *History) load(kind byte, d *decoder) bool {
 	switch kind {
 	case frameOps:
 		h.Ops = readAll(d, h.Ops, (*decoder).op)

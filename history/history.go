@@ -14,6 +14,7 @@ type History struct {
 	Version  string    `json:"version"` // of the judge
 	Began    time.Time `json:"began"`
 	Settings Settings  `json:"settings"`
+	API      *API      `json:"api"`
 	Data     Data      `json:"data"`
 
 	// Ops holds every request. They are in no order of time.
@@ -26,7 +27,7 @@ type History struct {
 	Crashes    []Crash     `json:"crashes,omitempty"`
 
 	Rush Load `json:"rush"`
-	// HeldBack is how many seats were kept out of the rush, for the other phases.
+	// HeldBack is how many items were kept out of the rush, for the other phases.
 	HeldBack int `json:"withheld,omitempty"`
 	// Doubts say why the run cannot pass: it was interrupted, or a worker was lost.
 	Doubts []string `json:"doubts,omitempty"`
@@ -73,15 +74,15 @@ type Sample struct {
 
 // TextOf returns the text kept of a failed request, or of one like it, or else its bare outcome.
 func (h *History) TextOf(op *Op) string {
-	if op.Refusal != 0 {
-		return fmt.Sprintf("%d %s", op.Status, op.Refusal.Code())
+	if op.Refused() {
+		return h.API.OutcomeText(op)
 	}
-	text := op.Failure.String()
+	text := op.Reason.String()
 	for _, s := range h.Samples {
 		if s.Op == *op {
 			return s.Text
 		}
-		if s.Op.Step == op.Step && s.Op.Failure == op.Failure && s.Op.Status == op.Status {
+		if s.Op.Step == op.Step && s.Op.Reason == op.Reason && s.Op.Status == op.Status {
 			text = s.Text
 		}
 	}
@@ -92,11 +93,22 @@ func (h *History) TextOf(op *Op) string {
 type ListedOrder struct {
 	ID    uint64 // hashed as Op.ID is
 	User  int32  // zero if the list does not say
+	State OrderState
 	Total int64
 	Lines []OrderLine
 }
 
-// OrderLine is a row of an order: a food and its count, or a seat with a count of 1.
+// OrderState is the state that a list gives an order.
+type OrderState uint8
+
+// The states of an order. A list that has no states shows every order as Placed.
+const (
+	Placed OrderState = iota
+	Paid
+	Cancelled
+)
+
+// OrderLine is a row of an order.
 type OrderLine struct{ Item, Count int32 }
 
 // OrderRead is the orders that one reply showed to a buyer.
@@ -105,7 +117,7 @@ type OrderRead struct {
 	Orders []ListedOrder
 }
 
-// ItemRead is something that a reply said of one item: a food's stock, or a seat's state.
+// ItemRead is what one reply showed of one item. Value is its stock or its state, depending on the API.
 type ItemRead struct {
 	Op          Op
 	Item, Value int32

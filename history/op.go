@@ -1,86 +1,69 @@
 package history
 
-import (
-	"time"
+import "time"
 
-	"flashjudge/internal/wire"
-)
-
-// Op is one request and what became of it. It takes 64 bytes and holds no pointer, so that
-// tens of millions fit in memory and cost the garbage collector nothing.
+// Op is one request and its outcome. It takes 64 bytes and holds no pointer, so that tens of
+// millions fit in memory and cost the garbage collector nothing.
 type Op struct {
 	// Start and End count from the start of the run. Unless the outcome is Unknown, the server
 	// acted between them.
 	Start, End time.Duration
-	// ID is the keyed hash of the token, or of the id of the cart, hold or order, in the reply. Ids are
-	// hashed because some servers make them from the token.
-	ID uint64
-	// Args are the numbers of the step: see LoginArgs and AddArgs; an area; up to four seats; the
-	// foods of an order, unit by unit; or, for a Malformed or Odd probe, the index of its body.
-	Args [4]int32
+	// ID is the keyed hash of the token, reservation id or order id in the reply. Ids are hashed
+	// because some servers make them from the token.
+	ID   uint64
+	Args Args
 	User int32
-	// WaitMicros is how long before Start the buyer was due, in a paced run.
+	// WaitMicros is how long before Start the buyer was due to arrive, in a paced run.
 	WaitMicros uint32
 	BytesIn    uint32
 	BytesOut   uint16
 	Status     uint16
-	// Purchase numbers the carts or holds of one user from 1. Zero is none.
+	// Purchase numbers one user's purchases from 1. All requests about one reservation, and about
+	// the order made from it, have the same number. Zero is none.
 	Purchase uint16
-	Step     wire.Step
+	Step     Step
+	Kind     Kind // that of the step's endpoint
 	Phase    Phase
 	Node     uint8 // an index into Settings.Targets
 	Probe    Probe
-	Refusal  wire.Refusal
-	Failure  Failure
+	Reason   Reason
 }
 
-// LoginArgs returns the Args of a login, which are all that is kept of a token: its length, the
-// size of the alphabet that it seems drawn from, and in how many places it differs from the
-// previous user's, or zero if they were not compared.
-func LoginArgs(length, alphabet, changed int) [4]int32 {
-	return [4]int32{int32(length), int32(alphabet), int32(changed)}
-}
-
-// AddArgs returns the Args of an add: the food, and the count in two halves.
-func AddArgs(food int32, count int64) [4]int32 {
-	return [4]int32{food, int32(count), int32(count >> 32)}
-}
-
-// Count returns the count of an add.
-func (o *Op) Count() int64 { return int64(o.Args[2])<<32 | int64(uint32(o.Args[1])) }
-
-// Outcome is what a reply proves.
+// Outcome is what a reply proves about a request's effect.
 type Outcome uint8
 
 // The outcomes of a request.
 const (
 	OK      Outcome = iota // it took effect
 	Failed                 // it did not, and never will
-	Unknown                // it may have, or may yet
+	Unknown                // it may have, or may do so later
 )
 
 // Outcome returns what the reply proves.
 func (o *Op) Outcome() Outcome {
 	switch {
-	case o.Refusal != 0 || o.Failure.Unsent():
+	case o.OK():
+		return OK
+	case o.Refused() || o.Reason.Unsent():
 		return Failed
-	case o.Failure != 0:
-		return Unknown
 	}
-	return OK
+	return Unknown
 }
 
-// OK reports whether the request was answered with success.
-func (o *Op) OK() bool { return o.Refusal == 0 && o.Failure == 0 }
+// OK reports whether the server answered with success.
+func (o *Op) OK() bool { return o.Reason == 0 }
 
-// Answered reports whether the server gave a reply that the API defines.
-func (o *Op) Answered() bool { return o.Failure == 0 }
+// Refused reports whether the server answered with one of the API's refusals.
+func (o *Op) Refused() bool { return o.Reason.IsRefusal() }
 
-// Declined reports whether the server turned the request down with a 4xx that the API does not
-// define. That proves nothing about its effect, but it is a reply where the API has no refusal to offer.
+// Answered reports whether the reply was a success or a refusal.
+func (o *Op) Answered() bool { return !o.Reason.IsError() }
+
+// Declined reports whether the server replied with a 4xx status that the API does not define. That
+// proves nothing about the request's effect, but it is a fair reply where the API lists no refusal.
 func (o *Op) Declined() bool {
 	const requestTimeout = 408
-	return o.Failure == BadStatus && o.Status/100 == 4 && o.Status != requestTimeout
+	return o.Reason == BadStatus && o.Status/100 == 4 && o.Status != requestTimeout
 }
 
 // ShowsNodeIsUp reports whether the node itself replied. A 502 or 504 comes from a proxy in front of it.
@@ -89,7 +72,7 @@ func (o *Op) ShowsNodeIsUp() bool {
 	return o.Answered() || o.Status != 0 && o.Status != badGateway && o.Status != gatewayTimeout
 }
 
-// Latency is how long the buyer waited, from when the request was due.
+// Latency is how long the buyer waited, counted from when the request was due.
 func (o *Op) Latency() time.Duration {
 	return o.End - o.Start + time.Duration(o.WaitMicros)*time.Microsecond
 }
@@ -112,46 +95,20 @@ func (p Phase) String() string {
 	return [PhaseCount]string{"preflight", "checks", "rush", "races", "audit", "exploration"}[p]
 }
 
-// Probe marks a request that a correct server must not act on, and says why.
+// Probe marks a request that the judge made invalid on purpose, and says how. Zero is an ordinary request.
 type Probe uint8
 
-// The probes. The zero value is an honest request.
+// The probes. A correct server must refuse all but OddBody and Unchecked.
+// Histories store the numbers, so new probes go last.
 const (
 	ForgedToken Probe = iota + 1 // a forged token, or none
 	BadLogin                     // a wrong name or password
-	ForeignID                    // another user's cart or hold; Args[3] is that user, and Ref is theirs
-	NotAdmin                     // the administrator's list, asked for by a buyer
-	UnknownID                    // a cart, food, area, seat or hold that does not exist
+	ForeignID                    // another user's reservation; Purchase is that user's number for it
+	NotAdmin                     // a buyer asks for the list of all orders
+	UnknownID                    // a reservation or an item that does not exist
 	BadBody                      // an empty body, or one that is not JSON
-	OddBody                      // JSON of the wrong types; the API is silent, so any answer will do
-	Unchecked                    // a request to learn how the server behaves; no rule holds it to an answer
-	WrongSize                    // a hold of no seats, or of five
+	OddBody                      // JSON of the wrong types, to which any reply is allowed
+	Unchecked                    // sent to learn how the server behaves; any reply is allowed
+	WrongSize                    // a reservation of no items, or of too many
 	ProbeCount
 )
-
-// Failure says why a request got no reply that the API defines. Zero is none.
-type Failure uint8
-
-// The failures. Up to NoConnection, the request provably never left.
-const (
-	JudgeLimit   Failure = iota + 1 // the judge ran out of ports, file handles or memory
-	NoConnection                    // refused, unreachable, or the TLS handshake failed
-	Timeout
-	Reset      // closed before any reply
-	Cut        // closed within the reply
-	BadHTTP    // not HTTP
-	TooLarge   // over the limit for that reply
-	Redirect   // never followed
-	BadStatus  // a status, or a refusal's body, that the API does not list
-	BadReply   // success, but of the wrong shape or content
-	Compressed // in a coding that was not asked for
-	FailureCount
-)
-
-// Unsent reports whether the request provably never reached the server.
-func (f Failure) Unsent() bool { return f == JudgeLimit || f == NoConnection }
-
-func (f Failure) String() string {
-	return [FailureCount]string{"", "judge's limit", "no connection", "timeout", "reset", "cut reply",
-		"not HTTP", "reply too large", "redirect", "unexpected status", "wrong reply", "compressed reply"}[f]
-}

@@ -4,37 +4,80 @@ import (
 	"io"
 	"sync"
 	"time"
-
-	"flashjudge/internal/wire"
 )
 
-// maxSamples bounds the texts kept for each phase, step and kind of failure.
+// maxSamples bounds the texts kept for each phase, step and kind of error.
 const maxSamples = 3
 
-// Recorder builds a history from many goroutines.
+// Recorder builds a history from many goroutines. Records can be added, and never changed or removed.
 type Recorder struct {
 	mu      sync.Mutex
-	history *History
-	sampled [PhaseCount][wire.StepCount][FailureCount]uint8
+	history History
+	sampled [PhaseCount][MaxSteps][ReasonCount]uint8
 }
 
-// NewRecorder returns a recorder that adds to h.
-func NewRecorder(h *History) *Recorder { return &Recorder{history: h} }
+// NewRecorder returns a recorder with an empty history.
+func NewRecorder() *Recorder { return new(Recorder) }
 
-// With gives fn sole use of the history.
-func (r *Recorder) With(fn func(*History)) {
+func (r *Recorder) locked(fn func(*History)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	fn(r.history)
+	fn(&r.history)
 }
 
-// Add records requests.
-func (r *Recorder) Add(ops []Op) { r.With(func(h *History) { h.Ops = append(h.Ops, ops...) }) }
+func add[T any](r *Recorder, to *[]T, records ...T) {
+	r.locked(func(*History) { *to = append(*to, records...) })
+}
 
-// Expect makes room for n more requests, so that no copy stalls the load.
-func (r *Recorder) Expect(n int) { r.With(func(h *History) { h.Ops = reserve(h.Ops, n) }) }
+// Begin says what is being run. It must come before any request is added.
+func (r *Recorder) Begin(at time.Time, settings Settings, api *API) {
+	r.locked(func(h *History) { h.Began, h.Settings, h.API = at, settings, api })
+}
 
-// reserve differs from slices.Grow in leaving the new memory untouched, and so unpaid for.
+// AddOps records requests.
+func (r *Recorder) AddOps(ops []Op) { add(r, &r.history.Ops, ops...) }
+
+// AddOrderRead records the orders that a buyer was shown.
+func (r *Recorder) AddOrderRead(read OrderRead) { add(r, &r.history.OrderReads, read) }
+
+// AddItemRead records what a reply showed of an item.
+func (r *Recorder) AddItemRead(read ItemRead) { add(r, &r.history.ItemReads, read) }
+
+// AddCheck records the result of a check or a race.
+func (r *Recorder) AddCheck(c Check) { add(r, &r.history.Checks, c) }
+
+// AddAudit records an audit.
+func (r *Recorder) AddAudit(a Audit) { add(r, &r.history.Audits, a) }
+
+// AddCrash records that a node stopped for good.
+func (r *Recorder) AddCrash(c Crash) { add(r, &r.history.Crashes, c) }
+
+// AddNote records a remark for the reports.
+func (r *Recorder) AddNote(text string) { add(r, &r.history.Notes, text) }
+
+// AddDoubt records a reason why the run cannot pass.
+func (r *Recorder) AddDoubt(text string) { add(r, &r.history.Doubts, text) }
+
+// AddLoad records a part of the rush.
+func (r *Recorder) AddLoad(load Load) { r.locked(func(h *History) { h.Rush.Extend(load) }) }
+
+// MarkPartial records that requests were sent which the history lacks.
+func (r *Recorder) MarkPartial() { r.locked(func(h *History) { h.Partial = true }) }
+
+// AddSample keeps the text of a request that got an error, unless there are enough of its kind.
+func (r *Recorder) AddSample(op *Op, text func() string) {
+	r.locked(func(h *History) {
+		if kept := &r.sampled[op.Phase][op.Step][op.Reason]; *kept < maxSamples {
+			*kept++
+			h.Samples = append(h.Samples, Sample{*op, text()})
+		}
+	})
+}
+
+// Expect makes room for n more requests, so that growing the history does not stall the load.
+func (r *Recorder) Expect(n int) { r.locked(func(h *History) { h.Ops = reserve(h.Ops, n) }) }
+
+// reserve is slices.Grow, but does not touch the new memory, so the system need not supply it yet.
 func reserve(ops []Op, n int) []Op {
 	if cap(ops)-len(ops) >= n {
 		return ops
@@ -42,39 +85,49 @@ func reserve(ops []Op, n int) []Op {
 	return append(make([]Op, 0, len(ops)+n), ops...)
 }
 
-// Sample keeps the text of a failed request, unless enough of its kind are kept.
-func (r *Recorder) Sample(op *Op, text func() string) {
-	r.With(func(h *History) {
-		if kept := &r.sampled[op.Phase][op.Step][op.Failure]; *kept < maxSamples {
-			*kept++
-			h.Samples = append(h.Samples, Sample{*op, text()})
+// Snapshot returns the history so far. It shares its records with the recorder.
+func (r *Recorder) Snapshot() (snapshot *History) {
+	r.locked(func(h *History) { snapshot = new(*h) })
+	return snapshot
+}
+
+// Since calls fn with each request after the first *seen, and advances *seen. fn must not change them.
+func (r *Recorder) Since(seen *int, fn func(*Op)) {
+	r.locked(func(h *History) {
+		for ; *seen < len(h.Ops); *seen++ {
+			fn(&h.Ops[*seen])
 		}
 	})
 }
 
-// Drain hands over what has been recorded, and starts anew.
+// Drain returns the history so far, and starts an empty one. A worker hands in its records this way.
 func (r *Recorder) Drain() (part *History) {
-	r.With(func(h *History) { part, r.history = h, &History{Began: h.Began, Settings: h.Settings} })
+	r.locked(func(h *History) {
+		part = new(*h)
+		*h = History{Began: h.Began, Settings: h.Settings, API: h.API}
+	})
 	return part
 }
 
 // Merge adds the history of a worker, whose clock read zero when ours read offset. It adds
 // nothing if the history cannot be read whole.
-func (r *Recorder) Merge(from io.Reader, offset time.Duration) (Load, error) {
-	r.mu.Lock()
-	part, err := ReadOnto(from, r.history.Ops)
+func (r *Recorder) Merge(from io.Reader, offset time.Duration) (load Load, err error) {
+	var part *History
+	r.locked(func(h *History) {
+		part, err = readOnto(from, nil, h.Ops)
+		if err != nil {
+			return
+		}
+		part.eachOp(len(h.Ops), func(o *Op) { o.Start, o.End = o.Start+offset, o.End+offset })
+		h.Ops = part.Ops
+		h.OrderReads = append(h.OrderReads, part.OrderReads...)
+		h.ItemReads = append(h.ItemReads, part.ItemReads...)
+	})
 	if err != nil {
-		r.mu.Unlock()
-		return Load{}, err
+		return load, err
 	}
-	h := r.history
-	part.eachOp(len(h.Ops), func(o *Op) { o.Start, o.End = o.Start+offset, o.End+offset })
-	h.Ops = part.Ops
-	h.OrderReads = append(h.OrderReads, part.OrderReads...)
-	h.ItemReads = append(h.ItemReads, part.ItemReads...)
-	r.mu.Unlock()
 	for _, s := range part.Samples {
-		r.Sample(&s.Op, func() string { return s.Text })
+		r.AddSample(&s.Op, func() string { return s.Text })
 	}
 	part.Rush.Start += offset
 	part.Rush.End += offset

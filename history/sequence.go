@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
-
-	"flashjudge/internal/wire"
 )
 
 // frameHead is a frame's kind, length and checksum, as stored.
@@ -46,7 +44,7 @@ func partOf(kind byte, payload []byte, records int) seriesPart {
 }
 
 // intact reports whether these are the frames that were written, given the end frame's payload.
-// Where that is empty, it goes by what is true of every file that a judge writes.
+// In format 1 that may be empty; it then checks what is true of every file that a judge writes.
 func (s *sequence) intact(end []byte, h *History, firstOp int) bool {
 	if len(end) > 0 {
 		return bytes.Equal(end, sequenceChecksum(s.heads))
@@ -77,16 +75,16 @@ func (s *sequence) repeats() bool {
 	return false
 }
 
-// hasEveryOrderRead reports whether each successful read of a buyer's own orders has its View.
+// hasEveryOrderRead reports whether each successful read of a buyer's own orders has its OrderRead.
 func (h *History) hasEveryOrderRead(firstOp int) bool {
 	missing := 0
 	for i := range h.Ops[firstOp:] {
-		if op := &h.Ops[firstOp+i]; op.Step == wire.Orders && op.OK() {
+		if op := &h.Ops[firstOp+i]; op.Kind == ListOwn && op.OK() {
 			missing++
 		}
 	}
 	for i := range h.OrderReads {
-		if h.OrderReads[i].Op.Step == wire.Orders {
+		if h.OrderReads[i].Op.Kind == ListOwn {
 			missing--
 		}
 	}

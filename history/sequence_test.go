@@ -8,15 +8,13 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	"flashjudge/internal/wire"
 )
 
 // longHistory has two full frames and a short one of every kind, in each of two lists.
 func longHistory() *History {
-	h := &History{Settings: Settings{Targets: []string{"a"}}, Audits: []Audit{{Lists: []OrderList{{Reads: []Op{{}}}, {Reads: []Op{{}}}}}}}
+	h := &History{API: testAPI, Settings: Settings{Targets: []string{"a"}}, Audits: []Audit{{Lists: []OrderList{{Reads: []Op{{}}}, {Reads: []Op{{}}}}}}}
 	for i := range 2*recordsPerFrame + 5 {
-		op := Op{Step: wire.Orders, Start: time.Duration(i), End: time.Duration(i + 1), Status: 200}
+		op := Op{Step: testAPI.Step(ListOwn), Start: time.Duration(i), End: time.Duration(i + 1), Status: 200}
 		h.Ops, h.OrderReads, h.ItemReads = append(h.Ops, op), append(h.OrderReads, OrderRead{Op: op}), append(h.ItemReads, ItemRead{Op: op})
 		for j := range 2 {
 			list := &h.Audits[0].Lists[j]
@@ -38,7 +36,7 @@ func splitFrames(file []byte) (firstLine []byte, frames [][]byte) {
 func TestMisplacedFramesAreRefused(t *testing.T) {
 	firstLine, written := splitFrames(stored(t, longHistory()))
 	read := func(frames [][]byte) error {
-		_, err := Read(bytes.NewReader(slices.Concat(firstLine, slices.Concat(frames...))))
+		_, err := Read(bytes.NewReader(slices.Concat(firstLine, slices.Concat(frames...))), nil)
 		return err
 	}
 	last := len(written) - 1
@@ -81,7 +79,7 @@ func FuzzFrameOrder(f *testing.F) {
 			file = append(file, frames[int(i)%len(frames)]...)
 		}
 		whole := bytes.Equal(file[len(firstLine):], slices.Concat(frames...))
-		if _, err := Read(bytes.NewReader(file)); (err == nil) != whole {
+		if _, err := Read(bytes.NewReader(file), nil); (err == nil) != whole {
 			t.Fatalf("frames %v gave %v", order, err)
 		}
 	})

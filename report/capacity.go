@@ -47,6 +47,8 @@ type Capacity struct {
 	Settings    history.Settings         `json:"settings"`
 	Data        Data                     `json:"data"`
 	Processes   []Process                `json:"ended_processes,omitempty"`
+
+	api *history.API
 }
 
 // StepLoad is what one step costs at the rate found. In is to the judge, and out from it.
@@ -72,9 +74,9 @@ type Sizing struct {
 }
 
 // NewCapacity starts the report of a search that holds each trial to the gates on accuracy and p99.
-func NewCapacity(g Gates) *Capacity {
+func NewCapacity(api *history.API, g Gates) *Capacity {
 	return &Capacity{Schema: Schema, Verdict: checker.Pass, Steps: []StepLoad{}, Trials: []Trial{}, Findings: []Finding{},
-		MaxP99: g.MaxP99, StepP99: g.StepP99, MinAccuracy: g.MinAccuracy, Began: time.Now()}
+		MaxP99: g.MaxP99, StepP99: g.StepP99, MinAccuracy: g.MinAccuracy, Began: time.Now(), api: api}
 }
 
 // AddSale adds what the checker made of one sale. A search that restarts its server has several.

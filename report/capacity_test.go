@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/api/food"
 	"flashjudge/capacity"
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // evidenceOf is 100 buyers who log in at once and take that long to order.
@@ -16,14 +16,14 @@ func evidenceOf(order time.Duration) Evidence {
 	e := Evidence{Buyers: 100, Right: 100}
 	for user := range int32(100) {
 		e.Flow.Users = append(e.Flow.Users, user)
-		e.Ops = append(e.Ops, history.Op{Phase: history.Rush, Step: wire.Login, End: time.Millisecond, BytesOut: 100, BytesIn: 250},
-			history.Op{Phase: history.Rush, Step: wire.Order, End: order, BytesOut: 150, BytesIn: 1000})
+		e.Ops = append(e.Ops, history.Op{Phase: history.Rush, Step: food.Login, End: time.Millisecond, BytesOut: 100, BytesIn: 250},
+			history.Op{Phase: history.Rush, Step: food.Order, End: order, BytesOut: 150, BytesIn: 1000})
 	}
 	return e
 }
 
 func emptyCapacity() *Capacity {
-	return NewCapacity(Gates{MaxP99: 100 * time.Millisecond, MinAccuracy: 0.99})
+	return NewCapacity(food.API, Gates{MaxP99: 100 * time.Millisecond, MinAccuracy: 0.99})
 }
 
 func TestATrialMissesForEachReason(t *testing.T) {
@@ -34,7 +34,7 @@ func TestATrialMissesForEachReason(t *testing.T) {
 		"missed: p99 is over 100 ms":                      func(e *Evidence) { *e = evidenceOf(101 * time.Millisecond) },
 		"missed: the backlog grew by 40.0 ms":             func(e *Evidence) { e.Flow.Growth = 40 * time.Millisecond },
 		"more slowly than they came":                      func(e *Evidence) { e.Abandoned = true },
-		"file handles or memory; the judge was the limit": func(e *Evidence) { e.Ops[0].Failure = history.JudgeLimit },
+		"file handles or memory; the judge was the limit": func(e *Evidence) { e.Ops[0].Reason = history.JudgeLimit },
 		"they came; the judge was the limit":              func(e *Evidence) { e.Load = history.Load{Missed: 1, Workers: []history.Worker{{Busy: 0.95}}} },
 		"grew by 1.00 s; the judge was the limit":         func(e *Evidence) { e.Flow.Growth, e.Flow.Lateness = time.Second, time.Second },
 	} {

@@ -8,7 +8,6 @@ import (
 
 	"flashjudge/capacity"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // Trial is one rate that was tried.
@@ -45,7 +44,7 @@ func (c *Capacity) AddTrial(a capacity.Attempt, e Evidence) Trial {
 	t := Trial{Outcome: capacity.Outcome{Attempt: a, Uptime: e.Uptime, Took: e.Flow.Took,
 		Throughput: e.Flow.Throughput, OverloadedAt: e.Flow.OverloadedAt, Shedding: e.Flow.Shedding},
 		Started: len(e.Flow.Users), Counted: !a.WarmUp, Accuracy: max(0, min(1, ratio(e.Right, e.Buyers)))}
-	t.Steps = slices.DeleteFunc(Measure(e.Ops, nil).Steps, func(s Step) bool { return s.Name == wire.Admin.String() })
+	t.Steps = slices.DeleteFunc(Measure(c.api, e.Ops, nil).Steps, func(s Step) bool { return s.kind == history.ListAll })
 	inaccurate := t.Accuracy < c.MinAccuracy
 	t.slowest, t.weakest = c.worst(t.Steps, false), c.worst(t.Steps, inaccurate)
 	slow := slices.IndexFunc(t.Steps, func(s Step) bool { return !s.Gate(c.limit(s)).Passed })
@@ -65,7 +64,7 @@ func (c *Capacity) AddTrial(a capacity.Attempt, e Evidence) Trial {
 		t.Miss = "buyers were served more slowly than they came"
 	}
 	if t.Passed = t.Miss == ""; !t.Passed && !e.Violated {
-		t.JudgeLimited = unsent || e.Flow.Lateness > c.StepLimit(wire.Login)/2 ||
+		t.JudgeLimited = unsent || e.Flow.Lateness > c.StepLimit(c.api.Step(history.Login))/2 ||
 			slices.ContainsFunc(e.Load.Workers, limitedByJudge)
 	}
 	c.Trials = append(c.Trials, t)
@@ -73,7 +72,9 @@ func (c *Capacity) AddTrial(a capacity.Attempt, e Evidence) Trial {
 }
 
 // StepLimit returns the limit on a step's p99.
-func (c *Capacity) StepLimit(step wire.Step) time.Duration { return c.limit(Step{Name: step.String()}) }
+func (c *Capacity) StepLimit(step history.Step) time.Duration {
+	return c.limit(Step{Name: c.api.Endpoint(step).Name})
+}
 
 func (c *Capacity) limit(s Step) time.Duration { return cmp.Or(c.StepP99[s.Name], c.MaxP99) }
 

@@ -9,13 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"flashjudge/internal/atomicfile"
-	"flashjudge/internal/wire"
 )
 
 // CriteriaFile holds a run's Criteria. It is apart from the reports, so that they can be made again.
@@ -93,10 +91,13 @@ func (r *Report) RecordedGates() Gates {
 
 // generalLimit returns the commonest of the steps' limits, or zero if some step had none.
 func (r *Report) generalLimit(limits map[string]time.Duration) time.Duration {
-	steps := slices.DeleteFunc(slices.Clone(r.Steps), func(s Step) bool { return s.Name == wire.Admin.String() })
 	general, uses := limits[""], map[time.Duration]int{}
-	for _, s := range steps {
+	for _, s := range r.Steps {
 		limit, gated := limits[s.Name]
+		// report.json has no kinds. The list of all orders, which has no gate, is the step that gets only probes.
+		if s.Probes > 0 && s.Probes+s.ErrorCount() == s.Requests {
+			continue
+		}
 		if !gated {
 			return 0
 		}

@@ -71,9 +71,9 @@ func findingsOf(h *history.History, result *checker.Result) []Finding {
 func samplesOf(h *history.History) []Event {
 	var events []Event
 	for _, s := range h.Samples {
-		if s.Op.Phase == history.Rush && s.Op.Failure != 0 {
-			kind := s.Op.Failure.String() + ": "
-			events = append(events, eventOf(h, &s.Op, s.Op.Step.String(), kind+strings.TrimPrefix(s.Text, kind)))
+		if s.Op.Phase == history.Rush && !s.Op.Answered() {
+			kind := s.Op.Reason.String() + ": "
+			events = append(events, eventOf(h, &s.Op, h.API.Endpoint(s.Op.Step).Name, kind+strings.TrimPrefix(s.Text, kind)))
 		}
 	}
 	return events

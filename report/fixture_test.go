@@ -5,10 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"flashjudge/api/food"
+	"flashjudge/api/seat"
 	"flashjudge/checker"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 const ms = time.Millisecond
@@ -28,6 +29,7 @@ func foodSale(buyers int) sale {
 		Version: "v1.2.3", Began: time.Date(2026, 11, 11, 0, 0, 0, 0, time.UTC),
 		Settings: history.Settings{Scenario: "food", Seed: 42, Concurrency: 1000, Timeout: 3 * time.Second, Settle: 15 * time.Second,
 			Targets: []string{"http://a:8080", "http://b:8080"}},
+		API:    food.API,
 		Data:   history.Data{Hash: "c0ffee", Users: buyers + 1},
 		Checks: []history.Check{{Name: "login", Phase: history.Checks, Status: history.CheckPassed}},
 		Ops:    make([]history.Op, 0, 6*buyers),
@@ -42,9 +44,13 @@ func foodSale(buyers int) sale {
 	}
 	for buyer := range buyers {
 		at := time.Second + time.Duration(buyer)*100*time.Microsecond
-		for _, step := range []wire.Step{wire.Login, wire.Foods, wire.Cart, wire.Add, wire.Add, wire.Order} {
-			took := ms + time.Duration(random.ExpFloat64()*float64(ms)*float64(1+step))
-			h.Ops = append(h.Ops, history.Op{Start: at, End: at + took, User: int32(buyer + 2), Step: step, Phase: history.Rush,
+		for _, step := range []history.Step{food.Login, food.Foods, food.Cart, food.Add, food.Add, food.Order} {
+			spread := step
+			if step == food.Order {
+				spread = 8
+			}
+			took := ms + time.Duration(random.ExpFloat64()*float64(ms)*float64(1+spread))
+			h.Ops = append(h.Ops, history.Op{Start: at, End: at + took, User: int32(buyer + 2), Step: step, Kind: food.API.Endpoint(step).Kind, Phase: history.Rush,
 				Node: uint8(random.IntN(2)), Status: 200, BytesOut: 100, BytesIn: 200})
 			at += took
 		}
@@ -60,6 +66,13 @@ func foodSale(buyers int) sale {
 func seatSale(buyers, seats int) sale {
 	s := foodSale(buyers)
 	s.Settings.Scenario = "seat"
+	s.API = seat.API
+	steps := map[history.Step]history.Step{food.Foods: seat.Areas, food.Cart: seat.Map, food.Add: seat.Hold, food.Order: seat.Order}
+	for i := range s.Ops {
+		op := &s.Ops[i]
+		op.Step = steps[op.Step]
+		op.Kind = seat.API.Endpoint(op.Step).Kind
+	}
 	s.Data.Goods = dataset.Generate(dataset.Spec{Scenario: "seat", Users: 2, Seats: seats, Seed: 1}).Goods
 	random := rand.New(rand.NewPCG(3, 4))
 	clear(s.result.Sold)
@@ -86,8 +99,8 @@ func (s sale) troubled(text string) sale {
 		Evidence: []checker.Event{race(8, 5000*ms, 5003*ms), race(9, 5001*ms, 5004*ms), race(1, 9000*ms, 9100*ms)}, Items: []int32{7, 500},
 	}, {Rule: checker.WeakToken, Severity: checker.Warning, Count: 1, Summary: text,
 		Advice: checker.Advice{Cause: checker.WeakToken.Cause, Cure: checker.WeakToken.Cure}}}
-	s.Ops[0].Failure = history.Timeout
-	s.Ops[1].Refusal = wire.InvalidToken
+	s.Ops[0].Reason = history.Timeout
+	s.Ops[1].Reason = history.InvalidToken
 	s.Samples = []history.Sample{{Op: s.Ops[0], Text: text}}
 	s.Settings.Name, s.Settings.Targets[1], s.Version, s.Data.Hash = text, text, text, text
 	s.Doubts, s.Notes = []string{text}, []string{text}

@@ -14,9 +14,9 @@ import (
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 	"github.com/tsenart/vegeta/v12/lib/plot"
 
+	"flashjudge/api/food"
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 func written(t testing.TB, write func(io.Writer) error) string {
@@ -105,7 +105,7 @@ func TestPacedRates(t *testing.T) {
 	}
 	s.Settings.Duration = 50 * ms // so they start up to 50 ms late
 	for i := range s.Ops {
-		if op := &s.Ops[i]; op.Step == wire.Login {
+		if op := &s.Ops[i]; op.Kind == history.Login {
 			op.WaitMicros = uint32((op.Start-s.Rush.Start).Microseconds()/2 + 1)
 		}
 	}
@@ -153,9 +153,9 @@ func TestLoadSaysWhatIsWrong(t *testing.T) {
 
 func TestVegetaReadsEveryRequest(t *testing.T) {
 	s := foodSale(300)
-	s.Ops[6].Failure, s.Ops[6].Status = history.Timeout, 0
+	s.Ops[6].Reason, s.Ops[6].Status = history.Timeout, 0
 	s.Ops[600].WaitMicros = 5000
-	s.Ops = append(s.Ops, history.Op{Phase: history.Checks, Step: wire.Map, End: ms, Status: 200})
+	s.Ops = append(s.Ops, history.Op{Phase: history.Checks, Step: food.Add, End: ms, Status: 200})
 	decoder := vegeta.DecoderFor(strings.NewReader(written(t, func(w io.Writer) error { return WriteVegeta(w, s.History) })))
 	var metrics vegeta.Metrics
 	chart, next := plot.New(), map[string]uint64{}
@@ -166,7 +166,7 @@ func TestVegetaReadsEveryRequest(t *testing.T) {
 		} else if err = errors.Join(err, chart.Add(&r)); err != nil {
 			t.Fatal(err)
 		}
-		if r.Seq != next[r.Attack] || (r.Attack == "checks" && r.URL != "http://a:8080/areas/:id/seats") {
+		if r.Seq != next[r.Attack] || (r.Attack == "checks" && r.URL != "http://a:8080/carts/:id") {
 			t.Fatalf("result %d of its attack is %+v", next[r.Attack], r)
 		}
 		next[r.Attack]++

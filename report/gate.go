@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 )
 
 // Gates are what a run must reach beyond being correct.
@@ -91,7 +91,7 @@ func (r *Report) latencyGates(g Gates) []Gate {
 	unmet := maps.Clone(g.StepP99)
 	for _, s := range r.Steps {
 		// The administrator's list is no buyer's step: the rush asks for it a few times, to be refused.
-		if limit := cmp.Or(g.StepP99[s.Name], g.MaxP99); limit > 0 && s.Name != wire.Admin.String() {
+		if limit := cmp.Or(g.StepP99[s.Name], g.MaxP99); limit > 0 && s.kind != history.ListAll {
 			gates = append(gates, s.Gate(limit))
 			delete(unmet, s.Name)
 		}

@@ -15,7 +15,7 @@ func passing() *Report {
 	return &Report{Verdict: checker.Pass, Score: 900, Accuracy: 0.95, Rush: Rush{Orders: 1000, Peak: 900}, Steps: []Step{
 		{Name: "login", Tally: Tally{Requests: 1000}, Latency: Latency{P99: 20 * ms}},
 		{Name: "order", Tally: Tally{Requests: 1000}, Latency: Latency{P99: 150 * ms}},
-		{Name: "admin", Tally: Tally{Requests: 3, Probes: 3}, Latency: Latency{P99: 2 * time.Hour}},
+		{Name: "admin", kind: history.ListAll, Tally: Tally{Requests: 3, Probes: 3}, Latency: Latency{P99: 2 * time.Hour}},
 	}}
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 const (
@@ -102,7 +101,7 @@ type Process struct {
 // Build scores a run. The report has no gates until ApplyGates.
 func Build(h *history.History, result *checker.Result) *Report {
 	score := scoreRush(result.Confirmed, h.Rush.Start, h.Rush.End)
-	traffic := Measure(h.Ops, h.Settings.Targets)
+	traffic := Measure(h.API, h.Ops, h.Settings.Targets)
 	r := &Report{
 		Schema: Schema, Scenario: h.Settings.Scenario, Verdict: result.Verdict,
 		Accuracy: ratio(result.Right, result.Buyers), Requests: len(h.Ops),
@@ -154,7 +153,7 @@ func paceOf(h *history.History, started int) *Pace {
 // arrivalTimes returns how long buyers kept falling due, and how long they took to begin.
 func arrivalTimes(h *history.History) (due, began time.Duration) {
 	for i := range h.Ops {
-		if op := &h.Ops[i]; op.Phase == history.Rush && op.Step == wire.Login && op.Probe == 0 {
+		if op := &h.Ops[i]; op.Phase == history.Rush && op.Kind == history.Login && op.Probe == 0 {
 			began = max(began, op.Start-h.Rush.Start)
 			due = max(due, op.End-op.Latency()-h.Rush.Start)
 		}

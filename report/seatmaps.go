@@ -8,9 +8,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"flashjudge/api/seat"
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/dataset"
-	"flashjudge/internal/wire"
 )
 
 // SeatMap compares the forms of the largest area's map. The seats' states are drawn at random, as
@@ -55,7 +55,7 @@ func (r *Report) seatBlocks() []Block {
 	add("JSON", m.JSONBytes)
 	blocks := []Block{{Label: "Map", Text: "the largest area, " + counted(m.Seats, "seat") + " in random states.", Table: t}}
 	for _, s := range r.Steps {
-		if s.Name == wire.Map.String() && s.Requests > 0 {
+		if s.Name == seat.API.Endpoint(seat.Map).Name && s.Requests > 0 {
 			blocks = append(blocks, Block{Text: "The server's maps took " + count(s.BytesIn/int64(s.Requests)) + " bytes a reply on average."})
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"flashjudge/engine/stall"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 const (
@@ -89,7 +88,7 @@ func bestCaseOf(h *history.History) *bestCase {
 		return nil
 	}
 	best, workers := &bestCase{p99: map[string]time.Duration{}}, stalledWorkers(h)
-	var waits [wire.StepCount][]wait
+	var waits [history.MaxSteps][]wait
 	var buyer struct {
 		user    int32
 		due     time.Duration
@@ -98,7 +97,7 @@ func bestCaseOf(h *history.History) *bestCase {
 	}
 	for i := range h.Ops {
 		op := &h.Ops[i]
-		if op.Phase != history.Rush || op.Failure == history.JudgeLimit {
+		if op.Phase != history.Rush || op.Reason == history.JudgeLimit {
 			continue
 		}
 		due := op.End - op.Latency()
@@ -114,16 +113,16 @@ func bestCaseOf(h *history.History) *bestCase {
 				best.excused++
 			}
 			buyer.excused = true
-		case op.Failure == history.Timeout:
+		case op.Reason == history.Timeout:
 			latency = timedOut
-		case op.Step == wire.Order && op.OK():
+		case op.Kind == history.Order && op.OK():
 			w.orders = append(w.orders, op.End)
 		}
 		waits[op.Step] = append(waits[op.Step], newWait(latency, 0))
 	}
-	for step := range wire.StepCount {
+	for step, endpoint := range h.API.Endpoints {
 		sortWaits(waits[step], make([]wait, len(waits[step])))
-		best.p99[step.String()] = latencyOf(waits[step]).P99
+		best.p99[endpoint.Name] = latencyOf(waits[step]).P99
 	}
 	best.score = scoreWithoutStalls(workers, h.Rush)
 	return best
@@ -131,13 +130,13 @@ func bestCaseOf(h *history.History) *bestCase {
 
 // stallMayCause reports whether a request failed in a way that a long stall can bring about.
 func stallMayCause(op *history.Op) bool {
-	switch op.Failure {
+	switch op.Reason {
 	case history.NoConnection, history.Timeout, history.Reset:
 		return true
 	case history.BadStatus:
 		return op.Status == http.StatusTooManyRequests || op.Status == http.StatusServiceUnavailable
 	default:
-		return op.Probe == 0 && (op.Refusal == wire.HoldExpired || op.Refusal == wire.HoldNotFound)
+		return op.Probe == 0 && (op.Reason == history.Expired || op.Reason == history.UnknownReservation)
 	}
 }
 

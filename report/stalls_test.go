@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/api/food"
 	"flashjudge/engine/stall"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // stalledSale is a 10 s rush of one order each millisecond, on a server that takes the given time.
@@ -26,7 +26,7 @@ func stalledSale(serverTakes time.Duration, stalls stall.List) sale {
 	for i := range buyers {
 		due := time.Duration(i) * ms
 		start := resumed(due)
-		op := history.Op{User: int32(i + 2), Phase: history.Rush, Step: wire.Order, Status: 200,
+		op := history.Op{User: int32(i + 2), Phase: history.Rush, Step: food.Order, Kind: history.Order, Status: 200,
 			Start: start, End: resumed(start + serverTakes), WaitMicros: uint32((start - due) / time.Microsecond)}
 		s.Ops, s.result.Confirmed = append(s.Ops, op), append(s.result.Confirmed, op.End)
 	}
@@ -93,7 +93,7 @@ func TestOnlyALongStallExcusesFailures(t *testing.T) {
 		s := stalledSale(ms, c.stalls)
 		for i := range 2000 {
 			op := &s.Ops[c.firstBuyer+i]
-			op.Failure, op.Status = history.BadStatus, c.status
+			op.Reason, op.Status = history.BadStatus, c.status
 			s.result.Right--
 		}
 		r := s.report()

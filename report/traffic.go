@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // Traffic is what the requests of a rush came to.
@@ -36,6 +35,8 @@ type Step struct {
 	Latency
 	BytesOut int64 `json:"bytes_out"`
 	BytesIn  int64 `json:"bytes_in"`
+
+	kind history.Kind // not known in a loaded report
 }
 
 // Node is the traffic of one target.
@@ -62,36 +63,31 @@ func total(counts map[string]int) int {
 type counter struct {
 	requests, probes  int
 	bytesOut, bytesIn int64
-	failures          [history.FailureCount]int
-	refusals          [wire.RefusalCount]int
+	reasons           [history.ReasonCount]int
 }
 
 func (c *counter) add(op *history.Op) {
 	c.requests++
 	c.bytesOut += int64(op.BytesOut)
 	c.bytesIn += int64(op.BytesIn)
-	switch {
-	case op.Failure != 0:
-		c.failures[op.Failure]++
-	case op.Probe != 0:
+	if op.Probe != 0 && op.Answered() {
 		c.probes++
-	case op.Refusal != 0:
-		c.refusals[op.Refusal]++
+	} else {
+		c.reasons[op.Reason]++
 	}
 }
 
-func (c *counter) tally() Tally {
-	unsent := c.failures[history.JudgeLimit]
+func (c *counter) tally(api *history.API) Tally {
+	unsent := c.reasons[history.JudgeLimit]
 	t := Tally{Requests: c.requests - unsent, Probes: c.probes, Unsent: unsent,
 		Errors: map[string]int{}, Refusals: map[string]int{}}
-	for f := range history.FailureCount {
-		if n := c.failures[f]; n > 0 && f != history.JudgeLimit {
-			t.Errors[f.String()] = n
-		}
-	}
-	for r := range wire.RefusalCount {
-		if n := c.refusals[r]; n > 0 {
-			t.Refusals[r.Code()] = n
+	for reason := range history.ReasonCount {
+		switch n := c.reasons[reason]; {
+		case n == 0 || reason == history.JudgeLimit:
+		case reason.IsError():
+			t.Errors[reason.String()] = n
+		case reason.IsRefusal():
+			t.Refusals[api.Refusal(reason).Code] += n
 		}
 	}
 	return t
@@ -99,8 +95,8 @@ func (c *counter) tally() Tally {
 
 // Measure sums up those of the ops that belong to a rush, in time linear in their number. It gives
 // a Node for each of the targets.
-func Measure(ops []history.Op, targets []string) Traffic {
-	var steps [wire.StepCount]counter
+func Measure(api *history.API, ops []history.Op, targets []string) Traffic {
+	var steps [history.MaxSteps]counter
 	nodes := make([]counter, max(len(targets), math.MaxUint8+1))
 	first, last := time.Duration(math.MaxInt64), time.Duration(0)
 	traffic := Traffic{Steps: []Step{}, Nodes: []Node{}}
@@ -113,27 +109,28 @@ func Measure(ops []history.Op, targets []string) Traffic {
 		}
 	}
 	for i, target := range targets {
-		traffic.Nodes = append(traffic.Nodes, Node{target, nodes[i].tally()})
+		traffic.Nodes = append(traffic.Nodes, Node{target, nodes[i].tally(api)})
 	}
 	traffic.course = newCourse(last-first, traffic.Requests)
 
-	var waits [wire.StepCount][]wait
+	var waits [history.MaxSteps][]wait
 	longest := 0
 	for s := range steps {
 		waits[s] = make([]wait, 0, steps[s].requests)
 		longest = max(longest, steps[s].requests)
 	}
 	for i := range ops {
-		if op := &ops[i]; op.Phase == history.Rush && op.Failure != history.JudgeLimit {
+		if op := &ops[i]; op.Phase == history.Rush && op.Reason != history.JudgeLimit {
 			waits[op.Step] = append(waits[op.Step], newWait(op.Latency(), int((op.Start-first)/traffic.course.slot)))
 		}
 	}
 	scratch := make([]wait, longest)
-	for s := range wire.StepCount {
+	for s := range history.Step(history.MaxSteps) {
 		if c := &steps[s]; c.requests > 0 {
+			endpoint := api.Endpoint(s)
 			sortWaits(waits[s], scratch)
-			traffic.Steps = append(traffic.Steps, Step{s.String(), c.tally(), latencyOf(waits[s]), c.bytesOut, c.bytesIn})
-			traffic.course.add(s.String(), waits[s])
+			traffic.Steps = append(traffic.Steps, Step{endpoint.Name, c.tally(api), latencyOf(waits[s]), c.bytesOut, c.bytesIn, endpoint.Kind})
+			traffic.course.add(endpoint.Name, waits[s])
 		}
 	}
 	return traffic

@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"flashjudge/api/food"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 func TestPercentilesAreExact(t *testing.T) {
@@ -25,7 +25,7 @@ func TestPercentilesAreExact(t *testing.T) {
 		slices.Sort(sorted)
 		at := func(percent float64) time.Duration { return sorted[int(math.Ceil(float64(len(sorted))*percent/100))-1] }
 		want := Latency{sorted[0], at(50), at(75), at(90), at(99), at(100)}
-		if got := Measure(ops, nil).Steps[0].Latency; got != want {
+		if got := Measure(food.API, ops, nil).Steps[0].Latency; got != want {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
@@ -35,18 +35,18 @@ func TestWhatCountsAsWhat(t *testing.T) {
 	ops := []history.Op{
 		{End: ms, BytesOut: 10, BytesIn: 20},
 		{End: ms, WaitMicros: 4000, Node: 1},
-		{End: 2 * ms, Refusal: wire.FoodOutOfStock},
-		{End: 2 * ms, Refusal: wire.InvalidToken, Probe: history.ForgedToken},
-		{End: 3000 * ms, Failure: history.Timeout, Node: 1},
-		{End: 9000 * ms, Failure: history.JudgeLimit},
+		{End: 2 * ms, Reason: history.SoldOut},
+		{End: 2 * ms, Reason: history.InvalidToken, Probe: history.ForgedToken},
+		{End: 3000 * ms, Reason: history.Timeout, Node: 1},
+		{End: 9000 * ms, Reason: history.JudgeLimit},
 	}
 	for i := range ops {
-		ops[i].Phase, ops[i].Step = history.Rush, wire.Order
+		ops[i].Phase, ops[i].Step = history.Rush, food.Order
 	}
-	ops = append(ops, history.Op{Phase: history.Races, Step: wire.Order, End: time.Hour, Failure: history.Reset})
-	got := Measure(ops, []string{"a", "b"})
+	ops = append(ops, history.Op{Phase: history.Races, Step: food.Order, End: time.Hour, Reason: history.Reset})
+	got := Measure(food.API, ops, []string{"a", "b"})
 	want := []Step{{
-		Name: "order", BytesOut: 10, BytesIn: 20,
+		Name: "order", BytesOut: 10, BytesIn: 20, kind: history.Order,
 		Tally:   Tally{Requests: 5, Errors: map[string]int{"timeout": 1}, Refusals: map[string]int{"FOOD_OUT_OF_STOCK": 1}, Probes: 1, Unsent: 1},
 		Latency: Latency{ms, 2 * ms, 5 * ms, 3000 * ms, 3000 * ms, 3000 * ms},
 	}}
@@ -67,7 +67,7 @@ func TestAStallShowsWhereItHappened(t *testing.T) {
 		}
 		ops = append(ops, history.Op{Phase: history.Rush, Start: start, End: start + took})
 	}
-	if got, want := Measure(ops, nil).course.lines[0].Values, []float64{1, 1, 500, 1}; !slices.Equal(got, want) {
+	if got, want := Measure(food.API, ops, nil).course.lines[0].Values, []float64{1, 1, 500, 1}; !slices.Equal(got, want) {
 		t.Errorf("the p99 over time is %v, want %v", got, want)
 	}
 }

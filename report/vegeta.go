@@ -11,7 +11,6 @@ import (
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // WriteVegeta writes every request of the run in vegeta's binary encoding. Each phase is an attack,
@@ -43,7 +42,10 @@ func WriteVegeta(w io.Writer, h *history.History) error {
 			kinds[kind] = r
 		}
 		r.Timestamp, r.Latency, r.Seq = h.Began.Add(e.due), op.Latency(), next[r.Attack]
-		r.Code, r.Error, r.BytesOut, r.BytesIn = op.Status, op.Failure.String(), uint64(op.BytesOut), uint64(op.BytesIn)
+		r.Code, r.Error, r.BytesOut, r.BytesIn = op.Status, "", uint64(op.BytesOut), uint64(op.BytesIn)
+		if !op.Answered() {
+			r.Error = op.Reason.String()
+		}
 		next[r.Attack]++
 		if err := encoder.Encode(r); err != nil {
 			return err
@@ -54,18 +56,12 @@ func WriteVegeta(w io.Writer, h *history.History) error {
 
 // resultLike returns what all requests of the op's phase, step and node have in common.
 func resultLike(h *history.History, op *history.Op) *vegeta.Result {
-	attack := op.Phase.String()
+	attack, endpoint := op.Phase.String(), h.API.Endpoint(op.Step)
 	if op.Phase == history.Rush {
-		attack += " " + op.Step.String()
+		attack += " " + endpoint.Name
 	}
-	endpoint := op.Step.Endpoint()
-	return &vegeta.Result{Attack: attack, Method: endpoint.Method, URL: strings.TrimSuffix(targetOf(h, op), "/") + pathOf(endpoint)}
+	return &vegeta.Result{Attack: attack, Method: endpoint.Method, URL: strings.TrimSuffix(targetOf(h, op), "/") + idsInPath.Replace(endpoint.Path)}
 }
 
-// pathOf leaves ids out, as the history does.
-func pathOf(e *wire.Endpoint) string {
-	if strings.HasSuffix(e.Path, "/") {
-		return e.Path + ":id" + e.Suffix
-	}
-	return e.Path
-}
+// idsInPath puts a placeholder where a path has an id, as the history does not keep ids.
+var idsInPath = strings.NewReplacer(history.VarReservation, ":id", history.VarItems, ":id", history.VarItem, ":id")

@@ -5,195 +5,192 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"flashjudge/dataset"
 	"flashjudge/engine"
 	"flashjudge/history"
-)
-
-const (
-	// keptUsers stay out of the rush, for the other phases; half do, in a small dataset.
-	keptUsers = 5000
-	// explorers of those are kept back from the races; an eighth are, in a small dataset.
-	explorers = 300
-	// keptClients stay connected from one race to the next, with --reuse-connections.
-	keptClients     = 100
-	defaultRaceTime = 30 * time.Second
+	"flashjudge/scenario/audit"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/check"
+	"flashjudge/scenario/health"
+	"flashjudge/scenario/load"
+	"flashjudge/scenario/race"
+	"flashjudge/scenario/scrub"
 )
 
 // Config is what a run needs.
 type Config struct {
+	Scenario *Scenario
 	Settings history.Settings
 	Access   engine.Access
 	Portable bool
 	Data     *dataset.Dataset
-	NewSale  NewSale
 	Version  string
 	// Wait is how long the nodes have to come up.
 	Wait time.Duration
-	// RaceTime bounds each kind of race against a slow server. Zero is 30 s.
+	// RaceTime bounds each race against a slow server. Zero is 30 s.
 	RaceTime time.Duration
-	// Oracle says which rules a history breaks so far.
-	Oracle func(*history.History) []Breach
-	// Crowd, if set, sends the rush from elsewhere, and merges what happened into the stage's history.
-	Crowd func(context.Context, *Stage, Plan) (history.Load, error)
-	// DuringRush, if set, is called as the rush starts, and what it returns as the rush ends.
-	DuringRush func(*Stage) (done func())
-	// Exited, if set, reports whether a node's process has ended, so that waiting for it is useless.
+	// BrokenRules asks the checker which rules a history breaks so far, and whether one is a violation.
+	// The run uses it to shrink sequences, and to stop early if Settings.KeepGoing is false.
+	BrokenRules func(*history.History) (rules []string, violation bool)
+	// SendLoad, if set, has workers send the rush, and merges their records into the env's history.
+	SendLoad func(context.Context, *buyer.Env, load.Plan) (history.Load, error)
+	// DuringRush, if set, is called when the rush starts. What it returns is called when the rush ends.
+	DuringRush func(*buyer.Env) (done func())
+	// Exited, if set, reports whether a node's process has ended.
 	Exited func(node int) bool
-}
-
-// Breach is a rule that fired.
-type Breach struct {
-	Rule      string
-	Violation bool
 }
 
 // Run takes a server through the phases.
 type Run struct {
-	*Stage
+	*Generator
+	// RushUsers are the users that the rush may use. The rest are in the pool.
+	RushUsers []dataset.User
+
+	Monitor *health.Monitor
+	Checks  *check.Runner
+	Races   *race.Runner
+	Auditor *audit.Auditor
+
 	config Config
-	admin  dataset.User
-	// Crowd is the users that the rush may have.
-	Crowd []dataset.User
-
-	pool         *pool
-	keepBack     int
-	hold         engine.Hold
-	holdChosen   bool
-	unresponsive bool
-	audited      int      // how many ops the audits have looked through
-	confirmed    []uint64 // the order ids that they found
-
-	availability availability
-	messages     wrongMessages
-	// slowReply is set once a check has had a reply that took longer than the timeout, to how long.
-	slowReply atomic.Int64
-	// holdAdvice is set once a check could not be done within the life of a hold.
-	holdAdvice atomic.Pointer[string]
 }
-
-// RushUsers returns how many of a dataset's users the rush gets.
-func RushUsers(users int) int { return users - max(1, min(keptUsers, (users+1)/2)) }
-
-// UsersFor returns how large a dataset must be for a rush of that many buyers.
-func UsersFor(buyers int) int { return buyers + min(keptUsers, buyers) }
 
 // NewRun prepares a run. It opens no connection.
 func NewRun(config Config) (*Run, error) {
-	setup := Setup{Settings: config.Settings, Access: config.Access, Goods: config.Data.Goods, Portable: config.Portable}
+	const defaultRaceTime = 30 * time.Second
+	setup := buyer.Setup{Settings: config.Settings, Access: config.Access, Goods: config.Data.Goods, Portable: config.Portable}
 	_, _ = rand.Read(setup.Key[:]) // it never fails
-	stage, err := NewStage(setup, config.NewSale)
+	g, err := NewGenerator(setup, config.Scenario)
 	if err != nil {
 		return nil, err
 	}
-	config.RaceTime = cmp.Or(config.RaceTime, defaultRaceTime)
 	users := config.Data.Users
-	kept := len(users) - RushUsers(len(users))
-	if kept < 2 {
+	firstOfRush := len(users) - RushUsers(len(users))
+	if firstOfRush < 2 {
 		return nil, errors.New("the dataset has too few users to run a sale: `judge data` makes a larger one")
 	}
-	stage.Recorder.With(func(h *history.History) {
-		h.Version = config.Version
-		h.Data = history.Data{Hash: config.Data.Hash(), Users: len(users), Goods: config.Data.Goods}
-	})
-	return &Run{Stage: stage, config: config, admin: users[0], Crowd: users[kept:], pool: newPool(users[1:kept]),
-		availability: availability{nodes: map[int]*nodeState{}, noted: map[string]bool{}},
+	g.Admin = users[0]
+	g.Pool = new(buyer.Pool)
+	g.Pool.Add(users[1:firstOfRush]...)
+	monitor := health.NewMonitor(g.Env, config.Exited)
+	return &Run{
+		Generator: g, RushUsers: users[firstOfRush:], Monitor: monitor, config: config,
+		Checks:  check.NewRunner(g.Env, monitor, g.Sale.Supply, g.Sale.Plenty),
+		Races:   &race.Runner{Env: g.Env, Monitor: monitor, Supply: g.Sale.Supply, TimeLimit: cmp.Or(config.RaceTime, defaultRaceTime)},
+		Auditor: &audit.Auditor{Env: g.Env, Monitor: monitor},
 	}, nil
 }
 
-// Plan returns the rush that the settings ask for: of every user that it may have, or of one for
-// each moment that is due.
-func (r *Run) Plan(due []time.Duration) Plan {
-	plan := Plan{Users: r.Crowd, Lanes: r.Settings.Concurrency, Due: due, Duration: r.Settings.Duration}
+// Plan returns the rush that the settings ask for: of all its users, or of one for each time that is due.
+func (r *Run) Plan(due []time.Duration) load.Plan {
+	plan := load.Plan{Users: r.RushUsers, Concurrency: r.Settings.Concurrency, Due: due, Duration: r.Settings.Duration}
 	if due != nil {
-		plan.Users = r.Crowd[:len(due)]
+		plan.Users = plan.Users[:len(due)]
 	}
 	return plan
 }
 
-// All runs every phase. An error is one of set-up: whatever the server did wrong is in the history.
-func (r *Run) All(ctx context.Context, plan Plan) error {
+// All runs every phase. An error is a mistake in the set-up, as whatever the server does wrong goes
+// into the history.
+func (r *Run) All(ctx context.Context, plan load.Plan) error {
 	if err := r.checkDataset(len(plan.Users)); err != nil {
 		return err
 	}
-	up, err := r.Preflight(ctx)
-	if !up || !r.Checks(ctx) {
+	up, err := r.RunPreflight(ctx)
+	if !up || !r.RunChecks(ctx) {
 		return err
 	}
-	r.sale.Early(ctx, r, len(plan.Users))
-	if !r.isLive(AnyNode) {
+	if r.Sale.EarlyRaces != nil {
+		r.Sale.EarlyRaces(ctx, r, len(plan.Users))
+	}
+	if !r.Monitor.IsLive(buyer.AnyNode) {
 		return nil
 	}
-	load, err := r.scoredRush(ctx, plan)
+	rush, err := r.scoredRush(ctx, plan)
 	if err != nil {
 		return err
 	}
-	if r.Partial() {
+	if r.LostWorker() {
 		r.Audit(ctx, history.Rush)
-		return nil
-	}
-	if r.AwaitServer(ctx) {
-		r.suggestConcurrency(load)
-		r.lendUnusedUsers()
-	}
-	// Never more than the rush had, so that a server and this machine can bear them.
-	r.keepClients(min(keptClients, r.Settings.Concurrency/4))
-	defer r.keepClients(0)
-	r.races(ctx)
-	if !r.Audit(ctx, history.Races) || ctx.Err() != nil {
-		return nil
-	}
-	late := listIsPrivate
-	late.Name += " after the sale"
-	r.Try(ctx, late)
-	if r.AwaitServer(ctx) {
-		r.sale.Observe(ctx, r)
-	}
-	if !r.AwaitServer(ctx) {
-		return nil
-	}
-
-	r.enter(history.Exploration)
-	r.keepBack = 0
-	r.sale.Explore(ctx, r)
-	if ctx.Err() == nil {
-		r.Audit(ctx, history.Exploration)
+	} else {
+		r.afterRush(ctx, rush)
 	}
 	return nil
 }
 
+func (r *Run) afterRush(ctx context.Context, rush history.Load) {
+	// Few connections stay open between races, so that the server and this machine can bear them.
+	const maxIdleClients = 100
+	r.KeepClients(min(maxIdleClients, r.Settings.Concurrency/4))
+	defer r.KeepClients(0)
+	if r.Monitor.Await(ctx) {
+		load.SuggestConcurrency(r.Env, rush)
+		r.lendUnusedUsers()
+		r.BeginRaces()
+		r.Sale.Races(ctx, r)
+	}
+	if !r.Audit(ctx, history.Races) || ctx.Err() != nil {
+		return
+	}
+	// By now even a list that lags has orders to give away.
+	again := check.ListIsPrivate
+	again.Name += " after the sale"
+	r.Checks.RunCheck(ctx, again)
+	if r.Monitor.Await(ctx) {
+		r.Sale.Observe(ctx, r)
+	}
+	if !r.Monitor.Await(ctx) {
+		return
+	}
+	r.SetPhase(history.Exploration)
+	r.Pool.SetReserved(0)
+	r.Sale.Explore(ctx, r)
+	if ctx.Err() == nil {
+		r.Audit(ctx, history.Exploration)
+	}
+}
+
 // BeginRaces must come before any race.
 func (r *Run) BeginRaces() {
-	r.enter(history.Races)
-	r.keepBack = r.explorers()
-	if r.unresponsive = !r.responds(); !r.unresponsive && !r.holdChosen {
-		r.chooseHold()
-	}
+	r.Pool.SetReserved(r.explorers())
+	r.Races.Begin()
 }
 
-func (r *Run) races(ctx context.Context) {
-	if r.AwaitServer(ctx) {
-		r.BeginRaces()
-		r.sale.Races(ctx, r)
+// Audit makes and records an audit, and reports whether every node gave its list.
+func (r *Run) Audit(ctx context.Context, after history.Phase) bool {
+	a := r.Auditor.Read(ctx, after)
+	if a == nil {
+		return false
 	}
+	r.Recorder.AddAudit(*a)
+	return len(a.Unread) == 0
 }
 
-func (s *Stage) enter(phase history.Phase) { s.Progress.Phase.Store(int32(phase)) }
+// BrokenRules returns the rules that a history breaks.
+func (r *Run) BrokenRules(h *history.History) []string {
+	rules, _ := r.config.BrokenRules(h)
+	return rules
+}
 
-// Finish returns the history, free of secrets.
+// History returns the history so far. It may hold secrets, and must not be changed or stored.
+func (r *Run) History() *history.History {
+	h := r.Recorder.Snapshot()
+	h.Version = r.config.Version
+	h.Data = history.Data{Users: len(r.config.Data.Users), Goods: r.Goods}
+	h.HeldBack = r.Sale.HeldBack
+	return h
+}
+
+// Finish ends the run, and returns its history with the secrets removed.
 func (r *Run) Finish(ctx context.Context, processes []history.Process) *history.History {
-	r.recordWrongMessages()
-	var done *history.History
-	r.Recorder.With(func(h *history.History) {
-		if ctx.Err() != nil {
-			h.Doubts = append(h.Doubts, "The run was interrupted.")
-		}
-		h.Processes = processes
-		r.scrub(h, r.config.Data.Users)
-		done = h
-	})
-	return done
+	r.Checks.RecordWrongMessages()
+	if ctx.Err() != nil {
+		r.Recorder.AddDoubt("The run was interrupted.")
+	}
+	h := r.History()
+	h.Data.Hash = r.config.Data.Hash()
+	h.Processes = processes
+	scrub.History(h, r.config.Data.Users, r.HashID)
+	return h
 }

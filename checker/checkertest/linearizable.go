@@ -9,7 +9,6 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // AgreesWithPorcupine tests, on small histories with arbitrary replies, that the checker finds
@@ -41,13 +40,13 @@ func (m *Model[S]) arbitrary(seed uint64) *simulation[S] {
 	s.phase, s.pause, s.unknown = history.Races, 0, s.unknown/2
 	s.serve(2 + s.random.Int32N(2))
 	s.OrderReads, s.ItemReads = nil, nil
-	s.Ops = slices.DeleteFunc(s.Ops, func(op history.Op) bool { return m.Refusals[op.Step] == nil })
+	s.Ops = slices.DeleteFunc(s.Ops, func(op history.Op) bool { return m.Refusals[op.Kind] == nil })
 	s.retime(func(_ int32, t time.Duration) time.Duration { return t.Truncate(5 * time.Millisecond) })
 	s.audit()
 	s.listAt(s.now)
 	for n := s.random.IntN(4); n > 0 && len(s.Ops) > 0; n-- {
 		op := &s.Ops[s.random.IntN(len(s.Ops))]
-		if op.Refusal, op.Failure, op.ID = pick(s.random, m.Refusals[op.Step]...), 0, 0; op.Step == wire.Order && op.OK() {
+		if op.Reason, op.ID = pick(s.random, m.Refusals[op.Kind]...), 0; op.Kind == history.Order && op.OK() {
 			op.ID = orderID(op.User)
 		}
 	}
@@ -64,13 +63,13 @@ func (s *simulation[S]) linearizable(server S) bool {
 	for i := range s.Ops {
 		op := &s.Ops[i]
 		call := porcupine.Operation{Input: op, Call: int64(op.Start), Return: int64(op.End)}
-		if op.Step == s.Sale.Opens { // what names a basket comes after it, even if the clock ties
+		if op.Kind == history.Reserve { // what names a basket comes after it, even if the clock ties
 			call.Call, call.Return = call.Call-1, call.Return-1
 		}
 		switch {
 		case op.Answered():
 			ops = append(ops, call)
-		case !op.Failure.Unsent():
+		case !op.Reason.Unsent():
 			call.Return = int64(never)
 			ops = append(ops, call)
 		}
@@ -79,11 +78,11 @@ func (s *simulation[S]) linearizable(server S) bool {
 		Init: func() any { return server },
 		Step: func(state, input, _ any) (bool, any) {
 			op := input.(*history.Op)
-			if op.Step == wire.Admin {
+			if op.Kind == history.ListAll {
 				return shows(state.(S), list.Orders), state
 			}
 			next, refusal := state.(S).Apply(op, 0)
-			return !op.Answered() || refusal == op.Refusal, next
+			return !op.Answered() || refusal == op.Reason, next
 		},
 	}, ops)
 }

@@ -10,7 +10,6 @@ import (
 	"flashjudge/checker"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // Fired returns the names of the rules that fired, in the order of the findings.
@@ -35,12 +34,12 @@ func Explain(result *checker.Result) string {
 }
 
 // Table runs cases, each a name, a script, and the rules that it must fire and no others.
-func Table(t *testing.T, sale *checker.Sale, goods dataset.Goods, cases [][3]string) {
+func Table(t *testing.T, sale *checker.Sale, api *history.API, goods dataset.Goods, cases [][3]string) {
 	t.Helper()
 	for _, c := range cases {
 		name, script, want := c[0], c[1], c[2]
 		t.Run(name, func(t *testing.T) {
-			if result := checker.CheckPartOfRun(New(goods).Play(script).History, sale); Fired(result) != want {
+			if result := checker.CheckPartOfRun(New(api, goods).Play(script).History, sale); Fired(result) != want {
 				t.Errorf("want %q, got %q\n%s", want, Fired(result), Explain(result))
 			}
 		})
@@ -61,7 +60,7 @@ func (m *Model[S]) NeverAccused(t *testing.T, runs uint64) {
 			t.Fatalf("seed %d, %+v: %s %v\n%s", seed, s.states[0], result.Verdict, result.Doubts, Explain(result))
 		}
 		acked := len(slices.DeleteFunc(slices.Clone(s.Ops), func(op history.Op) bool {
-			return op.Step != wire.Order || op.Phase != history.Rush || !op.OK()
+			return op.Kind != history.Order || op.Phase != history.Rush || !op.OK()
 		}))
 		if want == checker.Pass && len(result.Confirmed) != acked || result.Right < len(result.Confirmed) || result.Right > result.Buyers {
 			t.Fatalf("seed %d: %d of %d orders confirmed, %d of %d buyers right", seed, len(result.Confirmed), acked, result.Right, result.Buyers)
@@ -76,9 +75,9 @@ type Plant func(*Run) bool
 func Scripted(script string) Plant { return func(r *Run) bool { return r.Play(script) != nil } }
 
 // AtRequest plants a fault at the first acknowledged request of a step.
-func AtRequest(step wire.Step, spoil func(r *Run, op *history.Op)) Plant {
+func AtRequest(kind history.Kind, spoil func(r *Run, op *history.Op)) Plant {
 	return func(r *Run) bool {
-		i := slices.IndexFunc(r.Ops, func(op history.Op) bool { return op.Step == step && op.OK() && op.Phase != history.Exploration })
+		i := slices.IndexFunc(r.Ops, func(op history.Op) bool { return op.Kind == kind && op.OK() && op.Phase != history.Exploration })
 		if i >= 0 {
 			spoil(r, &r.Ops[i])
 		}
@@ -88,29 +87,29 @@ func AtRequest(step wire.Step, spoil func(r *Run, op *history.Op)) Plant {
 
 // AtRow plants a fault at an acknowledged order, in one node's list.
 func AtRow(spoil func(l *history.OrderList, row int)) Plant {
-	return AtRequest(wire.Order, func(r *Run, op *history.Op) {
+	return AtRequest(history.Order, func(r *Run, op *history.Op) {
 		l := &r.Audits[0].Lists[1]
 		spoil(l, slices.IndexFunc(l.Orders, func(o history.ListedOrder) bool { return o.ID == op.ID }))
 	})
 }
 
 var commonPlants = map[*checker.Rule]Plant{
-	checker.API:         AtRequest(wire.Login, func(_ *Run, op *history.Op) { op.Failure = history.BadReply }),
-	checker.Access:      AtRequest(wire.Order, func(_ *Run, op *history.Op) { op.Probe = history.ForgedToken }),
-	checker.DoubleOrder: AtRequest(wire.Order, func(r *Run, op *history.Op) { r.Ops = append(r.Ops, *op) }),
+	checker.API:         AtRequest(history.Login, func(_ *Run, op *history.Op) { op.Reason = history.BadReply }),
+	checker.Access:      AtRequest(history.Order, func(_ *Run, op *history.Op) { op.Probe = history.ForgedToken }),
+	checker.DoubleOrder: AtRequest(history.Order, func(r *Run, op *history.Op) { r.Ops = append(r.Ops, *op) }),
 	checker.LostOrder:   AtRow(func(l *history.OrderList, row int) { l.Orders = slices.Delete(l.Orders, row, row+1) }),
 	checker.WrongOrder:  AtRow(func(l *history.OrderList, row int) { l.Orders[row].Total++ }),
 	checker.PhantomOrder: AtRow(func(l *history.OrderList, row int) {
 		l.Orders = append(l.Orders, priced(Users, orderID(Users), l.Orders[row].Lines))
 	}),
-	checker.DuplicateID: AtRequest(wire.Login, func(r *Run, op *history.Op) {
-		r.Ops = append(r.Ops, history.Op{User: Users, Step: wire.Login, ID: op.ID, Args: strongToken})
+	checker.DuplicateID: AtRequest(history.Login, func(r *Run, op *history.Op) {
+		r.Ops = append(r.Ops, history.Op{User: Users, Kind: history.Login, ID: op.ID, Args: strongToken})
 	}),
 	checker.Crash:        Scripted("crash"),
 	checker.WrongMessage: Scripted("message"),
 	checker.NoAudit:      Scripted("races; unread 500"),
-	checker.FalseRefusal: AtRequest(wire.Login, func(_ *Run, op *history.Op) { op.Refusal = wire.AuthFail }),
-	checker.WeakToken:    AtRequest(wire.Login, func(_ *Run, op *history.Op) { op.Args[0] = 3 }),
+	checker.FalseRefusal: AtRequest(history.Login, func(_ *Run, op *history.Op) { op.Reason = history.WrongPassword }),
+	checker.WeakToken:    AtRequest(history.Login, func(_ *Run, op *history.Op) { op.Args[0] = 3 }),
 	checker.Fragile:      Scripted("exploration; unread 500"),
 }
 

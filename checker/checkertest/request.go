@@ -7,18 +7,17 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 var (
-	failures = map[string]history.Failure{"timeout": history.Timeout, "unsent": history.NoConnection,
+	failures = map[string]history.Reason{"timeout": history.Timeout, "unsent": history.NoConnection,
 		"no-ports": history.JudgeLimit, "garbled": history.BadReply, "500": history.BadStatus}
 	probes = map[string]history.Probe{"forged": history.ForgedToken, "missing": history.UnknownID, "odd": history.OddBody,
 		"malformed": history.BadBody, "peek": history.NotAdmin, "wrong-password": history.BadLogin}
 )
 
 // strongToken is the Args of a login whose token is not weak.
-var strongToken = history.LoginArgs(32, 16, 30)
+var strongToken = history.TokenArgs(history.TokenShape{Length: 32, Alphabet: 16, Changed: 30})
 
 func (r *Run) request(words []string) {
 	const ms = time.Millisecond
@@ -27,38 +26,39 @@ func (r *Run) request(words []string) {
 		op.Start, words = r.last.Start+1, words[1:]
 	}
 	name, ref, _ := strings.Cut(words[1], "#")
-	step, ok := named(wire.StepCount, wire.Step.String, name)
+	step, ok := named(history.Step(len(r.API.Endpoints)), func(s history.Step) string { return r.API.Endpoint(s).Name }, name)
 	if !ok {
 		panic("no step " + name)
 	}
 	op.User, op.Step, op.Purchase, op.End = number(words[0]), step, uint16(number(cmp.Or(ref, "0"))), op.Start+10*ms
-	numbers, shown := describe(&op, words[2:])
+	op.Kind = r.API.Endpoint(step).Kind
+	numbers, shown := r.describe(&op, words[2:])
 	for i, n := range numbers {
 		op.Args[i] = int32(n)
 	}
 	switch {
-	case step == wire.Add && len(numbers) == 2:
-		op.Args = history.AddArgs(op.Args[0], numbers[1])
-	case step == wire.Login && len(numbers) == 0:
+	case op.Kind == history.Amend && len(numbers) == 2:
+		op.Args = history.AmendArgs(op.Args[0], numbers[1])
+	case op.Kind == history.Login && len(numbers) == 0:
 		op.Args = strongToken
-	case (step == wire.Orders || step == wire.Admin) && op.OK():
+	case (op.Kind == history.ListOwn || op.Kind == history.ListAll) && op.OK():
 		r.OrderReads = append(r.OrderReads, history.OrderRead{Op: op, Orders: orders(shown)})
-	case (step == wire.Map || step == wire.Foods) && len(numbers) == 2:
+	case op.Kind == history.Browse && len(numbers) == 2:
 		r.ItemReads = append(r.ItemReads, history.ItemRead{Op: op, Item: op.Args[0], Value: op.Args[1]})
 	}
 	r.Ops, r.last, r.now = append(r.Ops, op), op, op.End
 }
 
 // describe applies the words that follow a step, and returns the numbers and orders among them.
-func describe(op *history.Op, words []string) (numbers []int64, shown []string) {
-	code := func(r wire.Refusal) string { return r.Code() }
+func (r *Run) describe(op *history.Op, words []string) (numbers []int64, shown []string) {
+	code := func(reason history.Reason) string { return r.API.Refusal(reason).Code }
 	for _, word := range words {
-		refusal, refused := named(wire.RefusalCount, code, word)
+		refusal, refused := named(history.Rejected, code, word)
 		switch owner, foreign := strings.CutPrefix(word, "foreign:"); {
 		case refused:
-			op.Refusal = refusal
+			op.Reason = refusal
 		case failures[word] != 0:
-			op.Failure = failures[word]
+			op.Reason = failures[word]
 		case probes[word] != 0:
 			op.Probe = probes[word]
 		case foreign:

@@ -11,7 +11,6 @@ import (
 
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // The settings of every history made here.
@@ -31,9 +30,9 @@ type Run struct {
 }
 
 // New starts a history in the rush.
-func New(goods dataset.Goods) *Run {
+func New(api *history.API, goods dataset.Goods) *Run {
 	goods.Foods = slices.Clone(goods.Foods)
-	return &Run{phase: history.Rush, History: &history.History{Data: history.Data{Users: 8, Goods: goods},
+	return &Run{phase: history.Rush, History: &history.History{API: api, Data: history.Data{Users: 8, Goods: goods},
 		Settings: history.Settings{Targets: []string{"http://node"}, Hold: Hold, Settle: Settle}}}
 }
 
@@ -98,7 +97,7 @@ func (r *Run) set(word string, rest []string) bool {
 		r.list(orders(rest))
 	case "unread":
 		audit, read := r.audit(), r.read()
-		read.Failure = failures[rest[0]]
+		read.Reason = failures[rest[0]]
 		audit.Unread = []history.Sample{{Op: read, Text: rest[0]}}
 	case "failed":
 		r.Checks = append(r.Checks, history.Check{Name: "a check", Phase: r.phase, Status: history.CheckFailed, Op: new(r.last)})
@@ -106,7 +105,7 @@ func (r *Run) set(word string, rest []string) bool {
 		r.Checks = append(r.Checks, history.Check{Name: "messages", Phase: r.phase, Status: history.CheckFailed, Op: new(r.last), MessageOnly: true})
 	case "crash":
 		probe := r.read()
-		probe.Step, probe.Failure = wire.Login, history.NoConnection
+		probe.Step, probe.Kind, probe.Reason = r.API.Step(history.Login), history.Login, history.NoConnection
 		r.Crashes = append(r.Crashes, history.Crash{Probe: probe, Waited: time.Second})
 	case "wait":
 		r.now += must(time.ParseDuration(rest[0]))
@@ -137,7 +136,7 @@ func (r *Run) audit() *history.Audit {
 }
 
 func (r *Run) read() history.Op {
-	return history.Op{User: dataset.AdminID, Step: wire.Admin, Phase: max(r.phase, history.AuditPhase), Start: r.now, End: r.now}
+	return history.Op{User: dataset.AdminID, Step: r.API.Step(history.ListAll), Kind: history.ListAll, Phase: max(r.phase, history.AuditPhase), Start: r.now, End: r.now}
 }
 
 func (r *Run) list(orders []history.ListedOrder) {

@@ -9,7 +9,6 @@ import (
 	"flashjudge/checker"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // Users bounds the ids of simulated users. Scripts that are added to a simulation use higher ones.
@@ -19,7 +18,7 @@ const Users = 10
 type Server[S any] interface {
 	comparable
 	// Apply acts on an honest request in one step.
-	Apply(op *history.Op, now time.Duration) (S, wire.Refusal)
+	Apply(op *history.Op, now time.Duration) (S, history.Reason)
 	// OrderOf returns the items of a user's order, or none.
 	OrderOf(user int32) []history.OrderLine
 	// Shows returns what a listing of the goods says of one.
@@ -29,13 +28,14 @@ type Server[S any] interface {
 // Model is a sale with its correct servers.
 type Model[S Server[S]] struct {
 	Sale  *checker.Sale
+	API   *history.API
 	Goods dataset.Goods
 	// Servers has one in its first state for each lawful way to read the API.
 	Servers []S
 	// Visit draws the steps, baskets and numbers of one user's requests.
 	Visit func(random *rand.Rand, phase history.Phase) []history.Op
 	// Refusals are those that a wrong reply to each step is drawn from.
-	Refusals map[wire.Step][]wire.Refusal
+	Refusals map[history.Kind][]history.Reason
 }
 
 // event is a request with the moment at which the server acts on it, or never.
@@ -61,7 +61,7 @@ type simulation[S Server[S]] struct {
 
 func (m *Model[S]) begin(seed uint64) *simulation[S] {
 	random := rand.New(rand.NewPCG(seed, 0))
-	s := &simulation[S]{Model: m, Run: New(m.Goods), random: random, unknown: pick(random, 0, 0.1, 0.4), pause: 3 * Hold / 2,
+	s := &simulation[S]{Model: m, Run: New(m.API, m.Goods), random: random, unknown: pick(random, 0, 0.1, 0.4), pause: 3 * Hold / 2,
 		states: []S{pick(random, m.Servers...)}, times: []time.Duration{-never}}
 	s.phase = pick(random, history.Rush, history.Races, history.Races, history.Exploration)
 	return s
@@ -78,23 +78,24 @@ func (s *simulation[S]) plan(user int32) (events []event) {
 	const took = 30 * time.Millisecond
 	start := s.upTo(2 * took)
 	free, opened := start, map[uint16]time.Duration{}
-	for _, op := range append([]history.Op{{Step: wire.Login, Args: strongToken}}, s.Visit(s.random, s.phase)...) {
+	for _, op := range append([]history.Op{{Kind: history.Login, Args: strongToken}}, s.Visit(s.random, s.phase)...) {
 		if s.phase != history.Races || s.random.IntN(2) == 0 {
 			start = free + s.upTo(pick(s.random, 0, 0, 0, took, took, s.pause))
 		}
+		op.Step = s.Model.API.Step(op.Kind)
 		op.User, op.Phase, op.Start = user, s.phase, max(start, opened[op.Purchase], opened[0])
 		op.End = op.Start + 2 + s.upTo(took)
 		e := event{op, op.Start + 1 + s.upTo(op.End-op.Start-2)}
 		if s.random.Float64() < s.unknown {
-			if e.Failure, e.acts = history.Timeout, pick(s.random, never, e.acts, e.acts+s.upTo(took), e.acts+s.upTo(3*Hold)); e.acts == never {
-				e.Failure = pick(s.random, history.Reset, history.BadStatus, history.NoConnection)
+			if e.Reason, e.acts = history.Timeout, pick(s.random, never, e.acts, e.acts+s.upTo(took), e.acts+s.upTo(3*Hold)); e.acts == never {
+				e.Reason = pick(s.random, history.Reset, history.BadStatus, history.NoConnection)
 			}
 		}
-		if op.Step == wire.Login || op.Step == s.Sale.Opens {
+		if op.Kind == history.Login || op.Kind == history.Reserve {
 			opened[op.Purchase] = op.End
 		}
 		events, free = append(events, e), max(free, op.End)
-		if e.Failure != 0 && s.phase == history.Rush {
+		if !e.Answered() && s.phase == history.Rush {
 			break
 		}
 	}
@@ -111,13 +112,13 @@ func (s *simulation[S]) serve(users int32) {
 	opened := map[[2]int32]bool{}
 	for _, e := range events {
 		basket := [2]int32{e.User, int32(e.Purchase)}
-		if e.Purchase != 0 && e.Step != s.Sale.Opens && !opened[basket] {
+		if e.Purchase != 0 && e.Kind != history.Reserve && !opened[basket] {
 			continue // its buyer has no id to send
 		}
 		if e.acts != never {
 			s.act(&e)
 		}
-		opened[basket] = opened[basket] || e.Step == s.Sale.Opens && e.OK()
+		opened[basket] = opened[basket] || e.Kind == history.Reserve && e.OK()
 		s.Ops, s.now = append(s.Ops, e.Op), max(s.now, e.End)
 	}
 }
@@ -132,16 +133,16 @@ func orderID(user int32) uint64 { return 1<<40 + uint64(user) }
 func (s *simulation[S]) act(e *event) {
 	next, refusal := s.at(e.acts).Apply(&e.Op, e.acts)
 	s.states, s.times = append(s.states, next), append(s.times, e.acts)
-	if e.Failure != 0 {
+	if !e.Answered() {
 		return
 	}
-	switch e.Refusal = refusal; {
+	switch e.Reason = refusal; {
 	case refusal != 0:
-	case e.Step == wire.Login || e.Step == wire.Order:
+	case e.Kind == history.Login || e.Kind == history.Order:
 		e.ID = orderID(e.User)
-	case e.Step == wire.Orders:
+	case e.Kind == history.ListOwn:
 		s.OrderReads = append(s.OrderReads, history.OrderRead{Op: e.Op, Orders: s.ordersOf(next, e.User)})
-	case e.Step == wire.Foods || e.Step == wire.Map:
+	case e.Kind == history.Browse:
 		then := e.acts - s.upTo(Settle*9/10)
 		s.ItemReads = append(s.ItemReads, history.ItemRead{Op: e.Op, Item: e.Args[0], Value: s.at(then).Shows(e.Args[0], then)})
 	}

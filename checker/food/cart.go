@@ -6,13 +6,12 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // touchedByOrder reports whether an order may have emptied or closed the cart before op ended.
 func touchedByOrder(u *checker.User, op *history.Op) bool {
 	return slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
-		return o != op && o.Step == wire.Order && o.Probe == 0 && checker.MayPrecede(o, op) &&
+		return o != op && o.Kind == history.Order && o.Probe == 0 && checker.MayPrecede(o, op) &&
 			(o.Purchase == op.Purchase || o.Outcome() != history.Failed)
 	})
 }
@@ -31,12 +30,12 @@ func leastAfter(u *checker.User, add *history.Op) int64 {
 // overfilled fires CartLimit if, once an add was acknowledged, its cart certainly held too much.
 func (r *referee) overfilled(u *checker.User, add *history.Op) {
 	units := leastAfter(u, add)
-	if units <= wire.CartLimit || count(add) <= 0 || touchedByOrder(u, add) {
+	if units <= maxUnits || count(add) <= 0 || touchedByOrder(u, add) {
 		return
 	}
 	r.Accuse(CartLimit, u, add, func() checker.Proof {
 		summary := fmt.Sprintf("User %d's cart accepted %d units.", u.ID, units)
-		if add.Count() > wire.CartLimit {
+		if add.Count() > maxUnits {
 			summary = fmt.Sprintf("User %d's cart accepted a count of %d.", u.ID, add.Count())
 		}
 		return checker.Proof{Summary: summary, Ops: u.Story(add)}
@@ -49,20 +48,20 @@ func (r *referee) refused(u *checker.User, op *history.Op) {
 		return
 	}
 	held := r.contents(u, op)
-	if op.Step == wire.Add && (count(op) < 1 || held.mostUnits()+count(op) > wire.CartLimit) || op.Step == wire.Order && !held.plain() {
+	if op.Kind == history.Amend && (count(op) < 1 || held.mostUnits()+count(op) > maxUnits) || op.Kind == history.Order && !held.plain() {
 		return
 	}
-	switch op.Refusal { //nolint:exhaustive // the rest are not about the cart
-	case wire.CartNotFound:
+	switch op.Reason { //nolint:exhaustive // the rest are not about the cart
+	case history.UnknownReservation:
 		r.FalselyRefused(u, op, "a cart that exists")
-	case wire.NotYourCart:
+	case history.NotOwner:
 		r.FalselyRefused(u, op, "the user's own cart")
-	case wire.FoodNotFound:
+	case history.UnknownItem:
 		r.FalselyRefused(u, op, "a food that exists")
-	case wire.FoodOutOfLimit:
+	case history.TooManyUnits:
 		// Adds that overlap may count against each other for a moment, even if all are then refused.
-		if op.Step == wire.Add && !slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
-			return o != op && o.Step == wire.Add && o.Refusal != 0 && checker.MayPrecede(o, op) && !checker.Precedes(o, op)
+		if op.Kind == history.Amend && !slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
+			return o != op && o.Kind == history.Amend && o.Refused() && checker.MayPrecede(o, op) && !checker.Precedes(o, op)
 		}) {
 			r.FalselyRefused(u, op, "a cart with room")
 		}
@@ -81,7 +80,7 @@ func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.O
 	flaw := r.contents(u, order).mismatch(r.net)
 	if flaw == "" || slices.ContainsFunc(u.Ops, func(op *history.Op) bool {
 		// A count that overflowed is one fault, which CartLimit has reported.
-		return changes(op, order) && op.OK() && count(op) > wire.CartLimit && leastAfter(u, op) > wire.CartLimit && !touchedByOrder(u, op)
+		return changes(op, order) && op.OK() && count(op) > maxUnits && leastAfter(u, op) > maxUnits && !touchedByOrder(u, op)
 	}) {
 		return checker.Flaw{}
 	}
@@ -140,7 +139,7 @@ func (c contents) mismatch(shown []checker.Units) string {
 func (r *referee) inspect(u *checker.User, order *history.Op, listed *history.ListedOrder, net []checker.Units) {
 	units := unitsIn(net)
 	odd := len(net) == 0 || slices.ContainsFunc(net, func(row checker.Units) bool { return row.Count < 0 })
-	if units > wire.CartLimit {
+	if units > maxUnits {
 		r.Accuse(CartLimit, u, nil, func() checker.Proof { return u.Proof("User %d's order holds %d units.", u.ID, units) })
 	}
 	if odd && order != nil && !u.Tainted && r.contents(u, order).mismatch(net) == "" {

@@ -5,7 +5,6 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // amount is the fewest and the most units of a food that a cart can have held.
@@ -32,7 +31,7 @@ func (c *contents) of(food int32) *amount {
 
 // changes reports whether op is an add that may have changed the cart before `at` took effect.
 func changes(op, at *history.Op) bool {
-	return op != at && op.Step == wire.Add && op.Purchase == at.Purchase && op.Probe == 0 && op.Outcome() != history.Failed &&
+	return op != at && op.Kind == history.Amend && op.Purchase == at.Purchase && op.Probe == 0 && op.Outcome() != history.Failed &&
 		checker.MayPrecede(op, at)
 }
 
@@ -49,7 +48,7 @@ func (r *referee) contents(u *checker.User, at *history.Op) contents {
 	c := r.held[:0]
 	for _, op := range u.Ops {
 		if changes(op, at) && !certain(op) {
-			a := c.of(op.Args[0])
+			a := c.of(op.Item())
 			a.least, a.most = a.least+min(0, count(op)), a.most+max(0, count(op))
 		}
 	}
@@ -57,7 +56,7 @@ func (r *referee) contents(u *checker.User, at *history.Op) contents {
 		if !changes(op, at) || !certain(op) {
 			continue
 		}
-		a, n := c.of(op.Args[0]), count(op)
+		a, n := c.of(op.Item()), count(op)
 		if a.least += n; n > 0 || a.least >= 0 && alone(u, op) {
 			a.most += n
 		}
@@ -71,10 +70,10 @@ func (r *referee) contents(u *checker.User, at *history.Op) contents {
 func lastToEmpty(u *checker.User, at *history.Op) (last *history.Op) {
 	for _, o := range u.Ops {
 		switch {
-		case o == at || o.Step != wire.Order || o.Purchase != at.Purchase || o.Probe != 0 || !checker.MayPrecede(o, at):
+		case o == at || o.Kind != history.Order || o.Purchase != at.Purchase || o.Probe != 0 || !checker.MayPrecede(o, at):
 		case o.Outcome() == history.Unknown:
 			return o
-		case o.Refusal != wire.FoodOutOfStock && o.Phase != history.Exploration:
+		case o.Reason != history.SoldOut && o.Phase != history.Exploration:
 		case last == nil || o.End >= last.End:
 			last = o
 		}

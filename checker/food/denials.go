@@ -7,21 +7,20 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // denial is a sold-out refusal, with the most of each food that the cart can have held.
 type denial struct {
 	order  *history.Op
-	foods  [wire.CartLimit]int32 // indexes into the dataset
-	wanted [wire.CartLimit]uint8
+	foods  [maxUnits]int32 // indexes into the dataset
+	wanted [maxUnits]uint8
 	size   uint8
 }
 
 // soldOut notes a refusal for Finish to judge, unless something other than stock may explain it.
 func (r *referee) soldOut(u *checker.User, order *history.Op) {
 	held := r.contents(u, order)
-	if order.Phase == history.Exploration || !held.plain() || len(held) > wire.CartLimit || u.MayHaveOrdered(order) {
+	if order.Phase == history.Exploration || !held.plain() || len(held) > maxUnits || u.MayHaveOrdered(order) {
 		return
 	}
 	d := denial{order: order, size: uint8(len(held))}
@@ -31,7 +30,7 @@ func (r *referee) soldOut(u *checker.User, order *history.Op) {
 			return
 		}
 		// A server may look at the stock of a food that was taken out again.
-		d.foods[i], d.wanted[i] = food, uint8(max(1, min(a.most, wire.CartLimit)))
+		d.foods[i], d.wanted[i] = food, uint8(max(1, min(a.most, maxUnits)))
 	}
 	r.denials = append(r.denials, d)
 }
@@ -63,10 +62,10 @@ func (r *referee) mayBeShort(food int32, wanted uint8, order *history.Op) bool {
 func (r *referee) findShortage(food int32, sales checker.Groups) {
 	s, stock := &r.shelves[food], int64(r.Data.Foods[food].Stock)
 	var line timeline
-	if stock-s.most < wire.CartLimit {
+	if stock-s.most < maxUnits {
 		line = r.timeline(sales.Of(food), attempted)
 	}
-	for left := range int64(wire.CartLimit) {
+	for left := range int64(maxUnits) {
 		switch i := line.firstOver(stock - left - 1); {
 		case stock <= left:
 			s.shortFrom[left] = -forever
@@ -93,8 +92,8 @@ func (r *referee) undersold(d *denial, sales checker.Groups) (proof checker.Proo
 	}
 	proof.Ops = []*history.Op{order}
 	for i := 0; i < len(r.Ops) && len(proof.Ops) < shown; i++ {
-		if o := &r.Ops[i]; o != order && o.Step == wire.Order && o.Probe == 0 && o.Start <= order.End && o.End >= order.Start &&
-			slices.Contains(o.Args[:], scarcest) {
+		if o := &r.Ops[i]; o != order && o.Kind == history.Order && o.Probe == 0 && o.Start <= order.End && o.End >= order.Start &&
+			slices.Contains(o.Items(), scarcest) {
 			proof.Ops = append(proof.Ops, o)
 		}
 	}

@@ -2,12 +2,10 @@
 package food
 
 import (
-	"fmt"
 	"time"
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // The rules of this sale, beside the common ones.
@@ -31,22 +29,18 @@ var (
 		Cure:  "Rebuild it in the background every second or so."}
 )
 
+// maxUnits is the most that a cart may hold.
+const maxUnits = 3
+
 // Sale is the food sale.
 var Sale = &checker.Sale{
-	Rules:  []*checker.Rule{Oversold, CartLimit, Undersold, StaleStock},
-	Basket: "cart", Opens: wire.Cart, Item: "food", Counted: true,
-	Body: func(op *history.Op) string {
-		if op.Step != wire.Add {
-			return ""
-		}
-		return fmt.Sprintf(`{"food_id":%d,"count":%d}`, op.Args[0], op.Count())
-	},
+	Rules: []*checker.Rule{Oversold, CartLimit, Undersold, StaleStock},
 	TestedBy: func(op *history.Op) []*checker.Rule {
 		switch {
 		case op.Probe != 0:
-		case op.Step == wire.Add && op.Refusal != 0:
+		case op.Kind == history.Amend && op.Refused():
 			return []*checker.Rule{CartLimit}
-		case op.Step == wire.Order && op.OK():
+		case op.Kind == history.Order && op.OK():
 			return []*checker.Rule{Undersold}
 		}
 		return nil
@@ -80,9 +74,9 @@ type referee struct {
 func (r *referee) makeRoom() {
 	adds, denials := 0, 0
 	for i := range r.Ops {
-		if op := &r.Ops[i]; op.Step == wire.Add {
+		if op := &r.Ops[i]; op.Kind == history.Amend {
 			adds++
-		} else if op.Refusal == wire.FoodOutOfStock {
+		} else if op.Reason == history.SoldOut {
 			denials++
 		}
 	}
@@ -100,17 +94,17 @@ func (r *referee) Price(food int32) int64 {
 func (r *referee) Visit(u *checker.User) (right bool) {
 	for _, op := range u.Ops {
 		switch {
-		case op.Probe != 0 || op.Step != wire.Add && op.Step != wire.Order || !u.CleanAt(op.End):
-		case op.Step == wire.Add && op.OK():
+		case op.Probe != 0 || op.Kind != history.Amend && op.Kind != history.Order || !u.CleanAt(op.End):
+		case op.Kind == history.Amend && op.OK():
 			r.overfilled(u, op)
 		case op.OK():
 			if op.Phase == history.Exploration && r.contents(u, op).certainlyEmpty() {
 				r.odd(u, op, "an empty cart")
 			}
-		case op.Step == wire.Order && op.Refusal == wire.FoodOutOfStock:
+		case op.Kind == history.Order && op.Reason == history.SoldOut:
 			r.soldOut(u, op)
 			right = op.Phase == history.Rush && len(u.Orders) == 0
-		case op.Refusal != 0 && op.Phase > history.Checks:
+		case op.Refused() && op.Phase > history.Checks:
 			r.refused(u, op)
 		}
 	}

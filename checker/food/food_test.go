@@ -3,6 +3,7 @@ package food
 import (
 	"testing"
 
+	foodapi "flashjudge/api/food"
 	"flashjudge/checker"
 	"flashjudge/checker/checkertest"
 )
@@ -10,7 +11,7 @@ import (
 // Food 1 has 4 units, food 2 has 6, and food 3 has plenty.
 
 func TestFaults(t *testing.T) {
-	checkertest.Table(t, Sale, goods, [][3]string{
+	checkertest.Table(t, Sale, foodapi.API, goods, [][3]string{
 		{"one unit too many", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B; list 2:A:1x3 3:B:1x2", "oversold"},
 		{"oversold by a listed unknown order", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 timeout; list 2:A:1x3 3:B:1x2", "oversold"},
 		{"oversold, and hidden from the list", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B; list 2:A:1x3", "oversold lost-order"},
@@ -53,7 +54,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestLawfulHabits(t *testing.T) {
-	checkertest.Table(t, Sale, goods, [][3]string{
+	checkertest.Table(t, Sale, foodapi.API, goods, [][3]string{
 		{"every unit sells", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 1; 3 order#1 =B; 4 add#1 1 1; 4 order#1 FOOD_OUT_OF_STOCK; list 2:A:1x3 3:B:1", ""},
 		{"an unknown order was not stored", "2 add#1 1 3; 2 order#1 timeout; 3 add#1 1 3; 3 order#1 =B; list 3:B:1x3", ""},
 		{"an unknown order may have the stock", "2 add#1 1 3; 2 order#1 timeout; 3 add#1 1 3; 3 order#1 FOOD_OUT_OF_STOCK; list", ""},
@@ -77,7 +78,7 @@ func TestLawfulHabits(t *testing.T) {
 }
 
 func TestTiedStartsFollowTheirEnds(t *testing.T) {
-	h := checkertest.New(goods).Play("exploration; 2 add#1 3 2; 2 add#1 3 -1; 2 order#1 =A; list 2:A:3x2").History
+	h := checkertest.New(foodapi.API, goods).Play("exploration; 2 add#1 3 2; 2 add#1 3 -1; 2 order#1 =A; list 2:A:3x2").History
 	// The removal took no time on a coarse clock, and came first, when there was nothing to remove.
 	h.Ops[1].Start, h.Ops[1].End = h.Ops[0].Start, h.Ops[0].Start
 	if result := checker.CheckPartOfRun(h, Sale); len(result.Findings) > 0 {

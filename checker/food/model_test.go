@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
+	foodapi "flashjudge/api/food"
 	"flashjudge/checker"
 	"flashjudge/checker/checkertest"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // The simulated buyers want the first two foods.
@@ -39,46 +39,46 @@ type shop struct {
 	ordered                   [checkertest.Users]uint16 // the cart
 }
 
-func (s shop) Apply(op *history.Op, _ time.Duration) (shop, wire.Refusal) {
-	var refusal wire.Refusal
+func (s shop) Apply(op *history.Op, _ time.Duration) (shop, history.Reason) {
+	var refusal history.Reason
 	switch {
-	case op.Step != wire.Add && op.Step != wire.Order:
+	case op.Kind != history.Amend && op.Kind != history.Order:
 	case s.orderEnds && s.ordered[op.User] == op.Purchase:
-		refusal = wire.CartNotFound
-	case op.Step == wire.Add:
-		refusal = s.add(&s.carts[op.User][op.Purchase], op.Args[0], int16(op.Count()))
+		refusal = history.UnknownReservation
+	case op.Kind == history.Amend:
+		refusal = s.add(&s.carts[op.User][op.Purchase], op.Item(), int16(op.Count()))
 	default:
 		refusal = s.order(op.User, op.Purchase)
 	}
 	return s, refusal
 }
 
-func (s *shop) add(cart *counts, food int32, n int16) wire.Refusal {
+func (s *shop) add(cart *counts, food int32, n int16) history.Reason {
 	switch {
-	case n > 0 && cart[1]+cart[2]+n > wire.CartLimit:
-		return wire.FoodOutOfLimit
+	case n > 0 && cart[1]+cart[2]+n > maxUnits:
+		return history.TooManyUnits
 	case cart[food]+n >= 0 || s.removal == goesBelowZero:
 		cart[food] += n
 	case s.removal == refuses:
-		return wire.FoodNotFound
+		return history.UnknownItem
 	case s.removal == stopsAtZero:
 		cart[food] = 0
 	}
 	return 0
 }
 
-func (s *shop) order(user int32, ref uint16) wire.Refusal {
+func (s *shop) order(user int32, ref uint16) history.Reason {
 	cart := &s.carts[user][ref]
 	switch {
 	case s.ordered[user] != 0:
-		return wire.OrderOutOfLimit
+		return history.OverLimit
 	case *cart == counts{} || slices.Min(cart[:]) < 0:
-		return wire.EmptyRequest
+		return history.EmptyBody
 	case cart[1] > s.stock[1] || cart[2] > s.stock[2]:
 		if s.failureEmpties {
 			*cart = counts{}
 		}
-		return wire.FoodOutOfStock
+		return history.SoldOut
 	}
 	s.stock[1], s.stock[2], s.orders[user], s.ordered[user] = s.stock[1]-cart[1], s.stock[2]-cart[2], *cart, ref
 	return 0
@@ -97,12 +97,14 @@ func (s shop) Shows(food int32, _ time.Duration) int32 { return int32(s.stock[fo
 
 func visit(random *rand.Rand, phase history.Phase) []history.Op {
 	add := func(ref uint16, counts ...int64) history.Op {
-		return history.Op{Step: wire.Add, Purchase: ref, Args: history.AddArgs(1+random.Int32N(2), counts[random.IntN(len(counts))])}
+		return history.Op{Kind: history.Amend, Purchase: ref, Args: history.AmendArgs(1+random.Int32N(2), counts[random.IntN(len(counts))])}
 	}
-	order := func(ref uint16) history.Op { return history.Op{Step: wire.Order, Purchase: ref, Args: [4]int32{1}} }
-	ops := []history.Op{{Step: wire.Cart, Purchase: 1}, add(1, 1)}
+	order := func(ref uint16) history.Op {
+		return history.Op{Kind: history.Order, Purchase: ref, Args: history.Args{1}}
+	}
+	ops := []history.Op{{Kind: history.Reserve, Purchase: 1}, add(1, 1)}
 	if phase != history.Rush {
-		ops = append(ops, history.Op{Step: wire.Cart, Purchase: 2})
+		ops = append(ops, history.Op{Kind: history.Reserve, Purchase: 2})
 	}
 	for range random.IntN(5) {
 		switch ref := uint16(1 + random.IntN(4)/3); {
@@ -116,13 +118,13 @@ func visit(random *rand.Rand, phase history.Phase) []history.Op {
 			ops = append(ops, add(ref, 1, 2, 3, 4, 0, -1, -1, -2))
 		}
 	}
-	return append(ops, order(1), history.Op{Step: wire.Orders}, history.Op{Step: wire.Foods, Args: [4]int32{1}})
+	return append(ops, order(1), history.Op{Kind: history.ListOwn}, history.Op{Kind: history.Browse, Args: history.Args{1}})
 }
 
 func model() *checkertest.Model[shop] {
-	m := &checkertest.Model[shop]{Sale: Sale, Goods: goods, Visit: visit, Refusals: map[wire.Step][]wire.Refusal{
-		wire.Add:   {0, 0, wire.FoodOutOfLimit, wire.CartNotFound},
-		wire.Order: {0, 0, wire.FoodOutOfStock, wire.OrderOutOfLimit, wire.CartNotFound},
+	m := &checkertest.Model[shop]{Sale: Sale, API: foodapi.API, Goods: goods, Visit: visit, Refusals: map[history.Kind][]history.Reason{
+		history.Amend: {0, 0, history.TooManyUnits, history.UnknownReservation},
+		history.Order: {0, 0, history.SoldOut, history.OverLimit, history.UnknownReservation},
 	}}
 	for i := range 16 {
 		m.Servers = append(m.Servers, shop{removal: removal(i % 4), failureEmpties: i&4 != 0, orderEnds: i&8 != 0, stock: counts{0, 4, 6}})
@@ -147,16 +149,16 @@ func TestPlantedFaultsAreAlwaysCaught(t *testing.T) {
 			}
 			r.Data.Foods[0].Stock = sold - 1
 			// An unknown order that may be negative may have made stock.
-			return sold > 0 && !slices.ContainsFunc(r.Ops, func(op history.Op) bool { return op.Step == wire.Add && op.Count() < 0 })
+			return sold > 0 && !slices.ContainsFunc(r.Ops, func(op history.Op) bool { return op.Kind == history.Amend && op.Count() < 0 })
 		},
 		CartLimit: checkertest.AtRow(func(l *history.OrderList, row int) {
 			l.Orders[row].Lines = append(l.Orders[row].Lines, history.OrderLine{Item: 3, Count: 3})
 		}),
 		Undersold: func(r *checkertest.Run) bool { // it had far more than it sold
 			r.Data.Foods[0].Stock, r.Data.Foods[1].Stock = 100, 100
-			return slices.ContainsFunc(r.Ops, func(op history.Op) bool { return op.Phase == history.Rush && op.Refusal == wire.FoodOutOfStock })
+			return slices.ContainsFunc(r.Ops, func(op history.Op) bool { return op.Phase == history.Rush && op.Reason == history.SoldOut })
 		},
-		StaleStock:       checkertest.AtRequest(wire.Order, func(r *checkertest.Run, _ *history.Op) { r.Play("20 foods 1 4; 20 foods 2 6") }),
+		StaleStock:       checkertest.AtRequest(history.Order, func(r *checkertest.Run, _ *history.Op) { r.Play("20 foods 1 4; 20 foods 2 6") }),
 		checker.OddOrder: checkertest.Scripted("exploration; 20 cart#1; 20 add#1 3 -1; 20 order#1 =A"),
 	})
 }

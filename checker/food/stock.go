@@ -8,7 +8,6 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // sale is the units of one food in one order. They are a range where the order is not listed.
@@ -23,7 +22,7 @@ type shelf struct {
 	sold [history.PhaseCount]int64 // at least
 	most int64
 	// shortFrom[n] is the earliest moment at which n or fewer units can have been left.
-	shortFrom [wire.CartLimit]time.Duration
+	shortFrom [maxUnits]time.Duration
 }
 
 // units returns how many were certainly sold. A negative order in exploration must not hide what
@@ -132,7 +131,7 @@ func (r *referee) oversold(food int32, sales checker.Groups, all []int32) {
 func (r *referee) withGrown(proof checker.Proof, food int32, line timeline) checker.Proof {
 	grown := slices.DeleteFunc(slices.Clone(line), func(st step) bool {
 		s := r.sales[st.sale]
-		asked := slices.DeleteFunc(slices.Clone(checker.Items(s.order)), func(id int32) bool { return id != food })
+		asked := slices.DeleteFunc(slices.Clone(s.order.Items()), func(id int32) bool { return id != food })
 		return s.order.Phase == history.Exploration || len(asked) == 0 || int(s.least) <= len(asked)
 	})
 	if len(grown) > 0 {

@@ -3,21 +3,23 @@ package seat
 import (
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
+
+// readsMap tells a request for one area's map from one for the list of areas.
+func readsMap(op *history.Op) bool { return op.Kind == history.Browse && op.Item() != 0 }
 
 func testedBy(op *history.Op) []*checker.Rule {
 	switch {
 	case op.Probe != 0:
-	case op.Step == wire.Map:
+	case readsMap(op):
 		return []*checker.Rule{WrongMap}
-	case op.Step == wire.Hold && op.OK():
+	case op.Kind == history.Reserve && op.OK():
 		return []*checker.Rule{FalseTaken}
-	case op.Step == wire.Hold:
+	case op.Kind == history.Reserve:
 		return []*checker.Rule{PartialHold}
-	case op.Step == wire.Release && op.OK():
+	case op.Kind == history.Release && op.OK():
 		return []*checker.Rule{StuckHold}
-	case op.Step == wire.Order:
+	case op.Kind == history.Order:
 		return []*checker.Rule{BrokenHold}
 	}
 	return nil

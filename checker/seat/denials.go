@@ -6,7 +6,6 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // suspects are the holds that a broken server may have left on a seat.
@@ -23,7 +22,7 @@ type suspicion struct {
 func (s *seat) suspect(during *history.Op) suspicion {
 	if s.suspects == nil {
 		s.suspects = &suspects{s.possible.only((*history.Op).OK),
-			s.possible.only(func(hold *history.Op) bool { return hold.Refusal != 0 && hold.Args[1] != 0 })}
+			s.possible.only(func(hold *history.Op) bool { return hold.Refused() && hold.Args[1] != 0 })}
 	}
 	letGo, refused := s.suspects.granted.last(during.Start, nil), s.suspects.refused.last(during.Start, during)
 	if letGo.hold != nil && letGo.until > refused.until {
@@ -38,7 +37,7 @@ func (r *referee) untrue(denial *history.Op) bool {
 	distinct, covered := 0, r.wildFrom <= until
 	r.eachSeat(denial, func(s *seat) { distinct, covered = distinct+1, covered || s.possible.covers(from, until, denial) })
 	// A hold that names a seat twice may find it taken by itself.
-	return !covered && distinct > 0 && distinct == len(checker.Items(denial))
+	return !covered && distinct > 0 && distinct == len(denial.Items())
 }
 
 // explain returns, of a false denial's seats, one for which a rule's fault would account.
@@ -101,7 +100,7 @@ func (r *referee) falseDenials() {
 				rule, why = fault, found
 			}
 		}
-		length := len(checker.Items(d))
+		length := len(d.Items())
 		if !lone(d) || rule != FalseTaken && why.letGo != nil && why.refused != nil {
 			length += len(d.Args) // a case with no other reading is the one to show
 		}
@@ -112,7 +111,7 @@ func (r *referee) falseDenials() {
 }
 
 func (r *referee) prove(rule *checker.Rule, denial *history.Op, why suspicion) checker.Proof {
-	proof := checker.Proof{Items: checker.Items(denial), Ops: []*history.Op{denial}}
+	proof := checker.Proof{Items: denial.Items(), Ops: []*history.Op{denial}}
 	switch rule {
 	case StuckHold:
 		proof.Ops = append(proof.Ops, r.storyBefore(why.letGo, denial)...)
@@ -126,7 +125,7 @@ func (r *referee) prove(rule *checker.Rule, denial *history.Op, why suspicion) c
 		proof.Summary = fmt.Sprintf("Seat %d was left taken by a hold that user %d was refused.", why.seat, why.refused.User)
 	default:
 		proof.Summary = fmt.Sprintf("User %d was refused a hold on %s in the %s, when no one can have had any of those seats.",
-			denial.User, checker.List(proof.Items), denial.Phase)
+			denial.User, history.JoinIDs(proof.Items), denial.Phase)
 	}
 	return proof
 }
@@ -145,7 +144,7 @@ func (r *referee) storyBefore(hold, denial *history.Op) []*history.Op {
 	return slices.DeleteFunc(r.story(hold), func(op *history.Op) bool { return op.Start > denial.Start })
 }
 
-func released(op *history.Op) bool { return op.Step == wire.Release && op.OK() }
+func released(op *history.Op) bool { return op.Kind == history.Release && op.OK() }
 
 // stuck reports whether a fault that has fired accounts for a seat that a map shows held.
 func (r *referee) stuck(s *seat, read *history.Op) bool {

@@ -8,7 +8,6 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // certainty is a time in which a hold surely had its seats. It is for ever if they were sold.
@@ -19,7 +18,7 @@ type certainty struct {
 
 // eachSeat visits the seats that a request named, once each.
 func (r *referee) eachSeat(op *history.Op, visit func(*seat)) {
-	ids := checker.Items(op)
+	ids := op.Items()
 	for i, id := range ids {
 		if s := r.seats[id]; s != nil && !slices.Contains(ids[:i], id) {
 			visit(s)
@@ -30,14 +29,14 @@ func (r *referee) eachSeat(op *history.Op, visit func(*seat)) {
 // follow works out when a hold may have covered its seats, and when it certainly did.
 func (r *referee) follow(u *checker.User, hold *history.Op) {
 	until, soldFrom := forever, forever
-	switch expiry := hold.End + r.Settings.Hold + wire.HoldGrace; {
-	case hold.Failure.Unsent():
+	switch expiry := hold.End + r.Settings.Hold + history.ExpiryGrace; {
+	case hold.Reason.Unsent():
 		return
-	case hold.Refusal != 0:
+	case hold.Refused():
 		until = hold.End
-		if hold.Refusal == wire.SeatTaken && hold.Probe == 0 {
+		if hold.Reason == history.SoldOut && hold.Probe == 0 {
 			r.denials = append(r.denials, hold)
-		} else if hold.Refusal == wire.SeatNotFound && hold.Probe == 0 && hold.Phase > history.Checks {
+		} else if hold.Reason == history.UnknownItem && hold.Probe == 0 && hold.Phase > history.Checks {
 			r.FalselyRefused(u, hold, "seats that exist")
 		}
 	case !hold.OK() || hold.Probe != 0: // no one was told its id, or kept it
@@ -66,15 +65,15 @@ func (r *referee) certain(c certainty) {
 // A server may end a hold when its user makes another, or when an order fails, so it is certain
 // only until the user next tries either.
 func (r *referee) live(u *checker.User, hold *history.Op) {
-	until := hold.Start + r.Settings.Hold - wire.HoldGrace
+	until := hold.Start + r.Settings.Hold - history.ExpiryGrace
 	ends := func(op *history.Op) bool {
-		return op != hold && op.Probe == 0 && !op.Failure.Unsent() && !checker.Precedes(op, hold) &&
-			(op.Step == wire.Hold || op.Step == wire.Order || op.Step == wire.Release && op.Purchase == hold.Purchase)
+		return op != hold && op.Probe == 0 && !op.Reason.Unsent() && !checker.Precedes(op, hold) &&
+			(op.Kind == history.Reserve || op.Kind == history.Order || op.Kind == history.Release && op.Purchase == hold.Purchase)
 	}
 	if i := slices.IndexFunc(u.Ops, ends); i >= 0 {
 		next := u.Ops[i]
 		overlaps := func(op *history.Op) bool { return ends(op) && checker.MayPrecede(op, next) }
-		if next.Purchase == hold.Purchase && next.Refusal != 0 && next.End < until && !slices.ContainsFunc(u.Ops[i+1:], overlaps) {
+		if next.Purchase == hold.Purchase && next.Refused() && next.End < until && !slices.ContainsFunc(u.Ops[i+1:], overlaps) {
 			r.refusedLive(u, hold, next)
 		}
 		until = min(until, next.Start)
@@ -89,15 +88,15 @@ func (r *referee) end(u *checker.User, hold *history.Op, expiry time.Duration) (
 	for _, op := range u.Ops {
 		switch {
 		case op.Purchase != hold.Purchase || op.Probe != 0 || op.Outcome() == history.Failed:
-		case op.Step == wire.Release && op.OK() && released == nil:
+		case op.Kind == history.Release && op.OK() && released == nil:
 			released, expiry = op, min(expiry, op.End)
-		case op.Step == wire.Order && op.OK():
+		case op.Kind == history.Order && op.OK():
 			r.certain(certainty{hold, op.End, forever})
 			if released != nil && checker.Precedes(released, op) && soldFrom == forever {
 				r.Accuse(checker.API, u, op, func() checker.Proof { return u.Proof("User %d ordered a hold after releasing it.", u.ID) })
 			}
 			fallthrough
-		case op.Step == wire.Order:
+		case op.Kind == history.Order:
 			soldFrom = min(soldFrom, op.Start)
 		}
 	}
@@ -109,13 +108,13 @@ func (r *referee) end(u *checker.User, hold *history.Op, expiry time.Duration) (
 
 // refusedLive judges the refusal of a request on a hold that was certainly live.
 func (r *referee) refusedLive(u *checker.User, hold, op *history.Op) {
-	gone := op.Refusal == wire.HoldExpired || op.Refusal == wire.HoldNotFound
+	gone := op.Reason == history.Expired || op.Reason == history.UnknownReservation
 	switch {
-	case !gone && op.Refusal != wire.NotYourHold || u.MayHaveOrdered(op):
-	case gone && op.Step == wire.Order:
+	case !gone && op.Reason != history.NotOwner || u.MayHaveOrdered(op):
+	case gone && op.Kind == history.Order:
 		r.Accuse(BrokenHold, u, op, func() checker.Proof {
-			return checker.Proof{Ops: u.Story(op), Items: checker.Items(hold), Summary: fmt.Sprintf("User %d's order got %s at most %v into a hold of %v.",
-				u.ID, op.Refusal.Code(), (op.End - hold.Start).Round(100*time.Microsecond), r.Settings.Hold)}
+			return checker.Proof{Ops: u.Story(op), Items: hold.Items(), Summary: fmt.Sprintf("User %d's order got %s at most %v into a hold of %v.",
+				u.ID, r.API.Refusal(op.Reason).Code, (op.End - hold.Start).Round(100*time.Microsecond), r.Settings.Hold)}
 		})
 	case op.Phase > history.Checks:
 		r.FalselyRefused(u, op, "a live hold")
@@ -150,7 +149,7 @@ func (r *referee) story(op *history.Op) []*history.Op {
 		return nil
 	}
 	return r.User(op.User).Where(func(o *history.Op) bool {
-		idle := o.Step == wire.Release && o.Refusal != 0
+		idle := o.Kind == history.Release && o.Refused()
 		return o == op || o.Purchase == op.Purchase && o.Probe == 0 && op.Probe == 0 && !idle
 	})
 }

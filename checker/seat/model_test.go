@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
+	seatapi "flashjudge/api/seat"
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/checker"
 	"flashjudge/checker/checkertest"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // wanted is how many of the seats the simulated buyers try for.
@@ -46,32 +46,32 @@ func (t theatre) taken(now time.Duration) (held, sold uint8) {
 	return held, sold
 }
 
-func (t theatre) Apply(op *history.Op, now time.Duration) (theatre, wire.Refusal) {
+func (t theatre) Apply(op *history.Op, now time.Duration) (theatre, history.Reason) {
 	own := &t.holds[op.User]
 	switch h := own[op.Purchase]; {
-	case op.Step == wire.Hold:
+	case op.Kind == history.Reserve:
 		var seats uint8
-		for _, id := range checker.Items(op) {
+		for _, id := range op.Items() {
 			seats |= 1 << id
 		}
 		if held, sold := t.taken(now); seats&(held|sold) != 0 {
-			return t, wire.SeatTaken
+			return t, history.SoldOut
 		}
 		if t.oneHold {
 			clear(own[:])
 		}
 		own[op.Purchase] = booking{seats, now + t.length}
-	case op.Step != wire.Order && op.Step != wire.Release:
-	case op.Step == wire.Order && t.orders[op.User] != 0:
+	case op.Kind != history.Order && op.Kind != history.Release:
+	case op.Kind == history.Order && t.orders[op.User] != 0:
 		if t.failureEnds {
 			own[op.Purchase] = booking{}
 		}
-		return t, wire.OrderOutOfLimit
-	case h.seats == 0 || h.until <= now && (t.forgetsExpired || op.Step == wire.Release):
-		return t, wire.HoldNotFound
+		return t, history.OverLimit
+	case h.seats == 0 || h.until <= now && (t.forgetsExpired || op.Kind == history.Release):
+		return t, history.UnknownReservation
 	case h.until <= now:
-		return t, wire.HoldExpired
-	case op.Step == wire.Order:
+		return t, history.Expired
+	case op.Kind == history.Order:
 		t.orders[op.User], own[op.Purchase] = h.seats, booking{}
 	default:
 		own[op.Purchase] = booking{}
@@ -101,24 +101,24 @@ func (t theatre) Shows(id int32, now time.Duration) int32 {
 func visit(random *rand.Rand, _ history.Phase) (ops []history.Op) {
 	anySeat := func() int32 { return 1 + random.Int32N(wanted) }
 	for ref := range uint16(1 + random.IntN(3)) {
-		hold := history.Op{Step: wire.Hold, Purchase: ref + 1, Args: [4]int32{anySeat(), anySeat() * random.Int32N(2)}}
+		hold := history.Op{Kind: history.Reserve, Purchase: ref + 1, Args: history.Args{anySeat(), anySeat() * random.Int32N(2)}}
 		ops = append(ops, hold)
 		for range random.IntN(3) {
-			step := []wire.Step{wire.Release, wire.Release, wire.Order}[random.IntN(3)]
-			ops = append(ops, history.Op{Step: step, Purchase: hold.Purchase - uint16(random.IntN(3)/2)*min(ref, 1), Args: hold.Args})
+			step := []history.Kind{history.Release, history.Release, history.Order}[random.IntN(3)]
+			ops = append(ops, history.Op{Kind: step, Purchase: hold.Purchase - uint16(random.IntN(3)/2)*min(ref, 1), Args: hold.Args})
 		}
-		ops = append(ops, history.Op{Step: wire.Map, Args: [4]int32{anySeat()}})
+		ops = append(ops, history.Op{Kind: history.Browse, Args: history.Args{anySeat()}})
 	}
-	return append(ops, history.Op{Step: wire.Orders})
+	return append(ops, history.Op{Kind: history.ListOwn})
 }
 
 func model() *checkertest.Model[theatre] {
-	m := &checkertest.Model[theatre]{Sale: Sale, Goods: goods, Visit: visit, Refusals: map[wire.Step][]wire.Refusal{
-		wire.Hold:    {0, wire.SeatTaken},
-		wire.Release: {0, wire.HoldNotFound},
-		wire.Order:   {0, 0, wire.HoldNotFound, wire.HoldExpired, wire.OrderOutOfLimit},
+	m := &checkertest.Model[theatre]{Sale: Sale, API: seatapi.API, Goods: goods, Visit: visit, Refusals: map[history.Kind][]history.Reason{
+		history.Reserve: {0, history.SoldOut},
+		history.Release: {0, history.UnknownReservation},
+		history.Order:   {0, 0, history.UnknownReservation, history.Expired, history.OverLimit},
 	}}
-	for i, off := range slices.Repeat([]time.Duration{0, -wire.HoldGrace * 9 / 10, wire.HoldGrace * 9 / 10}, 3) {
+	for i, off := range slices.Repeat([]time.Duration{0, -history.ExpiryGrace * 9 / 10, history.ExpiryGrace * 9 / 10}, 3) {
 		m.Servers = append(m.Servers, theatre{length: checkertest.Hold + off, oneHold: i&1 != 0, failureEnds: i&2 != 0, forgetsExpired: i&4 != 0})
 	}
 	return m
@@ -134,10 +134,10 @@ func TestPlantedFaultsAreAlwaysCaught(t *testing.T) {
 		SoldTwice: checkertest.AtRow(func(l *history.OrderList, row int) {
 			l.Orders = append(l.Orders, history.ListedOrder{ID: 1, User: 20, Lines: l.Orders[row].Lines})
 		}),
-		HeldTwice: checkertest.AtRequest(wire.Order, func(r *checkertest.Run, _ *history.Op) {
+		HeldTwice: checkertest.AtRequest(history.Order, func(r *checkertest.Run, _ *history.Op) {
 			r.Play("races; 20 hold#1 1 2 3; 21 hold#1 4 5")
 		}),
-		WrongMap: checkertest.AtRequest(wire.Order, func(r *checkertest.Run, _ *history.Op) {
+		WrongMap: checkertest.AtRequest(history.Order, func(r *checkertest.Run, _ *history.Op) {
 			r.Play("20 map 1 0; 20 map 2 0; 20 map 3 0; 20 map 4 0; 20 map 5 0")
 		}),
 		PartialHold:      script("races; 20 hold#1 7; 21 hold#1 7 8 SEAT_TAKEN; 22 hold#1 8 SEAT_TAKEN"),

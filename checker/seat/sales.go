@@ -9,7 +9,6 @@ import (
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // sale is an order that certainly has a seat.
@@ -22,7 +21,7 @@ type sale struct {
 // holdOf returns the hold that an order named, or nil.
 func holdOf(u *checker.User, order *history.Op) *history.Op {
 	i := slices.IndexFunc(u.Ops, func(op *history.Op) bool {
-		return op.Step == wire.Hold && op.Purchase == order.Purchase && op.Probe == 0
+		return op.Kind == history.Reserve && op.Purchase == order.Purchase && op.Probe == 0
 	})
 	if i < 0 {
 		return nil
@@ -32,7 +31,7 @@ func holdOf(u *checker.User, order *history.Op) *history.Op {
 
 // Mismatch compares sets: a hold that named a seat twice may list it once.
 func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.OrderLine) checker.Flaw {
-	held := checker.Items(cmp.Or(holdOf(u, order), order))
+	held := cmp.Or(holdOf(u, order), order).Items()
 	same := len(items) <= len(held)
 	for _, item := range items {
 		same = same && slices.Contains(held, item.Item)
@@ -41,7 +40,7 @@ func (r *referee) Mismatch(u *checker.User, order *history.Op, items []history.O
 		same = same && slices.Contains(items, history.OrderLine{Item: id, Count: 1})
 	}
 	if !same {
-		return checker.Flaw{Text: "the hold was on seats " + checker.List(held)}
+		return checker.Flaw{Text: "the hold was on seats " + history.JoinIDs(held)}
 	}
 	return checker.Flaw{}
 }

@@ -1,7 +1,7 @@
 // Package seat holds the rules of the ticket sale: a seat has one holder at a time, and is sold once.
 //
 // It reasons with the judge's clock alone. A hold began somewhere between its request and its
-// reply, and may end up to wire.HoldGrace sooner or later than promised.
+// reply, and may end up to history.ExpiryGrace sooner or later than promised.
 package seat
 
 import (
@@ -9,7 +9,6 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 )
 
 // The rules of this sale, beside the common ones.
@@ -47,18 +46,12 @@ var (
 
 // Sale is the seat sale.
 var Sale = &checker.Sale{
-	Rules:  []*checker.Rule{SoldTwice, HeldTwice, PartialHold, FalseTaken, StuckHold, BrokenHold, WrongMap},
-	Basket: "hold", Opens: wire.Hold, Item: "seat",
-	WrongReply: map[wire.Step]*checker.Rule{wire.Map: WrongMap},
-	Body: func(op *history.Op) string {
-		if op.Step != wire.Hold {
-			return ""
+	Rules: []*checker.Rule{SoldTwice, HeldTwice, PartialHold, FalseTaken, StuckHold, BrokenHold, WrongMap},
+	WrongReply: func(op *history.Op) *checker.Rule {
+		if readsMap(op) {
+			return WrongMap
 		}
-		seats := checker.List(checker.Items(op))
-		if op.Probe == history.WrongSize && seats != "" {
-			seats += ",1" // the history has room for four; any fifth will do
-		}
-		return `{"seat_ids":[` + seats + `]}`
+		return nil
 	},
 	TestedBy: testedBy,
 	NewReferee: func(c *checker.Case) checker.Referee {
@@ -103,7 +96,7 @@ type seat struct {
 func (r *referee) makeRoom() {
 	holds := 0
 	for i := range r.Ops {
-		if op := &r.Ops[i]; op.Step == wire.Hold {
+		if op := &r.Ops[i]; op.Kind == history.Reserve {
 			holds++
 			r.eachSeat(op, func(s *seat) { s.tries++ })
 		}
@@ -124,13 +117,13 @@ func (r *referee) Visit(u *checker.User) (right bool) {
 	right = true
 	for _, op := range u.Ops {
 		switch {
-		case op.Step != wire.Hold || op.Probe == history.BadBody:
+		case op.Kind != history.Reserve || op.Probe == history.BadBody:
 		case op.Probe != history.OddBody:
 			r.follow(u, op)
 		case op.Outcome() != history.Failed:
 			r.wildFrom = min(r.wildFrom, op.Start)
 		}
-		if op.Probe == 0 && op.Phase == history.Rush && (op.Step == wire.Order || !op.OK() && op.Refusal != wire.SeatTaken) {
+		if op.Probe == 0 && op.Phase == history.Rush && (op.Kind == history.Order || !op.OK() && op.Reason != history.SoldOut) {
 			right = false
 		}
 	}

@@ -3,6 +3,7 @@ package seat
 import (
 	"testing"
 
+	seatapi "flashjudge/api/seat"
 	"flashjudge/checker"
 	"flashjudge/checker/checkertest"
 )
@@ -10,7 +11,7 @@ import (
 // Holds last a second, give or take 250 ms. On a map, 0 is available, 1 held and 2 sold.
 
 func TestFaults(t *testing.T) {
-	checkertest.Table(t, Sale, goods, [][3]string{
+	checkertest.Table(t, Sale, seatapi.API, goods, [][3]string{
 		{"two buy one seat", "2 hold#1 1; 2 order#1 =A; wait 2s; 3 hold#1 1 2; 3 order#1 =B; list 2:A:1 3:B:1,2", "seat-sold-twice seat-held-twice"},
 		{"two unknown orders list one seat", "2 hold#1 1; 2 order#1 timeout; 3 hold#1 1; 3 order#1 timeout; list 2:A:1 3:B:1", "seat-sold-twice"},
 		{"one hold ordered twice", "races; 2 hold#1 1; 2 order#1 =A; & 2 order#1 =B; list 2:A:1 2:B:1", "double-order"},
@@ -36,7 +37,7 @@ func TestFaults(t *testing.T) {
 		{"a live hold cannot be released", "2 hold#1 1; 2 release#1 HOLD_NOT_FOUND", "false-refusal"},
 		{"a live hold is taken for another's", "2 hold#1 1; 2 order#1 NOT_AUTHORIZED_TO_ACCESS_HOLD", "false-refusal"},
 
-		{"a map does not decode", "2 map garbled", "wrong-map"},
+		{"a map does not decode", "2 map 1 garbled", "wrong-map"},
 		{"a held seat is shown sold", "2 hold#1 1; 3 map 1 2; 2 order#1 =A", "wrong-map"},
 		{"a sold seat stays available", "2 hold#1 1; 2 order#1 =A; wait 1s; 3 map 1 0", "wrong-map"},
 		{"even if a worker was lost", "partial; 2 hold#1 1; 2 order#1 =A; wait 1s; 3 map 1 0", "wrong-map"},
@@ -45,7 +46,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestLawfulHabits(t *testing.T) {
-	checkertest.Table(t, Sale, goods, [][3]string{
+	checkertest.Table(t, Sale, seatapi.API, goods, [][3]string{
 		{"a hold expires early, within the grace", "2 hold#1 1; wait 760ms; 3 hold#1 1; 2 order#1 HOLD_EXPIRED", ""},
 		{"or late", "2 hold#1 1; wait 1240ms; 3 hold#1 1 SEAT_TAKEN", ""},
 		{"a seat is free before its release is answered", "2 hold#1 1; 2 release#1; & 3 hold#1 1", ""},
@@ -75,7 +76,7 @@ func TestEvidenceShowsWhatWentBeforeADenial(t *testing.T) {
   4 POST /holds {"seat_ids":[2]}: 409 SEAT_TAKEN
 `,
 	} {
-		if got := checkertest.Explain(checker.CheckPartOfRun(checkertest.New(goods).Play(script).History, Sale)); got != want {
+		if got := checkertest.Explain(checker.CheckPartOfRun(checkertest.New(seatapi.API, goods).Play(script).History, Sale)); got != want {
 			t.Errorf("got\n%swant\n%s", got, want)
 		}
 	}
@@ -88,7 +89,7 @@ func TestAccuracy(t *testing.T) {
 		"2 hold#1 1 timeout; 3 hold#1 2; 3 order#1 timeout; list 3:A:2": 0,
 		"2 hold#1 1 SEAT_TAKEN; 2 hold#2 2 SEAT_TAKEN; 3 map; list":     1,
 	} {
-		if r := checker.CheckPartOfRun(checkertest.New(goods).Play(script).History, Sale); r.Buyers != 2 || r.Right != right {
+		if r := checker.CheckPartOfRun(checkertest.New(seatapi.API, goods).Play(script).History, Sale); r.Buyers != 2 || r.Right != right {
 			t.Errorf("%s: %d of %d buyers were right, want %d of 2", script, r.Right, r.Buyers, right)
 		}
 	}

@@ -48,7 +48,7 @@ func TestCapacityFollowsDoctorAndUsesUpTheData(t *testing.T) {
 				t.Fatalf("doctor: exit %d, %+v", code, list)
 			}
 			code, c := decoded[report.Capacity](t, append([]string{"capacity", "--out", out, "--max-p99", "20s", "--expect", "900", "--within", "1s"}, sale...)...)
-			if code != report.ExitPassed || c.Rate == 0 || c.Plan == nil || len(c.Steps) < len(s.Steps)-1 || !report.HoldsCapacity(out) {
+			if code != report.ExitPassed || c.Rate == 0 || c.Plan == nil || len(c.Steps) < len(s.API.Endpoints)-3 || !report.HoldsCapacity(out) {
 				t.Errorf("capacity: exit %d, %+v", code, c)
 			}
 			if short := c.Bound == capacity.Dataset; short != strings.HasPrefix(c.Dataset, "judge data ") || short && !c.AtLeast {

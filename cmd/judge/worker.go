@@ -21,7 +21,7 @@ func workerCommand() *cobra.Command {
 		Example: `  JUDGE_JOIN_TOKEN=... judge worker --join nats://10.0.0.5:4722
   JUDGE_JOIN_TOKEN=... judge worker --join tls://nats.example.com:4222 --nats-creds judge.creds`,
 	}
-	w := &fleet.Worker{Version: flashjudge.Version(), FindSale: findBuyers}
+	w := &fleet.Worker{Version: flashjudge.Version(), FindScenario: findBuyers}
 	fs := cmd.Flags()
 	fs.StringVar(&w.Cluster.URL, "join", "", "the `URL` that judge run --workers printed")
 	fs.StringVar(&w.Name, "name", "", "this worker's `name` in the reports (default the machine's)")
@@ -46,7 +46,7 @@ func workerCommand() *cobra.Command {
 	return cmd
 }
 
-func findBuyers(name string) (scenario.NewSale, error) {
+func findBuyers(name string) (*scenario.Scenario, error) {
 	sale, err := sales.Find(name)
 	if err != nil {
 		return nil, err

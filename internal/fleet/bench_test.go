@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/api/food"
 	"flashjudge/checker"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
-	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
 )
 
 var buyers = flag.Int("buyers", 500_000, "how many buyers BenchmarkMergeAndCheck has")
@@ -31,7 +31,7 @@ const (
 func BenchmarkMergeAndCheck(b *testing.B) {
 	store := must(open(b, Options{}).client.createStore(b.Context(), generousTimeout, int64(*buyers)*bytesPerBuyer, nil))
 	each := *buyers / simulatedWorkers
-	setup := scenario.Setup{Settings: history.Settings{Scenario: "food", Waive: racedRules, Targets: []string{"http://127.0.0.1"}}}
+	setup := buyer.Setup{Settings: history.Settings{Scenario: "food", Waive: racedRules, Targets: []string{"http://127.0.0.1"}}}
 	for id := range int32(simulatedFoods) {
 		setup.Goods.Foods = append(setup.Goods.Foods, dataset.Food{ID: id + 1, Stock: int32(*buyers), Price: simulatedPrice})
 	}
@@ -39,8 +39,8 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
 		debug.FreeOSMemory()
-		stage := must(scenario.NewStage(setup, testScenarios["food"].buyers))
-		list := history.OrderList{Reads: []history.Op{{Start: time.Hour, End: time.Hour, Step: wire.Admin, Phase: history.AuditPhase, User: 1}},
+		env := must(buyer.NewEnv(setup, food.NewDriver))
+		list := history.OrderList{Reads: []history.Op{{Start: time.Hour, End: time.Hour, Step: food.Admin, Kind: history.ListAll, Phase: history.AuditPhase, User: 1}},
 			Orders: make([]history.ListedOrder, 0, *buyers)}
 		var shares []*share
 		for w := range simulatedWorkers {
@@ -53,9 +53,9 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 		b.StartTimer()
 
 		started := time.Now()
-		load := collect(b.Context(), store, stage, shares, 0)
+		load := collect(b.Context(), store, env, shares, 0)
 		merging += time.Since(started)
-		h := stage.Recorder.Drain()
+		h := env.Recorder.Drain()
 		h.Rush, h.Data.Goods, h.Audits = load, setup.Goods, []history.Audit{{After: history.Rush, Lists: []history.OrderList{list}}}
 		if r := checker.Check(h, testScenarios["food"].rules); r.Verdict != checker.Pass || len(r.Confirmed) != each*simulatedWorkers {
 			b.Fatalf("%s with %d orders: %+v %q", r.Verdict, len(r.Confirmed), r.Findings, r.Doubts)
@@ -75,26 +75,26 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 func simulate(settings history.Settings, firstUser int32, n int, list *history.OrderList) *history.History {
 	const gap, latency = 50 * time.Microsecond, 2 * time.Millisecond
 	r := rand.New(rand.NewPCG(1, uint64(firstUser)))
-	h := &history.History{Settings: settings, Ops: make([]history.Op, 0, 7*n), Rush: history.Load{Workers: []history.Worker{{Buyers: n}}}}
-	items := make([]history.OrderLine, 0, wire.CartLimit*n)
+	h := &history.History{API: food.API, Settings: settings, Ops: make([]history.Op, 0, 7*n), Rush: history.Load{Workers: []history.Worker{{Buyers: n}}}}
+	items := make([]history.OrderLine, 0, food.CartLimit*n)
 	for i := range n {
 		user, now, first := firstUser+int32(i), time.Duration(i)*gap, len(items)
-		send := func(step wire.Step, ref uint16, id uint64, args [4]int32) {
+		send := func(step history.Step, ref uint16, id uint64, args [4]int32) {
 			h.Ops = append(h.Ops, history.Op{Start: now, End: now + latency, User: user, Step: step, Phase: history.Rush,
 				Purchase: ref, ID: id, Args: args, Status: 200, BytesIn: 200, BytesOut: 200})
 			now += latency + gap
 		}
-		send(wire.Login, 0, r.Uint64(), history.LoginArgs(32, 64, 0))
-		send(wire.Foods, 0, 0, [4]int32{})
-		send(wire.Cart, 1, 0, [4]int32{})
+		send(food.Login, 0, r.Uint64(), history.TokenArgs(history.TokenShape{Length: 32, Alphabet: 64}))
+		send(food.Foods, 0, 0, history.Args{})
+		send(food.Cart, 1, 0, history.Args{})
 		var cart [4]int32
-		for unit := range 1 + r.Int32N(wire.CartLimit) {
+		for unit := range 1 + r.Int32N(food.CartLimit) {
 			cart[unit] = 1 + (user+unit)%simulatedFoods
-			send(wire.Add, 1, 0, history.AddArgs(cart[unit], 1))
+			send(food.Add, 1, 0, history.AmendArgs(cart[unit], 1))
 			items = append(items, history.OrderLine{Item: cart[unit], Count: 1})
 		}
 		order := history.ListedOrder{ID: r.Uint64(), User: user, Lines: items[first:], Total: int64(simulatedPrice * len(items[first:]))}
-		send(wire.Order, 1, order.ID, cart)
+		send(food.Order, 1, order.ID, cart)
 		list.Orders = append(list.Orders, order)
 		h.Rush.End = now
 	}

@@ -38,7 +38,7 @@ func storageNeeded(run *scenario.Run, workers int) (int64, error) {
 		return 0, err
 	}
 	size := int64(workers)*int64(bytesPerWorker+setup.Len()) + int64(run.Settings.Hold.Seconds()*bytesPerHoldSecond)
-	for _, user := range run.Crowd {
+	for _, user := range run.RushUsers {
 		// Take the larger of a user's login and history: a worker deletes its job before it uploads.
 		size += int64(max(bytesPerBuyer, 2*(len(user.Name)+len(user.Password))))
 	}

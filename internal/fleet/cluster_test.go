@@ -17,7 +17,7 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
-	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
 )
 
 func writeFile(t *testing.T, contents string) string {
@@ -76,7 +76,7 @@ func wantPass(t *testing.T, f *Coordinator) {
 	run := newRun(t, f, "food")
 	h, result := rush(t, f, run, run.Plan(nil))
 	wantClean(t, result, checker.Pass)
-	wantEachOnce(t, h, run.Crowd)
+	wantEachOnce(t, h, run.RushUsers)
 }
 
 // join opens a fleet and starts its one worker.
@@ -114,7 +114,7 @@ func TestARunSurvivesTheLossOfOneNATSNode(t *testing.T) {
 		}
 		t.Error("the object store has no leader")
 	})
-	joinWorker(t, f.URL, afterEach(func(*scenario.Buyer) { stopLeader() }))
+	joinWorker(t, f.URL, afterEach(func(*buyer.Buyer) { stopLeader() }))
 	wantPass(t, f)
 }
 
@@ -184,8 +184,8 @@ func TestAHistoryFitsInTheEstimate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			run := newRun(t, new(Coordinator), name)
-			must(run.Preflight(t.Context()))
-			must(run.Load(t.Context(), run.Plan(nil)))
+			must(run.RunPreflight(t.Context()))
+			must(run.SendLoad(t.Context(), run.Plan(nil)))
 			var file strings.Builder
 			if err := history.Write(&file, run.Recorder.Drain()); err != nil {
 				t.Fatal(err)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"flashjudge/scenario"
+	"flashjudge/internal/sleep"
 
 	"github.com/nats-io/nats.go"
 )
@@ -112,7 +112,7 @@ func (c *client) retry(ctx context.Context, disconnectTimeout time.Duration, ste
 		default:
 			disconnected += heartbeatInterval
 		}
-		if timeout > maxTimeout || failing > electionTime || disconnected > disconnectTimeout || !scenario.Pause(ctx, heartbeatInterval) {
+		if timeout > maxTimeout || failing > electionTime || disconnected > disconnectTimeout || !sleep.For(ctx, heartbeatInterval) {
 			return err
 		}
 	}

@@ -12,7 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"flashjudge/scenario"
+	"flashjudge/internal/sleep"
+	"flashjudge/scenario/buyer"
 )
 
 // Options configure a Coordinator.
@@ -40,9 +41,9 @@ type Coordinator struct {
 
 	mu          sync.Mutex
 	members     []*member
-	lastRefusal string          // why a worker was last refused
-	selected    []*member       // the workers of the current run
-	stage       *scenario.Stage // of the current run
+	lastRefusal string     // why a worker was last refused
+	selected    []*member  // the workers of the current run
+	env         *buyer.Env // of the current run
 	runNumber   int
 	jobNumber   int
 }
@@ -141,7 +142,7 @@ func (c *Coordinator) handleHeartbeat(beat heartbeat) assignment {
 	m := c.findOrAdd(beat)
 	if beat.Sequence > m.last.Sequence && !m.lost {
 		if m.assignment.Job != 0 && beat.Status.Job == m.assignment.Job {
-			beat.Status.Counts.minus(m.status().Counts).addTo(&c.stage.Progress)
+			beat.Status.Counts.minus(m.status().Counts).addTo(&c.env.Progress)
 		}
 		m.last = beat
 		m.lastSeen = time.Now()
@@ -153,7 +154,7 @@ func (c *Coordinator) handleHeartbeat(beat heartbeat) assignment {
 	a.Session = c.session
 	a.DisconnectTimeout = c.DisconnectTimeout
 	if a.Job != 0 {
-		a.Now = c.stage.Now()
+		a.Now = c.env.Now()
 	}
 	return a
 }
@@ -201,7 +202,7 @@ func (c *Coordinator) waitUntil(ctx context.Context, done func(live []*member) b
 		c.mu.Lock()
 		finished := done(c.liveMembers())
 		c.mu.Unlock()
-		if finished || !scenario.Pause(ctx, heartbeatInterval/10) {
+		if finished || !sleep.For(ctx, heartbeatInterval/10) {
 			return finished
 		}
 	}

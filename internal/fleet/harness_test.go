@@ -22,7 +22,9 @@ import (
 	foodserver "flashjudge/reference/food"
 	seatserver "flashjudge/reference/seat"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
 	foodbuyers "flashjudge/scenario/food"
+	"flashjudge/scenario/load"
 	seatbuyers "flashjudge/scenario/seat"
 )
 
@@ -41,15 +43,15 @@ func TestMain(m *testing.M) {
 }
 
 type testScenario struct {
-	buyers scenario.NewSale
+	buyers *scenario.Scenario
 	rules  *checker.Sale
 	server *reference.Scenario
 	spec   dataset.Spec
 }
 
 var testScenarios = map[string]testScenario{
-	"food": {foodbuyers.New, foodrules.Sale, foodserver.Scenario, dataset.Spec{Scenario: "food", Users: 3000, Foods: 20, Stock: 250}},
-	"seat": {seatbuyers.New, seatrules.Sale, seatserver.Scenario, dataset.Spec{Scenario: "seat", Users: 2000, Seats: 1000}},
+	"food": {foodbuyers.Scenario, foodrules.Sale, foodserver.Scenario, dataset.Spec{Scenario: "food", Users: 3000, Foods: 20, Stock: 250}},
+	"seat": {seatbuyers.Scenario, seatrules.Sale, seatserver.Scenario, dataset.Spec{Scenario: "seat", Users: 2000, Seats: 1000}},
 }
 
 func must[T any](value T, err error) T {
@@ -90,8 +92,8 @@ type testWorker struct {
 	lines chan string
 }
 
-// joinWorker returns once the worker has joined. adapt, if given, may change its stages and sales.
-func joinWorker(t *testing.T, url string, adapt func(*scenario.Stage, scenario.Sale) scenario.Sale) *testWorker {
+// joinWorker returns once the worker has joined. adapt, if given, may change its env and its sale.
+func joinWorker(t *testing.T, url string, adapt func(*buyer.Env, *scenario.Sale)) *testWorker {
 	t.Helper()
 	h := startWorker(t, Cluster{URL: url}, adapt)
 	h.waitForLog(t, "joined")
@@ -99,17 +101,19 @@ func joinWorker(t *testing.T, url string, adapt func(*scenario.Stage, scenario.S
 }
 
 // startWorker starts a worker. If it is refused, its last line is the error.
-func startWorker(t *testing.T, cluster Cluster, adapt func(*scenario.Stage, scenario.Sale) scenario.Sale) *testWorker {
+func startWorker(t *testing.T, cluster Cluster, adapt func(*buyer.Env, *scenario.Sale)) *testWorker {
 	h := &testWorker{lines: make(chan string, 1000)}
 	h.Worker = Worker{Keys: keys(), Version: "v1", Name: "w", Cluster: cluster, Log: func(line string) { h.lines <- line },
-		FindSale: func(name string) (scenario.NewSale, error) {
-			return func(stage *scenario.Stage) scenario.Sale {
-				sale := testScenarios[name].buyers(stage)
+		FindScenario: func(name string) (*scenario.Scenario, error) {
+			adapted := *testScenarios[name].buyers
+			adapted.NewSale = func(env *buyer.Env) *scenario.Sale {
+				sale := testScenarios[name].buyers.NewSale(env)
 				if adapt != nil {
-					sale = adapt(stage, sale)
+					adapt(env, sale)
 				}
 				return sale
-			}, nil
+			}
+			return &adapted, nil
 		}}
 	ctx, cancel := context.WithCancel(t.Context())
 	var serving sync.WaitGroup
@@ -140,19 +144,15 @@ func (h *testWorker) waitForLog(t *testing.T, words string) {
 	}
 }
 
-// hookedSale is a sale that calls a function after each journey.
-type hookedSale struct {
-	scenario.Sale
-	after func(*scenario.Buyer)
-}
-
-func (w hookedSale) Journey(b *scenario.Buyer) {
-	w.Sale.Journey(b)
-	w.after(b)
-}
-
-func afterEach(after func(*scenario.Buyer)) func(*scenario.Stage, scenario.Sale) scenario.Sale {
-	return func(_ *scenario.Stage, sale scenario.Sale) scenario.Sale { return hookedSale{sale, after} }
+// afterEach adapts a sale to call a function after each buyer.
+func afterEach(after func(*buyer.Buyer)) func(*buyer.Env, *scenario.Sale) {
+	return func(_ *buyer.Env, sale *scenario.Sale) {
+		buy := sale.Buy
+		sale.Buy = func(b *buyer.Buyer) {
+			buy(b)
+			after(b)
+		}
+	}
 }
 
 // newRun starts three nodes of the reference server, and prepares a run whose rush the workers send.
@@ -162,32 +162,32 @@ func newRun(t *testing.T, f *Coordinator, name string, faults ...string) *scenar
 	data := dataset.Generate(k.spec)
 	nodes := must(k.server.Start(t.Context(), reference.Options{Data: data, Hold: time.Second, Faults: faults}, 3))
 	t.Cleanup(nodes.Close)
-	return must(scenario.NewRun(scenario.Config{Data: data, NewSale: k.buyers, Crowd: f.SendLoad, Portable: true, Wait: generousTimeout,
-		Oracle: func(*history.History) []scenario.Breach { return nil },
+	return must(scenario.NewRun(scenario.Config{Data: data, Scenario: k.buyers, SendLoad: f.SendLoad, Portable: true, Wait: generousTimeout,
+		BrokenRules: func(*history.History) ([]string, bool) { return nil, false },
 		Settings: history.Settings{Scenario: name, Seed: 1, Targets: nodes.URLs, Concurrency: 30, Timeout: generousTimeout,
 			Settle: time.Second, Hold: time.Second, ReuseConnections: true}}))
 }
 
 // rush runs the plans and an audit, which are the only phases that workers affect.
-func rush(t *testing.T, f *Coordinator, run *scenario.Run, plans ...scenario.Plan) (*history.History, *checker.Result) {
+func rush(t *testing.T, f *Coordinator, run *scenario.Run, plans ...load.Plan) (*history.History, *checker.Result) {
 	t.Helper()
 	if err := f.PrepareRun(t.Context(), run, generousTimeout); err != nil {
 		t.Fatal(err)
 	}
-	must(run.Preflight(t.Context()))
+	must(run.RunPreflight(t.Context()))
 	for _, plan := range plans {
 		must(run.Rush(t.Context(), plan))
 	}
 	run.Audit(t.Context(), history.Rush)
-	run.Recorder.With(func(h *history.History) { h.Settings.Waive = racedRules })
-	return judge(t, run)
+	return judge(t, run, racedRules...)
 }
 
 // racedRules are tested only by races, so a run without those must waive them to pass.
 var racedRules = []string{"oversold", "double-order", "double-sold"}
 
-func judge(t *testing.T, run *scenario.Run) (*history.History, *checker.Result) {
+func judge(t *testing.T, run *scenario.Run, waive ...string) (*history.History, *checker.Result) {
 	h := run.Finish(t.Context(), nil)
+	h.Settings.Waive = waive
 	return h, checker.Check(h, testScenarios[h.Settings.Scenario].rules)
 }
 

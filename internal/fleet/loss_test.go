@@ -11,6 +11,8 @@ import (
 	"flashjudge/checker"
 	"flashjudge/history"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/load"
 )
 
 // The worker is cut off once all its users have ordered. They include one whom the preflight logs in.
@@ -23,8 +25,8 @@ func TestALostWorkerMakesTheRunInconclusiveAndAccusesNoOne(t *testing.T) {
 			run, network := newRun(t, f, name), newProxy(t, f.URL)
 			joinWorker(t, f.URL, nil)
 			f.waitUntil(t.Context(), func(present []*member) bool { return len(present) == 1 })
-			last := run.Crowd[len(run.Crowd)-1].ID
-			joinWorker(t, network.url, afterEach(func(b *scenario.Buyer) {
+			last := run.RushUsers[len(run.RushUsers)-1].ID
+			joinWorker(t, network.url, afterEach(func(b *buyer.Buyer) {
 				if b.User.ID == last {
 					network.cut()
 				}
@@ -49,7 +51,7 @@ func TestALostWorkerMakesTheRunInconclusiveAndAccusesNoOne(t *testing.T) {
 }
 
 // endless returns a plan that takes an hour unless it is stopped.
-func endless(run *scenario.Run) scenario.Plan {
+func endless(run *scenario.Run) load.Plan {
 	run.Settings.Duration = time.Hour
 	return run.Plan(append(steady(20, time.Second), slices.Repeat([]time.Duration{time.Hour}, 20)...))
 }
@@ -59,7 +61,7 @@ func TestAWorkerThatIsStoppedEndsTheRushAtOnce(t *testing.T) {
 	f := open(t, Options{Workers: 2})
 	joinWorker(t, f.URL, nil)
 	var stopped atomic.Pointer[testWorker]
-	stopped.Store(joinWorker(t, f.URL, afterEach(func(*scenario.Buyer) { stopped.Load().stop() })))
+	stopped.Store(joinWorker(t, f.URL, afterEach(func(*buyer.Buyer) { stopped.Load().stop() })))
 	run := newRun(t, f, "food")
 	_, result := rush(t, f, run, endless(run))
 	wantClean(t, result, checker.Inconclusive)
@@ -70,12 +72,12 @@ func TestAnInterruptedRushIsStillUploaded(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	f := open(t, Options{Workers: 1})
-	joinWorker(t, f.URL, afterEach(func(*scenario.Buyer) { interrupt() }))
+	joinWorker(t, f.URL, afterEach(func(*buyer.Buyer) { interrupt() }))
 	run := newRun(t, f, "food")
 	if err := f.PrepareRun(ctx, run, generousTimeout); err != nil {
 		t.Fatal(err)
 	}
-	if load := must(run.Rush(ctx, endless(run))); load.Workers[0].Buyers == 0 || run.Partial() {
+	if load := must(run.Rush(ctx, endless(run))); load.Workers[0].Buyers == 0 || run.LostWorker() {
 		t.Errorf("%+v", load)
 	}
 }
@@ -84,9 +86,7 @@ func TestAWorkerOutlivesItsCoordinatorAndDeletesTheStore(t *testing.T) {
 	t.Parallel()
 	url, buckets := ownCluster(t)
 	first := open(t, Options{Workers: 1, Cluster: Cluster{URL: url}, DisconnectTimeout: 3 * time.Second})
-	worker := joinWorker(t, url, func(_ *scenario.Stage, sale scenario.Sale) scenario.Sale {
-		return hookedSale{sale, func(*scenario.Buyer) { first.client.close() }}
-	})
+	worker := joinWorker(t, url, afterEach(func(*buyer.Buyer) { first.client.close() }))
 	run := newRun(t, first, "food")
 	if err := first.PrepareRun(t.Context(), run, generousTimeout); err != nil {
 		t.Fatal(err)
@@ -114,14 +114,14 @@ func TestAShortDisconnectionLosesNothing(t *testing.T) {
 	run, network := newRun(t, f, "food"), newProxy(t, f.URL)
 	const buyers = 200
 	var first sync.Once
-	joinWorker(t, network.url, afterEach(func(b *scenario.Buyer) {
+	joinWorker(t, network.url, afterEach(func(b *buyer.Buyer) {
 		first.Do(network.interrupt)
-		if b.User.ID == run.Crowd[buyers-1].ID {
+		if b.User.ID == run.RushUsers[buyers-1].ID {
 			network.interrupt()
 		}
 	}))
 	run.Settings.Duration = time.Second
 	h, result := rush(t, f, run, run.Plan(steady(buyers, time.Second)))
 	wantClean(t, result, checker.Pass)
-	wantEachOnce(t, h, run.Crowd[:buyers])
+	wantEachOnce(t, h, run.RushUsers[:buyers])
 }

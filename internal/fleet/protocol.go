@@ -14,7 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/load"
 )
 
 const (
@@ -69,8 +70,8 @@ type assignment struct {
 // job is a worker's share of a rush. A job without users only checks that the worker can take part.
 type job struct {
 	Run            int // the same for all the rushes of one run
-	Setup          scenario.Setup
-	Plan           scenario.Plan
+	Setup          buyer.Setup
+	Plan           load.Plan
 	ConnectTimeout time.Duration // for reaching the nodes
 	// OtherOrders is an upper bound on the orders that others have placed by the end of this rush.
 	OtherOrders int64
@@ -83,10 +84,10 @@ func objectName(kind, worker string, job int) string {
 	return fmt.Sprintf("%s/%s/%d", kind, worker, job)
 }
 
-// counts are the part of scenario.Progress that a rush adds to.
+// counts are the part of buyer.Progress that a rush adds to.
 type counts struct{ Buyers, Served, Orders, Errors int64 }
 
-func countsOf(p *scenario.Progress) counts {
+func countsOf(p *buyer.Progress) counts {
 	return counts{p.Buyers.Load(), p.Served.Load(), p.Orders.Load(), p.Errors.Load()}
 }
 
@@ -94,7 +95,7 @@ func (c counts) minus(earlier counts) counts {
 	return counts{c.Buyers - earlier.Buyers, c.Served - earlier.Served, c.Orders - earlier.Orders, c.Errors - earlier.Errors}
 }
 
-func (c counts) addTo(p *scenario.Progress) {
+func (c counts) addTo(p *buyer.Progress) {
 	p.Buyers.Add(c.Buyers)
 	p.Served.Add(c.Served)
 	p.Orders.Add(c.Orders)

@@ -10,8 +10,9 @@ import (
 	"flashjudge/checker"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/load"
 )
 
 func openWithWorkers(t *testing.T, workers int) *Coordinator {
@@ -27,7 +28,7 @@ func wantEachOnce(t *testing.T, h *history.History, users []dataset.User) {
 	t.Helper()
 	var got, want []int32
 	for _, op := range h.Ops {
-		if op.Phase == history.Rush && op.Step == wire.Login && op.Probe == 0 {
+		if op.Phase == history.Rush && op.Kind == history.Login && op.Probe == 0 {
 			got = append(got, op.User)
 		}
 	}
@@ -55,9 +56,9 @@ func TestTheReferencePassesAWholeRun(t *testing.T) {
 			}
 			h, result := judge(t, run)
 			wantClean(t, result, checker.Pass)
-			wantEachOnce(t, h, run.Crowd)
-			if shown := run.Progress.Buyers.Load(); len(h.Rush.Workers) != 3 || int(shown) != len(run.Crowd) {
-				t.Errorf("progress shows %d of %d buyers, from %+v", shown, len(run.Crowd), h.Rush.Workers)
+			wantEachOnce(t, h, run.RushUsers)
+			if shown := run.Progress.Buyers.Load(); len(h.Rush.Workers) != 3 || int(shown) != len(run.RushUsers) {
+				t.Errorf("progress shows %d of %d buyers, from %+v", shown, len(run.RushUsers), h.Rush.Workers)
 			}
 		})
 	}
@@ -69,9 +70,9 @@ func TestOneFleetServesRunAfterRunAndCatchesFaults(t *testing.T) {
 	for _, fault := range []string{"lost-order", "phantom-order"} {
 		run := newRun(t, f, "food", fault)
 		first, second := run.Plan(nil), run.Plan(nil)
-		first.Users, second.Users = run.Crowd[:1], run.Crowd[1:]
+		first.Users, second.Users = run.RushUsers[:1], run.RushUsers[1:]
 		h, result := rush(t, f, run, first, second)
-		wantEachOnce(t, h, run.Crowd)
+		wantEachOnce(t, h, run.RushUsers)
 		if result.Verdict != checker.Fail || result.Findings[0].Rule.Name != fault {
 			t.Errorf("%s: %s, %+v", fault, result.Verdict, result.Findings)
 		}
@@ -84,9 +85,8 @@ func TestClocksFourMinutesApartMakeOneTimeline(t *testing.T) {
 	const skew, length = 4 * time.Minute, time.Second
 	f := open(t, Options{Workers: 3})
 	for _, ahead := range []time.Duration{0, skew, 2 * skew} {
-		joinWorker(t, f.URL, func(stage *scenario.Stage, sale scenario.Sale) scenario.Sale {
-			stage.Engine.Epoch = stage.Engine.Epoch.Add(-ahead)
-			return sale
+		joinWorker(t, f.URL, func(env *buyer.Env, _ *scenario.Sale) {
+			env.Engine.Epoch = env.Engine.Epoch.Add(-ahead)
 		})
 	}
 	run := newRun(t, f, "seat")
@@ -95,7 +95,7 @@ func TestClocksFourMinutesApartMakeOneTimeline(t *testing.T) {
 	started := run.Now()
 	h, result := rush(t, f, run, run.Plan(steady(600, length)))
 	wantClean(t, result, checker.Pass)
-	wantEachOnce(t, h, run.Crowd[:600])
+	wantEachOnce(t, h, run.RushUsers[:600])
 	audited := h.Audits[0].Lists[0].Reads[0].Start
 	for _, w := range h.Rush.Workers {
 		first, last := audited, started
@@ -134,19 +134,19 @@ func TestTheTrueOffsetIsAlwaysWithinTheError(t *testing.T) {
 func TestSplitKeepsUsersConcurrencyAndArrivals(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		workers, buyers := rapid.IntRange(1, 9).Draw(t, "workers"), rapid.IntRange(0, 50).Draw(t, "buyers")
-		plan := scenario.Plan{Lanes: rapid.IntRange(workers, 99).Draw(t, "lanes"), Due: steady(buyers, time.Minute)}
+		plan := load.Plan{Concurrency: rapid.IntRange(workers, 99).Draw(t, "concurrency"), Due: steady(buyers, time.Minute)}
 		for i := range buyers {
 			plan.Users = append(plan.Users, dataset.User{ID: int32(i)})
 		}
-		var whole scenario.Plan
+		var whole load.Plan
 		for i, part := range plan.Split(workers) {
 			if len(part.Due) != len(part.Users) || i < buyers && part.Due[0] != plan.Due[i] {
 				t.Fatalf("worker %d has %+v", i, part)
 			}
-			whole = scenario.Plan{Users: append(whole.Users, part.Users...), Lanes: whole.Lanes + part.Lanes, Due: append(whole.Due, part.Due...)}
+			whole = load.Plan{Users: append(whole.Users, part.Users...), Concurrency: whole.Concurrency + part.Concurrency, Due: append(whole.Due, part.Due...)}
 		}
 		slices.Sort(whole.Due)
-		if !slices.Equal(whole.Users, plan.Users) || !slices.Equal(whole.Due, plan.Due) || whole.Lanes != plan.Lanes {
+		if !slices.Equal(whole.Users, plan.Users) || !slices.Equal(whole.Due, plan.Due) || whole.Concurrency != plan.Concurrency {
 			t.Fatalf("%+v became %+v", plan, whole)
 		}
 	})

@@ -12,6 +12,8 @@ import (
 
 	"flashjudge/history"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/load"
 )
 
 // startDelay gives every worker time to learn the start time before it comes.
@@ -20,7 +22,7 @@ const startDelay = 3 * heartbeatInterval
 // share is a member's part in one rush.
 type share struct {
 	*member
-	plan scenario.Plan
+	plan load.Plan
 	// finalStatus is the member's status when the coordinator stopped waiting for the job.
 	finalStatus jobStatus
 }
@@ -32,7 +34,7 @@ func (c *Coordinator) PrepareRun(ctx context.Context, run *scenario.Run, wait ti
 	if err := c.WaitForWorkers(ctx); err != nil {
 		return err
 	}
-	if err := c.setStage(run.Stage); err != nil {
+	if err := c.setEnv(run.Env); err != nil {
 		return err
 	}
 	size, err := storageNeeded(run, len(c.selected))
@@ -43,7 +45,7 @@ func (c *Coordinator) PrepareRun(ctx context.Context, run *scenario.Run, wait ti
 		return err
 	}
 	defer c.clearAssignments()
-	shares, err := c.assignJobs(ctx, scenario.Plan{Lanes: run.Settings.Concurrency}, job{ConnectTimeout: wait, Echo: make([]byte, maxChunk)})
+	shares, err := c.assignJobs(ctx, load.Plan{Concurrency: run.Settings.Concurrency}, job{ConnectTimeout: wait, Echo: make([]byte, maxChunk)})
 	if err != nil || ctx.Err() != nil {
 		return errors.Join(ctx.Err(), err)
 	}
@@ -58,38 +60,38 @@ func (c *Coordinator) PrepareRun(ctx context.Context, run *scenario.Run, wait ti
 	return c.store.checkConsumerDelete(ctx)
 }
 
-func (c *Coordinator) setStage(stage *scenario.Stage) error {
+func (c *Coordinator) setEnv(env *buyer.Env) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	here := networkID()
-	local := slices.IndexFunc(stage.Settings.Targets, onLoopback)
+	local := slices.IndexFunc(env.Settings.Targets, onLoopback)
 	for _, m := range c.selected {
 		if local >= 0 && m.last.NetworkID != here {
 			return fmt.Errorf("%s is on this machine's loopback, which worker %s does not share: "+
-				"give --target an address that every worker can reach", stage.Settings.Targets[local], m.name)
+				"give --target an address that every worker can reach", env.Settings.Targets[local], m.name)
 		}
 	}
-	c.stage = stage
+	c.env = env
 	c.runNumber++
 	return nil
 }
 
-// SendLoad runs a plan on the workers and merges their histories into the stage, which must be the one given
+// SendLoad runs a plan on the workers and merges their histories into the env, which must be the one given
 // to PrepareRun. If ctx ends or a worker is lost, the others let their buyers finish and upload what they
 // have.
-func (c *Coordinator) SendLoad(ctx context.Context, stage *scenario.Stage, plan scenario.Plan) (history.Load, error) {
-	if stage != c.stage {
+func (c *Coordinator) SendLoad(ctx context.Context, env *buyer.Env, plan load.Plan) (history.Load, error) {
+	if env != c.env {
 		return history.Load{}, errors.New("the workers were not prepared for this run")
 	}
 	defer c.clearAssignments()
-	shares, err := c.assignJobs(ctx, plan, job{ConnectTimeout: stage.Settings.Timeout})
+	shares, err := c.assignJobs(ctx, plan, job{ConnectTimeout: env.Settings.Timeout})
 	if ctx.Err() != nil {
-		return history.Load{Start: stage.Now(), End: stage.Now()}, nil
+		return history.Load{Start: env.Now(), End: env.Now()}, nil
 	}
 	if err != nil {
-		return history.Load{Start: stage.Now(), End: stage.Now()}, err
+		return history.Load{Start: env.Now(), End: env.Now()}, err
 	}
-	start := stage.Now() + startDelay
+	start := env.Now() + startDelay
 	stop := false
 	uncancelled := context.WithoutCancel(ctx)
 	c.waitUntil(uncancelled, func([]*member) bool {
@@ -106,16 +108,16 @@ func (c *Coordinator) SendLoad(ctx context.Context, stage *scenario.Stage, plan 
 		}
 		return allDone
 	})
-	return collect(uncancelled, c.store, stage, shares, start), nil
+	return collect(uncancelled, c.store, env, shares, start), nil
 }
 
 // assignJobs gives each worker a copy of j with its part of the plan, and waits until each is ready or lost.
-func (c *Coordinator) assignJobs(ctx context.Context, plan scenario.Plan, j job) (_ []*share, err error) {
+func (c *Coordinator) assignJobs(ctx context.Context, plan load.Plan, j job) (_ []*share, err error) {
 	c.jobNumber++
-	before := countsOf(&c.stage.Progress)
+	before := countsOf(&c.env.Progress)
 	shares := make([]*share, len(c.selected))
 	j.Run = c.runNumber
-	j.Setup = c.stage.Setup
+	j.Setup = c.env.Setup
 	for i, part := range plan.Split(len(c.selected)) {
 		j.Plan = part
 		j.OtherOrders = before.Orders + before.Errors + int64(len(plan.Users)-len(part.Users))
@@ -168,19 +170,19 @@ const (
 	maxStartLag = 250 * time.Millisecond
 )
 
-// collect merges the workers' histories into the stage's. A worker without a usable history is recorded as
+// collect merges the workers' histories into the env's. A worker without a usable history is recorded as
 // lost.
-func collect(ctx context.Context, store *objectStore, stage *scenario.Stage, shares []*share, start time.Duration) history.Load {
+func collect(ctx context.Context, store *objectStore, env *buyer.Env, shares []*share, start time.Duration) history.Load {
 	ops := 0
 	for _, s := range shares {
 		if s.finalStatus.Result != nil {
 			ops += s.finalStatus.Result.Ops
 		}
 	}
-	stage.Recorder.Expect(ops + spareOps)
+	env.Recorder.Expect(ops + spareOps)
 	var total history.Load
 	for _, s := range shares {
-		load, err := s.merge(ctx, store, stage)
+		load, err := s.merge(ctx, store, env)
 		if err != nil {
 			load = history.Load{Start: start, End: start, Workers: []history.Worker{{Lost: true}}}
 		}
@@ -190,22 +192,22 @@ func collect(ctx context.Context, store *objectStore, stage *scenario.Stage, sha
 			w.FirstUser, w.LastUser = s.plan.Users[0].ID, s.plan.Users[len(s.plan.Users)-1].ID
 		}
 		if w.Lost {
-			s.recordLost(stage, w, err)
+			s.recordLost(env, w, err)
 		} else if late := load.Start - start; late > maxStartLag {
-			stage.Note(fmt.Sprintf("Worker %s started %v late.", s.name, late.Round(time.Millisecond)))
+			env.Recorder.AddNote(fmt.Sprintf("Worker %s started %v late.", s.name, late.Round(time.Millisecond)))
 		}
 		total.Extend(load)
 	}
 	return total
 }
 
-func (s *share) merge(ctx context.Context, store *objectStore, stage *scenario.Stage) (history.Load, error) {
+func (s *share) merge(ctx context.Context, store *objectStore, env *buyer.Env) (history.Load, error) {
 	r := s.finalStatus.Result
 	if r == nil {
 		return history.Load{}, errors.New(cmp.Or(s.finalStatus.Failure, "it was stopped, or could not be reached"))
 	}
 	file := store.consume(ctx, objectName("history", s.id, s.finalStatus.Job), r.Pieces)
-	load, err := stage.Recorder.Merge(file, r.Clock.middle())
+	load, err := env.Recorder.Merge(file, r.Clock.middle())
 	if err != nil {
 		return load, cmp.Or(file.err, err) // Merge may report a failed read as a malformed history
 	}
@@ -217,12 +219,10 @@ func (s *share) merge(ctx context.Context, store *objectStore, stage *scenario.S
 }
 
 // recordLost records that nothing is known of a worker's users.
-func (s *share) recordLost(stage *scenario.Stage, w *history.Worker, cause error) {
+func (s *share) recordLost(env *buyer.Env, w *history.Worker, cause error) {
 	// Its unreported buyers may have ordered. Counting them raises the size limit on order lists.
-	stage.Progress.Errors.Add(int64(len(s.plan.Users)) - s.finalStatus.Counts.Buyers)
-	stage.Recorder.With(func(h *history.History) {
-		h.Partial = true
-		h.Doubts = append(h.Doubts, fmt.Sprintf("Worker %s was lost (%v), so the rush ended early and the requests of users %d to %d are unknown.",
-			w.Name, cause, w.FirstUser, w.LastUser))
-	})
+	env.Progress.Errors.Add(int64(len(s.plan.Users)) - s.finalStatus.Counts.Buyers)
+	env.Recorder.MarkPartial()
+	env.Recorder.AddDoubt(fmt.Sprintf("Worker %s was lost (%v), so the rush ended early and the requests of users %d to %d are unknown.",
+		w.Name, cause, w.FirstUser, w.LastUser))
 }

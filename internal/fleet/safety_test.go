@@ -47,7 +47,7 @@ func TestNothingSecretCrossesTheNetwork(t *testing.T) {
 	if !network.saw("$O.") {
 		t.Fatal("the object store's traffic was not seen")
 	}
-	for _, text := range []string{secret, run.Crowd[0].Password, string(run.Key[:]), run.Settings.Targets[0], "judge history"} {
+	for _, text := range []string{secret, run.RushUsers[0].Password, string(run.Key[:]), run.Settings.Targets[0], "judge history"} {
 		if network.saw(text) {
 			t.Errorf("%q crossed in the clear", text)
 		}
@@ -84,7 +84,7 @@ func TestAWorkerThatCannotTakePartIsASetUpError(t *testing.T) {
 	wantError(t, f.PrepareRun(t.Context(), run, generousTimeout), "worker w: ")
 
 	far := &Coordinator{selected: []*member{{name: "far", last: heartbeat{NetworkID: "elsewhere"}}}}
-	wantError(t, far.setStage(run.Stage), "loopback, which worker far does not share")
+	wantError(t, far.setEnv(run.Env), "loopback, which worker far does not share")
 	for target, want := range map[string]bool{"http://localhost": true, "http://A.LOCALHOST.:1": true, "http://[::1]:1": true,
 		"http://0.0.0.0:1": true, "http://127.9.9.9": true, "http://notlocalhost": false, "https://192.0.2.1": false} {
 		if onLoopback(target) != want {

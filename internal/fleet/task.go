@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"flashjudge/history"
+	"flashjudge/internal/sleep"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
 	"flashjudge/scenario/checklist"
 )
 
@@ -29,7 +31,7 @@ type task struct {
 
 	lock          sync.Mutex
 	current       jobStatus
-	progress      *scenario.Progress
+	progress      *buyer.Progress
 	initialCounts counts
 }
 
@@ -110,10 +112,10 @@ func (t *task) execute(ctx, loadCtx context.Context, pieces int) (err error) {
 	case <-ctx.Done():
 		return nil
 	case start := <-t.start:
-		scenario.Pause(loadCtx, start-clock.middle()-t.stage.Now())
+		sleep.For(loadCtx, start-clock.middle()-t.generator.Now())
 	}
 	t.Log(fmt.Sprintf("sending %d buyers", len(j.Plan.Users)))
-	load, err := t.stage.Load(loadCtx, j.Plan)
+	load, err := t.generator.SendLoad(loadCtx, j.Plan)
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
@@ -135,42 +137,42 @@ func (t *task) storeEcho(ctx context.Context, echo []byte) error {
 	return err
 }
 
-// prepare sets up the stage and checks the machine's limits. The rushes of one run share a stage, as they do
+// prepare sets up the generator and checks the machine's limits. The rushes of one run share a generator, as they do
 // without workers.
 func (t *task) prepare(ctx context.Context, j *job) error {
 	// Preflight comes after the first job, and may change the routes.
-	if t.runNumber != j.Run || !slices.Equal(t.stage.Routes, j.Setup.Routes) {
-		newSale, err := t.FindSale(j.Setup.Settings.Scenario)
+	if t.runNumber != j.Run || !slices.Equal(t.generator.Routes, j.Setup.Routes) {
+		found, err := t.FindScenario(j.Setup.Settings.Scenario)
 		if err != nil {
 			return err
 		}
-		stage, err := scenario.NewStage(j.Setup, newSale)
+		generator, err := scenario.NewGenerator(j.Setup, found)
 		if err != nil {
 			return err
 		}
 		connectCtx, cancel := context.WithTimeout(ctx, j.ConnectTimeout)
 		defer cancel()
-		if err := stage.ReachAll(connectCtx); err != nil {
+		if err := generator.Preflight.ReachAll(connectCtx); err != nil {
 			return err
 		}
-		t.stage, t.runNumber = stage, j.Run
+		t.generator, t.runNumber = generator, j.Run
 	}
 	// The size limit on an order list is derived from this count, and a list holds every worker's orders.
-	t.stage.Progress.Orders.Store(j.OtherOrders)
-	t.update(func() { t.progress, t.initialCounts = &t.stage.Progress, countsOf(&t.stage.Progress) })
-	return checklist.FirstFailure(t.stage.Limits(j.Plan.Lanes)...)
+	t.generator.Progress.Orders.Store(j.OtherOrders)
+	t.update(func() { t.progress, t.initialCounts = &t.generator.Progress, countsOf(&t.generator.Progress) })
+	return checklist.FirstFailure(t.generator.Preflight.Limits(j.Plan.Concurrency)...)
 }
 
-// measureOffset bounds the coordinator's clock minus the stage's. The result is invalid if ctx has ended.
+// measureOffset bounds the coordinator's clock minus the generator's. The result is invalid if ctx has ended.
 func (t *task) measureOffset(ctx context.Context) (offset offsetRange) {
 	for taken := 0; taken < clockSamples && ctx.Err() == nil; {
-		sent := t.stage.Now()
+		sent := t.generator.Now()
 		a, err := t.sendHeartbeat(ctx, t, minTimeout)
 		if err != nil || a.Job != t.number {
-			scenario.Pause(ctx, heartbeatInterval)
+			sleep.For(ctx, heartbeatInterval)
 			continue
 		}
-		sample := offsetFromExchange(sent, a.Now, t.stage.Now())
+		sample := offsetFromExchange(sent, a.Now, t.generator.Now())
 		if taken == 0 {
 			offset = sample
 		}
@@ -181,7 +183,7 @@ func (t *task) measureOffset(ctx context.Context) (offset offsetRange) {
 }
 
 func (t *task) uploadHistory(ctx context.Context, load history.Load, clock offsetRange) error {
-	part := t.stage.Recorder.Drain()
+	part := t.generator.Recorder.Drain()
 	part.Rush = load
 	pieces, err := t.store.put(ctx, objectName("history", t.id, t.number), func(w io.Writer) error { return history.Write(w, part) })
 	if err != nil {

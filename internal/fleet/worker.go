@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"flashjudge/internal/sleep"
 	"flashjudge/scenario"
 )
 
@@ -22,8 +23,8 @@ type Worker struct {
 	Version string
 	Name    string
 	Cluster Cluster
-	// FindSale returns the sale that a scenario names.
-	FindSale func(scenario string) (scenario.NewSale, error)
+	// FindScenario returns the sale that a scenario names.
+	FindScenario func(scenario string) (*scenario.Scenario, error)
 	// Log receives progress messages, from any goroutine.
 	Log func(string)
 
@@ -58,7 +59,7 @@ func (w *Worker) Serve(ctx context.Context) error {
 				return err
 			}
 		}
-		if !scenario.Pause(ctx, reconnectInterval) {
+		if !sleep.For(ctx, reconnectInterval) {
 			return nil
 		}
 	}
@@ -94,7 +95,7 @@ func (w *Worker) serveCoordinators(ctx context.Context, nc *client, displayURL s
 			return err
 		case err != nil:
 			w.logWaiting(fmt.Sprintf("a run on %s that has the same %s", displayURL, SecretVariable))
-			scenario.Pause(ctx, reconnectInterval)
+			sleep.For(ctx, reconnectInterval)
 		case a.Refusal != "":
 			return errors.New(a.Refusal)
 		default:
@@ -121,7 +122,7 @@ type session struct {
 
 	// Only the running task uses these.
 	store     *objectStore
-	stage     *scenario.Stage // of the run with runNumber
+	generator *scenario.Generator // of the run with runNumber
 	runNumber int
 }
 
@@ -145,7 +146,7 @@ var errSessionEnded = errors.New("the coordinator has dropped this worker")
 func (s *session) run(ctx context.Context) {
 	var t *task
 	lastReply := time.Now()
-	for time.Since(lastReply) < s.disconnectTimeout && scenario.Pause(ctx, heartbeatInterval) {
+	for time.Since(lastReply) < s.disconnectTimeout && sleep.For(ctx, heartbeatInterval) {
 		sent := time.Now()
 		a, err := s.sendHeartbeat(ctx, t, min(minTimeout, s.disconnectTimeout-time.Since(lastReply)))
 		if errors.Is(err, errSessionEnded) {

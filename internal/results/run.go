@@ -9,6 +9,7 @@ import (
 
 	"flashjudge/history"
 	"flashjudge/internal/atomicfile"
+	"flashjudge/internal/sales"
 	"flashjudge/report"
 )
 
@@ -32,7 +33,7 @@ func LoadHistory(dir string) (*history.History, error) {
 		return nil, err
 	}
 	defer file.Close()
-	h, err := history.Read(file)
+	h, err := history.Read(file, sales.APIs())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

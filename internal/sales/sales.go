@@ -10,12 +10,13 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	foodapi "flashjudge/api/food"
+	seatapi "flashjudge/api/seat"
 	"flashjudge/checker"
 	foodrules "flashjudge/checker/food"
 	seatrules "flashjudge/checker/seat"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 	foodserver "flashjudge/reference/food"
 	seatserver "flashjudge/reference/seat"
@@ -27,10 +28,10 @@ import (
 // Scenario ties together the buyers, rules, reference server and data of one kind of sale.
 type Scenario struct {
 	Name      string
-	Buyers    scenario.NewSale
+	API       *history.API
+	Buyers    *scenario.Scenario
 	Rules     *checker.Sale
 	Reference *reference.Scenario
-	Steps     []wire.Step   // that a buyer calls in the rush
 	MaxP99    time.Duration // the default gate on every step's p99, or zero
 	Holds     bool          // --hold applies, and the reference's nodes share MySQL as well as Redis
 	SmallData dataset.Spec  // the smallest dataset that has enough for every phase
@@ -48,8 +49,7 @@ type Size struct {
 
 // All lists the scenarios. The first is the default.
 var All = []*Scenario{{
-	Name: dataset.ScenarioFood, Buyers: foodbuyers.New, Rules: foodrules.Sale, Reference: foodserver.Scenario,
-	Steps:     []wire.Step{wire.Login, wire.Foods, wire.Cart, wire.Add, wire.Order},
+	Name: dataset.ScenarioFood, API: foodapi.API, Buyers: foodbuyers.Scenario, Rules: foodrules.Sale, Reference: foodserver.Scenario,
 	SmallData: dataset.Spec{Users: 4000, Foods: 20, Stock: 330},
 	Sizes: []Size{
 		{"foods", "`N` foods", dataset.DefaultFoods, func(s *dataset.Spec) *int { return &s.Foods }},
@@ -63,8 +63,7 @@ var All = []*Scenario{{
 		return Count(units, "unit") + " of " + Count(int64(len(d.Foods)), "food")
 	},
 }, {
-	Name: dataset.ScenarioSeat, Buyers: seatbuyers.New, Rules: seatrules.Sale, Reference: seatserver.Scenario,
-	Steps:  []wire.Step{wire.Login, wire.Areas, wire.Map, wire.Hold, wire.Release, wire.Order},
+	Name: dataset.ScenarioSeat, API: seatapi.API, Buyers: seatbuyers.Scenario, Rules: seatrules.Sale, Reference: seatserver.Scenario,
 	MaxP99: 100 * time.Millisecond, Holds: true,
 	SmallData: dataset.Spec{Users: 2000, Seats: 1000},
 	Sizes:     []Size{{"seats", "`N` seats, in areas of 1,000", dataset.DefaultSeats, func(s *dataset.Spec) *int { return &s.Seats }}},
@@ -102,12 +101,22 @@ func (s *Scenario) GenerateSmall(seed uint64) *dataset.Dataset {
 	return dataset.Generate(spec)
 }
 
-// Oracle returns the rules that a history breaks so far, for a run that cannot import the checker.
-func (s *Scenario) Oracle(h *history.History) (breaches []scenario.Breach) {
+// BrokenRules returns the rules that a history breaks so far, for a run, which cannot import the checker.
+func (s *Scenario) BrokenRules(h *history.History) (rules []string, violation bool) {
 	for _, f := range checker.Check(h, s.Rules).Findings {
-		breaches = append(breaches, scenario.Breach{Rule: f.Rule.Name, Violation: f.Severity == checker.Violation})
+		rules = append(rules, f.Rule.Name)
+		violation = violation || f.Severity == checker.Violation
 	}
-	return breaches
+	return rules, violation
+}
+
+// APIs returns each scenario's API by name, as history.Read takes them.
+func APIs() map[string]*history.API {
+	apis := map[string]*history.API{}
+	for _, s := range All {
+		apis[s.Name] = s.API
+	}
+	return apis
 }
 
 // Rules returns every rule once: the common ones, then each scenario's.

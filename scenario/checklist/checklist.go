@@ -1,9 +1,9 @@
-// Package checklist is the result of looking over a set-up before a sale, line by line.
+// Package checklist holds the results of checking a set-up, one line for each thing checked.
 package checklist
 
 import "fmt"
 
-// Level is how a line came out.
+// Level is the outcome of a line.
 type Level string
 
 // The levels.
@@ -34,7 +34,13 @@ func Passed(subject, name, figure string) Line {
 	return Line{Subject: subject, Name: name, Level: OK, Figure: figure}
 }
 
-// Unless lowers the line to a level, with a remedy, unless fine.
+// With returns the line with another outcome.
+func (l Line) With(level Level, figure, remedy string) Line {
+	l.Level, l.Figure, l.Remedy = level, figure, remedy
+	return l
+}
+
+// Unless returns the line as it is if fine is true. Otherwise it gives it the level and the remedy.
 func (l Line) Unless(fine bool, level Level, remedy string) Line {
 	if !fine && l.Level != Fail {
 		l.Level, l.Remedy = level, remedy

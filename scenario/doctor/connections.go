@@ -9,15 +9,16 @@ import (
 	"time"
 
 	"flashjudge/engine"
-	"flashjudge/internal/wire"
-	"flashjudge/scenario"
+	"flashjudge/history"
+	"flashjudge/internal/sleep"
 	"flashjudge/scenario/checklist"
+	"flashjudge/scenario/preflight"
 )
 
-// knock sends the cheapest request that there is: one with no token, which the node refuses.
-func knock(client *engine.Client, node int) *engine.Reply {
+// cheapRequest sends the cheapest request that there is: one with no token, which the node refuses.
+func (e *exam) cheapRequest(client *engine.Client, node int) *engine.Reply {
 	const limit = 64 << 10
-	endpoint := wire.Orders.Endpoint()
+	endpoint := e.API.Endpoint(e.API.Step(history.ListOwn))
 	return client.Do(node, &engine.Request{Method: endpoint.Method, Path: []byte(endpoint.Path), Limit: limit})
 }
 
@@ -32,9 +33,10 @@ func (e *exam) keepAlive(ctx context.Context) {
 		}
 		client := e.Engine.NewClient()
 		defer client.Hangup()
-		for range 2 { // one that is lost is not a habit
-			knock(client, node)
-			if scenario.Pause(ctx, idle); client.Connected(node) {
+		for range 2 { // a single connection may be lost by chance
+			e.cheapRequest(client, node)
+			sleep.For(ctx, idle)
+			if client.Connected(node) {
 				e.add(node, line)
 				return
 			}
@@ -44,7 +46,7 @@ func (e *exam) keepAlive(ctx context.Context) {
 	})
 }
 
-// burst is what came of opening many connections at once.
+// burst is the result of opening many connections at once.
 type burst struct {
 	asked, failed, unsent int
 	median, slowest       time.Duration
@@ -56,11 +58,11 @@ const resendAfter = time.Second
 // overflowed tells dropped connections from a slow machine, on which all of them are late.
 func (b burst) overflowed() bool { return b.slowest >= resendAfter && b.median < resendAfter/4 }
 
-// bursts takes few nodes at a time, so that the judge is not what they wait for.
+// bursts takes few nodes at a time, so that the judge is not the bottleneck.
 func (e *exam) bursts(ctx context.Context) {
 	const turns, worthRetrying = 8, 2 * time.Second
 	atOnce := (len(e.Nodes()) + turns - 1) / turns
-	size := min(e.Settings.Concurrency, scenario.MostLanes(atOnce+1))
+	size := min(e.Settings.Concurrency, preflight.MaxConcurrency(atOnce+1))
 	together(e.Nodes(), atOnce, func(node int) {
 		if ctx.Err() != nil {
 			return
@@ -74,16 +76,18 @@ func (e *exam) bursts(ctx context.Context) {
 }
 
 func (e *exam) burst(node, size int) burst {
-	b, clients, times := burst{asked: size}, make([]*engine.Client, size), make([]time.Duration, 0, size)
+	b := burst{asked: size}
+	clients, times := make([]*engine.Client, size), make([]time.Duration, 0, size)
 	for i := range clients {
 		clients[i] = e.Engine.NewClient()
 	}
 	var mu sync.Mutex
 	together(clients, size, func(client *engine.Client) {
-		reply := knock(client, node)
+		reply := e.cheapRequest(client, node)
 		mu.Lock()
 		defer mu.Unlock()
-		switch times = append(times, reply.End-reply.Start); {
+		times = append(times, reply.End-reply.Start)
+		switch {
 		case reply.Fault == engine.Exhausted:
 			b.unsent++
 		case reply.Fault != 0 || reply.Status == http.StatusTooManyRequests || reply.Status > http.StatusNotImplemented:
@@ -112,7 +116,7 @@ func (b burst) line(url string, planned int) checklist.Line {
 	return line.Unless(b.failed*tolerated <= sent, checklist.Fail, remedy).Unless(b.failed == 0 && !b.overflowed(), checklist.Warn, remedy)
 }
 
-// quantile sorts the values, and returns zero of none.
+// quantile sorts the values, and returns zero if there are none.
 func quantile[T ~int64 | ~float64 | ~int](values []T, q float64) T {
 	if len(values) == 0 {
 		return 0

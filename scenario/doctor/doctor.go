@@ -13,17 +13,19 @@ import (
 
 	"flashjudge/capacity"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
 	"flashjudge/scenario/checklist"
+	"flashjudge/scenario/preflight"
 )
 
-// exam is a checklist in the making.
+// exam is the state of one run of the checklist.
 type exam struct {
 	*scenario.Run
 	demand capacity.Demand
 	// bytesPerBuyer is about how much a buyer is sent.
 	bytesPerBuyer float64
-	// visitors are logged in, one on each node that answers.
-	visitors []*scenario.Buyer
+	// buyers are logged in, one on each node that answers.
+	buyers []*buyer.Buyer
 	// ofNode has each node's lines, so that all nodes can be examined at once.
 	ofNode [][]checklist.Line
 	ofAll  []checklist.Line
@@ -34,17 +36,17 @@ type exam struct {
 func Examine(ctx context.Context, run *scenario.Run, demand capacity.Demand, wait time.Duration) ([]checklist.Line, error) {
 	ready, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	addresses, err := run.FindNodes(ready)
+	addresses, err := run.Preflight.FindNodes(ready)
 	if err != nil {
 		return nil, err
 	}
 	nodes := len(run.Nodes())
-	if need := nodes + pairsAtOnce; run.Spare() < need {
+	if need := nodes + pairsAtOnce; run.Pool.Spare() < need {
 		return nil, fmt.Errorf("the dataset has too few users: make one with `judge data --users %d`", 2*need+2)
 	}
-	e := &exam{Run: run, demand: demand, visitors: make([]*scenario.Buyer, nodes), ofNode: make([][]checklist.Line, nodes)}
-	defer e.leave()
-	machine := append(run.Limits(run.Settings.Concurrency), cores(runtime.GOMAXPROCS(0)), clock(clockStep()))
+	e := &exam{Run: run, demand: demand, buyers: make([]*buyer.Buyer, nodes), ofNode: make([][]checklist.Line, nodes)}
+	defer e.close()
+	machine := append(run.Preflight.Limits(run.Settings.Concurrency), cores(runtime.GOMAXPROCS(0)), clock(clockStep()))
 	if e.reach(ready) {
 		for _, part := range []func(context.Context){e.data, e.sharing, e.keepAlive, e.routes, e.links, e.bursts} {
 			if ctx.Err() == nil {
@@ -55,10 +57,10 @@ func Examine(ctx context.Context, run *scenario.Run, demand capacity.Demand, wai
 	return slices.Concat(machine, addresses, slices.Concat(e.ofNode...), e.ofAll), ctx.Err()
 }
 
-func (e *exam) leave() {
-	for _, b := range e.visitors {
+func (e *exam) close() {
+	for _, b := range e.buyers {
 		if b != nil {
-			b.Leave()
+			b.Close()
 		}
 	}
 }
@@ -69,10 +71,10 @@ func (e *exam) add(node int, lines ...checklist.Line) {
 	e.ofNode[node] = append(e.ofNode[node], lines...)
 }
 
-// together calls fn for each of the items, at most so many at once.
-func together[T any](items []T, most int, fn func(T)) {
+// together calls fn for each of the items, at most limit at once.
+func together[T any](items []T, limit int, fn func(T)) {
 	var group errgroup.Group
-	group.SetLimit(max(1, most))
+	group.SetLimit(max(1, limit))
 	for _, item := range items {
 		group.Go(func() error {
 			fn(item)
@@ -86,7 +88,7 @@ func (e *exam) onAllNodes(fn func(node int)) { together(e.Nodes(), len(e.Nodes()
 
 func cores(n int) checklist.Line {
 	return checklist.Passed(checklist.Machine, "cores", fmt.Sprintf("%d to send load with", n)).
-		Unless(n > 1, checklist.Warn, "With one core the judge may give out before the server: use a larger machine, or --workers.")
+		Unless(n > 1, checklist.Warn, "With one core the judge may be the bottleneck: use a larger machine, or --workers.")
 }
 
 func clock(step time.Duration) checklist.Line {
@@ -94,7 +96,7 @@ func clock(step time.Duration) checklist.Line {
 		Unless(step <= time.Millisecond, checklist.Warn, "Latencies are rounded to that: use a machine with a finer clock source.")
 }
 
-// clockStep returns the least difference that the clock shows.
+// clockStep returns the smallest difference that the clock shows.
 func clockStep() time.Duration {
 	steps := make([]time.Duration, 8)
 	for i := range steps {
@@ -108,22 +110,24 @@ func clockStep() time.Duration {
 // reach logs in on every node and drops those that fail. It reports whether any is left.
 func (e *exam) reach(ready context.Context) bool {
 	e.onAllNodes(func(node int) {
-		if e.add(node, e.Reach(ready, node)...); checklist.FirstFailure(e.ofNode[node]...) != nil {
+		e.add(node, e.Preflight.Reach(ready, node)...)
+		if checklist.FirstFailure(e.ofNode[node]...) != nil {
 			return
 		}
-		e.DetectSilentClose(node)
+		e.Preflight.DetectSilentClose(node)
 		b := e.Buyer()
-		if b.Node = node; b.Persist() {
-			e.visitors[node] = b
+		b.Node = node
+		if b.LoginWithRetry() {
+			e.buyers[node] = b
 			return
 		}
-		e.add(node, e.LoginFailure(b))
-		b.Leave()
+		e.add(node, e.Preflight.LoginFailure(b))
+		b.Close()
 	})
-	if !slices.ContainsFunc(e.visitors, func(b *scenario.Buyer) bool { return b != nil }) {
+	if !slices.ContainsFunc(e.buyers, func(b *buyer.Buyer) bool { return b != nil }) {
 		return false
 	}
-	for node, b := range e.visitors {
+	for node, b := range e.buyers {
 		if b == nil {
 			e.DropNode(node)
 		}
@@ -131,14 +135,14 @@ func (e *exam) reach(ready context.Context) bool {
 	return true
 }
 
-// data runs the preflight's checks, one node at a time, as a login may end the administrator's last.
+// data runs the preflight's checks, one node at a time, as a new login may end the administrator's previous one.
 func (e *exam) data(context.Context) {
 	agreeing := map[string]int{}
 	for _, node := range e.Nodes() {
-		lines, answered := e.DataLines(node)
+		lines, answered := e.CheckData(node)
 		if !answered {
 			lines = []checklist.Line{{Subject: e.url(node), Name: "users", Level: checklist.Fail,
-				Figure: "the administrator's login got no answer", Remedy: "`judge run` shows what is wrong with the reply."}}
+				Figure: "the administrator's login got no answer", Remedy: preflight.SeeRun}}
 		}
 		e.add(node, lines...)
 		var differences string

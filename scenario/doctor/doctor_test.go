@@ -14,7 +14,6 @@ import (
 	"flashjudge/capacity"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 	foodserver "flashjudge/reference/food"
 	seatserver "flashjudge/reference/seat"
@@ -26,11 +25,11 @@ import (
 
 type kind struct {
 	server *reference.Scenario
-	buyers scenario.NewSale
+	buyers *scenario.Scenario
 	hold   time.Duration
 }
 
-var foodSale, seatSale = kind{foodserver.Scenario, food.New, 0}, kind{seatserver.Scenario, seat.New, time.Minute}
+var foodSale, seatSale = kind{foodserver.Scenario, food.Scenario, 0}, kind{seatserver.Scenario, seat.Scenario, time.Minute}
 
 func (k kind) data(stock int) *dataset.Dataset {
 	return dataset.Generate(dataset.Spec{Scenario: k.server.Name, Users: 200, Seats: 1000, Stock: stock})
@@ -49,7 +48,7 @@ func (k kind) serve(t *testing.T, nodes, stock int, faults ...string) []string {
 // want examines the nodes, and holds all that is not ok to the lines given, as "status subject check".
 func (k kind) want(t *testing.T, urls []string, want ...string) {
 	t.Helper()
-	run, err := scenario.NewRun(scenario.Config{Data: k.data(0), NewSale: k.buyers,
+	run, err := scenario.NewRun(scenario.Config{Data: k.data(0), Scenario: k.buyers,
 		Settings: history.Settings{Targets: urls, Concurrency: 20, Timeout: 20 * time.Second, Hold: k.hold}})
 	if err != nil {
 		t.Fatal(err)
@@ -68,8 +67,8 @@ func (k kind) want(t *testing.T, urls []string, want ...string) {
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	run.Since(new(int), func(op *history.Op) {
-		if op.Step == wire.Order {
+	run.Recorder.Since(new(int), func(op *history.Op) {
+		if op.Kind == history.Order {
 			t.Error("an order was sent")
 		}
 	})
@@ -131,15 +130,15 @@ func TestEachNodeHasItsOwnFaults(t *testing.T) {
 
 func TestLinksStandOutByOneCause(t *testing.T) {
 	const ms = time.Millisecond
-	healthy := link{roundTrip: ms / 10, transfer: ms / 20, crowded: ms, crowdedTransfer: ms / 2, sent: 5000}
+	healthy := link{roundTrip: ms / 10, transfer: ms / 20, loaded: ms, loadedTransfer: ms / 2, sent: 5000}
 	for name, c := range map[string]struct {
 		link link
 		want faults
 	}{
-		"noisy":          {link{roundTrip: 3 * ms, transfer: ms, crowded: 8 * ms, crowdedTransfer: 7 * ms, sent: 900, lost: 2}, faults{}},
-		"far and uneven": {link{roundTrip: 30 * ms, transfer: 4 * ms, crowded: 40 * ms, crowdedTransfer: 9 * ms, sent: 100}, faults{slow: true}},
-		"a narrow port":  {link{roundTrip: ms, transfer: ms, crowded: 30 * ms, crowdedTransfer: 28 * ms, sent: 900, lost: 30}, faults{narrow: true}},
-		"lossy":          {link{roundTrip: ms / 10, crowded: ms, sent: 900, lost: 30}, faults{lossy: true}},
+		"noisy":          {link{roundTrip: 3 * ms, transfer: ms, loaded: 8 * ms, loadedTransfer: 7 * ms, sent: 900, lost: 2}, faults{}},
+		"far and uneven": {link{roundTrip: 30 * ms, transfer: 4 * ms, loaded: 40 * ms, loadedTransfer: 9 * ms, sent: 100}, faults{slow: true}},
+		"a narrow port":  {link{roundTrip: ms, transfer: ms, loaded: 30 * ms, loadedTransfer: 28 * ms, sent: 900, lost: 30}, faults{narrow: true}},
+		"lossy":          {link{roundTrip: ms / 10, loaded: ms, sent: 900, lost: 30}, faults{lossy: true}},
 	} {
 		if got := faultsOf([]link{healthy, c.link, healthy}); !slices.Equal(got, []faults{{}, c.want, {}}) {
 			t.Errorf("%s: %+v", name, got)
@@ -168,7 +167,7 @@ func TestAnyOneOfManyNodesCanBeTheStranger(t *testing.T) {
 				tried[i].refusal = "401"
 			}
 		}
-		if got := strangers(nodes, tried); !slices.Equal(got, []int{odd}) {
+		if got := outliers(nodes, tried); !slices.Equal(got, []int{odd}) {
 			t.Errorf("node %d refuses: %v are blamed", odd, got)
 		}
 	}

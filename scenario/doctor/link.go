@@ -8,6 +8,7 @@ import (
 
 	"flashjudge/capacity"
 	"flashjudge/scenario/checklist"
+	"flashjudge/scenario/preflight"
 )
 
 // A node stands out only if it is so many times worse than the others, and worse by a floor that
@@ -18,16 +19,16 @@ const (
 
 	slowFactor, slowFloor         = 2, 5 * time.Millisecond
 	narrowFactor                  = 4
-	transferFloor, crowdedFloor   = 1500 * time.Microsecond, 5 * time.Millisecond
+	transferFloor, loadedFloor    = 1500 * time.Microsecond, 5 * time.Millisecond
 	lossFactor, lossFloor, losses = 4, 0.002, 3
 )
 
-// link is what the probes show of the way to one node.
+// link is what the measurements show of the way to one node.
 type link struct {
 	// roundTrip is how long a reply of no size would take, and transfer how much longer a large one does.
 	roundTrip, transfer time.Duration
-	// crowded is how long a large reply takes among many, and crowdedTransfer how much of that is for its size.
-	crowded, crowdedTransfer time.Duration
+	// loaded is how long a large reply takes among many, and loadedTransfer how much of that is for its size.
+	loaded, loadedTransfer time.Duration
 	// throughput is the bytes a second that those large replies came to.
 	throughput float64
 	sent, lost int
@@ -35,19 +36,19 @@ type link struct {
 	unanswered bool
 }
 
-func (p *probes) link(lanes int) link {
+func (p *measurements) link(connections int) link {
 	small, large := quantile(p.small.times, quick), quantile(p.large.times, quick)
 	l := link{roundTrip: small, transfer: max(0, large-small), throughput: p.throughput,
-		unanswered: len(p.small.times) == 0, crowded: quantile(p.manyLarge.times, 0.5)}
-	l.crowdedTransfer = max(0, l.crowded-quantile(p.manySmall.times, 0.5))
+		unanswered: len(p.small.times) == 0, loaded: quantile(p.manyLarge.times, 0.5)}
+	l.loadedTransfer = max(0, l.loaded-quantile(p.manySmall.times, 0.5))
 	// A narrow link holds up even a small reply, and that is not distance.
 	if more := p.large.size - p.small.size; more > 0 {
 		l.roundTrip = max(0, small-l.transfer*time.Duration(p.small.size)/time.Duration(more))
 	}
 	l.sent, l.lost = len(p.manySmall.times)+p.manySmall.failed, p.manySmall.failed
-	// One pause of the node or of this machine stalls every connection once, with nothing lost.
-	if stalled := p.manySmall.stalled(); stalled > lanes {
-		l.lost += stalled
+	// One pause of the node or of this machine delays every connection once, with nothing lost.
+	if resent := p.manySmall.resent(); resent > connections {
+		l.lost += resent
 	}
 	return l
 }
@@ -61,18 +62,19 @@ type faults struct{ slow, narrow, lossy bool }
 // only far away is slow for replies of any size, and a narrow link drops what does not fit.
 func (l link) against(usual link) (f faults) {
 	alone := l.transfer > narrowFactor*usual.transfer+transferFloor && l.transfer > l.roundTrip/2
-	crowded := l.crowded > narrowFactor*usual.crowded+crowdedFloor && l.crowdedTransfer > l.crowded*2/3
-	f.narrow = alone || crowded
+	loaded := l.loaded > narrowFactor*usual.loaded+loadedFloor && l.loadedTransfer > l.loaded*2/3
+	f.narrow = alone || loaded
 	f.slow = l.roundTrip > slowFactor*usual.roundTrip+slowFloor && (!f.narrow || l.roundTrip > l.transfer/10)
 	f.lossy = l.lost >= losses && l.loss() > lossFactor*usual.loss()+lossFloor && !f.narrow
 	return f
 }
 
-// usualBeside returns the median of the other links. With no other, a link is its own measure,
-// but for loss, of which none is usual.
-func usualBeside(links []link, i int) link {
+// medianOfOthers returns the median of the other links. With no others, it returns the link
+// itself, without its losses.
+func medianOfOthers(links []link, i int) link {
 	others := slices.Delete(slices.Clone(links), i, i+1)
-	if others = slices.DeleteFunc(others, func(l link) bool { return l.unanswered }); len(others) == 0 {
+	others = slices.DeleteFunc(others, func(l link) bool { return l.unanswered })
+	if len(others) == 0 {
 		alone := links[i]
 		alone.lost = 0
 		return alone
@@ -88,7 +90,7 @@ func usualBeside(links []link, i int) link {
 	return link{
 		roundTrip:  time.Duration(median(func(l link) float64 { return float64(l.roundTrip) })),
 		transfer:   time.Duration(median(func(l link) float64 { return float64(l.transfer) })),
-		crowded:    time.Duration(median(func(l link) float64 { return float64(l.crowded) })),
+		loaded:     time.Duration(median(func(l link) float64 { return float64(l.loaded) })),
 		throughput: median(func(l link) float64 { return l.throughput }),
 		sent:       parts, lost: int(parts * median(link.loss)),
 	}
@@ -97,14 +99,14 @@ func usualBeside(links []link, i int) link {
 func faultsOf(links []link) []faults {
 	found := make([]faults, len(links))
 	for i, l := range links {
-		found[i] = l.against(usualBeside(links, i))
+		found[i] = l.against(medianOfOthers(links, i))
 	}
 	return found
 }
 
 // links compares the nodes. Whatever stands out must do so again in a second measurement.
 func (e *exam) links(ctx context.Context) {
-	e.bytesPerBuyer = e.weighBuyer()
+	e.bytesPerBuyer = e.estimateBytesPerBuyer()
 	need := e.demand.Rate() * e.bytesPerBuyer
 	links, total := e.measure(ctx)
 	found := faultsOf(links)
@@ -117,26 +119,26 @@ func (e *exam) links(ctx context.Context) {
 		}
 	}
 	for i, node := range e.Nodes() {
-		e.add(node, links[i].lines(e.url(node), found[i], usualBeside(links, i))...)
+		e.add(node, links[i].lines(e.url(node), found[i], medianOfOthers(links, i))...)
 	}
 	e.ofAll = append(e.ofAll, checklist.Passed(checklist.AllNodes, "bandwidth",
 		fmt.Sprintf("at least %s; %.0f buyers a second need %s", mbit(total), e.demand.Rate(), mbit(need))).
 		Unless(total >= need, checklist.Warn, "Check the uplink, or make the replies smaller. "+
-			"This machine's own link, or the CPU at either end, may also be what gave out."))
+			"This machine's own link, or the CPU at either end, may also be the bottleneck."))
 }
 
 func (l link) lines(url string, f faults, usual link) []checklist.Line {
-	loss := checklist.Passed(url, "loss", fmt.Sprintf("%d of %d requests were lost or stalled", l.lost, l.sent)).
+	loss := checklist.Passed(url, "loss", fmt.Sprintf("%d of %d requests were lost or sent again", l.lost, l.sent)).
 		Unless(!f.lossy, checklist.Warn, "Look for a bad cable or port, and for errors in `ip -s link` along the way.")
 	if l.unanswered {
 		return []checklist.Line{loss, {Subject: url, Name: "round trip", Level: checklist.Warn,
-			Figure: "could not be measured, as GET /orders does not work", Remedy: "`judge run` shows what is wrong with the reply."}}
+			Figure: "could not be measured, as a buyer's list of orders cannot be read", Remedy: preflight.SeeRun}}
 	}
 	return []checklist.Line{
-		checklist.Passed(url, "round trip", brief(l.roundTrip).String()+when(f.slow, fmt.Sprintf(", slow beside the others' %v", brief(usual.roundTrip)))).
+		checklist.Passed(url, "round trip", brief(l.roundTrip).String()+when(f.slow, fmt.Sprintf(", slow compared with the others' %v", brief(usual.roundTrip)))).
 			Unless(!f.slow, checklist.Warn, "Check its route and its load, and how far it is from the store."),
 		loss,
-		checklist.Passed(url, "throughput", mbit(l.throughput)+when(f.narrow, ", throttled beside the others' "+mbit(usual.throughput))).
+		checklist.Passed(url, "throughput", mbit(l.throughput)+when(f.narrow, ", throttled compared with the others' "+mbit(usual.throughput))).
 			Unless(!f.narrow, checklist.Warn, "Check its link's speed and duplex, and any cap on bandwidth or traffic that shares the link."),
 	}
 }

@@ -2,26 +2,27 @@ package doctor
 
 import (
 	"context"
-	"strconv"
+	"slices"
 	"sync"
 	"time"
 
+	"flashjudge/api"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
-	"flashjudge/scenario"
+	"flashjudge/internal/sleep"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/preflight"
 )
 
 // All nodes are measured over the same stretch of time, so that whatever else this machine is
-// doing falls on all alike.
+// doing affects them all alike.
 const (
-	aloneFor   = 600 * time.Millisecond
-	crowdedFor = 400 * time.Millisecond
-	roundGap   = 5 * time.Millisecond
-	// probeTimeout keeps a choked node from using up the checklist's time.
-	probeTimeout = 700 * time.Millisecond
-	replyRoom    = 64 << 20
-	// stall is the least that TCP takes to resend a packet that is lost with none behind it.
-	stall = 200 * time.Millisecond
+	aloneFor  = 600 * time.Millisecond
+	loadedFor = 400 * time.Millisecond
+	roundGap  = 5 * time.Millisecond
+	// requestTimeout keeps an overloaded node from using up the checklist's time.
+	requestTimeout = 700 * time.Millisecond
+	// resendDelay is the least that TCP takes to resend a packet that is lost with none behind it.
+	resendDelay = 200 * time.Millisecond
 )
 
 // samples are requests of one kind to one node.
@@ -35,107 +36,117 @@ type samples struct {
 func (s *samples) add(op history.Op) {
 	s.received += int(op.BytesIn)
 	switch {
-	case op.Failure == history.JudgeLimit:
+	case op.Reason == history.JudgeLimit:
 	case op.OK():
-		s.times, s.size = append(s.times, op.End-op.Start), int(op.BytesIn)
-	case op.Failure == history.Timeout: // it took that long at least
 		s.times = append(s.times, op.End-op.Start)
-	case op.Status == 0 || op.Failure == history.Cut:
+		s.size = int(op.BytesIn)
+	case op.Reason == history.Timeout: // it took that long at least
+		s.times = append(s.times, op.End-op.Start)
+	case op.Status == 0 || op.Reason == history.Cut:
 		s.failed++
 	}
 }
 
-// stalled counts the requests that took a resend longer than most.
-func (s *samples) stalled() (n int) {
+// resent counts the requests that took so much longer than most that a packet was likely sent again.
+func (s *samples) resent() (n int) {
 	usual := quantile(s.times, 0.5)
 	for _, t := range s.times {
-		if t >= 2*usual+stall {
+		if t >= 2*usual+resendDelay {
 			n++
 		}
 	}
 	return n
 }
 
-// probes are all that is measured of a node: small and large replies, one at a time and many at once.
-type probes struct {
+// measurements are those of one node: small and large replies, one at a time and many at once.
+type measurements struct {
 	small, large, manySmall, manyLarge samples
 	// throughput is the bytes a second of manyLarge.
 	throughput float64
 }
 
-func (e *exam) smallCall() scenario.Call {
-	return scenario.Call{Step: wire.Orders, Timeout: probeTimeout}
+// sendSmall asks for the smallest reply that a buyer gets.
+func (e *exam) sendSmall(b *buyer.Buyer) history.Op {
+	return timed(b, api.Call{Step: e.API.Step(history.ListOwn)})
 }
 
-// largeCall asks for the largest reply that the API gives a buyer.
-func (e *exam) largeCall() scenario.Call {
-	call := scenario.Call{Step: wire.Foods, Room: replyRoom, Timeout: probeTimeout}
-	if areas := e.Goods.Areas; len(areas) > 0 {
-		call.Step, call.ID, call.Header = wire.Map, strconv.Itoa(int(areas[0].ID)), "Accept: application/json\r\n"
-	}
-	return call
+// sendLarge asks for the largest.
+func (e *exam) sendLarge(b *buyer.Buyer) history.Op {
+	return timed(b, api.Call{Step: slices.Max(e.API.Steps(history.Browse)), Verbose: true})
 }
 
-// measure probes every node, and returns how many bytes a second all of them together sent.
+// timed sends a call only to time it.
+func timed(b *buyer.Buyer, call api.Call) history.Op {
+	call.SkipBody = true
+	b.Timeout = requestTimeout
+	op, _ := b.Send(call, nil)
+	b.Timeout = 0
+	return op
+}
+
+// measure measures every node, and returns how many bytes a second all of them together sent.
 func (e *exam) measure(ctx context.Context) (links []link, total float64) {
-	all := make([]probes, len(e.ofNode))
+	all := make([]measurements, len(e.ofNode))
 	e.onAllNodes(func(node int) { e.alone(ctx, node, &all[node]) })
-	lanes := e.lanesFor(all)
-	crowds := make([][]*scenario.Buyer, len(all))
+	connections := e.connectionsPerNode(all)
+	clones := make([][]*buyer.Buyer, len(all))
 	e.onAllNodes(func(node int) {
-		for range lanes {
-			twin := e.visitors[node].Twin()
-			twin.Node, crowds[node] = node, append(crowds[node], twin)
+		for range connections {
+			clone := e.buyers[node].Clone()
+			clone.Node = node
+			clones[node] = append(clones[node], clone)
 		}
-		flood(ctx, crowds[node], e.smallCall(), &all[node].manySmall)
+		flood(ctx, clones[node], e.sendSmall, &all[node].manySmall)
 	})
 	e.onAllNodes(func(node int) {
 		began := time.Now()
-		flood(ctx, crowds[node], e.largeCall(), &all[node].manyLarge)
+		flood(ctx, clones[node], e.sendLarge, &all[node].manyLarge)
 		all[node].throughput = float64(all[node].manyLarge.received) / time.Since(began).Seconds()
-		for _, twin := range crowds[node] {
-			twin.Leave()
+		for _, clone := range clones[node] {
+			clone.Close()
 		}
 	})
 	for _, node := range e.Nodes() {
-		links, total = append(links, all[node].link(lanes)), total+all[node].throughput
+		links = append(links, all[node].link(connections))
+		total += all[node].throughput
 	}
 	return links, total
 }
 
 // alone sends one request at a time. The first round opens the connection and widens its window.
-func (e *exam) alone(ctx context.Context, node int, p *probes) {
-	b, began := e.visitors[node], time.Now()
-	b.Do(e.smallCall(), nil)
+func (e *exam) alone(ctx context.Context, node int, p *measurements) {
+	b, began := e.buyers[node], time.Now()
+	e.sendSmall(b)
 	for {
-		p.small.add(b.Do(e.smallCall(), nil))
-		p.large.add(b.Do(e.largeCall(), nil))
-		if time.Since(began) > aloneFor || !scenario.Pause(ctx, roundGap) {
+		p.small.add(e.sendSmall(b))
+		p.large.add(e.sendLarge(b))
+		if time.Since(began) > aloneFor || !sleep.For(ctx, roundGap) {
 			return
 		}
 	}
 }
 
-// lanesFor returns how many connections to each node could carry twice the planned sale's bytes,
-// lest distance be taken for a lack of bandwidth.
-func (e *exam) lanesFor(all []probes) int {
-	const least, most, inAll = 8, 256, 1024
+// connectionsPerNode returns how many connections to each node could carry twice the planned sale's bytes,
+// so that distance is not mistaken for a lack of bandwidth.
+func (e *exam) connectionsPerNode(all []measurements) int {
+	const minimum, maximum, inAll = 8, 256, 1024
 	var waits []time.Duration
 	size := 1
 	for _, node := range e.Nodes() {
-		waits, size = append(waits, quantile(all[node].large.times, quick)), max(size, all[node].large.size)
+		waits = append(waits, quantile(all[node].large.times, quick))
+		size = max(size, all[node].large.size)
 	}
 	need := 2 * e.demand.Rate() * e.bytesPerBuyer * quantile(waits, 0.5).Seconds() / float64(size*len(waits))
-	lanes := min(max(least, int(min(need, most))), max(2, inAll/len(waits)))
-	return min(lanes, e.Settings.Concurrency, scenario.MostLanes(len(waits)))
+	connections := min(max(minimum, int(min(need, maximum))), max(2, inAll/len(waits)))
+	return min(connections, e.Settings.Concurrency, preflight.MaxConcurrency(len(waits)))
 }
 
-func flood(ctx context.Context, crowd []*scenario.Buyer, call scenario.Call, into *samples) {
+func flood(ctx context.Context, buyers []*buyer.Buyer, send func(*buyer.Buyer) history.Op, into *samples) {
 	var mu sync.Mutex
 	began := time.Now()
-	together(crowd, len(crowd), func(b *scenario.Buyer) {
-		for more := true; more; more = time.Since(began) < crowdedFor && ctx.Err() == nil {
-			op := b.Do(call, nil)
+	together(buyers, len(buyers), func(b *buyer.Buyer) {
+		for more := true; more; more = time.Since(began) < loadedFor && ctx.Err() == nil {
+			op := send(b)
 			mu.Lock()
 			into.add(op)
 			mu.Unlock()
@@ -143,20 +154,18 @@ func flood(ctx context.Context, crowd []*scenario.Buyer, call scenario.Call, int
 	})
 }
 
-// weighBuyer estimates the bytes of reply that a buyer gets: those of each step that only reads,
-// and as many as a login's for every other request.
-func (e *exam) weighBuyer() float64 {
-	b, shape := e.visitors[e.Nodes()[0]], e.Sale().Shape()
-	var bytes, reads, login int
-	for _, step := range shape.Steps {
-		if step.Endpoint().Method == wire.Orders.Endpoint().Method {
-			bytes, reads = bytes+int(e.Sale().Call(b, step, scenario.Basket{}).BytesIn), reads+1
-		}
+// estimateBytesPerBuyer adds up the replies to the Browse steps, and counts every other reply as large as a login's.
+func (e *exam) estimateBytesPerBuyer() float64 {
+	b := e.buyers[e.Nodes()[0]]
+	browse := e.API.Steps(history.Browse)
+	var bytes, login int
+	for _, step := range browse {
+		bytes += int(b.Call(step, buyer.Reservation{}).BytesIn)
 	}
-	e.Since(new(int), func(op *history.Op) {
-		if op.Step == wire.Login && op.OK() {
+	e.Recorder.Since(new(int), func(op *history.Op) {
+		if op.Kind == history.Login && op.OK() {
 			login = int(op.BytesIn)
 		}
 	})
-	return float64(bytes + (shape.Requests-reads)*login)
+	return float64(bytes + (e.Sale.RequestsPerBuyer-len(browse))*login)
 }

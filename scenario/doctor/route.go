@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	mostHops = 32
+	maxHops = 32
 	// hopSlack allows for nodes in other racks.
 	hopSlack = 2
 	hopWait  = 400 * time.Millisecond
@@ -39,7 +39,7 @@ func (r route) like(other route) bool {
 
 func (e *exam) routes(ctx context.Context) {
 	routes := make([]route, len(e.ofNode))
-	together(e.Nodes(), mostHops, func(node int) { routes[node] = trace(ctx, e.Engine.Targets[node].Addr) })
+	together(e.Nodes(), maxHops, func(node int) { routes[node] = trace(ctx, e.Engine.Targets[node].Addr) })
 	var known []route
 	for _, node := range e.Nodes() {
 		known = append(known, routes[node])
@@ -78,7 +78,7 @@ func usualRoute(routes []route) (usual route, found bool) {
 // trace finds the fewest hops that a connection can be given and still arrive.
 func trace(ctx context.Context, addr netip.AddrPort) route {
 	r := route{way: kindOf(addr.Addr()) + " address" + interfaceTo(addr)}
-	limits := make([]int, mostHops)
+	limits := make([]int, maxHops)
 	for i := range limits {
 		limits[i] = i + 1
 	}
@@ -97,7 +97,7 @@ func trace(ctx context.Context, addr netip.AddrPort) route {
 	// Most nodes are near, and need not be sent every length.
 	const nearby = 4
 	if together(limits[:nearby], nearby, try); r.hops == 0 {
-		together(limits, mostHops, try)
+		together(limits, maxHops, try)
 	}
 	return r
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"flashjudge/history"
-	"flashjudge/internal/wire"
-	"flashjudge/scenario"
 	"flashjudge/scenario/checklist"
 )
 
@@ -18,7 +16,7 @@ const (
 	pairsAtOnce = 12
 )
 
-// crossing is something got on one node and used on another.
+// crossing is a token or a reservation from one node, tried on another.
 type crossing struct {
 	from, to int
 	// tested is false if there was no answer to go by.
@@ -39,66 +37,68 @@ func crossings(nodes []int) (all []crossing) {
 	return all
 }
 
-// sharing checks that a token and a basket from one node work on the others.
+// sharing checks that a token and a reservation from one node work on the others.
 func (e *exam) sharing(ctx context.Context) {
-	tokens, baskets := crossings(e.Nodes()), crossings(e.Nodes())
+	tokens, reservations := crossings(e.Nodes()), crossings(e.Nodes())
 	pairs := make([]int, len(tokens))
 	for i := range pairs {
 		pairs[i] = i
 	}
-	together(pairs, min(pairsAtOnce, e.Sale().Room()), func(i int) {
+	together(pairs, min(pairsAtOnce, e.Sale.Supply.Available(ctx)), func(i int) {
 		if ctx.Err() == nil {
-			e.cross(&tokens[i], &baskets[i])
+			e.cross(&tokens[i], &reservations[i])
 		}
 	})
 	if len(pairs) > 0 {
-		e.blame("token", tokens, "Keep tokens in the store that the other nodes use, or sign them with the same key.")
-		e.blame(e.Sale().Shape().Basket, baskets, "Point it at the same Redis or database as the other nodes.")
+		e.addSharingLines("token", tokens, "Keep tokens in the store that the other nodes use, or sign them with the same key.")
+		e.addSharingLines(e.API.ReservationNoun, reservations, "Point it at the same Redis or database as the other nodes.")
 	}
 }
 
-func (e *exam) cross(token, basket *crossing) {
+func (e *exam) cross(token, reservation *crossing) {
 	b := e.Buyer()
-	defer b.Leave()
+	defer b.Close()
 	b.Node = token.from
-	if !b.Persist() {
+	if !b.LoginWithRetry() {
 		return
 	}
-	// b stays, so that as it leaves it can release a hold that the other node did not know.
-	there := b.Twin()
+	// b stays on its node, so that on closing it can release a hold that the other node did not know.
+	there := b.Clone()
 	there.Node = token.to
-	token.note(func() history.Op {
-		_, op := there.Orders()
+	token.try(e.API, func() history.Op {
+		_, op := there.ListOwn()
 		return op
 	})
 	began := e.Now()
-	filled, ok := e.Sale().Fill(b)
-	if !ok || token.refusal != "" && !there.Persist() {
+	filled, ok := e.Sale.Supply.Reserve(b)
+	if !ok || token.refusal != "" && !there.LoginWithRetry() {
 		return
 	}
-	basket.note(func() history.Op { return e.Sale().Call(there, e.Sale().Shape().BasketStep, filled) })
-	if hold := e.Settings.Hold; hold > 0 && basket.refusal != "" && e.Now()-began > hold-wire.HoldGrace {
-		basket.tested, basket.refusal = false, "" // it may simply have expired
+	reservation.try(e.API, func() history.Op { return there.Call(e.API.StepsUsing(history.VarReservation)[0], filled) })
+	if hold := e.Settings.Hold; hold > 0 && reservation.refusal != "" && e.Now()-began > hold-history.ExpiryGrace {
+		reservation.tested, reservation.refusal = false, "" // it may simply have expired
 	}
 }
 
-// note sends the request, and once more if there was no answer that the API defines. A refusal
+// try sends the request, and once more if there was no answer that the API defines. A refusal
 // then proves nothing, as the first may have taken effect.
-func (c *crossing) note(send func() history.Op) {
+func (c *crossing) try(description *history.API, send func() history.Op) {
 	op := send()
-	if first := op; !op.Answered() && op.Failure != history.Timeout {
-		if op = send(); !op.OK() && (op.Failure != history.BadStatus || first.Failure != history.BadStatus) {
+	if first := op; !op.Answered() && op.Reason != history.Timeout {
+		op = send()
+		if !op.OK() && (op.Reason != history.BadStatus || first.Reason != history.BadStatus) {
 			return
 		}
 	}
-	if c.tested = op.Answered() || op.Failure == history.BadStatus; c.tested && !op.OK() {
-		c.refusal = scenario.Outcome(&op)
+	c.tested = op.Answered() || op.Reason == history.BadStatus
+	if c.tested && !op.OK() {
+		c.refusal = description.OutcomeText(&op)
 	}
 }
 
-// strangers returns the nodes that are outside the largest group that shares, or none if
+// outliers returns the nodes that are outside the largest group that shares, or none if
 // no group has most of the nodes.
-func strangers(nodes []int, tried []crossing) []int {
+func outliers(nodes []int, tried []crossing) []int {
 	group, refused := map[int]int{}, map[[2]int]bool{}
 	for _, node := range nodes {
 		group[node] = node
@@ -129,13 +129,13 @@ func strangers(nodes []int, tried []crossing) []int {
 	return nil
 }
 
-// blame adds the lines on whether the nodes share a thing.
-func (e *exam) blame(thing string, tried []crossing, remedy string) {
+// addSharingLines adds the lines on whether the nodes share a thing.
+func (e *exam) addSharingLines(thing string, tried []crossing, remedy string) {
 	name := "shared " + thing + "s"
 	example := func(c crossing) string {
 		return fmt.Sprintf("a %s from %s got %s on %s", thing, e.url(c.from), c.refusal, e.url(c.to))
 	}
-	apart := strangers(e.Nodes(), tried)
+	apart := outliers(e.Nodes(), tried)
 	blamed := false
 	for _, node := range apart {
 		i := slices.IndexFunc(tried, func(c crossing) bool { return c.refusal != "" && c.to == node })
@@ -157,7 +157,7 @@ func (e *exam) blame(thing string, tried []crossing, remedy string) {
 		line = line.Unless(false, checklist.Fail, "Give every node the same store, and keep "+thing+"s in it.")
 	case slices.ContainsFunc(tried, func(c crossing) bool { return !c.tested }):
 		line.Figure = "could not be tried between all nodes, as some requests failed or were too slow"
-		line = line.Unless(false, checklist.Warn, "Mend what the other lines show, and try again.")
+		line = line.Unless(false, checklist.Warn, "Fix what the other lines show, and try again.")
 	}
 	e.ofAll = append(e.ofAll, line)
 }

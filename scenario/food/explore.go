@@ -4,9 +4,14 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
-	"flashjudge/internal/wire"
+	foodapi "flashjudge/api/food"
+	"flashjudge/dataset"
+	"flashjudge/history"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/explore"
 )
 
 type action uint8
@@ -28,11 +33,11 @@ type move struct {
 	cart   int
 	food   int32
 	count  int64
-	step   wire.Step // that gets wire.OddBodies[count]
+	step   history.Step // for sendsOddBody; count is then the index of the body
 }
 
-// sequencesEach is how many random sequences each group has.
-const sequencesEach = 50
+// randomSequences is how many random sequences each group has.
+const randomSequences = 50
 
 var (
 	plainCounts = []int64{1, 1, 1, 2, 2, 3, -1, -1, 0, 4}
@@ -40,9 +45,9 @@ var (
 	oddCounts = []int64{1, 1, 2, 3, 0, -1, -2, -5, -1000, 257, 65537, math.MaxInt32, 1<<32 + 1, math.MaxInt64}
 )
 
-func (s *sale) Explore(ctx context.Context, r *scenario.Run) {
-	random := s.NewRand(1)
-	a, z := s.ledger.plentiful(random), s.ledger.plentiful(random)
+func (s *sale) explore(ctx context.Context, r *scenario.Run) {
+	random := s.NewRand()
+	a, z := s.stock.Plentiful(random), s.stock.Plentiful(random)
 	put := func(food int32, count int64) move { return move{action: adds, food: food, count: count} }
 	order := move{action: orders}
 
@@ -60,22 +65,23 @@ func (s *sale) Explore(ctx context.Context, r *scenario.Run) {
 		{put(z, -2), put(a, 3), put(a, 2), order},
 	}
 	var bodies [][]move
-	for _, step := range []wire.Step{wire.Login, wire.Add, wire.Order} {
-		for i := range wire.OddBodies {
+	for _, step := range []history.Step{foodapi.Login, foodapi.Add, foodapi.Order} {
+		for i := range s.API.OddBodies {
 			bodies = append(bodies, []move{put(a, 1), {action: sendsOddBody, step: step, count: int64(i)}})
 		}
 	}
 	anyway := move{action: ordersAnyway}
 	empty := [][]move{{put(a, -5), anyway}, {anyway}, {put(a, 1), put(a, -1), anyway}, {put(a, 0), anyway}, {anyway, put(a, 1), order}}
-	for range sequencesEach {
+	for range randomSequences {
 		plain = append(plain, s.randomMoves(random, plainCounts))
 		odd = append(odd, s.randomMoves(random, oddCounts))
 	}
-	scenario.Explore(ctx, r, play, plain, odd, bodies, empty)
+	explorer := explore.Explorer[move]{Env: s.Env, Play: play, BrokenRules: r.BrokenRules}
+	explorer.Run(ctx, plain, odd, bodies, empty)
 }
 
 func (s *sale) randomMoves(random *rand.Rand, counts []int64) []move {
-	foods := []int32{s.ledger.plentiful(random), s.ledger.plentiful(random)}
+	foods := []int32{s.stock.Plentiful(random), s.stock.Plentiful(random)}
 	unknown := []int32{0, -1, s.unknownFood(), s.unknownFood() + 1, foods[0] + 1<<16, -foods[0], math.MaxInt32}
 	actions := []action{adds, adds, adds, adds, adds, adds, addsUnknown, orders, orders, reads, logsInAgain}
 	moves := make([]move, 2+random.IntN(6))
@@ -84,7 +90,7 @@ func (s *sale) randomMoves(random *rand.Rand, counts []int64) []move {
 			food: foods[random.IntN(len(foods))], count: counts[random.IntN(len(counts))]}
 		if m.action == addsUnknown {
 			m.food, m.count = unknown[random.IntN(len(unknown))], 1
-			if _, exists := s.index[m.food]; exists {
+			if slices.ContainsFunc(s.foods, func(f dataset.Food) bool { return f.ID == m.food }) {
 				m.food = 0
 			}
 		}
@@ -93,36 +99,37 @@ func (s *sale) randomMoves(random *rand.Rand, counts []int64) []move {
 	return append(moves, move{action: orders})
 }
 
-func play(b *buyer, moves []move) {
-	var carts [2]cart
+func play(b *buyer.Buyer, moves []move) {
+	var carts [2]buyer.Reservation
 	ordered := false
 	for _, m := range moves {
 		c := &carts[m.cart]
 		if c.ID == "" {
-			var ok bool
-			if *c, ok = open(b); !ok {
+			opened, op := b.Open()
+			if !op.OK() {
 				return
 			}
+			*c = opened
 		}
 		switch m.action {
 		case adds:
-			add(b, c, m.food, m.count)
+			b.Add(c, m.food, m.count)
 		case addsUnknown:
-			addedUnknown(b, c, m.food, m.count)
+			addUnknown(b, c, m.food, m.count)
 		case orders, ordersAnyway:
 			if c.Size() > 0 || m.action == ordersAnyway {
 				b.Order(*c)
 				ordered = true
 			}
 		case reads:
-			b.Orders()
+			b.ListOwn()
 		case logsInAgain:
 			b.Login()
 		case sendsOddBody:
-			b.SendOddBody(m.step, int(m.count), *c)
+			b.WithOddBody(int(m.count)).Call(m.step, *c)
 		}
 	}
 	if ordered {
-		b.Orders()
+		b.ListOwn()
 	}
 }

@@ -2,111 +2,81 @@
 package food
 
 import (
-	"sync/atomic"
-
-	"github.com/go-faster/jx"
-
+	"flashjudge/api"
+	foodapi "flashjudge/api/food"
 	"flashjudge/dataset"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/stock"
 )
 
-type (
-	buyer = scenario.Buyer
-	cart  = scenario.Basket
-)
+const cartLimit = foodapi.CartLimit
+
+// Scenario is the food sale.
+var Scenario = &scenario.Scenario{NewDriver: foodapi.NewDriver, NewSale: newSale}
 
 type sale struct {
-	*scenario.Stage
-	foods []dataset.Food
-	index map[int32]int
-	// menus holds, for each node, the last body of /foods that was found right.
-	menus      []atomic.Pointer[stencil]
-	ledger     *ledger
+	*buyer.Env
+	foods      []dataset.Food
+	stock      *stock.Tracker
 	racedEarly bool
 }
 
-// New returns the food sale.
-func New(stage *scenario.Stage) scenario.Sale {
-	s := &sale{Stage: stage, foods: stage.Goods.Foods, index: map[int32]int{},
-		menus: make([]atomic.Pointer[stencil], len(stage.Settings.Targets))}
-	for i, f := range s.foods {
-		s.index[f.ID] = i
+func newSale(env *buyer.Env) *scenario.Sale {
+	s := &sale{Env: env, foods: env.Goods.Foods, stock: stock.NewTracker(env)}
+	return &scenario.Sale{
+		Supply: s.stock, Plenty: 300, RequestsPerBuyer: 7,
+		Needs: s.needs, Compare: s.compare, Checks: s.checks(), EarlyRaces: s.earlyRaces, LastUnits: s.lastUnits,
+		Buy: s.buy, Races: s.races, Observe: s.observe, Explore: s.explore,
 	}
-	s.ledger = newLedger(stage)
-	return s
 }
 
-// Journey is the contest's buyer. One whose step fails goes no further.
-func (s *sale) Journey(b *buyer) {
-	if !b.Login() || !s.checkMenu(b) {
+// buy is the contest's buyer, who stops at the first request that fails.
+func (s *sale) buy(b *buyer.Buyer) {
+	if !b.Login() {
 		return
 	}
-	var decoy cart
+	if op, _ := b.Send(api.Call{Step: foodapi.Foods}, nil); !op.OK() {
+		return
+	}
+	var decoy buyer.Reservation
 	if b.Probing {
-		decoy, _ = fill(b, s.anyFood(b))
+		decoy, _ = b.Reserve(s.anyFood(b))
 	}
-	c, ok := open(b)
-	for n := 1 + b.Rand.IntN(wire.CartLimit); ok && n > 0; n-- {
-		ok = added(b, &c, s.anyFood(b), 1)
+	cart, op := b.Open()
+	for n := 1 + b.Rand.IntN(cartLimit); op.OK() && n > 0; n-- {
+		op = b.Add(&cart, s.anyFood(b), 1)
 	}
-	if !ok || b.Probing && !s.probe(b, c, decoy) {
+	if !op.OK() || b.Probing && !s.probe(b, cart, decoy) {
 		return
 	}
-	if op := b.Order(c); op.OK() && b.Probing {
-		b.ProbeOrdered(c)
+	if op := b.Order(cart); op.OK() && b.Probing {
+		b.ProbeAfterOrder(cart)
 	}
 }
 
-// probe tries what must be refused, and reports whether all was.
-func (s *sale) probe(b *buyer, c, decoy cart) bool {
-	return b.ProbeAccess(c, decoy) &&
-		!addedUnknown(b, &c, s.unknownFood(), 1) &&
-		!added(b, &c, s.anyFood(b), int64(wire.CartLimit+1-c.Size()))
+// probe sends requests that must be refused, and reports whether none succeeded.
+func (s *sale) probe(b *buyer.Buyer, cart, decoy buyer.Reservation) bool {
+	if !b.ProbeAccess(cart, decoy) {
+		return false
+	}
+	if op := addUnknown(b, &cart, s.unknownFood(), 1); op.OK() {
+		return false
+	}
+	op := b.Add(&cart, s.anyFood(b), int64(cartLimit+1-cart.Size()))
+	return !op.OK()
 }
 
-func (s *sale) anyFood(b *buyer) int32 { return s.foods[b.Rand.IntN(len(s.foods))].ID }
+// addUnknown tries to add a food that does not exist.
+func addUnknown(b *buyer.Buyer, cart *buyer.Reservation, food int32, count int64) history.Op {
+	return b.AsProbe(history.UnknownID).Expect(history.UnknownItem).Add(cart, food, count)
+}
 
-// unknownFood returns the id just past the last food's.
+func (s *sale) anyFood(b *buyer.Buyer) int32 { return s.foods[b.Rand.IntN(len(s.foods))].ID }
+
+// plentifulFood picks a food that even a server which checks stock on an add has no reason to refuse.
+func (s *sale) plentifulFood(b *buyer.Buyer) int32 { return s.stock.Plentiful(b.Rand) }
+
+// unknownFood returns the id just after the last food's.
 func (s *sale) unknownFood() int32 { return s.foods[len(s.foods)-1].ID + 1 }
-
-var itemKeys = []string{"food_id", "count"}
-
-func (*sale) Shape() *scenario.Shape {
-	return &scenario.Shape{
-		Steps: []wire.Step{wire.Foods, wire.Cart, wire.Add}, BodyStep: wire.Add, BasketStep: wire.Add,
-		Basket: "cart", NotYours: wire.NotYourCart, NotFound: wire.CartNotFound, SoldOut: wire.FoodOutOfStock,
-		Plenty: 300, Requests: 7, OversellRule: "oversold",
-		ItemsKey: "items",
-		ReadItem: func(d *jx.Decoder) (item history.OrderLine, err error) {
-			err = scenario.Object(d, itemKeys, len(itemKeys), func(d *jx.Decoder, key int) (err error) {
-				if key == 0 {
-					item.Item, err = scenario.Int32(d)
-				} else {
-					item.Count, err = scenario.Int32(d)
-				}
-				return err
-			})
-			return item, err
-		},
-	}
-}
-
-func (s *sale) Price(food int32) int64 { return int64(s.foods[s.index[food]].Price) }
-
-func (s *sale) Room() int { return int(s.ledger.total()) }
-
-func (s *sale) Fill(b *buyer) (cart, bool) { return fill(b, s.ledger.plentiful(b.Rand)) }
-
-func (s *sale) Call(b *buyer, step wire.Step, c cart) history.Op {
-	switch step {
-	case wire.Foods:
-		_, op := s.readMenu(b)
-		return op
-	case wire.Cart:
-		_, op := openCart(b)
-		return op
-	}
-	return add(b, &c, s.anyFood(b), 1)
-}

@@ -4,8 +4,11 @@ import (
 	"context"
 	"math/rand/v2"
 
-	"flashjudge/internal/wire"
+	seatapi "flashjudge/api/seat"
+	"flashjudge/history"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/explore"
 )
 
 type action uint8
@@ -25,8 +28,8 @@ type move struct {
 	action action
 	hold   int
 	seats  []int // may name one twice
-	step   wire.Step
-	body   int // of wire.OddBodies
+	step   history.Step
+	body   int // an index into API.OddBodies
 }
 
 const (
@@ -34,27 +37,29 @@ const (
 	seatsEach = 3
 )
 
-func (s *sale) Explore(ctx context.Context, r *scenario.Run) {
-	random := s.NewRand(1)
+func (s *sale) explore(ctx context.Context, r *scenario.Run) {
+	random := s.NewRand()
 	take := func(hold int, seats ...int) move { return move{action: holds, hold: hold, seats: seats} }
-	order, letGo := move{action: orders}, move{action: releases}
+	order, release := move{action: orders}, move{action: releases}
 	plain := [][]move{
-		{take(0, 0), letGo, order},
-		{take(0, 0), order, letGo, take(1, 0), {action: reads}},
+		{take(0, 0), release, order},
+		{take(0, 0), order, release, take(1, 0), {action: reads}},
 		{take(0, 0), take(1, 1), order, {action: orders, hold: 1}},
-		{take(0, 0), letGo, take(1, 0), letGo, {action: orders, hold: 1}},
+		{take(0, 0), release, take(1, 0), release, {action: orders, hold: 1}},
 		{take(0, 0, 0), order},
 	}
 	for range sequences {
 		plain = append(plain, randomMoves(random))
 	}
 	var bodies [][]move
-	for _, step := range []wire.Step{wire.Login, wire.Hold, wire.Order} {
-		for i := range wire.OddBodies {
+	for _, step := range []history.Step{seatapi.Login, seatapi.Hold, seatapi.Order} {
+		for i := range s.API.OddBodies {
 			bodies = append(bodies, []move{{action: sendsOddBody, step: step, body: i}})
 		}
 	}
-	scenario.Explore(ctx, r, s.play, plain, bodies)
+	play := func(b *buyer.Buyer, moves []move) { s.play(ctx, b, moves) }
+	explorer := explore.Explorer[move]{Env: s.Env, Play: play, BrokenRules: r.BrokenRules}
+	explorer.Run(ctx, plain, bodies)
 }
 
 func randomMoves(random *rand.Rand) []move {
@@ -70,14 +75,14 @@ func randomMoves(random *rand.Rand) []move {
 	return moves
 }
 
-func (s *sale) play(b *buyer, moves []move) {
-	own := s.ledger.take(seatsEach)
-	defer s.ledger.giveBack(own)
-	if own == nil && !s.ranShort {
-		s.ranShort = true
-		s.Note("Some of the exploration's sequences were not played, as too few seats were left.")
+func (s *sale) play(ctx context.Context, b *buyer.Buyer, moves []move) {
+	own := s.tracker.awaitAndTake(ctx, seatsEach)
+	defer s.tracker.giveBack(own)
+	if own == nil && !s.lackedSeats {
+		s.lackedSeats = true
+		s.Recorder.AddNote("Some of the exploration's sequences were not played, as too few seats were left.")
 	}
-	held := [2]hold{scenario.NoBasket, scenario.NoBasket}
+	held := [2]buyer.Reservation{buyer.NoReservation, buyer.NoReservation}
 	for _, m := range moves {
 		if own == nil && m.action != sendsOddBody {
 			return
@@ -92,20 +97,20 @@ func (s *sale) play(b *buyer, moves []move) {
 				held[m.hold] = h
 			}
 		case holdsUnknown:
-			s.heldUnknown(b, seats...)
+			s.holdUnknown(b, seats...)
 		case releases:
-			release(b, held[m.hold])
+			b.Release(held[m.hold])
 		case orders:
 			b.Order(held[m.hold])
 		case reads:
-			b.Orders()
+			b.ListOwn()
 		case logsInAgain:
 			b.Login()
 		case sendsOddBody:
-			b.SendOddBody(m.step, m.body, scenario.NoBasket)
+			b.WithOddBody(m.body).Call(m.step, buyer.NoReservation)
 		}
 	}
 	if b.MayHaveOrdered() {
-		b.Orders()
+		b.ListOwn()
 	}
 }

@@ -2,192 +2,186 @@
 package seat
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-faster/jx"
-
-	"flashjudge/api/seat/seatmap"
+	"flashjudge/api"
+	seatapi "flashjudge/api/seat"
 	"flashjudge/history"
-	"flashjudge/internal/wire"
 	"flashjudge/scenario"
-)
-
-type (
-	buyer = scenario.Buyer
-	hold  = scenario.Basket
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/load"
 )
 
 const (
-	// mostLooks is how many maps a buyer loads before giving up.
-	mostLooks = 8
-	// One holder in releaseEvery gives the seats back.
+	// maxMaps is how many maps a buyer loads before giving up.
+	maxMaps = 8
+	// One in releaseEvery buyers who get a hold releases it.
 	releaseEvery = 16
-	mostStrays   = 24
-	// longestWait is the longest hold that a run waits to see expire.
-	longestWait = 30 * time.Second
+	// maxHoldWait is the longest hold that a run waits to see expire.
+	maxHoldWait = 30 * time.Second
 )
 
+// Scenario is the seat sale.
+var Scenario = &scenario.Scenario{NewDriver: seatapi.NewDriver, NewSale: newSale}
+
 type sale struct {
-	*scenario.Stage
+	*buyer.Env
 	*venue
-	ledger *ledger
-	// walkers is how many more buyers are to walk away from their holds. They are few, as their
-	// seats sell late, and more than 1% of late orders would stretch the score's windows.
-	walkers atomic.Int32
-	// strays do the same with a seat that is not on offer, so that enough holds expire under load.
-	strays atomic.Int32
-	// lastExpiry is when the last walker's hold is certainly over.
+	tracker *tracker
+	// toAbandon is how many more buyers are to abandon their holds. They are few, as their seats sell
+	// late, and more than 1% of late orders would stretch the score's windows.
+	toAbandon atomic.Int32
+	// toAbandonHeldBack is the same for holds on held-back seats, so that enough holds expire under load.
+	toAbandonHeldBack atomic.Int32
+	// lastExpiry is when the last abandoned hold has certainly expired.
 	lastExpiry atomic.Int64
-	// ranShort is set once exploration has lacked seats.
-	ranShort bool
+	// lackedSeats is set once exploration has lacked seats.
+	lackedSeats bool
 }
 
-// New returns the seat sale.
-func New(stage *scenario.Stage) scenario.Sale {
-	s := &sale{Stage: stage, venue: newVenue(stage.Goods.Areas)}
-	s.ledger = newLedger(stage, s.venue)
-	s.walkers.Store(int32(stage.Portion(len(s.places) / 500)))
-	s.strays.Store(int32(stage.Portion(min(mostStrays, len(s.kept)/8))))
-	stage.Recorder.With(func(h *history.History) { h.HeldBack = len(s.kept) })
-	return s
+func newSale(env *buyer.Env) *scenario.Sale {
+	const maxAbandonedHeldBack = 24
+	s := &sale{Env: env, venue: newVenue(env.Goods.Areas)}
+	s.tracker = newTracker(env, s.venue)
+	s.toAbandon.Store(int32(load.Share(len(s.seatIDs)/500, env.Part, env.Parts)))
+	s.toAbandonHeldBack.Store(int32(load.Share(min(maxAbandonedHeldBack, len(s.heldBack)/8), env.Part, env.Parts)))
+	return &scenario.Sale{
+		Supply: s, Plenty: 60, RequestsPerBuyer: 6, HeldBack: len(s.heldBack),
+		Needs: s.needs, Compare: s.compare, Checks: s.checks(), Buy: s.buy, Races: s.races, Observe: s.observe, Explore: s.explore,
+	}
 }
 
-// Journey is one buyer's try for seats. One whose step fails goes no further.
-func (s *sale) Journey(b *buyer) {
+// buy is one buyer of the rush, who stops at the first request that fails.
+func (s *sale) buy(b *buyer.Buyer) {
 	if !b.Login() {
 		return
 	}
-	if s.strays.Load() > 0 && !b.Probing && b.Rand.IntN(8) == 0 && s.strays.Add(-1) >= 0 {
-		s.hold(b, [4]int32{s.kept[b.Rand.IntN(len(s.kept))]})
+	if s.toAbandonHeldBack.Load() > 0 && !b.Probing && b.Rand.IntN(8) == 0 && s.toAbandonHeldBack.Add(-1) >= 0 {
+		b.Open(s.heldBack[b.Rand.IntN(len(s.heldBack))])
 		return
 	}
-	h, held, answered := s.findSeats(b)
-	for b.Last && !held && answered && s.awaitsExpiry() {
+	hold, held, answered := s.findSeats(b)
+	for b.AmongLast && !held && answered && s.awaitsExpiry() {
 		b.Sleep(50 * time.Millisecond)
-		h, held, answered = s.findSeats(b)
-	}
-	if !held {
-		if b.Probing && answered {
-			b.ProbeAccess(hold{ID: scenario.NoBasket.ID, Items: [4]int32{s.unknownSeat()}}, hold{})
-		}
-		return
+		hold, held, answered = s.findSeats(b)
 	}
 	switch {
+	case !held:
+		if b.Probing && answered {
+			madeUp := buyer.NoReservation
+			madeUp.Items[0] = s.unknownSeat()
+			b.ProbeAccess(madeUp, buyer.Reservation{})
+		}
 	case b.Probing:
-		if !b.ProbeAccess(h, h) || s.heldUnknown(b) {
+		if !b.ProbeAccess(hold, hold) || s.holdUnknown(b) {
 			return
 		}
-		if op := b.Order(h); op.OK() {
-			b.ProbeOrdered(h)
+		if op := b.Order(hold); op.OK() {
+			b.ProbeAfterOrder(hold)
 		}
-	case b.Last:
-		b.Order(h)
+	case b.AmongLast:
+		b.Order(hold)
 	case b.Rand.IntN(releaseEvery) == 0:
-		release(b, h)
-	case h.Size() <= 2 && b.Rand.IntN(4) == 0 && s.walkers.Add(-1) >= 0:
-		s.lastExpiry.Store(int64(s.Now() + s.Settings.Hold + wire.HoldGrace))
+		b.Release(hold)
+	case hold.Size() <= 2 && b.Rand.IntN(4) == 0 && s.toAbandon.Add(-1) >= 0:
+		s.lastExpiry.Store(int64(s.Now() + s.Settings.Hold + history.ExpiryGrace))
 	default:
-		b.Order(h)
+		b.Order(hold)
 	}
 }
 
-// findSeats lists the areas, loads a map and holds the best free seats on it, looking again if refused.
-func (s *sale) findSeats(b *buyer) (h hold, held, answered bool) {
-	open, op := s.openAreas(b)
-	if !op.OK() {
-		return h, false, false
+// findSeats lists the areas, loads a map and holds the best free seats on it. If they are taken, it looks again.
+func (s *sale) findSeats(b *buyer.Buyer) (hold buyer.Reservation, held, answered bool) {
+	var buffer [16]*area
+	open, ok := s.openAreas(b, buffer[:0])
+	if !ok {
+		return hold, false, false
 	}
-	party := 1 + b.Rand.IntN(wire.HoldLimit)
-	for range mostLooks {
+	party := 1 + b.Rand.IntN(seatapi.HoldLimit)
+	for tries := 0; tries < maxMaps && len(open) > 0; tries++ {
 		i := pickArea(b.Rand, len(open))
-		var seats [4]int32
-		if op := s.readMap(b, open[i], false, func(states []seatmap.State) { seats = open[i].pick(b.Rand, states, party) }); !op.OK() {
-			return h, false, false
+		states, op := s.readMap(b, open[i], false)
+		if !op.OK() {
+			return hold, false, false
 		}
-		if seats[0] == 0 {
-			if open = without(open, i); len(open) == 0 {
-				break
-			}
-		} else if h, op = s.hold(b, seats); op.Refusal != wire.SeatTaken {
-			return h, op.OK(), op.OK()
+		seats, n := open[i].pick(b.Rand, states, party)
+		if n == 0 {
+			open = slices.Delete(open, i, i+1)
+			continue
+		}
+		hold, op = b.Open(seats[:n]...)
+		if op.Reason != history.SoldOut {
+			return hold, op.OK(), op.OK()
 		}
 	}
-	return h, false, true
+	return hold, false, true
 }
 
-// awaitsExpiry reports whether seats that were walked away from are still to come back on sale.
+// awaitsExpiry reports whether abandoned seats are still to come back on sale.
 func (s *sale) awaitsExpiry() bool {
-	const toBeSeen = 300 * time.Millisecond
-	return s.Settings.Hold <= longestWait && s.lastExpiry.Load() != 0 && s.Now() < time.Duration(s.lastExpiry.Load())+toBeSeen &&
-		int(s.soldOnOffer.Load()) < len(s.places)-len(s.kept)
+	const timeToShow = 300 * time.Millisecond
+	lastExpiry := time.Duration(s.lastExpiry.Load())
+	return s.Settings.Hold <= maxHoldWait && lastExpiry != 0 && s.Now() < lastExpiry+timeToShow &&
+		int(s.soldInRush.Load()) < len(s.seatIDs)-len(s.heldBack)
 }
 
-func (*sale) Shape() *scenario.Shape {
-	return &scenario.Shape{
-		Steps: []wire.Step{wire.Areas, wire.Map, wire.Hold, wire.Release}, BodyStep: wire.Hold, BasketStep: wire.Release,
-		Basket: "hold", NotYours: wire.NotYourHold, NotFound: wire.HoldNotFound, SoldOut: wire.SeatTaken,
-		Plenty: 60, Requests: 6, OversellRule: "seat-sold-twice",
-		ItemsKey: "seat_ids",
-		ReadItem: func(d *jx.Decoder) (history.OrderLine, error) {
-			id, err := scenario.Int32(d)
-			return history.OrderLine{Item: id, Count: 1}, err
-		},
-	}
+// holdUnknown tries to hold a seat that does not exist, after any others given. It reports whether that succeeded.
+func (s *sale) holdUnknown(b *buyer.Buyer, others ...int32) bool {
+	_, op := b.AsProbe(history.UnknownID).Expect(history.UnknownItem).Open(append(others, s.unknownSeat())...)
+	return op.OK()
 }
 
-func (s *sale) Price(seat int32) int64 { return int64(s.places[seat].area.Price) }
-
-func (s *sale) Room() int { return s.ledger.room() }
-
-func (s *sale) Fill(b *buyer) (hold, bool) {
-	seats := s.ledger.take(1)
-	if len(seats) == 0 {
-		return hold{}, false
-	}
-	h, op := s.borrow(b, seats...)
-	if op.Refusal == 0 {
-		s.ledger.giveBack(seats) // from here on, the history says whether it is free
-	}
-	return h, op.OK()
-}
-
-func (s *sale) Call(b *buyer, step wire.Step, h hold) history.Op {
-	switch step {
-	case wire.Areas:
-		_, op := s.openAreas(b)
-		return op
-	case wire.Map:
-		return s.readMap(b, s.areas[0], false, nil)
-	case wire.Hold:
-		_, op := s.hold(b, h.Items)
-		return op
-	}
-	return release(b, h)
-}
-
-// Match compares the areas, and learns from a hold, at once released, how long the server's last.
-func (s *sale) Match(b *buyer) (difference error) {
-	s.askAreas(b, func(_ *history.Op, body []byte) error {
-		if err := eachArea(b, body, func(listing) error { return nil }); err != nil {
-			return err
-		}
-		_, difference = s.parseAreas(b, body)
-		return nil
-	})
-	seats := s.ledger.take(1)
-	if difference != nil || len(seats) == 0 {
-		return difference
-	}
-	h, op := s.sendHold(b, seats, 0, func(promised, took time.Duration) error {
-		if err := s.checkLength(promised, took); err != nil {
-			difference = fmt.Errorf("%w; --hold sets the length", err)
-		}
-		return nil
-	})
+// borrow holds seats until the buyer is closed, as there are few seats for the checks and races.
+func (s *sale) borrow(b *buyer.Buyer, seats ...int32) (buyer.Reservation, history.Op) {
+	hold, op := b.Open(seats...)
 	if op.OK() {
-		release(b, h)
+		b.OnClose(func() {
+			if !s.tracker.hasEnded(hold) {
+				b.Release(hold)
+			}
+		})
 	}
-	return difference
+	return hold, op
+}
+
+// Available returns how many held-back seats are free.
+func (s *sale) Available(ctx context.Context) int {
+	s.tracker.awaitFree(ctx, seatapi.HoldLimit)
+	return s.tracker.countFree()
+}
+
+// Reserve holds one of the held-back seats.
+func (s *sale) Reserve(b *buyer.Buyer) (buyer.Reservation, bool) {
+	seats := s.tracker.take(1)
+	if seats == nil {
+		return buyer.Reservation{}, false
+	}
+	hold, op := s.borrow(b, seats...)
+	if !op.Refused() {
+		s.tracker.giveBack(seats) // from here on, the history says whether it is free
+	}
+	return hold, op.OK()
+}
+
+// compare checks the areas, and makes and releases a hold to learn how long the server's holds last.
+func (s *sale) compare(b *buyer.Buyer) error {
+	if _, result := b.AllowMismatch().Send(api.Call{Step: seatapi.Areas}, nil); result.Mismatch != nil {
+		return result.Mismatch
+	}
+	seats := s.tracker.take(1)
+	if seats == nil {
+		return nil
+	}
+	hold, op, result := b.AllowMismatch().OpenWithResult(seats...)
+	if op.OK() {
+		b.Release(hold)
+	}
+	if result.Mismatch != nil {
+		return fmt.Errorf("%w; --hold sets the length", result.Mismatch)
+	}
+	return nil
 }

@@ -5,103 +5,98 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"sync/atomic"
 
+	seatapi "flashjudge/api/seat"
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/dataset"
 )
 
-// venue is the dataset's areas, with what a buyer likes about them.
+// venue is the dataset's areas, with the order in which buyers prefer their seats.
 type venue struct {
-	areas  []*area // dearest first
-	byID   map[int32]*area
-	places map[int32]place
-	last   int32
-	// kept are the least wanted seats, which the rush leaves to the checks, races and exploration.
-	kept []int32
-	// soldOnOffer counts the other seats that some map has shown sold.
-	soldOnOffer atomic.Int32
-	// listing is the last body of /areas that was found right.
-	listing atomic.Pointer[knownAreas]
+	areas   []*area // dearest first
+	seatIDs []int32 // sorted
+	// heldBack are the least wanted seats, which the rush leaves to the checks, races and exploration.
+	heldBack []int32
+	// soldInRush counts the other seats that some map has shown sold.
+	soldInRush atomic.Int32
 }
 
-type place struct {
-	area  *area
-	index int
-}
-
+// area is one area. Its slices are indexed like Seats, except for best.
 type area struct {
 	*dataset.Area
-	pathID string
-	layout *seatmap.Layout
-	// best has the seats on offer in the rush, as indexes: from the front, and then from the middle.
-	best    []int32
-	kept    []bool
-	joined  []bool // whether the next seat is beside this one
-	sighted []atomic.Bool
-	// known is the last binary map that was found right.
-	known atomic.Pointer[knownMap]
+	index  int     // in the dataset
+	asItem []int32 // its id, as a call takes it
+	// best has the indexes of the seats that the rush may buy: from the front, and then from the middle.
+	best         []int32
+	heldBack     []bool
+	nextIsBeside []bool
+	seenSold     []atomic.Bool
+	// lastScanned identifies the last map that was searched for sold seats.
+	lastScanned atomic.Pointer[seatmap.State]
 }
 
-// keptSeats is 3% of a venue, but at least 200 seats and at most a quarter.
-func keptSeats(seats int) int { return min(seats/4, max(200, min(seats*3/100, 1200))) }
+// seatsToHoldBack is 3% of a venue, but at least 200 seats, and at most 1,200 or a quarter.
+func seatsToHoldBack(seats int) int { return min(seats/4, max(200, min(seats*3/100, 1200))) }
 
 func newVenue(areas []dataset.Area) *venue {
-	v := &venue{byID: map[int32]*area{}, places: map[int32]place{}}
+	v := new(venue)
 	for i := range areas {
-		a := newArea(&areas[i])
-		v.areas, v.byID[a.ID] = append(v.areas, a), a
-		for j, seat := range a.Seats {
-			v.places[seat.ID], v.last = place{a, j}, max(v.last, seat.ID)
+		v.areas = append(v.areas, newArea(&areas[i], i))
+		for _, seat := range areas[i].Seats {
+			v.seatIDs = append(v.seatIDs, seat.ID)
 		}
 	}
+	slices.Sort(v.seatIDs)
 	slices.SortStableFunc(v.areas, func(a, b *area) int { return cmp.Compare(b.Price, a.Price) })
 	for _, a := range slices.Backward(v.areas) {
-		offered := max(0, len(a.best)-(keptSeats(len(v.places))-len(v.kept)))
+		offered := max(0, len(a.best)-(seatsToHoldBack(len(v.seatIDs))-len(v.heldBack)))
 		for _, i := range a.best[offered:] {
-			a.kept[i], v.kept = true, append(v.kept, a.Seats[i].ID)
+			a.heldBack[i] = true
+			v.heldBack = append(v.heldBack, a.Seats[i].ID)
 		}
 		a.best = a.best[:offered]
 	}
-	slices.Sort(v.kept)
+	slices.Sort(v.heldBack)
 	return v
 }
 
-func newArea(data *dataset.Area) *area {
+func newArea(data *dataset.Area, index int) *area {
 	seats := data.Seats
-	a := &area{Area: data, pathID: strconv.Itoa(int(data.ID)), layout: seatmap.NewLayout(seats), best: make([]int32, len(seats)),
-		kept: make([]bool, len(seats)), joined: make([]bool, len(seats)), sighted: make([]atomic.Bool, len(seats))}
-	gap := func(i int) float64 {
-		return math.Hypot(float64(seats[i+1].X-seats[i].X), float64(seats[i+1].Y-seats[i].Y))
+	a := &area{
+		Area: data, index: index, asItem: []int32{data.ID}, best: make([]int32, len(seats)),
+		heldBack: make([]bool, len(seats)), nextIsBeside: make([]bool, len(seats)), seenSold: make([]atomic.Bool, len(seats)),
 	}
 	var middle float64
 	var gaps []float64
 	for i, seat := range seats {
-		if a.best[i], middle = int32(i), middle+float64(seat.X)/float64(len(seats)); i > 0 {
-			gaps = append(gaps, gap(i-1))
+		a.best[i] = int32(i)
+		middle += float64(seat.X) / float64(len(seats))
+		if i > 0 {
+			gaps = append(gaps, math.Hypot(float64(seat.X-seats[i-1].X), float64(seat.Y-seats[i-1].Y)))
 		}
 	}
-	// Seats are side by side if not much further apart than most, which rules out aisles and row ends.
-	slices.Sort(gaps)
-	for i := range gaps {
-		a.joined[i] = gap(i) <= 1.5*gaps[len(gaps)/2]
+	// Seats are side by side if they are not much further apart than most. That rules out aisles and row ends.
+	sorted := slices.Sorted(slices.Values(gaps))
+	for i, gap := range gaps {
+		a.nextIsBeside[i] = gap <= 1.5*sorted[len(sorted)/2]
 	}
+	offCentre := func(i int32) float64 { return math.Abs(float64(seats[i].X) - middle) }
 	slices.SortStableFunc(a.best, func(i, j int32) int {
-		return cmp.Or(cmp.Compare(seats[i].Y, seats[j].Y), cmp.Compare(math.Abs(float64(seats[i].X)-middle), math.Abs(float64(seats[j].X)-middle)))
+		return cmp.Or(cmp.Compare(seats[i].Y, seats[j].Y), cmp.Compare(offCentre(i), offCentre(j)))
 	})
 	return a
 }
 
-// unknownSeat returns an id that no seat has: if it can, the one just past the last.
+// unknownSeat returns an id that no seat has: if it can, the one just after the last.
 func (v *venue) unknownSeat() int32 {
-	if v.last == math.MaxInt32 {
-		return -1
+	if last := v.seatIDs[len(v.seatIDs)-1]; last < math.MaxInt32 {
+		return last + 1
 	}
-	return v.last + 1
+	return -1
 }
 
-// pickArea favours the first of n areas: each gets a third of the buyers who passed those before it.
+// pickArea favours the first of n areas: each gets a third of the buyers who did not choose an earlier one.
 func pickArea(r *rand.Rand, n int) int {
 	i := 0
 	for r.IntN(3) != 0 {
@@ -110,33 +105,32 @@ func pickArea(r *rand.Rand, n int) int {
 	return i % n
 }
 
-func without(areas []*area, i int) []*area { return slices.Delete(slices.Clone(areas), i, i+1) }
-
-// pick returns free seats side by side, most often near the best. A party that does not fit
-// together takes the longest run that is left. It returns zeros if no seat is free.
-func (a *area) pick(r *rand.Rand, states []seatmap.State, party int) (seats [4]int32) {
+// pick returns n free seats side by side, most often near the best. A party that does not fit
+// together takes the longest row of free seats that is left.
+func (a *area) pick(r *rand.Rand, states []seatmap.State, party int) (seats [seatapi.HoldLimit]int32, n int) {
 	luck := r.Float64()
-	from, first, longest := int(luck*luck*float64(len(a.best))), 0, 0
+	from := int(luck * luck * float64(len(a.best)))
+	first := 0
 	for _, part := range [][]int32{a.best[from:], a.best[:from]} {
-		for _, at := range part {
-			n := 0
-			for i := int(at); n < party && states[i] == seatmap.Available && !a.kept[i]; i++ {
-				if n++; !a.joined[i] {
-					break
-				}
-			}
-			if n > longest {
-				if first, longest = int(at), n; n == party {
-					break
-				}
+		for i := 0; i < len(part) && n < party; i++ {
+			if free := a.freeInRow(states, int(part[i]), party); free > n {
+				first, n = int(part[i]), free
 			}
 		}
-		if longest == party {
+	}
+	for i := range n {
+		seats[i] = a.Seats[first+i].ID
+	}
+	return seats, n
+}
+
+// freeInRow counts the free seats side by side from the first, up to a limit.
+func (a *area) freeInRow(states []seatmap.State, first, limit int) (n int) {
+	for i := first; n < limit && states[i] == seatmap.Available && !a.heldBack[i]; i++ {
+		n++
+		if !a.nextIsBeside[i] {
 			break
 		}
 	}
-	for i := range longest {
-		seats[i] = a.Seats[first+i].ID
-	}
-	return seats
+	return n
 }

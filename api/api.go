@@ -1,0 +1,103 @@
+// Package api defines how the judge talks to a shop. A Driver knows one API's paths, bodies and
+// error codes, and nothing else in the judge does.
+//
+// A driver does no I/O. It turns a Call into a request and a reply into a Result, and the engine
+// keeps the socket, which it needs for races and for its epoll loop.
+package api
+
+import (
+	"time"
+
+	"flashjudge/dataset"
+	"flashjudge/engine"
+	"flashjudge/history"
+)
+
+// Driver speaks one API. Many goroutines may use it at once.
+type Driver interface {
+	// API describes the endpoints, the refusals and the policy.
+	API() *history.API
+	// NewSession returns a session that has no user yet.
+	NewSession() Session
+}
+
+// NewDriver makes the driver of one run.
+type NewDriver func(Options) Driver
+
+// Options are what a driver needs to know of a run.
+type Options struct {
+	// Catalog is what the server must have on sale.
+	Catalog dataset.Goods
+	// Hold is how long the server's holds must last.
+	Hold time.Duration
+	// Nodes is the number of servers. A Call's Node is below it.
+	Nodes int
+	// HashID returns the hash under which the history stores an id.
+	HashID func(id []byte) uint64
+}
+
+// Session is one user's conversation with the shop. It is used by one goroutine, which calls Request
+// and then, if a whole reply came, Result.
+type Session interface {
+	// Reset makes it a new session of the user, not logged in.
+	Reset(user dataset.User)
+	// Clone returns a session with the same login, for sending requests at the same time as this one.
+	Clone() Session
+	// Token returns the token of the last successful login that was not a probe.
+	Token() []byte
+
+	// Request writes the request for a call. It may reuse the request's buffers.
+	Request(call *Call, request *engine.Request)
+	// Result interprets the reply to that request.
+	Result(call *Call, reply *engine.Reply) Result
+}
+
+// Call is a request to make, in terms that fit any API.
+type Call struct {
+	Step history.Step
+	Node int
+	// Reservation is the id of the cart or hold that the call is about, if any.
+	Reservation string
+	// If the step needs an item and Items is empty, the session fills in one from the catalog.
+	Items []int32
+	Count int64 // for Amend
+
+	// Probe is set if the call is invalid on purpose. The three fields after it then replace the session's.
+	Probe       history.Probe
+	Credentials *dataset.User
+	Token       *string
+	Body        *string
+
+	// TokenInHeader sends the token in a header, where an API also takes it in the query.
+	TokenInHeader bool
+	// Verbose asks for the longer form of a reply that has two.
+	Verbose bool
+	// ListSize is how many orders a list may have. It sets the limit on the reply's size.
+	ListSize int
+	// KeepOrders, if set, is how many orders of a list to read. The rest are skipped.
+	KeepOrders int
+	// WantStock asks for Result.Stock where filling it in takes extra work.
+	WantStock bool
+	// SkipBody accepts a success without reading its body.
+	SkipBody bool
+	// CheckMessage also compares a refusal's message with the API's.
+	CheckMessage bool
+}
+
+// Result is what a reply means.
+type Result struct {
+	// Reason is zero for a success. For BadReply, Err says what is wrong with the body.
+	Reason history.Reason
+	Err    error
+	// Mismatch is set if a success is well-formed, but does not fit the run's Options.
+	Mismatch error
+	// WrongMessage is set if CheckMessage found a difference.
+	WrongMessage bool
+
+	// ID is the new token, reservation id or order id. It is valid until the session's next call.
+	ID []byte
+	// Orders are those of a list. Stock is what a Browse reply shows as available of each entry, in
+	// the catalog's order. Neither may be changed.
+	Orders []history.ListedOrder
+	Stock  []int64
+}

@@ -1,0 +1,242 @@
+package buyer
+
+import (
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"flashjudge/api"
+	"flashjudge/dataset"
+	"flashjudge/engine"
+	"flashjudge/history"
+)
+
+// AnyNode is the Node of a buyer who sends each request to a random node.
+const AnyNode = -1
+
+// Buyer is one user with one client. It is used by one goroutine at a time.
+type Buyer struct {
+	User    dataset.User
+	Session api.Session
+	Rand    *rand.Rand
+	Node    int
+	// TokenInHeader sends the token in a header, and not in the query.
+	TokenInHeader bool
+	// Timeout, if set, replaces the run's for each request.
+	Timeout time.Duration
+	// Observer, if set, is told of each request.
+	Observer Observer
+	// Probing is set for the few buyers of the rush who also send requests that must be refused.
+	Probing bool
+	// AmongLast is set for the last few buyers of the rush, who may wait for items to come back on sale.
+	AmongLast bool
+
+	env       *Env
+	client    *engine.Client
+	phase     history.Phase
+	seed      rand.PCG
+	account   *account // nil in the rush
+	purchases uint16
+	due       time.Duration // when the first request was due, in a paced rush
+
+	ops        []history.Op
+	orderReads []history.OrderRead
+	next       override
+	barrier    *barrier
+	onClose    []func()
+
+	// The request under way. These are kept here so that sending one allocates nothing.
+	call    api.Call
+	items   []int32
+	request engine.Request
+}
+
+// Observer follows a buyer's requests on behalf of a functional check.
+type Observer interface {
+	// Ended reports whether the check has ended. The buyer then sends nothing more.
+	Ended() bool
+	Observe(Exchange)
+}
+
+// Exchange is a request and its reply, as an Observer gets them.
+type Exchange struct {
+	Op history.Op
+	// Request and Reply describe them for people.
+	Request, Reply string
+	Expected       Expectation
+	WrongMessage   bool
+}
+
+// NewBuyer returns a buyer who has no user yet.
+func (e *Env) NewBuyer(client *engine.Client) *Buyer {
+	b := &Buyer{Session: e.driver.NewSession(), Node: AnyNode, env: e, client: client, phase: e.Phase()}
+	b.Rand = rand.New(&b.seed)
+	return b
+}
+
+// reset makes the buyer a user who has made that many purchases. Its random choices then depend
+// only on that and on the run's seed.
+func (b *Buyer) reset(user dataset.User, purchases uint16) {
+	b.User = user
+	b.Session.Reset(user)
+	b.purchases = purchases
+	b.ops = b.ops[:0]
+	b.orderReads = nil
+	b.seed.Seed(b.env.Settings.Seed^uint64(user.ID)*0x9e3779b97f4a7c15, uint64(purchases)<<32|uint64(user.ID))
+}
+
+// BeginVisit makes the buyer a user of the rush. due is when the user was to arrive, or zero.
+func (b *Buyer) BeginVisit(client *engine.Client, user dataset.User, due time.Duration) {
+	b.client = client
+	b.phase = history.Rush
+	b.due = due
+	b.reset(user, 0)
+}
+
+// EndVisit records the requests of a buyer of the rush, and reports whether all were answered.
+func (b *Buyer) EndVisit() (answered bool) {
+	if !b.env.Settings.ReuseConnections {
+		b.client.Hangup()
+	}
+	return b.env.record(b.ops)
+}
+
+// Ops returns the buyer's requests so far.
+func (b *Buyer) Ops() []history.Op { return b.ops }
+
+// LastOp returns the buyer's latest request. There must be one.
+func (b *Buyer) LastOp() history.Op { return b.ops[len(b.ops)-1] }
+
+// History returns a history of the buyer's requests alone.
+func (b *Buyer) History() *history.History {
+	e := b.env
+	return &history.History{
+		Settings: e.Settings, API: e.API, Data: history.Data{Goods: e.Goods}, Ops: b.ops, OrderReads: b.orderReads, Partial: true,
+	}
+}
+
+// Client returns the buyer's client.
+func (b *Buyer) Client() *engine.Client { return b.client }
+
+// Sleep pauses the buyer.
+func (b *Buyer) Sleep(d time.Duration) { b.client.Sleep(d) }
+
+// Send makes a call and records it. about is the reservation that it names or opens, or nil.
+func (b *Buyer) Send(call api.Call, about *Reservation) (history.Op, api.Result) {
+	change := b.next
+	b.next = override{}
+	if b.Observer != nil && b.Observer.Ended() {
+		return history.Op{Step: call.Step, Reason: history.JudgeLimit}, api.Result{}
+	}
+	op := b.prepare(call, about, &change)
+	reply := b.exchange()
+	b.recordTiming(op, reply)
+	result := b.interpret(op, reply, &change)
+
+	describe := func() string { return b.describeReply(op, reply, result, change.token) }
+	if !op.Answered() {
+		b.env.Recorder.AddSample(op, describe)
+	}
+	if b.phase != history.Rush { // the rush records a whole visit at once, which is cheaper
+		b.env.record(b.ops[len(b.ops)-1:])
+		b.account.note(op)
+	}
+	if b.Observer != nil {
+		b.Observer.Observe(Exchange{*op, b.describeRequest(op), describe(), change.expected, result.WrongMessage})
+	}
+	return *op, result
+}
+
+// prepare has the driver write the request, and returns its op.
+func (b *Buyer) prepare(call api.Call, about *Reservation, change *override) *history.Op {
+	b.call = call
+	c := &b.call
+	c.Node = b.pickNode()
+	c.TokenInHeader = b.TokenInHeader
+	c.CheckMessage = b.Observer != nil
+	if about != nil {
+		c.Reservation = about.ID
+		c.Probe = about.probeFor(b.User.ID)
+	}
+	change.apply(c, b.env.API)
+	b.Session.Request(c, &b.request)
+	b.request.Timeout = b.Timeout
+
+	op := history.Op{
+		User: b.User.ID, Step: c.Step, Kind: b.env.API.Endpoint(c.Step).Kind, Phase: b.phase, Node: uint8(c.Node), Probe: c.Probe,
+		Args: history.ItemArgs(c.Items...),
+	}
+	switch {
+	case c.Body != nil:
+		op.Args = history.BodyArgs(change.bodyIndex)
+	case op.Kind == history.Amend:
+		op.Args = history.AmendArgs(c.Items[0], c.Count)
+	}
+	if about != nil {
+		op.Purchase = about.Purchase
+	}
+	if op.Probe == history.ForeignID {
+		op.Args = op.Args.WithOwner(about.Owner)
+	}
+	b.ops = append(b.ops, op)
+	return &b.ops[len(b.ops)-1]
+}
+
+func (b *Buyer) pickNode() int {
+	if b.Node != AnyNode {
+		return b.Node
+	}
+	nodes := b.env.Nodes()
+	return nodes[b.Rand.IntN(len(nodes))]
+}
+
+// exchange sends the prepared request, through the barrier if the buyer is in a race.
+func (b *Buyer) exchange() *engine.Reply {
+	barrier := b.barrier
+	if barrier == nil {
+		return b.client.Do(b.call.Node, &b.request)
+	}
+	b.barrier = nil
+	return barrier.send(b.client, b.call.Node, &b.request)
+}
+
+func (b *Buyer) recordTiming(op *history.Op, reply *engine.Reply) {
+	op.Start, op.End = reply.Start, reply.End
+	op.Status = uint16(reply.Status)
+	op.BytesIn, op.BytesOut = uint32(reply.BytesIn), uint16(min(reply.BytesOut, math.MaxUint16))
+	if b.due != 0 {
+		op.WaitMicros = uint32(min(max(0, reply.Start-b.due)/time.Microsecond, math.MaxUint32))
+		b.due = 0
+	}
+}
+
+var reasonOfFault = [...]history.Reason{
+	engine.Exhausted:  history.JudgeLimit,
+	engine.Unreached:  history.NoConnection,
+	engine.Timeout:    history.Timeout,
+	engine.Reset:      history.Reset,
+	engine.Cut:        history.Cut,
+	engine.Garbled:    history.BadHTTP,
+	engine.TooLarge:   history.TooLarge,
+	engine.Compressed: history.Compressed,
+}
+
+// interpret has the driver read the reply, and sets the op's outcome.
+func (b *Buyer) interpret(op *history.Op, reply *engine.Reply, change *override) api.Result {
+	if reply.Fault != 0 {
+		op.Reason = reasonOfFault[reply.Fault]
+		return api.Result{Reason: op.Reason}
+	}
+	result := b.Session.Result(&b.call, reply)
+	if result.Mismatch != nil && !change.allowMismatch {
+		result = api.Result{Reason: history.BadReply, Err: result.Mismatch}
+	}
+	op.Reason = result.Reason
+	if len(result.ID) > 0 {
+		op.ID = b.env.HashID(result.ID)
+	}
+	if op.Kind == history.Login && op.OK() && b.call.Body == nil {
+		op.Args = history.TokenArgs(shapeOf(result.ID, change.previousToken))
+	}
+	return result
+}

@@ -1,0 +1,212 @@
+// Package check runs the functional checks: short tests of the API, one request at a time.
+package check
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"flashjudge/engine"
+	"flashjudge/history"
+	"flashjudge/internal/sleep"
+	"flashjudge/scenario/buyer"
+)
+
+// Check is a functional check. It is written as straight-line code. Each request must succeed unless
+// the buyer was told to Expect something else, and after the first surprise no more are sent.
+type Check struct {
+	Name string
+	Run  func(t *T)
+	// Once runs it a single time, on any nodes. By default it runs on each node, with the token in
+	// the query and again with it in a header.
+	Once bool
+	// Orders marks a check that places an order. It too runs only once if there is little on sale.
+	Orders bool
+}
+
+// T is one attempt at a check.
+type T struct {
+	*Runner
+	ctx           context.Context
+	node          int
+	tokenInHeader bool
+	// pause is the wait after each request, for a server that limits their rate.
+	pause time.Duration
+	// timeout, if set, replaces the run's for each request.
+	timeout time.Duration
+
+	client   *engine.Client
+	buyers   []*buyer.Buyer
+	requests int
+	slowest  time.Duration
+	// result describes the latest request. Its Status is set once the attempt has ended.
+	result history.Check
+	// unknown says that the attempt proved nothing, and expired that this is because a hold may have expired.
+	unknown, expired bool
+	// expiry is when the first of the attempt's holds may expire, or zero.
+	expiry time.Duration
+}
+
+func (t *T) run(c Check) {
+	t.client = t.env.Engine.NewClient()
+	c.Run(t)
+	for _, b := range t.buyers {
+		b.Finish()
+	}
+	t.client.Hangup()
+}
+
+// Context ends when the run is interrupted.
+func (t *T) Context() context.Context { return t.ctx }
+
+// Ended reports whether the attempt has failed or was skipped.
+func (t *T) Ended() bool { return t.result.Status != "" }
+
+// Guest returns a buyer who has no order and is not logged in.
+func (t *T) Guest() *buyer.Buyer {
+	b := t.env.BuyerOn(t.client)
+	if b == nil {
+		t.Skip("the dataset has too few users")
+		b = t.env.NewBuyer(t.client)
+	}
+	b.Node = t.node
+	b.TokenInHeader = t.tokenInHeader
+	b.Timeout = t.timeout
+	b.Observer = t
+	t.buyers = append(t.buyers, b)
+	return b
+}
+
+// Buyer returns a buyer who has no order and is logged in.
+func (t *T) Buyer() *buyer.Buyer {
+	b := t.Guest()
+	b.Login()
+	return b
+}
+
+// Reserve returns a reservation that the buyer can order.
+func (t *T) Reserve(b *buyer.Buyer) buyer.Reservation {
+	t.SkipIfSoldOut()
+	r, _ := t.supply.Reserve(b)
+	return r
+}
+
+// SkipIfSoldOut skips the check if there may be nothing left to order.
+func (t *T) SkipIfSoldOut() {
+	if t.supply.Available(t.ctx) == 0 {
+		t.Skip("there is too little on sale")
+	}
+}
+
+// Skip ends the attempt because it cannot be carried out.
+func (t *T) Skip(why string) {
+	if !t.Ended() {
+		t.result = history.Check{Status: history.CheckSkipped, Detail: why}
+	}
+}
+
+// SleepUntil waits for a moment on the run's clock.
+func (t *T) SleepUntil(at time.Duration) {
+	if !t.Ended() && !sleep.For(t.ctx, at-t.env.Now()) {
+		t.Skip(interrupted)
+	}
+}
+
+// ForgetHolds says that the check has let its holds so far expire on purpose. Otherwise a surprise
+// after a hold's expiry proves nothing.
+func (t *T) ForgetHolds() { t.expiry = 0 }
+
+// Require fails the attempt, at its latest request, unless ok.
+func (t *T) Require(ok bool, expected string) {
+	if ok || t.Ended() {
+		return
+	}
+	t.result.Status = history.CheckFailed
+	t.result.Expected = expected
+	t.expired = t.mayBeDueToExpiry(t.result.Op)
+	t.unknown = t.expired
+}
+
+func (t *T) mayBeDueToExpiry(op *history.Op) bool {
+	return t.expiry != 0 && op != nil && op.Answered() && op.End > t.expiry &&
+		(op.Kind == history.Reserve || op.Kind == history.Release || op.Kind == history.Order)
+}
+
+// RequireOrder reads the buyer's orders, and fails the attempt unless they are exactly the one given.
+func (t *T) RequireOrder(b *buyer.Buyer, placed history.Op, r buyer.Reservation) {
+	units := r.Items[:r.Size()]
+	want, total := map[int32]int32{}, int64(0)
+	for _, item := range units {
+		want[item]++
+		total += t.price(item)
+	}
+	orders := b.ReadBack()
+	right := len(orders) == 1 && orders[0].ID == placed.ID && orders[0].Total == total
+	if right {
+		got := map[int32]int32{}
+		for _, line := range orders[0].Lines {
+			got[line.Item] += line.Count
+		}
+		maps.DeleteFunc(got, func(_, count int32) bool { return count == 0 })
+		right = maps.Equal(got, want)
+	}
+	t.Require(right, fmt.Sprintf("one order, with the id that was acknowledged, one unit each of %v and a total of %d", units, total))
+}
+
+// Observe compares a reply with what was expected. Buyers call it.
+func (t *T) Observe(e buyer.Exchange) {
+	op, want := &e.Op, e.Expected
+	t.requests++
+	t.slowest = max(t.slowest, op.End-op.Start)
+	t.result = history.Check{Op: op, Request: e.Request, Actual: e.Reply}
+	switch expected := t.describe(want, op.Step); {
+	case want.Anything && !op.Reason.Unsent():
+	case want.AnyAnswer && op.Declined():
+	case op.OK():
+		t.Require(len(want.Refusals) == 0, expected)
+	case op.Refused():
+		t.Require(want.AnyAnswer || slices.Contains(want.Refusals, op.Reason), expected)
+		if !t.Ended() && e.WrongMessage {
+			t.addWrongMessage(t.result)
+		}
+	default:
+		t.Require(false, expected)
+		t.unknown = op.Reason != history.BadReply
+	}
+	if op.OK() && op.Kind == history.Reserve && t.env.API.Policy.ReservationsHoldStock && t.expiry == 0 {
+		t.expiry = op.Start + t.env.Settings.Hold - history.ExpiryGrace
+	}
+	sleep.For(t.ctx, t.pause)
+}
+
+// describe says what was expected of a request.
+func (t *T) describe(want buyer.Expectation, step history.Step) string {
+	endpoint := t.env.API.Endpoint(step)
+	success := strings.TrimSpace(fmt.Sprintf("%d %s", endpoint.Success, endpoint.Reply))
+	switch {
+	case want.AnyAnswer:
+		return success + ", or a refusal"
+	case len(want.Refusals) == 0:
+		return success
+	}
+	texts := make([]string, len(want.Refusals))
+	for i, reason := range want.Refusals {
+		texts[i] = t.describeRefusal(reason)
+	}
+	return strings.Join(texts, " or ")
+}
+
+func (r *Runner) describeRefusal(reason history.Reason) string {
+	refusal := r.env.API.Refusal(reason)
+	return fmt.Sprintf(`%d {"code":%q,"message":%q}`, refusal.Status, refusal.Code, refusal.Message)
+}
+
+// shed reports whether a check failed at a reply which says that the server has too much load.
+func shed(c history.Check) bool {
+	return c.Status == history.CheckFailed && c.Op != nil &&
+		(c.Op.Status == http.StatusTooManyRequests || c.Op.Status == http.StatusServiceUnavailable)
+}

@@ -1,0 +1,77 @@
+package preflight
+
+import (
+	"fmt"
+
+	"flashjudge/api"
+	"flashjudge/dataset"
+	"flashjudge/history"
+	"flashjudge/scenario/audit"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/checklist"
+)
+
+const (
+	useSameData = "Give the judge the same --data and settings that the server was started with."
+	resetSale   = "Each run needs a fresh sale: restart the server on empty storage (the reference: `judge serve --reset`), " +
+		"or let `judge run --app DIR` do that."
+	// SeeRun is the remedy for a reply that only the functional checks can explain.
+	SeeRun = "`judge run` shows what is wrong with the reply."
+)
+
+// CheckData checks that a node has the users, has no orders, and sells what compare expects. It
+// leaves a node that does not answer to the functional checks.
+func (p *Preflight) CheckData(node int, users []dataset.User, compare func(*buyer.Buyer) error) (lines []checklist.Line, answered bool) {
+	url := p.Settings.Targets[node]
+	admin := p.AdminOn(node)
+	defer admin.Close()
+	for _, i := range []int{0, 1, len(users) / 2, len(users) - 1} {
+		admin.User = users[i]
+		switch admin.WithCredentials(users[i].Name, users[i].Password).Ping().Reason {
+		case history.WrongPassword:
+			return []checklist.Line{p.LoginFailure(admin)}, true
+		case history.Timeout:
+			return nil, false
+		}
+	}
+	admin.User = p.Admin
+	if !admin.LoginWithRetry() {
+		return nil, false
+	}
+	lines = []checklist.Line{
+		checklist.Passed(url, "users", fmt.Sprintf("a sample of the %d can log in", len(users))),
+		p.checkNoOrders(admin, len(users)),
+	}
+	goods := checklist.Passed(url, "goods", "as in the dataset")
+	if err := compare(admin); err != nil {
+		goods = goods.With(checklist.Fail, "the sale differs from the one expected: "+err.Error(), useSameData)
+	} else if op := admin.LastOp(); !op.OK() {
+		goods = goods.With(checklist.Warn, "could not be read", SeeRun)
+	}
+	return append(lines, goods), true
+}
+
+// checkNoOrders allows for an order from every user, as the server may have been used before.
+func (p *Preflight) checkNoOrders(admin *buyer.Buyer, users int) checklist.Line {
+	admin.Timeout = max(audit.MinTimeout, p.Settings.Timeout)
+	op, result := admin.Send(api.Call{Step: p.API.Step(history.ListAll), ListSize: users, KeepOrders: 1}, nil)
+	admin.Timeout = 0
+	line := checklist.Passed(p.Settings.Targets[admin.Node], "not begun", "no orders yet")
+	switch {
+	case len(result.Orders) > 0:
+		return line.With(checklist.Fail, "the server already has orders", resetSale)
+	case !op.OK():
+		return line.With(checklist.Warn, "the administrator's list could not be read", SeeRun)
+	}
+	return line
+}
+
+// LoginFailure says why the buyer's last request, a login on one node, did not work.
+func (p *Preflight) LoginFailure(b *buyer.Buyer) checklist.Line {
+	line := checklist.Line{Subject: p.Settings.Targets[b.Node], Name: "users"}
+	if op := b.LastOp(); op.Reason != history.WrongPassword {
+		return line.With(checklist.Fail, "a login does not work: "+p.API.OutcomeText(&op), "Check the address and the node's log; `judge run` shows the reply.")
+	}
+	return line.With(checklist.Fail,
+		fmt.Sprintf("user %d (%q) cannot log in, so the server's users differ from the dataset's", b.User.ID, b.User.Name), useSameData)
+}

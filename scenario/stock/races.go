@@ -1,0 +1,114 @@
+package stock
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"flashjudge/history"
+	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/race"
+)
+
+// TooLittle is the remark of a race that lacked stock or users.
+const TooLittle = "the rush left too little stock, or the dataset has too few users"
+
+// Run runs the planned races.
+func (p *Plan) Run(ctx context.Context, r *race.Runner) {
+	r.OrderBurst(ctx, p.largestBurst, TooLittle, p.largestBurstOrders)
+	r.Run(ctx, "more demand than is left", p.RaceAtLevels)
+	r.Run(ctx, "a small order among large ones", func(x *race.Race) { p.RaceForLastUnits(x, 2) })
+	r.Run(ctx, "the last unit", func(x *race.Race) { p.RaceForLastUnits(x, 1) })
+}
+
+// largestBurstOrders uses the largest burst to sell items down to their levels, which saves users.
+func (p *Plan) largestBurstOrders(size int) (int, race.Setup) {
+	var orders [][]int32
+	for _, b := range p.bursts {
+		level := b.level
+		if b.pause == 0 {
+			level += lastMoment
+		}
+		for _, item := range b.items {
+			orders = append(orders, p.ordersDownTo(item, level)...)
+		}
+	}
+	for _, l := range p.unused {
+		// Exploration needs a little of each.
+		for n := p.Left(l.Item).Min - 2*p.maxUnits(); n > 0 && len(orders) < size; n-- {
+			orders = append(orders, []int32{l.Item})
+		}
+	}
+	return len(orders), func(i int, b *buyer.Buyer) (buyer.Reservation, bool) { return b.Reserve(orders[i]...) }
+}
+
+// RaceAtLevels sends each planned burst.
+func (p *Plan) RaceAtLevels(x *race.Race) {
+	const tries = 2
+	if x.RemarkIf(len(p.bursts) == 0, TooLittle) {
+		return
+	}
+	var skipped []string
+	for _, level := range slices.Compact(slices.Sorted(slices.Values(p.skippedLevels))) {
+		if level != wholeStock && !slices.ContainsFunc(p.bursts, func(b burst) bool { return b.level == level }) {
+			skipped = append(skipped, strconv.FormatInt(level, 10))
+		}
+	}
+	x.RemarkIf(len(skipped) > 0, "no burst with "+strings.Join(skipped, ", ")+" units left, as "+TooLittle)
+	// The highest go first, while there are users to spare for their surplus.
+	slices.SortStableFunc(p.bursts, func(a, b burst) int { return cmp.Compare(b.level, a.level) })
+	for _, b := range p.bursts {
+		for range tries {
+			if !x.CanContinue() || p.sendBurst(x, b) {
+				break
+			}
+		}
+	}
+}
+
+// sendBurst sells down to the burst's level and sends it. It reports whether demand exceeded the stock.
+func (p *Plan) sendBurst(x *race.Race, b burst) bool {
+	demand := p.surplus(b.level)
+	for _, item := range b.items {
+		p.sellDown(x, item, b.level+lastMoment)
+		left := p.Left(item)
+		demand += p.Orders(min(b.level, left.Min) + left.Max - left.Min)
+	}
+	demand = min(demand, race.MaxBurst, x.Pool.Spare()-len(b.items)*p.Orders(lastMoment))
+	// Orders for two items name them in both orders, and want more of each in turn.
+	first, second := b.items[0], b.items[len(b.items)-1]
+	most := p.maxUnits() - 1
+	orders := [][]int32{
+		append(Units(first, most), second), append(Units(second, most), first),
+		append([]int32{second}, Units(first, most)...), append([]int32{first}, Units(second, most)...),
+	}
+	racers := x.Prepare(demand, func(i int, b *buyer.Buyer) (buyer.Reservation, bool) { return b.Reserve(orders[i%len(orders)]...) })
+	for _, item := range b.items {
+		p.sellDown(x, item, b.level)
+	}
+	ops := x.OrderRound(b.pause, racers)
+	return slices.ContainsFunc(ops, func(op history.Op) bool { return op.Reason == history.SoldOut }) || p.Left(first).Max < p.maxUnits()
+}
+
+// RaceForLastUnits races for each item of the bursts that may have that many units left. With one left,
+// every order is for it. With more, one order for a single unit runs among full ones.
+func (p *Plan) RaceForLastUnits(x *race.Race, left int64) {
+	const ordersAtOnce = 16
+	x.RemarkIf(len(p.bursts) == 0, TooLittle)
+	for _, item := range p.Raced() {
+		if !x.CanContinue() || x.LacksUsers(ordersAtOnce) {
+			return
+		}
+		if p.Left(item).Max < left {
+			continue
+		}
+		x.OrderRound(race.ShortPause, x.Prepare(ordersAtOnce, func(i int, b *buyer.Buyer) (buyer.Reservation, bool) {
+			if i == 0 || left == 1 {
+				return b.Reserve(item)
+			}
+			return b.Reserve(Units(item, p.maxUnits())...)
+		}))
+	}
+}
