@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -110,10 +111,23 @@ func (c *Client) Release() {
 	}
 }
 
-// Sleep pauses the client's job.
-func (c *Client) Sleep(d time.Duration) {
+// Sleep pauses the client's job for d, or until ctx ends.
+func (c *Client) Sleep(ctx context.Context, d time.Duration) {
 	c.releaseParser()
-	c.host.sleep(d)
+	sleep(ctx, c.host, d)
+}
+
+// sleep pauses in short steps, because an epoll loop cannot wait on a context's channel.
+func sleep(ctx context.Context, h host, d time.Duration) {
+	const maxStep = 50 * time.Millisecond
+	end := time.Now().Add(d)
+	for {
+		h.sleep(min(d, maxStep))
+		d = time.Until(end)
+		if d <= 0 || ctx.Err() != nil {
+			return
+		}
+	}
 }
 
 // Connected reports whether the client has an open connection to the node.

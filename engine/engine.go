@@ -6,6 +6,7 @@
 package engine
 
 import (
+	"context"
 	"runtime"
 	"sync"
 	"time"
@@ -51,8 +52,8 @@ type Group interface {
 	Go(job func(*Client))
 	// Active returns the number of running jobs.
 	Active() int
-	// Sleep pauses the caller while the jobs keep running.
-	Sleep(d time.Duration)
+	// Sleep pauses the caller for d, or until ctx ends. The jobs keep running.
+	Sleep(ctx context.Context, d time.Duration)
 }
 
 // Groups returns how many groups should share a load of that many clients.

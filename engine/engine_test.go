@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bufio"
+	"context"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -192,7 +193,7 @@ func TestConnectionClosedWhileIdleIsDialledAgain(t *testing.T) {
 				t.Errorf("%+v", r)
 			}
 			<-closed
-			c.Sleep(20 * time.Millisecond)
+			c.Sleep(t.Context(), 20*time.Millisecond)
 		}
 	})
 }
@@ -254,7 +255,7 @@ func TestCertificatesAreVerified(t *testing.T) {
 	} {
 		onBothEngines(t, newEngine(t, tc.access, server.URL), func(t *testing.T, c *Client) {
 			c.Stage(0, get("/"), HoldLastByte)
-			c.Sleep(10 * time.Millisecond) // a session ticket arrives meanwhile
+			c.Sleep(t.Context(), 10*time.Millisecond) // a session ticket arrives meanwhile
 			c.Release()
 			if r := c.Await(); r.Fault != tc.want {
 				t.Errorf("%s %s: %+v", tc.access.Host, tc.access.ServerName, r)
@@ -270,7 +271,7 @@ func TestStagedRequestWaitsForRelease(t *testing.T) {
 		for _, hold := range []Hold{HoldAll, HoldLastByte} {
 			seen.Store(0)
 			c.Stage(0, &Request{Method: "POST", Path: []byte("/"), Body: []byte("{}"), Limit: 9}, hold)
-			c.Sleep(20 * time.Millisecond)
+			c.Sleep(t.Context(), 20*time.Millisecond)
 			early := seen.Load()
 			c.Release()
 			if r := c.Await(); early != 0 || string(r.Body) != "hello" {
@@ -335,5 +336,29 @@ func TestTargetAtAnAddressKeepsItsHostAndServerName(t *testing.T) {
 			t.Errorf("%s at %s: %+v", name, target.URL, r)
 		}
 		c.Hangup()
+	}
+}
+
+func TestSleepEndsWithItsContext(t *testing.T) {
+	for _, portable := range []bool{false, true} {
+		e := &Engine{Portable: portable, Epoch: time.Now()}
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		woke := func() {
+			if ctx.Err() == nil {
+				t.Errorf("portable %v: a sleep ended before its context", portable)
+			}
+		}
+		_, err := e.Run(1, func(_ int, g Group) {
+			g.Go(func(c *Client) {
+				c.Sleep(ctx, time.Hour)
+				woke()
+			})
+			g.Sleep(ctx, time.Hour)
+			woke()
+		})
+		cancel()
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
 }

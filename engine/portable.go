@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"net"
 	"os"
@@ -140,7 +141,7 @@ func (g *portableGroup) take() *Client {
 
 func (g *portableGroup) Active() int { return int(g.active.Load()) }
 
-func (*portableGroup) Sleep(d time.Duration) { time.Sleep(d) }
+func (*portableGroup) Sleep(ctx context.Context, d time.Duration) { sleep(ctx, &portableHost{}, d) }
 
 // runPortable has no event loop to measure, so it estimates the busy fraction from the process's CPU time.
 func (e *Engine) runPortable(n int, dispatch func(int, Group)) float64 {

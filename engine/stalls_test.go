@@ -52,7 +52,7 @@ func TestLongStallIsNotBusyTime(t *testing.T) {
 	e := &Engine{Epoch: time.Now()}
 	busy, err := e.Run(1, func(_ int, g Group) {
 		time.Sleep(stall.MinLong) // the whole loop stands still
-		g.Sleep(stall.MinLong / 2)
+		g.Sleep(t.Context(), stall.MinLong/2)
 	})
 	if err != nil || busy > 0.5 {
 		t.Errorf("busy %.2f, %v", busy, err)

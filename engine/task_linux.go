@@ -2,6 +2,7 @@ package engine
 
 import (
 	"container/heap"
+	"context"
 	"iter"
 	"time"
 )
@@ -71,9 +72,9 @@ func (t *task) sleep(d time.Duration) {
 
 // The task that runs a group's dispatch function implements Group.
 
-func (t *task) Go(job func(*Client))  { t.loop.start(job) }
-func (t *task) Active() int           { return t.loop.active - 1 }
-func (t *task) Sleep(d time.Duration) { t.sleep(d) }
+func (t *task) Go(job func(*Client))                       { t.loop.start(job) }
+func (t *task) Active() int                                { return t.loop.active - 1 }
+func (t *task) Sleep(ctx context.Context, d time.Duration) { sleep(ctx, t, d) }
 
 // sleepers is a heap of tasks by deadline.
 type sleepers []*task

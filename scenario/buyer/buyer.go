@@ -1,6 +1,7 @@
 package buyer
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -118,8 +119,8 @@ func (b *Buyer) History() *history.History {
 // Client returns the buyer's client.
 func (b *Buyer) Client() *engine.Client { return b.client }
 
-// Sleep pauses the buyer.
-func (b *Buyer) Sleep(d time.Duration) { b.client.Sleep(d) }
+// Sleep pauses the buyer. It cannot be interrupted, so it is only for short pauses.
+func (b *Buyer) Sleep(d time.Duration) { b.client.Sleep(context.Background(), d) }
 
 // Send makes a call and records it. about is the reservation that it names or opens, or nil.
 func (b *Buyer) Send(call api.Call, about *Reservation) (history.Op, api.Result) {

@@ -93,7 +93,7 @@ func (e *exam) burst(node, size int) burst {
 		case reply.Fault != 0 || reply.Status == http.StatusTooManyRequests || reply.Status > http.StatusNotImplemented:
 			b.failed++
 		}
-		client.Sleep(0) // gives its buffers back
+		client.Sleep(context.Background(), 0) // gives its buffers back
 	})
 	// They stay open until now, so that a cap on connections shows.
 	for _, client := range clients {

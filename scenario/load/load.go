@@ -21,8 +21,6 @@ const (
 	probeEvery = 100
 	// lastBuyers is how many buyers at the end of a closed loop are marked AmongLast.
 	lastBuyers = 100
-	// maxSleep keeps the open loop quick to notice an interruption.
-	maxSleep = 50 * time.Millisecond
 )
 
 // errNotServing ends a rush against a server that has stopped serving.
@@ -109,9 +107,9 @@ func (r *rush) openLoop(ctx context.Context, g engine.Group, first, n, concurren
 				return
 			}
 			if now < due {
-				g.Sleep(min(due-now, maxSleep))
+				g.Sleep(ctx, due-now)
 			} else {
-				g.Sleep(200 * time.Microsecond)
+				g.Sleep(ctx, 200*time.Microsecond)
 				fullUntil = r.Now()
 			}
 		}
