@@ -113,12 +113,12 @@ func (p *planner) addDoubt(doubt string) {
 
 // wholeBudget returns how many buyers the unused dataset can serve.
 func (p *planner) wholeBudget() int {
-	return min(scenario.RushUsers(len(p.next.Data.Users)), capacity.Room(p.next.Data.Goods, nil))
+	return min(scenario.RushUsers(len(p.next.Data.Users)), capacity.Room(p.next.Data.Catalog, nil))
 }
 
 func (p *planner) dataCommand() string {
 	buyers := max(2*p.wholeBudget(), p.search.BuyersNeeded(p.startsNodes()))
-	return capacity.DataCommand(p.next.Data.Goods, scenario.UsersFor(buyers), buyers)
+	return capacity.DataCommand(p.next.Data.Catalog, scenario.UsersFor(buyers), buyers)
 }
 
 // find makes trials until the search ends, and restarts the server whenever its data is used up.

@@ -76,7 +76,7 @@ func (p *planner) check(ctx context.Context, run *scenario.Run) bool {
 
 func (t *trials) all(ctx context.Context) (again bool, err error) {
 	for fresh := true; ctx.Err() == nil && (fresh || t.judged.Verdict == checker.Pass); fresh = false {
-		left := min(len(t.users), capacity.Room(t.next.Data.Goods, t.judged.Sold))
+		left := min(len(t.users), capacity.Room(t.next.Data.Catalog, t.judged.Sold))
 		budget := capacity.Budget{Buyers: left, Left: left, Renews: t.startsNodes()}
 		if budget.Renews {
 			budget.Buyers = t.wholeBudget()

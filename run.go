@@ -78,7 +78,7 @@ func newRunner(c Config) (*runner, error) {
 			return nil, err
 		}
 	}
-	data := history.Data{Users: len(s.next.Data.Users), Goods: s.next.Data.Goods}
+	data := history.Data{Users: len(s.next.Data.Users), Catalog: s.next.Data.Catalog}
 	r.gates, err = c.Gates.override(defaultGates(s.sale), s.sale, report.TermsOf(s.next.Settings, data))
 	return r, err
 }

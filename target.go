@@ -132,10 +132,10 @@ func (t *target) processes() (all []history.Process) {
 	if t.cluster.MariaDB != nil {
 		all = append(all, history.Process{Name: "MariaDB", Role: "mysql", RushCPU: t.rushCPU.MySQL})
 	}
-	for _, death := range t.cluster.Deaths() {
+	for _, death := range t.cluster.Crashes() {
 		for i := range all {
 			if all[i].Name == death.Name {
-				all[i].Exit, all[i].LastLines = death.What, death.LastLines
+				all[i].Exit, all[i].LastLines = death.Reason, death.LastLines
 			}
 		}
 	}
@@ -145,7 +145,7 @@ func (t *target) processes() (all []history.Process) {
 // withDeaths adds to a set-up error the processes that have died, which may be its cause.
 func (t *target) withDeaths(err error) error {
 	if t.cluster != nil {
-		for _, death := range t.cluster.Deaths() {
+		for _, death := range t.cluster.Crashes() {
 			err = errors.Join(err, death)
 		}
 	}

@@ -27,7 +27,7 @@ type NewDriver func(Options) Driver
 // Options are what a driver needs to know of a run.
 type Options struct {
 	// Catalog is what the server must have on sale.
-	Catalog dataset.Goods
+	Catalog dataset.Catalog
 	// Hold is how long the server's holds must last.
 	Hold time.Duration
 	// Nodes is the number of servers. A Call's Node is below it.

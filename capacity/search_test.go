@@ -129,8 +129,8 @@ func TestWhatGaveOutIsNamed(t *testing.T) {
 }
 
 func TestRoomStopsShortOfSellingOut(t *testing.T) {
-	food, seats := dataset.Generate(dataset.Spec{Users: 2, Stock: 1000}).Goods, dataset.Generate(dataset.Spec{Users: 2, Scenario: dataset.ScenarioSeat}).Goods
-	uneven := dataset.Goods{Foods: []dataset.Food{{ID: 1, Stock: 100}, {ID: 2, Stock: 1e6}}}
+	food, seats := dataset.Generate(dataset.Spec{Users: 2, Stock: 1000}).Catalog, dataset.Generate(dataset.Spec{Users: 2, Scenario: dataset.ScenarioSeat}).Catalog
+	uneven := dataset.Catalog{Foods: []dataset.Food{{ID: 1, Stock: 100}, {ID: 2, Stock: 1e6}}}
 	for name, c := range map[string]struct{ got, want int }{
 		"food": {Room(food, nil), 45_000}, "food, some sold": {Room(food, map[int32]int64{1: 600, 2: 400}), 44_500},
 		"seats": {Room(seats, nil), 3200}, "one scarce food": {Room(uneven, nil), 90}, "sold out": {Room(uneven, map[int32]int64{2: 500}), 0},

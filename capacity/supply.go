@@ -23,7 +23,7 @@ const (
 
 // Room returns how many more buyers the goods can serve with none of them finding the sale sold
 // out. sold has the units sold so far, by id.
-func Room(goods dataset.Goods, sold map[int32]int64) int {
+func Room(goods dataset.Catalog, sold map[int32]int64) int {
 	var gone float64
 	for _, n := range sold {
 		gone += float64(n)
@@ -43,7 +43,7 @@ func Room(goods dataset.Goods, sold map[int32]int64) int {
 
 // DataCommand returns the command that makes a dataset with that many users, and goods of the same
 // kind with Room for that many buyers, as far as a dataset can hold them.
-func DataCommand(goods dataset.Goods, users, buyers int) string {
+func DataCommand(goods dataset.Catalog, users, buyers int) string {
 	command := fmt.Sprintf("judge data --to DIR --users %d", min(roundUp(float64(max(users, dataset.DefaultUsers))), dataset.MaxUsers))
 	if foods := len(goods.Foods); foods > 0 {
 		return fmt.Sprintf("%s --foods %d --stock %d", command, foods, roundUp(float64(buyers)*unitsPerBuyer/usableStock/float64(foods)))

@@ -16,7 +16,7 @@ import (
 	"flashjudge/history"
 )
 
-var goods = dataset.Goods{
+var goods = dataset.Catalog{
 	Foods: []dataset.Food{{ID: 1, Stock: 100, Price: checkertest.Price}, {ID: 2, Stock: 1, Price: checkertest.Price}},
 	Areas: []dataset.Area{{ID: 1, Price: checkertest.Price, Seats: []dataset.Seat{{ID: 1}, {ID: 2}, {ID: 3}}}},
 }

@@ -116,7 +116,7 @@ func (b *builder) finish() (*Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dataset{Users: b.users, Goods: Goods{Foods: b.foods, Areas: areas}}, nil
+	return &Dataset{Users: b.users, Catalog: Catalog{Foods: b.foods, Areas: areas}}, nil
 }
 
 // sortByID sorts rows. It fails if two share an id.

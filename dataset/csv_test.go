@@ -18,7 +18,7 @@ const (
 
 var clean = &Dataset{
 	Users: []User{{1, "root", "toor"}, {2, "李雷", "s3cret"}},
-	Goods: Goods{Foods: []Food{{1, 1000, 3}, {2, 0, 30}}},
+	Catalog: Catalog{Foods: []Food{{1, 1000, 3}, {2, 0, 30}}},
 }
 
 // openFolder reads a clean folder in which one file has the given text.

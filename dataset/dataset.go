@@ -17,11 +17,11 @@ const AdminID = 1
 type Dataset struct {
 	// Users are in order of id. The first is the administrator.
 	Users []User
-	Goods
+	Catalog
 }
 
-// Goods is what is on sale: foods, or the seats of a venue.
-type Goods struct {
+// Catalog is what is on sale: foods, or the seats of a venue.
+type Catalog struct {
 	Foods []Food `json:"foods,omitempty"` // in order of id
 	Areas []Area `json:"areas,omitempty"` // in order of id
 }
@@ -57,7 +57,7 @@ type Seat struct {
 }
 
 // SeatCount returns the number of seats in all areas.
-func (g *Goods) SeatCount() int {
+func (g *Catalog) SeatCount() int {
 	n := 0
 	for _, a := range g.Areas {
 		n += len(a.Seats)
@@ -69,7 +69,7 @@ func (g *Goods) SeatCount() int {
 type Item struct{ ID, Stock, Price int32 }
 
 // Items returns everything on sale, in order of id. A seat has a stock of 1 and its area's price.
-func (g *Goods) Items() []Item {
+func (g *Catalog) Items() []Item {
 	items := make([]Item, 0, len(g.Foods)+g.SeatCount())
 	for _, f := range g.Foods {
 		items = append(items, Item(f))

@@ -21,9 +21,9 @@ func (t *Target) HasName() bool {
 	return err != nil
 }
 
-// At returns a copy of the target for one address of its host name. The URL shows that address;
+// WithAddr returns a copy of the target for one address of its host name. The URL shows that address;
 // the Host header and the TLS server name do not change.
-func (t *Target) At(addr netip.AddrPort) *Target {
+func (t *Target) WithAddr(addr netip.AddrPort) *Target {
 	at := *t
 	at.Addr = addr
 	at.URL = (&url.URL{Scheme: t.scheme, Host: addr.String()}).String() + t.base

@@ -25,7 +25,7 @@ func (p *parser) readBody() (body []byte, err error) {
 	case h.chunked:
 		err = p.readChunks()
 	case h.length < 0:
-		p.unframed = true
+		p.closeDelimited = true
 		err = p.readUntilClosed()
 	case h.length <= min(p.limit, p.buffer.Size()):
 		body, err = p.buffer.Peek(h.length)

@@ -80,8 +80,8 @@ func TestEndlessRepliesShareOneBudget(t *testing.T) {
 	var first sync.Once
 	sendConcurrently(t, e, clients, &Request{Method: "GET", Path: []byte("/"), Limit: limit}, func(r *Reply) {
 		first.Do(func() { during = liveHeap() })
-		if r.Fault != TooLarge {
-			t.Errorf("fault %d (%v)", r.Fault, r.Err)
+		if r.Failure != TooLarge {
+			t.Errorf("failure %d (%v)", r.Failure, r.Err)
 		}
 	})
 	if held := during - before; held > clients*limit/4 {
@@ -105,8 +105,8 @@ func TestLargeRepliesWaitForMemory(t *testing.T) {
 			want := strings.Repeat(text, 50)
 			req := &Request{Method: tc.method, Path: []byte("/"), Limit: len(want)}
 			sendConcurrently(t, startLockstepServer(t, clients, tc.start, tc.end), clients, req, func(r *Reply) {
-				if r.Fault != 0 || string(r.Body) != want {
-					t.Errorf("fault %d (%v), %d bytes", r.Fault, r.Err, len(r.Body))
+				if r.Failure != 0 || string(r.Body) != want {
+					t.Errorf("failure %d (%v), %d bytes", r.Failure, r.Err, len(r.Body))
 				}
 			})
 		})
@@ -120,10 +120,10 @@ func TestGetWithoutMemoryIsALocalLimit(t *testing.T) {
 	e := newEngine(t, Access{}, startScriptedServer(t, func(w net.Conn, _ *http.Request) bool { return send(w, chunkedHead+chunk(text)+chunk("")) }))
 	var others bodyBuffer
 	others.grow(20*limit, 20*limit)
-	want := Exhausted
+	want := LocalLimit
 	check := func(r *Reply) {
-		if r.Fault != want {
-			t.Errorf("fault %d (%v), want %d", r.Fault, r.Err, want)
+		if r.Failure != want {
+			t.Errorf("failure %d (%v), want %d", r.Failure, r.Err, want)
 		}
 	}
 	req := &Request{Method: "GET", Path: []byte("/"), Limit: limit}

@@ -45,13 +45,13 @@ type Request struct {
 	Timeout time.Duration
 }
 
-// Hold says how much of a request Stage leaves for Release to send.
-type Hold int
+// Withhold says how much of a request Prepare leaves for Release to send.
+type Withhold int
 
 // The ways to stage a request.
 const (
-	HoldAll Hold = iota
-	HoldLastByte
+	WithholdAll Withhold = iota
+	WithholdLastByte
 )
 
 // Client sends one request at a time, on one connection for each node.
@@ -84,19 +84,19 @@ func (c *Client) Do(node int, req *Request) *Reply {
 	return c.Await()
 }
 
-// Stage connects, and sends what is not held back. Release and Await must follow.
-func (c *Client) Stage(node int, req *Request, hold Hold) {
+// Prepare connects, and sends the part that is not withheld. Release and Await must follow.
+func (c *Client) Prepare(node int, req *Request, withhold Withhold) {
 	c.begin(node, req)
-	if hold == HoldLastByte {
+	if withhold == WithholdLastByte {
 		c.send(len(c.out) - 1)
 	} else {
 		c.send(0)
 	}
 }
 
-// Release sends the rest of a staged request, and resets its start time.
+// Release sends the rest of a prepared request, and resets its start time.
 func (c *Client) Release() {
-	if c.reply.Fault != 0 {
+	if c.reply.Failure != 0 {
 		return
 	}
 	c.reply.Start = c.engine.Now()
@@ -107,7 +107,7 @@ func (c *Client) Release() {
 		// The server timed out on the partial request. Anything that it sent is not a reply to the whole one.
 		c.fail(Reset, errors.New("the server closed the connection or replied before the request's last byte"))
 	} else if err := c.write(conn, len(c.out)); err != nil {
-		c.fail(faultOf(err, Reset), err)
+		c.fail(failureOf(err, Reset), err)
 	}
 }
 
@@ -140,8 +140,8 @@ func (c *Client) Connected(node int) bool {
 // sending "Connection: close".
 func (c *Client) Dropped() int { return c.dropped }
 
-// Hangup closes the client's connections. The next request opens a new one.
-func (c *Client) Hangup() {
+// Disconnect closes the client's connections. The next request opens a new one.
+func (c *Client) Disconnect() {
 	c.releaseParser()
 	for i := range c.conns {
 		c.conns[i].close()
@@ -184,11 +184,11 @@ func (c *Client) send(n int) {
 	switch {
 	case err == nil:
 	case c.sent > 0:
-		c.fail(faultOf(err, Reset), err)
-	case OwnLimit(err):
-		c.fail(Exhausted, err)
+		c.fail(failureOf(err, Reset), err)
+	case IsLocalLimit(err):
+		c.fail(LocalLimit, err)
 	default:
-		c.fail(Unreached, err)
+		c.fail(Unreachable, err)
 	}
 }
 
@@ -234,8 +234,8 @@ func (c *Client) isStale(conn *connection) bool {
 	return !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
-func (c *Client) fail(f Fault, err error) {
-	c.reply.Fault, c.reply.Err = f, err
+func (c *Client) fail(f Failure, err error) {
+	c.reply.Failure, c.reply.Err = f, err
 	c.reply.End = c.engine.Now()
 	c.conns[c.node].close()
 }

@@ -56,8 +56,8 @@ type Group interface {
 	Sleep(ctx context.Context, d time.Duration)
 }
 
-// Groups returns how many groups should share a load of that many clients.
-func Groups(clients int) int { return max(1, min(runtime.GOMAXPROCS(0), clients)) }
+// GroupCount returns how many groups should share a load of that many clients.
+func GroupCount(clients int) int { return max(1, min(runtime.GOMAXPROCS(0), clients)) }
 
 // Run calls dispatch once for each of n groups, and returns when every job has ended. busy is the
 // fraction of that time in which the groups were working and not waiting for a server. Long stalls

@@ -25,7 +25,7 @@ func newEngine(t testing.TB, access Access, urls ...string) *Engine {
 		t.Fatal(err)
 	}
 	for _, target := range targets {
-		conn, err := target.Reach(t.Context())
+		conn, err := target.Connect(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -98,7 +98,7 @@ func TestRepliesParseSplitAtAnyByte(t *testing.T) {
 		onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 			for at := range len(raw) {
 				r := c.Do(0, get("/"+strings.Repeat("x", at)))
-				if r.Fault != 0 || r.Status != 200 || string(r.Body) != "hello" || r.Unframed != (name == "closing") {
+				if r.Failure != 0 || r.Status != 200 || string(r.Body) != "hello" || r.CloseDelimited != (name == "closing") {
 					t.Errorf("%s split at %d: %+v", name, at, r)
 				}
 			}
@@ -110,14 +110,14 @@ func TestBadRepliesAreClassifiedAndNeverRetried(t *testing.T) {
 	const chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 	for name, tc := range map[string]struct {
 		head, forever string
-		want          Fault
+		want          Failure
 	}{
 		"hang-up":         {"", "", Reset},
-		"cut header":      {hello[:20], "", Cut},
-		"cut body":        {hello[:len(hello)-1], "", Cut},
-		"cut chunks":      {chunked + "5\r\nhello\r\n", "", Cut},
-		"no last line":    {chunked + "5\r\nhello\r\n0\r\n", "", Cut},
-		"not HTTP":        {"-ERR unknown command\r\n\r\n", "", Garbled},
+		"cut header":      {hello[:20], "", Truncated},
+		"cut body":        {hello[:len(hello)-1], "", Truncated},
+		"cut chunks":      {chunked + "5\r\nhello\r\n", "", Truncated},
+		"no last line":    {chunked + "5\r\nhello\r\n0\r\n", "", Truncated},
+		"not HTTP":        {"-ERR unknown command\r\n\r\n", "", Malformed},
 		"huge":            {"HTTP/1.1 200 OK\r\nContent-Length: 99999999999\r\n\r\n", "", TooLarge},
 		"endless body":    {"HTTP/1.1 200 OK\r\n\r\n", "0123456789", TooLarge},
 		"endless chunks":  {chunked, "5\r\nhello\r\n", TooLarge},
@@ -133,8 +133,8 @@ func TestBadRepliesAreClassifiedAndNeverRetried(t *testing.T) {
 		})
 		onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 			seen.Store(0)
-			if r := c.Do(0, get("/")); r.Fault != tc.want || r.Err == nil || seen.Load() != 1 {
-				t.Errorf("%s: fault %d (%v) after %d requests, want %d after 1", name, r.Fault, r.Err, seen.Load(), tc.want)
+			if r := c.Do(0, get("/")); r.Failure != tc.want || r.Err == nil || seen.Load() != 1 {
+				t.Errorf("%s: failure %d (%v) after %d requests, want %d after 1", name, r.Failure, r.Err, seen.Load(), tc.want)
 			}
 		})
 	}
@@ -173,7 +173,7 @@ func TestSilentAndSlowRepliesTimeOut(t *testing.T) {
 		for _, path := range []string{"/silent", "/drip"} {
 			req := get(path)
 			req.Timeout = 200 * time.Millisecond
-			if r := c.Do(0, req); r.Fault != Timeout || r.End-r.Start < req.Timeout {
+			if r := c.Do(0, req); r.Failure != Timeout || r.End-r.Start < req.Timeout {
 				t.Errorf("%s: %+v", path, r)
 			}
 		}
@@ -189,7 +189,7 @@ func TestConnectionClosedWhileIdleIsDialledAgain(t *testing.T) {
 	})
 	onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 		for range 3 {
-			if r := c.Do(0, get("/")); r.Fault != 0 {
+			if r := c.Do(0, get("/")); r.Failure != 0 {
 				t.Errorf("%+v", r)
 			}
 			<-closed
@@ -203,11 +203,11 @@ func TestRefusedConnectionSendsNothing(t *testing.T) {
 	e := newEngine(t, Access{}, server.URL)
 	server.Close()
 	onBothEngines(t, e, func(t *testing.T, c *Client) {
-		if r := c.Do(0, get("/")); r.Fault != Unreached || r.BytesOut != 0 {
+		if r := c.Do(0, get("/")); r.Failure != Unreachable || r.BytesOut != 0 {
 			t.Errorf("%+v", r)
 		}
 	})
-	if !OwnLimit(fmt.Errorf("dial: %w", syscall.EMFILE)) || OwnLimit(syscall.ECONNREFUSED) {
+	if !IsLocalLimit(fmt.Errorf("dial: %w", syscall.EMFILE)) || IsLocalLimit(syscall.ECONNREFUSED) {
 		t.Error("EMFILE must be a local limit, and ECONNREFUSED must not")
 	}
 }
@@ -245,37 +245,37 @@ func TestCertificatesAreVerified(t *testing.T) {
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	for _, tc := range []struct {
 		access Access
-		want   Fault
+		want   Failure
 	}{
-		{Access{}, Unreached},
+		{Access{}, Unreachable},
 		{Access{CA: ca}, 0},
 		{Access{CA: ca, ServerName: "example.com"}, 0},
-		{Access{CA: ca, Host: "other.test:443"}, Unreached},
+		{Access{CA: ca, Host: "other.test:443"}, Unreachable},
 		{Access{Insecure: true}, 0},
 	} {
 		onBothEngines(t, newEngine(t, tc.access, server.URL), func(t *testing.T, c *Client) {
-			c.Stage(0, get("/"), HoldLastByte)
+			c.Prepare(0, get("/"), WithholdLastByte)
 			c.Sleep(t.Context(), 10*time.Millisecond) // a session ticket arrives meanwhile
 			c.Release()
-			if r := c.Await(); r.Fault != tc.want {
+			if r := c.Await(); r.Failure != tc.want {
 				t.Errorf("%s %s: %+v", tc.access.Host, tc.access.ServerName, r)
 			}
 		})
 	}
 }
 
-func TestStagedRequestWaitsForRelease(t *testing.T) {
+func TestPreparedRequestWaitsForRelease(t *testing.T) {
 	var seen atomic.Int32
 	url := startScriptedServer(t, func(w net.Conn, _ *http.Request) bool { seen.Add(1); return send(w, hello) })
 	onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
-		for _, hold := range []Hold{HoldAll, HoldLastByte} {
+		for _, withhold := range []Withhold{WithholdAll, WithholdLastByte} {
 			seen.Store(0)
-			c.Stage(0, &Request{Method: "POST", Path: []byte("/"), Body: []byte("{}"), Limit: 9}, hold)
+			c.Prepare(0, &Request{Method: "POST", Path: []byte("/"), Body: []byte("{}"), Limit: 9}, withhold)
 			c.Sleep(t.Context(), 20*time.Millisecond)
 			early := seen.Load()
 			c.Release()
 			if r := c.Await(); early != 0 || string(r.Body) != "hello" {
-				t.Errorf("hold %d: %d seen early, %+v", hold, early, r)
+				t.Errorf("withhold %d: %d seen early, %+v", withhold, early, r)
 			}
 		}
 	})
@@ -297,7 +297,7 @@ func TestManyJobsEachGetTheirOwnReply(t *testing.T) {
 							right.Add(1)
 						}
 						if i == 2 {
-							c.Hangup()
+							c.Disconnect()
 						}
 					}
 				})
@@ -330,12 +330,12 @@ func TestTargetAtAnAddressKeepsItsHostAndServerName(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		target := named[0].At(server.Listener.Addr().(*net.TCPAddr).AddrPort())
+		target := named[0].WithAddr(server.Listener.Addr().(*net.TCPAddr).AddrPort())
 		c := (&Engine{Targets: []*Target{target}, Timeout: time.Minute, Epoch: time.Now()}).NewClient()
 		if r := c.Do(0, get("/")); string(r.Body) != want || target.URL != server.URL+"/api" {
 			t.Errorf("%s at %s: %+v", name, target.URL, r)
 		}
-		c.Hangup()
+		c.Disconnect()
 	}
 }
 

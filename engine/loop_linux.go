@@ -103,7 +103,7 @@ func (l *loop) run() {
 		}
 	}
 	for _, t := range l.tasks {
-		t.client.Hangup()
+		t.client.Disconnect()
 		t.stop()
 	}
 	for _, pool := range l.pools {

@@ -151,7 +151,7 @@ func (e *Engine) runPortable(n int, dispatch func(int, Group)) float64 {
 		dispatch(i, g)
 		g.jobs.Wait()
 		for _, c := range g.idle {
-			c.Hangup()
+			c.Disconnect()
 		}
 	})
 	return busyShare(e.Now()-start, machine.CPUTime()-cpu, machine.CoreWait()-coreWait, runtime.GOMAXPROCS(0), runtime.NumCPU())

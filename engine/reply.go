@@ -16,28 +16,28 @@ import (
 type Reply struct {
 	Start, End        time.Duration
 	BytesIn, BytesOut int
-	// Fault is zero if a complete reply arrived. Otherwise Err has the detail.
-	Fault Fault
+	// Failure is zero if a complete reply arrived. Otherwise Err has the detail.
+	Failure Failure
 	Err   error
 
 	Status   int
 	Body     []byte
 	Location []byte // of a redirect
-	// Unframed is set if the body ended only because the connection closed, so it may be truncated.
-	Unframed bool
+	// CloseDelimited is set if the body ended only because the connection closed, so it may be truncated.
+	CloseDelimited bool
 }
 
-// Fault says why no complete reply arrived.
-type Fault uint8
+// Failure says why no complete reply arrived.
+type Failure uint8
 
 // After the first two of these, the request has had no effect: no byte of it was sent, or it was a GET.
 const (
-	Exhausted  Fault = iota + 1 // this machine ran out of ports, file handles or memory
-	Unreached                   // the connection or the TLS handshake failed
+	LocalLimit  Failure = iota + 1 // this machine ran out of ports, file handles or memory
+	Unreachable                   // the connection or the TLS handshake failed
 	Timeout                     // the deadline passed
 	Reset                       // the connection closed before the reply began
-	Cut                         // the connection closed in the middle of the reply
-	Garbled                     // the reply is not valid HTTP
+	Truncated                         // the connection closed in the middle of the reply
+	Malformed                     // the reply is not valid HTTP
 	TooLarge                    // the headers or the body are over their limit
 	Compressed                  // the body is compressed, which the request did not allow
 )
@@ -71,7 +71,7 @@ type replyState struct {
 	err    error // the connection's
 
 	limit, size int // of the body
-	unframed    bool
+	closeDelimited    bool
 	// discarding is set once there was no memory for the body.
 	discarding bool
 	waited     time.Duration // for memory
@@ -100,7 +100,7 @@ func (p *parser) Read(b []byte) (int, error) {
 func (c *Client) Await() *Reply {
 	r := &c.reply
 	conn := &c.conns[c.node]
-	if r.Fault != 0 {
+	if r.Failure != 0 {
 		return r
 	}
 	if err := conn.raw.waitReadable(); err != nil {
@@ -132,17 +132,17 @@ func (c *Client) parse(p *parser, first []byte) {
 	body, err := p.readReply()
 	r.BytesIn = p.read
 	if err != nil {
-		fault, cause := p.classify(err)
-		if fault == Reset && c.reused {
+		failure, cause := p.classify(err)
+		if failure == Reset && c.reused {
 			c.dropped++
 		}
 		c.releaseParser()
-		c.fail(fault, cause)
+		c.fail(failure, cause)
 		return
 	}
 	r.End = c.engine.Now()
 	r.Status, r.Body = h.status, body
-	r.Unframed = p.unframed
+	r.CloseDelimited = p.closeDelimited
 	if r.Status/100 == 3 {
 		r.Location = h.location
 	}
@@ -171,8 +171,8 @@ func (p *parser) readReply() ([]byte, error) {
 	return body, nil
 }
 
-// classify turns an error of readReply into a Fault and its detail.
-func (p *parser) classify(err error) (Fault, error) {
+// classify turns an error of readReply into a Failure and its detail.
+func (p *parser) classify(err error) (Failure, error) {
 	switch {
 	case errors.Is(err, errCompressed):
 		return Compressed, fmt.Errorf("the body is compressed with %s, though the request said Accept-Encoding: identity", p.header.coding)
@@ -181,15 +181,15 @@ func (p *parser) classify(err error) (Fault, error) {
 	case errors.Is(err, errHeaderSize) || errors.Is(err, bufio.ErrBufferFull):
 		return TooLarge, errHeaderSize
 	case errors.Is(err, errNoMemory) && p.client.readOnly:
-		return Exhausted, err
+		return LocalLimit, err
 	case errors.Is(err, errNoMemory):
-		return TooLarge, err // Exhausted would claim that the request had no effect
+		return TooLarge, err // LocalLimit would claim that the request had no effect
 	case p.err == nil || !errors.Is(err, p.err) && !errors.Is(err, io.ErrUnexpectedEOF):
-		return Garbled, err
+		return Malformed, err
 	case p.read == 0:
-		return faultOf(p.err, Reset), p.err
+		return failureOf(p.err, Reset), p.err
 	}
-	return faultOf(p.err, Cut), p.err
+	return failureOf(p.err, Truncated), p.err
 }
 
 func (c *Client) releaseParser() {
@@ -202,7 +202,7 @@ func (c *Client) releaseParser() {
 	}
 }
 
-func faultOf(err error, otherwise Fault) Fault {
+func failureOf(err error, otherwise Failure) Failure {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return Timeout
 	}
@@ -213,8 +213,8 @@ func faultOf(err error, otherwise Fault) Fault {
 var localLimitErrors = []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.EADDRINUSE, syscall.EADDRNOTAVAIL,
 	syscall.ENOBUFS, syscall.ENOMEM, syscall.ENOSPC, 10024, 10048, 10049, 10055}
 
-// OwnLimit reports whether a failure to connect was caused by a resource limit of this machine.
-func OwnLimit(err error) bool {
+// IsLocalLimit reports whether a failure to connect was caused by a resource limit of this machine.
+func IsLocalLimit(err error) bool {
 	var errno syscall.Errno
 	return errors.As(err, &errno) && slices.Contains(localLimitErrors, errno)
 }

@@ -43,7 +43,7 @@ func TestUnusualRepliesAreRead(t *testing.T) {
 		onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 			for range 2 { // the second time, the header is cached
 				r := c.Do(0, get("/"))
-				if r.Fault != 0 || r.Status != http.StatusOK || string(r.Body) != "hello" || !c.Connected(0) {
+				if r.Failure != 0 || r.Status != http.StatusOK || string(r.Body) != "hello" || !c.Connected(0) {
 					t.Errorf("%s: %+v", name, r)
 					return
 				}
@@ -69,12 +69,12 @@ func TestUnreadableRepliesAreClassifiedWithoutQuotingThem(t *testing.T) {
 		url := startScriptedServer(t, func(w net.Conn, _ *http.Request) bool { return send(w, raw) })
 		onBothEngines(t, newEngine(t, Access{}, url), func(t *testing.T, c *Client) {
 			r := c.Do(0, get("/"))
-			fault := Garbled
+			failure := Malformed
 			if strings.HasPrefix(want, "compressed") {
-				fault = Compressed
+				failure = Compressed
 			}
-			if r.Fault != fault || !strings.Contains(r.Err.Error(), want) || strings.Contains(r.Err.Error(), "secret") {
-				t.Errorf("%q: fault %d (%v), want %q", raw, r.Fault, r.Err, want)
+			if r.Failure != failure || !strings.Contains(r.Err.Error(), want) || strings.Contains(r.Err.Error(), "secret") {
+				t.Errorf("%q: failure %d (%v), want %q", raw, r.Failure, r.Err, want)
 			}
 		})
 	}

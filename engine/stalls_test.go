@@ -41,7 +41,7 @@ func TestStallAtAnyPointOfARequestIsNoTimeout(t *testing.T) {
 			} else if err := c.write(&c.conns[0], len(c.out)); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}
-			if r := c.Await(); r.Fault != 0 {
+			if r := c.Await(); r.Failure != 0 {
 				t.Errorf("%s: %v", name, r.Err)
 			}
 		})
@@ -93,11 +93,11 @@ func TestServerSeesHowConnectionsAreClosed(t *testing.T) {
 		}
 		onBothEngines(t, e, func(t *testing.T, client *Client) {
 			for range 3 {
-				if r := client.Do(0, get("/")); r.Fault != 0 {
+				if r := client.Do(0, get("/")); r.Failure != 0 {
 					t.Errorf("%s: %v", name, r.Err)
 					return
 				}
-				client.Hangup()
+				client.Disconnect()
 				if err := <-ended; errors.Is(err, io.EOF) != c.normally {
 					t.Errorf("%s: the server read %v", name, err)
 				}

@@ -109,9 +109,9 @@ func newTarget(u *url.URL, access Access, roots *x509.CertPool) *Target {
 	return t
 }
 
-// Reach connects to Addr. If that is not known yet, it tries each address of the name and keeps
+// Connect connects to Addr. If that is not known yet, it tries each address of the name and keeps
 // the one that answered. It must succeed before a client uses the target.
-func (t *Target) Reach(ctx context.Context) (net.Conn, error) {
+func (t *Target) Connect(ctx context.Context) (net.Conn, error) {
 	address := net.JoinHostPort(t.hostname, t.port)
 	if t.Addr.IsValid() {
 		address = t.Addr.String()

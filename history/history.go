@@ -43,7 +43,7 @@ type History struct {
 type Data struct {
 	Hash  string `json:"hash"`
 	Users int    `json:"users"`
-	dataset.Goods
+	dataset.Catalog
 }
 
 // Process is a server that the judge started.

@@ -17,7 +17,7 @@ const mostBars = 100
 type drawings struct {
 	score   score
 	latency course
-	goods   dataset.Goods
+	goods   dataset.Catalog
 	sold    map[int32]int64
 }
 

@@ -73,7 +73,7 @@ func seatSale(buyers, seats int) sale {
 		op.Step = steps[op.Step]
 		op.Kind = seat.API.Endpoint(op.Step).Kind
 	}
-	s.Data.Goods = dataset.Generate(dataset.Spec{Scenario: "seat", Users: 2, Seats: seats, Seed: 1}).Goods
+	s.Data.Catalog = dataset.Generate(dataset.Spec{Scenario: "seat", Users: 2, Seats: seats, Seed: 1}).Catalog
 	random := rand.New(rand.NewPCG(3, 4))
 	clear(s.result.Sold)
 	for _, a := range s.Data.Areas {

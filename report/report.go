@@ -116,7 +116,7 @@ func Build(h *history.History, result *checker.Result) *Report {
 		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: DataOf(h.Data),
 		Steps: traffic.Steps, Nodes: traffic.Nodes, Samples: samplesOf(h),
 		SeatMap: seatMapOf(h.Data.Areas), Checks: checksOf(h, result), Coverage: coverageOf(result),
-		drawings: drawings{score: score, latency: traffic.course, goods: h.Data.Goods, sold: result.Sold},
+		drawings: drawings{score: score, latency: traffic.course, goods: h.Data.Catalog, sold: result.Sold},
 	}
 	if r.Verdict != checker.Fail {
 		r.Score = score.peak

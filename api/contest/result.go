@@ -29,7 +29,7 @@ func (s *Session) Interpret(call *api.Call, reply *engine.Reply, read BodyReader
 	switch {
 	case result.Err == nil:
 		return result
-	case reply.Unframed && !jx.Valid(reply.Body):
+	case reply.CloseDelimited && !jx.Valid(reply.Body):
 		return api.Result{Reason: history.Cut, Err: result.Err} // it may have been right, had all of it come
 	}
 	return api.Result{Reason: history.BadReply, Err: result.Err, Orders: result.Orders}

@@ -16,7 +16,7 @@ const rightMenu = `[{"id":1,"price":5,"stock":10}, {"stock": -2 ,"note":"stock",
 
 func menuSession() *session {
 	foods := []dataset.Food{{ID: 1, Stock: 10, Price: 5}, {ID: 3, Stock: 200, Price: 7}}
-	return NewDriver(api.Options{Catalog: dataset.Goods{Foods: foods}, Nodes: 1}).NewSession().(*session)
+	return NewDriver(api.Options{Catalog: dataset.Catalog{Foods: foods}, Nodes: 1}).NewSession().(*session)
 }
 
 func (s *session) checkMenu(body string) error {

@@ -34,7 +34,7 @@ func Explain(result *checker.Result) string {
 }
 
 // Table runs cases, each a name, a script, and the rules that it must fire and no others.
-func Table(t *testing.T, sale *checker.Sale, api *history.API, goods dataset.Goods, cases [][3]string) {
+func Table(t *testing.T, sale *checker.Sale, api *history.API, goods dataset.Catalog, cases [][3]string) {
 	t.Helper()
 	for _, c := range cases {
 		name, script, want := c[0], c[1], c[2]

@@ -30,9 +30,9 @@ type Run struct {
 }
 
 // New starts a history in the rush.
-func New(api *history.API, goods dataset.Goods) *Run {
+func New(api *history.API, goods dataset.Catalog) *Run {
 	goods.Foods = slices.Clone(goods.Foods)
-	return &Run{phase: history.Rush, History: &history.History{API: api, Data: history.Data{Users: 8, Goods: goods},
+	return &Run{phase: history.Rush, History: &history.History{API: api, Data: history.Data{Users: 8, Catalog: goods},
 		Settings: history.Settings{Targets: []string{"http://node"}, Hold: Hold, Settle: Settle}}}
 }
 

@@ -29,7 +29,7 @@ type Server[S any] interface {
 type Model[S Server[S]] struct {
 	Sale  *checker.Sale
 	API   *history.API
-	Goods dataset.Goods
+	Goods dataset.Catalog
 	// Servers has one in its first state for each lawful way to read the API.
 	Servers []S
 	// Visit draws the steps, baskets and numbers of one user's requests.

@@ -14,7 +14,7 @@ import (
 )
 
 // The simulated buyers want the first two foods.
-var goods = dataset.Goods{Foods: []dataset.Food{
+var goods = dataset.Catalog{Foods: []dataset.Food{
 	{ID: 1, Stock: 4, Price: checkertest.Price}, {ID: 2, Stock: 6, Price: checkertest.Price}, {ID: 3, Stock: 100, Price: checkertest.Price},
 }}
 

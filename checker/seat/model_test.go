@@ -17,7 +17,7 @@ import (
 // wanted is how many of the seats the simulated buyers try for.
 const wanted = 5
 
-var goods = dataset.Goods{Areas: []dataset.Area{{ID: 1, Price: checkertest.Price,
+var goods = dataset.Catalog{Areas: []dataset.Area{{ID: 1, Price: checkertest.Price,
 	Seats: []dataset.Seat{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4}, {ID: 5}, {ID: 6}, {ID: 7}, {ID: 8}}}}}
 
 type booking struct {

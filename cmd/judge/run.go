@@ -31,7 +31,7 @@ func runCommand() *cobra.Command {
 	fs.BoolVar(&c.KillNode, "kill-node", false, "kill one started node during the rush; its orders must still be listed")
 	c.addClientFlags(fs, flashjudge.DefaultWait)
 	c.addVerdictFlags(fs)
-	fs.StringVar(&c.Rate, "rate", "", "let buyers arrive at this `rate`, whatever the server does: "+pace.Forms)
+	fs.StringVar(&c.Rate, "rate", "", "let buyers arrive at this `rate`, whatever the server does: "+pace.Syntax)
 	fs.DurationVar(&c.Duration, "duration", 0, fmt.Sprintf("how long buyers keep arriving (default until the users run out; with --rate, %v)", flashjudge.DefaultPacedDuration))
 	c.addWorkerFlags(fs)
 	addGateFlags(fs, &c.Gates, byDefault(flashjudge.DefaultMinAccuracy), byDefault(flashjudge.DefaultMaxRegression))

@@ -117,7 +117,7 @@ func TestRunsKeepTheirGatesAndTheBaselinesFigures(t *testing.T) {
 	s, out, baseline := openShop(t), t.TempDir(), t.TempDir()
 	fast := report.Build(&history.History{
 		Settings: history.Settings{Scenario: "food", Concurrency: 40, Timeout: 30 * time.Second},
-		Data:     history.Data{Users: len(s.data.Users), Goods: s.data.Goods},
+		Data:     history.Data{Users: len(s.data.Users), Catalog: s.data.Catalog},
 	}, &checker.Result{Verdict: checker.Pass})
 	fast.Score = 99_999_999
 	if err := fast.Save(baseline); err != nil {

@@ -56,7 +56,7 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 		load := collect(b.Context(), store, env, shares, 0)
 		merging += time.Since(started)
 		h := env.Recorder.Drain()
-		h.Rush, h.Data.Goods, h.Audits = load, setup.Goods, []history.Audit{{After: history.Rush, Lists: []history.OrderList{list}}}
+		h.Rush, h.Data.Catalog, h.Audits = load, setup.Goods, []history.Audit{{After: history.Rush, Lists: []history.OrderList{list}}}
 		if r := checker.Check(h, testScenarios["food"].rules); r.Verdict != checker.Pass || len(r.Confirmed) != each*simulatedWorkers {
 			b.Fatalf("%s with %d orders: %+v %q", r.Verdict, len(r.Confirmed), r.Findings, r.Doubts)
 		}

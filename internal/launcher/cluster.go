@@ -120,7 +120,7 @@ func (c *Cluster) startNodes(ctx context.Context, spec Spec, prepare func(*progr
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if crashes := c.Deaths(); len(crashes) > 0 { // while a slower node was starting
+	if crashes := c.Crashes(); len(crashes) > 0 { // while a slower node was starting
 		return crashes[0]
 	}
 	return nil
@@ -151,7 +151,7 @@ func (p *process) isListening() bool {
 }
 
 // Kill ends the node of that index as a crash would, and returns when it is gone. It is safe to
-// call while others read CPU or Deaths.
+// call while others read CPU or Crashes.
 func (c *Cluster) Kill(node int) {
 	_, _ = c.CPU() // records the node's final CPU time; if this fails, the previous reading is kept
 	c.nodes[node].kill()
@@ -160,8 +160,8 @@ func (c *Cluster) Kill(node int) {
 // Exited reports whether the node of that index has ended.
 func (c *Cluster) Exited(node int) bool { return c.nodes[node].exited() }
 
-// Deaths describes the nodes and private stores that exited without being killed by the launcher.
-func (c *Cluster) Deaths() []*ProcessError {
+// Crashes describes the nodes and private stores that exited without being killed by the launcher.
+func (c *Cluster) Crashes() []*ProcessError {
 	var crashes []*ProcessError
 	for _, p := range append([]*process{c.Redis.process(), c.MariaDB.process()}, c.nodes...) {
 		if p != nil && p.exited() && !p.killed.Load() {

@@ -164,7 +164,7 @@ func TestAnAppRunsOnItsOwnCopiesAndLeavesNothing(t *testing.T) {
 			t.Errorf("the files of %v are left", node)
 		}
 	}
-	if listens(c.Redis.Addr) || listens(c.MariaDB.Addr) || exists(filepath.Join(app, "build")) || len(c.Deaths()) > 0 {
+	if listens(c.Redis.Addr) || listens(c.MariaDB.Addr) || exists(filepath.Join(app, "build")) || len(c.Crashes()) > 0 {
 		t.Error("a store still runs, the app's folder was changed, or a stop counts as a crash")
 	}
 	if log, _ := os.ReadFile(filepath.Join(app, "logs", "node-2.log")); !strings.HasSuffix(string(log), "started.\nserving\n") {
@@ -194,9 +194,9 @@ func TestKillsCrashesAndCPU(t *testing.T) {
 	if reply, err := http.Get(c.URLs[1] + "/crash"); err == nil {
 		reply.Body.Close()
 	}
-	eventually(t, "the crash is seen", func() bool { return len(c.Deaths()) > 0 })
-	crashes := c.Deaths()
-	if d := crashes[0]; len(crashes) != 1 || d.Name != "node 2" || d.What != "died (exit status 7)" || !slices.Equal(d.LastLines, []string{" [2Jout of cheese"}) {
+	eventually(t, "the crash is seen", func() bool { return len(c.Crashes()) > 0 })
+	crashes := c.Crashes()
+	if d := crashes[0]; len(crashes) != 1 || d.Name != "node 2" || d.Reason != "died (exit status 7)" || !slices.Equal(d.LastLines, []string{" [2Jout of cheese"}) {
 		t.Errorf("the crashes are %q", crashes)
 	}
 	ask(t, c.URLs[2])

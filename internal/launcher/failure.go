@@ -18,22 +18,22 @@ const (
 // ProcessError says how a process failed to start, or how it crashed.
 type ProcessError struct {
 	Name      string   // such as "node 2"
-	What      string   // such as "died (exit status 2)"
+	Reason      string   // such as "died (exit status 2)"
 	Log       string   // the path of its log
 	LastLines []string // the end of its log, without control characters or the database's password
 }
 
 func (f *ProcessError) Error() string {
 	if len(f.LastLines) == 0 {
-		return fmt.Sprintf("%s %s; it printed nothing", f.Name, f.What)
+		return fmt.Sprintf("%s %s; it printed nothing", f.Name, f.Reason)
 	}
 	// The users' secrets are not known here, so this hides whatever looks like one.
 	lines := redact.HideAll([]redact.Text{{Value: strings.Join(f.LastLines, "\n    ")}}, redact.Known{})[0]
-	return fmt.Sprintf("%s %s; the last lines of %s:\n    %s", f.Name, f.What, f.Log, lines)
+	return fmt.Sprintf("%s %s; the last lines of %s:\n    %s", f.Name, f.Reason, f.Log, lines)
 }
 
 func (p *process) newError(what string) *ProcessError {
-	return &ProcessError{Name: p.name, What: what, Log: p.log, LastLines: lastLines(p.withoutPassword(p.logTail()))}
+	return &ProcessError{Name: p.name, Reason: what, Log: p.log, LastLines: lastLines(p.withoutPassword(p.logTail()))}
 }
 
 // withoutPassword hides the database's password, which a script may print with its variables.

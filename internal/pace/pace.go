@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// Forms describes the syntax of a rate, for help and error messages.
-	Forms = "2000/s, ramp:100-2000/s, or spike:50/s (120x for the first second; spike:50/s:20x for another factor)"
+	// Syntax describes the syntax of a rate, for help and error messages.
+	Syntax = "2000/s, ramp:100-2000/s, or spike:50/s (120x for the first second; spike:50/s:20x for another factor)"
 	// defaultSpike is the factor by which traffic jumps when a popular ticket sale opens.
 	defaultSpike = 120
 	spikeLength  = time.Second
@@ -38,7 +38,7 @@ func Parse(text string, duration time.Duration) (*Pace, error) {
 	m := rateSyntax.FindStringSubmatch(text)
 	group := func(name string) string { return m[rateSyntax.SubexpIndex(name)] }
 	if m == nil || group("factor") != "" && group("spike") == "" {
-		return nil, fmt.Errorf("%q is not a valid rate: write %s", text, Forms)
+		return nil, fmt.Errorf("%q is not a valid rate: write %s", text, Syntax)
 	}
 	number := func(name string, otherwise int) int {
 		if n, err := strconv.Atoi(group(name)); err == nil {

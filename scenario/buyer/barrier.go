@@ -10,7 +10,7 @@ import (
 
 // barrier holds back the requests of a race until all of them are ready to go.
 type barrier struct {
-	hold     engine.Hold
+	hold     engine.Withhold
 	staged   sync.WaitGroup
 	mu       sync.Mutex
 	clients  []*engine.Client
@@ -18,7 +18,7 @@ type barrier struct {
 }
 
 func (b *barrier) send(c *engine.Client, node int, r *engine.Request) *engine.Reply {
-	c.Stage(node, r, b.hold)
+	c.Prepare(node, r, b.hold)
 	b.mu.Lock()
 	b.clients = append(b.clients, c)
 	b.mu.Unlock()
@@ -30,7 +30,7 @@ func (b *barrier) send(c *engine.Client, node int, r *engine.Request) *engine.Re
 // Together calls send for each buyer at once, which must send at least one request. It holds back
 // each buyer's first request, or its last byte, until all are ready and the pause has passed. It
 // then releases them in random order, in one tight loop.
-func Together(hold engine.Hold, pause time.Duration, buyers []*Buyer, send func(i int) history.Op) []history.Op {
+func Together(hold engine.Withhold, pause time.Duration, buyers []*Buyer, send func(i int) history.Op) []history.Op {
 	b := &barrier{hold: hold, released: make(chan struct{})}
 	b.staged.Add(len(buyers))
 	ops := make([]history.Op, len(buyers))

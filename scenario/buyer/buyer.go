@@ -97,7 +97,7 @@ func (b *Buyer) BeginVisit(client *engine.Client, user dataset.User, due time.Du
 // EndVisit records the requests of a buyer of the rush, and reports whether all were answered.
 func (b *Buyer) EndVisit() (answered bool) {
 	if !b.env.Settings.ReuseConnections {
-		b.client.Hangup()
+		b.client.Disconnect()
 	}
 	return b.env.record(b.ops)
 }
@@ -112,7 +112,7 @@ func (b *Buyer) LastOp() history.Op { return b.ops[len(b.ops)-1] }
 func (b *Buyer) History() *history.History {
 	e := b.env
 	return &history.History{
-		Settings: e.Settings, API: e.API, Data: history.Data{Goods: e.Goods}, Ops: b.ops, OrderReads: b.orderReads, Partial: true,
+		Settings: e.Settings, API: e.API, Data: history.Data{Catalog: e.Goods}, Ops: b.ops, OrderReads: b.orderReads, Partial: true,
 	}
 }
 
@@ -212,20 +212,20 @@ func (b *Buyer) recordTiming(op *history.Op, reply *engine.Reply) {
 }
 
 var reasonOfFault = [...]history.Reason{
-	engine.Exhausted:  history.JudgeLimit,
-	engine.Unreached:  history.NoConnection,
+	engine.LocalLimit:  history.JudgeLimit,
+	engine.Unreachable:  history.NoConnection,
 	engine.Timeout:    history.Timeout,
 	engine.Reset:      history.Reset,
-	engine.Cut:        history.Cut,
-	engine.Garbled:    history.BadHTTP,
+	engine.Truncated:        history.Cut,
+	engine.Malformed:    history.BadHTTP,
 	engine.TooLarge:   history.TooLarge,
 	engine.Compressed: history.Compressed,
 }
 
 // interpret has the driver read the reply, and sets the op's outcome.
 func (b *Buyer) interpret(op *history.Op, reply *engine.Reply, change *override) api.Result {
-	if reply.Fault != 0 {
-		op.Reason = reasonOfFault[reply.Fault]
+	if reply.Failure != 0 {
+		op.Reason = reasonOfFault[reply.Failure]
 		return api.Result{Reason: op.Reason}
 	}
 	result := b.Session.Result(&b.call, reply)

@@ -73,7 +73,7 @@ func (b *Buyer) describeReply(op *history.Op, r *engine.Reply, result api.Result
 		return "the connection was closed with no reply"
 	case op.Reason == history.Redirect:
 		return fmt.Sprintf("%d redirect to %s, which is not followed", r.Status, quote(excerpt(r.Location)))
-	case r.Fault != 0:
+	case r.Failure != 0:
 		return fmt.Sprintf("%s: %v", op.Reason, r.Err) // the engine's errors never quote a reply
 	}
 	body := excerpt(r.Body)

@@ -22,7 +22,7 @@ import (
 type Setup struct {
 	Settings history.Settings
 	Access   engine.Access
-	Goods    dataset.Goods
+	Goods    dataset.Catalog
 	// Routes has an entry for each of Settings.Targets, or none.
 	Routes []Route
 	// Portable chooses plain connections over the epoll loop.
@@ -90,7 +90,7 @@ func NewEnv(setup Setup, newDriver api.NewDriver) (*Env, error) {
 	}
 	for i, route := range routes {
 		if route.NamedURL != "" {
-			targets[i] = targets[i].At(route.Addr)
+			targets[i] = targets[i].WithAddr(route.Addr)
 		}
 		targets[i].NoKeepAlive = route.NoKeepAlive
 	}

@@ -157,14 +157,14 @@ func (e *Env) ReturnClient(c *engine.Client) {
 	select {
 	case e.idleClients <- c:
 	default:
-		c.Hangup()
+		c.Disconnect()
 	}
 }
 
 // KeepClients closes the idle clients. With --reuse-connections, up to n are kept from then on.
 func (e *Env) KeepClients(n int) {
 	for len(e.idleClients) > 0 {
-		(<-e.idleClients).Hangup()
+		(<-e.idleClients).Disconnect()
 	}
 	e.idleClients = nil
 	if e.Settings.ReuseConnections && n > 0 {

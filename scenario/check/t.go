@@ -57,7 +57,7 @@ func (t *T) run(c Check) {
 	for _, b := range t.buyers {
 		b.Finish()
 	}
-	t.client.Hangup()
+	t.client.Disconnect()
 }
 
 // Context ends when the run is interrupted.

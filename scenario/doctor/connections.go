@@ -32,7 +32,7 @@ func (e *exam) keepAlive(ctx context.Context) {
 			return
 		}
 		client := e.Engine.NewClient()
-		defer client.Hangup()
+		defer client.Disconnect()
 		for range 2 { // a single connection may be lost by chance
 			e.cheapRequest(client, node)
 			sleep.For(ctx, idle)
@@ -88,16 +88,16 @@ func (e *exam) burst(node, size int) burst {
 		defer mu.Unlock()
 		times = append(times, reply.End-reply.Start)
 		switch {
-		case reply.Fault == engine.Exhausted:
+		case reply.Failure == engine.LocalLimit:
 			b.unsent++
-		case reply.Fault != 0 || reply.Status == http.StatusTooManyRequests || reply.Status > http.StatusNotImplemented:
+		case reply.Failure != 0 || reply.Status == http.StatusTooManyRequests || reply.Status > http.StatusNotImplemented:
 			b.failed++
 		}
 		client.Sleep(context.Background(), 0) // gives its buffers back
 	})
 	// They stay open until now, so that a cap on connections shows.
 	for _, client := range clients {
-		client.Hangup()
+		client.Disconnect()
 	}
 	b.median, b.slowest = quantile(times, 0.5), slices.Max(times)
 	return b

@@ -46,7 +46,7 @@ func Send(ctx context.Context, env *buyer.Env, plan Plan, buy func(*buyer.Buyer)
 	go stopIfNotServing(ctx, env, stop)
 
 	cpuBefore := machine.CPUTime()
-	groups := engine.Groups(plan.Concurrency)
+	groups := engine.GroupCount(plan.Concurrency)
 	r := &rush{Env: env, Plan: plan, buy: buy, start: env.Now()}
 	busy, err := env.Engine.Run(groups, func(i int, g engine.Group) {
 		concurrency := Share(plan.Concurrency, i, groups)

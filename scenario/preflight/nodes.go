@@ -36,7 +36,7 @@ func (p *Preflight) FindNodes(ctx context.Context) ([]checklist.Line, error) {
 			continue
 		}
 		for _, addr := range found.Open {
-			targets = append(targets, target.At(addr))
+			targets = append(targets, target.WithAddr(addr))
 			routes = append(routes, buyer.Route{NamedURL: target.URL, Addr: addr})
 		}
 		line := addressLine(target.URL, found)

@@ -69,14 +69,14 @@ func (p *Preflight) Reach(ctx context.Context, node int) []checklist.Line {
 	var cause error
 	for {
 		try, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.Settings.Timeout)
-		conn, err := target.Reach(try)
+		conn, err := target.Connect(try)
 		cancel()
 		cause = err
 		if err == nil {
 			defer conn.Close()
 			return p.reached(ctx, target, conn)
 		}
-		if engine.OwnLimit(err) || !sleep.For(ctx, retryInterval) {
+		if engine.IsLocalLimit(err) || !sleep.For(ctx, retryInterval) {
 			break
 		}
 	}

@@ -39,7 +39,7 @@ type Runner struct {
 	// TimeLimit bounds each race against a slow server.
 	TimeLimit time.Duration
 
-	hold         engine.Hold
+	hold         engine.Withhold
 	holdChosen   bool
 	unresponsive bool
 }
@@ -52,9 +52,9 @@ func (r *Runner) Begin() {
 		return
 	}
 	r.holdChosen = true
-	r.hold = engine.HoldLastByte
+	r.hold = engine.WithholdLastByte
 	if slices.ContainsFunc(r.Nodes(), r.rejectsSplitRequests) {
-		r.hold = engine.HoldAll
+		r.hold = engine.WithholdAll
 		r.Recorder.AddNote("A node did not take a request split before its last byte, so the races sent whole ones.")
 	}
 }
@@ -71,7 +71,7 @@ func (r *Runner) rejectsSplitRequests(node int) bool {
 	admin := r.AdminOn(node)
 	defer admin.Close()
 	for range tries {
-		op := buyer.Together(engine.HoldLastByte, LongPause, []*buyer.Buyer{admin}, func(int) history.Op { return admin.Ping() })[0]
+		op := buyer.Together(engine.WithholdLastByte, LongPause, []*buyer.Buyer{admin}, func(int) history.Op { return admin.Ping() })[0]
 		if op.OK() || op.Reason == history.Timeout {
 			return !op.OK()
 		}

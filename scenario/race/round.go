@@ -111,7 +111,7 @@ func (x *Race) Round(pause time.Duration, racers []Racer, send func(i int, r Rac
 	}
 	hold := x.hold
 	if x.unanswered > 1 {
-		hold = engine.HoldAll // in case the server fails requests that are split
+		hold = engine.WithholdAll // in case the server fails requests that are split
 	}
 	ops := buyer.Together(hold, pause, buyers, func(i int) history.Op { return send(i, racers[i]) })
 	x.endRound(ops)
