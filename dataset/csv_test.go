@@ -17,7 +17,7 @@ const (
 )
 
 var clean = &Dataset{
-	Users: []User{{1, "root", "toor"}, {2, "李雷", "s3cret"}},
+	Users:   []User{{1, "root", "toor"}, {2, "李雷", "s3cret"}},
 	Catalog: Catalog{Foods: []Food{{1, 1000, 3}, {2, 0, 30}}},
 }
 

@@ -18,7 +18,7 @@ type Reply struct {
 	BytesIn, BytesOut int
 	// Failure is zero if a complete reply arrived. Otherwise Err has the detail.
 	Failure Failure
-	Err   error
+	Err     error
 
 	Status   int
 	Body     []byte
@@ -33,13 +33,13 @@ type Failure uint8
 // After the first two of these, the request has had no effect: no byte of it was sent, or it was a GET.
 const (
 	LocalLimit  Failure = iota + 1 // this machine ran out of ports, file handles or memory
-	Unreachable                   // the connection or the TLS handshake failed
-	Timeout                     // the deadline passed
-	Reset                       // the connection closed before the reply began
-	Truncated                         // the connection closed in the middle of the reply
-	Malformed                     // the reply is not valid HTTP
-	TooLarge                    // the headers or the body are over their limit
-	Compressed                  // the body is compressed, which the request did not allow
+	Unreachable                    // the connection or the TLS handshake failed
+	Timeout                        // the deadline passed
+	Reset                          // the connection closed before the reply began
+	Truncated                      // the connection closed in the middle of the reply
+	Malformed                      // the reply is not valid HTTP
+	TooLarge                       // the headers or the body are over their limit
+	Compressed                     // the body is compressed, which the request did not allow
 )
 
 const (
@@ -70,8 +70,8 @@ type replyState struct {
 	read   int   // bytes from the connection
 	err    error // the connection's
 
-	limit, size int // of the body
-	closeDelimited    bool
+	limit, size    int // of the body
+	closeDelimited bool
 	// discarding is set once there was no memory for the body.
 	discarding bool
 	waited     time.Duration // for memory

@@ -18,7 +18,7 @@ const (
 // ProcessError says how a process failed to start, or how it crashed.
 type ProcessError struct {
 	Name      string   // such as "node 2"
-	Reason      string   // such as "died (exit status 2)"
+	Reason    string   // such as "died (exit status 2)"
 	Log       string   // the path of its log
 	LastLines []string // the end of its log, without control characters or the database's password
 }

@@ -213,13 +213,13 @@ func (b *Buyer) recordTiming(op *history.Op, reply *engine.Reply) {
 
 var reasonOfFault = [...]history.Reason{
 	engine.LocalLimit:  history.JudgeLimit,
-	engine.Unreachable:  history.NoConnection,
-	engine.Timeout:    history.Timeout,
-	engine.Reset:      history.Reset,
-	engine.Truncated:        history.Cut,
-	engine.Malformed:    history.BadHTTP,
-	engine.TooLarge:   history.TooLarge,
-	engine.Compressed: history.Compressed,
+	engine.Unreachable: history.NoConnection,
+	engine.Timeout:     history.Timeout,
+	engine.Reset:       history.Reset,
+	engine.Truncated:   history.Cut,
+	engine.Malformed:   history.BadHTTP,
+	engine.TooLarge:    history.TooLarge,
+	engine.Compressed:  history.Compressed,
 }
 
 // interpret has the driver read the reply, and sets the op's outcome.
