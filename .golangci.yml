@@ -85,16 +85,17 @@ linters:
             - flashjudge/reference
             - flashjudge/dataset
             - flashjudge/internal/redisurl
-            - flashjudge/api/seat/seatmap
-            - flashjudge/internal/wire
+            - flashjudge/history$
+            - flashjudge/api/contest
+            - flashjudge/api/food
+            - flashjudge/api/seat
           deny:
-            - { pkg: flashjudge/, desc: "the reference shares only dataset, redisurl, seatmap and wire with the judge" }
+            - { pkg: flashjudge/, desc: "the reference shares only the API descriptions, dataset and redisurl with the judge" }
         engine:
           files: ["${base-path}/engine/**", "!$test"]
           deny:
             - { pkg: flashjudge/dataset, desc: &generic the engine knows nothing of food or seats }
             - { pkg: flashjudge/api/seat/seatmap, desc: *generic }
-            - { pkg: flashjudge/internal/wire, desc: *generic }
             - { pkg: flashjudge/scenario, desc: *generic }
             - { pkg: flashjudge/checker, desc: *generic }
             - { pkg: flashjudge/reference, desc: *generic }

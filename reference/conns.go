@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-// acceptRetryDelay is the wait after a failed accept, which mostly means that file handles ran out.
+// acceptRetryDelay is the wait after a failed accept, which usually means that file handles ran out.
 const acceptRetryDelay = 10 * time.Millisecond
 
-// serveConns is the portable front: a goroutine for each connection, so handlers may block.
+// serveConns is the goroutine transport. Each connection has its own goroutine, so handlers may block.
 func (s *Server) serveConns(ctx context.Context, listener net.Listener, node int) error {
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	var conns sync.WaitGroup
@@ -66,7 +66,7 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn, in inbox, node in
 // setReadTimeout returns false if the server is shutting down.
 func setReadTimeout(ctx context.Context, conn net.Conn, timeout time.Duration) bool {
 	_ = conn.SetReadDeadline(time.Now().Add(timeout))
-	return ctx.Err() == nil // checked second, or the line above could undo the shutdown's deadline
+	return ctx.Err() == nil // checked after the line above, which could overwrite the shutdown's deadline
 }
 
 // lingerClose ends our side of a connection, and discards input until the client ends its side.
@@ -80,8 +80,8 @@ func lingerClose(ctx context.Context, conn net.Conn) {
 
 var exchanges = sync.Pool{New: func() any { return newExchange() }}
 
-// answer replies to the whole requests in the inbox, and reports whether to keep the connection
-// and, if not, whether to linger before closing it.
+// answer replies to the complete requests in the inbox. It reports whether to keep the connection and, if
+// not, whether it needs lingerClose.
 func (s *Server) answer(conn net.Conn, in *inbox, node int) (keep, linger bool) {
 	x := exchanges.Get().(*exchange)
 	defer exchanges.Put(x)

@@ -18,8 +18,8 @@ type conn struct {
 	closeAfter bool   // close once all is sent
 }
 
-// coroutine is a coroutine that serves one ready connection at a time. A handler runs on it as plain
-// code, and pauses it in Queue.Do.
+// coroutine serves one ready connection at a time. A handler runs on it as ordinary blocking code, and
+// pauses it in Batcher.Do.
 type coroutine struct {
 	loop     *loop
 	conn     *conn // nil while it is free
@@ -32,8 +32,8 @@ type coroutine struct {
 func newCoroutine(l *loop) *coroutine {
 	w := &coroutine{loop: l, exchange: newExchange()}
 	w.next, w.stop = iter.Pull(func(yield func(struct{}) bool) {
-		w.exchange.batch, w.exchange.pause = &l.batch, func() { yield(struct{}{}) }
-		for hired := true; hired; hired = yield(struct{}{}) {
+		w.exchange.loopHooks = loopHooks{batch: &l.batch, pause: func() { yield(struct{}{}) }}
+		for running := true; running; running = yield(struct{}{}) {
 			if !w.serve(w.conn) {
 				l.drop(w.conn)
 			}
@@ -47,8 +47,9 @@ func newCoroutine(l *loop) *coroutine {
 func (w *coroutine) serve(c *conn) bool {
 	c.lastActive = w.loop.now
 	if len(c.unsent) > 0 {
-		var ok bool
-		if c.unsent, ok = send(c.fd, c.unsent); !ok || len(c.unsent) > 0 {
+		rest, ok := send(c.fd, c.unsent)
+		c.unsent = rest
+		if !ok || len(rest) > 0 {
 			return ok
 		}
 		c.unsent = nil
@@ -64,11 +65,11 @@ func (w *coroutine) serve(c *conn) bool {
 	}
 	c.in.data = w.buffer[:n]
 	keep := w.answer(c)
-	c.in.data = bytes.Clone(c.in.data) // what is left must outlive the worker's buffer
+	c.in.data = bytes.Clone(c.in.data) // what is left must outlive the coroutine's buffer
 	return keep
 }
 
-// answer replies to the whole requests in the inbox, for as long as the socket takes the replies.
+// answer replies to the complete requests in the inbox, for as long as the socket takes the replies.
 func (w *coroutine) answer(c *conn) bool {
 	x := w.exchange
 	for more := true; more && len(c.in.data) > 0; {
@@ -79,7 +80,8 @@ func (w *coroutine) answer(c *conn) bool {
 		}
 		rest, ok := send(c.fd, x.out)
 		if ok && len(rest) > 0 {
-			c.unsent, c.closeAfter = bytes.Clone(rest), x.closeAfter
+			c.unsent = bytes.Clone(rest)
+			c.closeAfter = x.closeAfter
 			return w.loop.watch(unix.EPOLL_CTL_MOD, c.fd, unix.EPOLLOUT) == nil
 		}
 		if !ok || x.closeAfter {
@@ -98,7 +100,7 @@ func send(fd int, data []byte) (rest []byte, ok bool) {
 	return data[max(n, 0):], errno == 0 || errno == unix.EAGAIN
 }
 
-// transfer receives or sends. The socket never blocks, so the scheduler need not be told.
+// transfer receives or sends. The socket never blocks, so a raw system call is safe and skips the scheduler.
 func transfer(call uintptr, fd int, data []byte, flags uintptr) (int, unix.Errno) {
 	n, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), flags, 0, 0)
 	return int(n), errno

@@ -6,26 +6,30 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
+	"strconv"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
-	"flashjudge/internal/wire"
+	"flashjudge/api/contest"
+	"flashjudge/history"
 )
 
 // MaxRequest is the limit on a request, headers and body together. Real ones take about 250 bytes.
 const MaxRequest = 16 << 10
 
-const maxPooledBuffer = 1 << 20 // buffers that a long order list grew past this are let go
+const maxPooledBuffer = 1 << 20 // a buffer that a long order list grew past this size is dropped
 
-// inbox holds what a connection has sent and has not been answered.
+// inbox holds a connection's unanswered input.
 type inbox struct {
 	data         []byte
-	fragmented   bool // the first request was seen incomplete
-	sentContinue bool // and was told "100 Continue"
+	fragmented   bool // the first request arrived incomplete
+	sentContinue bool // it was answered with "100 Continue"
 }
 
 // exchange turns the bytes of one request into the bytes of its reply. It does no I/O, so both
-// fronts use it.
+// transports use it.
 type exchange struct {
 	outcome
 
@@ -41,15 +45,15 @@ type exchange struct {
 	loopHooks
 }
 
-// outcome tell a front what to do after exchange.run.
+// outcome tells a transport what to do after exchange.run.
 type outcome struct {
 	out        []byte // what to send
 	closeAfter bool   // close the connection once it is sent
 	linger     bool   // the client may still be sending, so close with lingerClose
-	handOff    bool   // only on an event loop: move the connection to the portable front instead
+	handOff    bool   // only on an event loop: move the connection to a goroutine instead
 }
 
-// source feeds the parser, and notes whether it wanted more than there was.
+// source feeds the parser, and records whether the parser read past the end of the input.
 type source struct {
 	rest      []byte
 	exhausted bool
@@ -71,15 +75,15 @@ func newExchange() *exchange {
 	return x
 }
 
-// run answers the first request in the inbox and takes it out. It returns false and leaves the
-// request there if it is not whole yet, or if it sets handOff. The caller then obeys x's results.
+// run answers the first request in the inbox and removes it. It returns false and leaves the request there
+// if it is incomplete, or needs a handOff. Either way, the caller must then act on x.outcome.
 func (x *exchange) run(s *Server, in *inbox, node int) bool {
 	c := &x.call
 	if cap(x.out) > maxPooledBuffer {
 		x.out, c.Reply = nil, nil
 	}
 	x.outcome = outcome{out: x.out[:0]}
-	*c = Call{Node: node, Fragmented: in.fragmented, Reply: c.Reply[:0], loopHooks: x.loopHooks}
+	*c = Call{Node: node, Fragmented: in.fragmented, Reply: c.Reply[:0], server: s, header: &x.request.Header, loopHooks: x.loopHooks}
 	size, status := x.parse(in.data[:min(len(in.data), MaxRequest)])
 	var routed bool
 	switch status {
@@ -91,7 +95,7 @@ func (x *exchange) run(s *Server, in *inbox, node int) bool {
 		}
 		return false
 	case http.StatusOK:
-		routed = x.route(s.steps)
+		routed = x.route()
 		askedToClose := x.request.Header.ConnectionClose()
 		x.closeAfter = askedToClose || !x.request.Header.IsHTTP11()
 		x.linger = x.closeAfter && (!askedToClose || size < len(in.data))
@@ -100,7 +104,7 @@ func (x *exchange) run(s *Server, in *inbox, node int) bool {
 		x.closeAfter, x.linger = true, true
 	}
 	// An event loop must not wait, either for the client to close or for the list of all orders.
-	x.handOff = x.batch != nil && (x.linger || routed && c.Step == wire.Admin)
+	x.handOff = x.batch != nil && (x.linger || routed && c.Kind == history.ListAll)
 	if x.handOff {
 		return false
 	}
@@ -122,7 +126,7 @@ func (x *exchange) run(s *Server, in *inbox, node int) bool {
 // parse reads one request. It returns its size and 200 if it is valid, 100 if more bytes are needed,
 // or else the status to reject it with.
 func (x *exchange) parse(data []byte) (size, status int) {
-	// This does not ask fasthttp for the method, as it clears the request after an error.
+	// Read the method directly, because fasthttp clears the request after an error.
 	fromMethod := bytes.TrimLeft(data, "\r\n")
 	x.isHead = bytes.HasPrefix(fromMethod, []byte("HEAD "))
 	header := &x.request.Header
@@ -162,8 +166,63 @@ func (x *exchange) read(data []byte) error {
 	if err := x.request.ContinueReadBody(x.reader, MaxRequest, false); err != nil {
 		return err
 	}
-	if x.source.exhausted { // fasthttp takes an end of input for the end of a chunked body's trailers
+	if x.source.exhausted { // fasthttp mistakes the end of the input for the end of a chunked body's trailers
 		return io.ErrUnexpectedEOF
 	}
 	return nil
+}
+
+const chunkSize = 1000
+
+// render writes the call's reply to x.out.
+func (x *exchange) render() {
+	c := &x.call
+	out := append(AppendInt(x.out, "HTTP/1.1 ", c.Status), ' ')
+	out = append(out, http.StatusText(c.Status)...)
+	out = append(append(out, "\r\nDate: "...), x.date.now()...)
+	if x.closeAfter {
+		out = append(out, "\r\nConnection: close"...)
+	}
+	switch c.Status {
+	case http.StatusNoContent:
+		x.out = append(out, "\r\n\r\n"...)
+		return
+	case http.StatusUnauthorized:
+		out = append(out, "\r\nWWW-Authenticate: "+contest.TokenHeader...)
+	case http.StatusMethodNotAllowed:
+		out = append(append(out, "\r\nAllow: "...), x.allow...)
+	}
+	out = append(append(out, "\r\nContent-Type: "...), c.ContentType...)
+	if c.Chunked && !x.isHead && x.request.Header.IsHTTP11() {
+		x.out = appendChunks(append(out, "\r\nTransfer-Encoding: chunked\r\n\r\n"...), c.Reply)
+		return
+	}
+	out = AppendInt(out, "\r\nContent-Length: ", len(c.Reply))
+	x.out = append(out, "\r\n\r\n"...)
+	if !x.isHead {
+		x.out = append(x.out, c.Reply...)
+	}
+}
+
+func appendChunks(out, body []byte) []byte {
+	for chunk := range slices.Chunk(body, chunkSize) {
+		out = append(strconv.AppendInt(out, int64(len(chunk)), 16), "\r\n"...)
+		out = append(append(out, chunk...), "\r\n"...)
+	}
+	return append(out, "0\r\n\r\n"...)
+}
+
+// dateCache formats the Date header at most once a second.
+type dateCache struct {
+	second int64
+	text   []byte
+}
+
+func (d *dateCache) now() []byte {
+	now := time.Now()
+	if now.Unix() != d.second {
+		d.second = now.Unix()
+		d.text = fasthttp.AppendHTTPDate(d.text[:0], now)
+	}
+	return d.text
 }

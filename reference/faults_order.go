@@ -7,21 +7,21 @@ import (
 	"sync/atomic"
 	"time"
 
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 )
 
-// orderFaults are the faults of any sale's orders and lists.
+// orderFaults are the faults in orders and order lists, for any scenario.
 var orderFaults = []Mode{
 	{Name: "double-order", Rule: "double-order", Wrap: doubleOrder,
 		Description: "looks for an earlier order, then stores the new one in a separate step"},
 	{Name: "lost-order", Rule: "lost-order", Wrap: OnReplyWith(lostRarely),
 		Description: "leaves one order in 1,500 out of the administrator's list"},
 	{Name: "lost-in-burst", Rule: "lost-order", Wrap: OnReplyWith(lostInBurst),
-		Description: "lists orders through a queue of 64 that drops what does not fit"},
+		Description: "lists orders through a queue of 64 that drops orders when it is full"},
 	{Name: "lost-on-one-node", Rule: "lost-order", Wrap: OnReplyWith(lostOnOneNode),
-		Description: "under load, the first node does not list the orders that it takes"},
-	{Name: "phantom-order", Rule: "phantom-order", Wrap: OnReplyWith(phantomOrder),
-		Description: "stores one order in 1,500, then takes it for an earlier one and refuses it"},
+		Description: "under load, the first node does not list the orders that it accepts"},
+	{Name: "phantom-order", Rule: "phantom-order", Wrap: onSomeOrders(rareOrderTrigger, func(c *Call) { c.Refuse(ErrOverLimit) }),
+		Description: "stores one order in 1,500, then refuses it as a repeat"},
 	{Name: "wrong-total", Rule: "wrong-order", Wrap: OnReplyWith(wrongTotal),
 		Description: "doubles the total of one order in 1,500"},
 	{Name: "counter-ids", Rule: "duplicate-id", NeedsNodes: true, Wrap: OnReplyWith(counterIDs),
@@ -30,11 +30,11 @@ var orderFaults = []Mode{
 		Description: "fails to send the administrator's list once it holds 500 orders"},
 	{Name: "plain-refusal", Rule: "api", Wrap: OnReply(plainRefusal),
 		Description: "refuses a malformed order in plain text"},
-	{Name: "english-messages", Rule: "wrong-message", Wrap: OnReply(englishMessages),
+	{Name: "english-messages", Rule: "wrong-message", Wrap: OnReply(func(c *Call) { setRefusalMessage(c, "the request was refused") }),
 		Description: "gives each refusal the right code and an English message"},
-	{Name: "crash-on-empty-order", Rule: "crash", Wrap: OnReplyWith(crashOnEmptyOrder),
+	{Name: "crash-on-empty-order", Rule: "crash", Wrap: OnReply(crashOnEmptyOrder),
 		Description: "exits when an order has an empty body"},
-	{Name: "crash-in-rush", Rule: "crash", Wrap: OnReplyWith(crashInRush),
+	{Name: "crash-in-rush", Rule: "crash", Wrap: onSomeOrders(rareOrderTrigger, (*Call).Crash),
 		Description: "exits at its 300th order"},
 	{Name: "hostile-text", Rule: "wrong-message", Wrap: OnReplyWith(hostileText),
 		Description: "puts markup, terminal codes and shell syntax in refusals and in repeated order ids"},
@@ -44,30 +44,30 @@ func doubleOrder(env *Env, next Handler) Handler {
 	var replies SyncMap[int32, string] // to each user's first order
 	var storing sync.Mutex
 	return func(c *Call) {
-		if c.Step != wire.Order {
+		if c.Kind != history.Order {
 			next(c)
 			return
 		}
 		user := env.UserOf(c.Token)
-		seemsFirst := replies.Get(user) == ""
+		looksFirst := replies.Get(user) == ""
 		time.Sleep(2 * RoundTrip)
 		storing.Lock()
 		defer storing.Unlock()
 		next(c)
 		if c.Succeeded() {
 			replies.Set(user, string(c.Reply))
-		} else if first := replies.Get(user); seemsFirst && first != "" && c.Refusal == wire.OrderOutOfLimit {
+		} else if first := replies.Get(user); looksFirst && first != "" && c.Refusal == ErrOverLimit {
 			c.Succeed()
 			c.Write(first)
 		}
 	}
 }
 
-// loseOrders hides the orders that it picks as they are placed.
+// loseOrders hides from the administrator's list the orders that pick accepts when they are placed.
 func loseOrders(pick func(c *Call) bool) Handler {
 	var lost SyncMap[int32, bool]
 	return func(c *Call) {
-		if c.SucceededAt(wire.Order) && pick(c) {
+		if c.SucceededAt(history.Order) && pick(c) {
 			lost.Set(c.User, true)
 		}
 		hideOrders(c, lost.Get)
@@ -96,25 +96,28 @@ func lostOnOneNode(env *Env) Handler {
 	return loseOrders(func(c *Call) bool { return c.Node == FaultyNode && env.UnderLoad() })
 }
 
-func phantomOrder(*Env) Handler {
-	due := rareOrderTrigger()
-	return func(c *Call) {
-		if c.SucceededAt(wire.Order) && due() {
-			c.Refuse(wire.OrderOutOfLimit)
+// onSomeOrders passes a successful order to change whenever a trigger from newTrigger fires.
+func onSomeOrders(newTrigger func() func() bool, change Handler) Middleware {
+	return OnReplyWith(func(*Env) Handler {
+		due := newTrigger()
+		return func(c *Call) {
+			if c.SucceededAt(history.Order) && due() {
+				change(c)
+			}
 		}
-	}
+	})
 }
 
 func wrongTotal(*Env) Handler {
 	due := rareOrderTrigger()
 	var wrong SyncMap[int32, bool]
 	return func(c *Call) {
-		if c.SucceededAt(wire.Order) && due() {
+		if c.SucceededAt(history.Order) && due() {
 			wrong.Set(c.User, true)
 		}
-		RewriteOrders(c, func(order *ListedOrder) {
-			if wrong.Get(order.UserID) {
-				order.Total *= 2
+		RewriteOrders(c, func(order Object) {
+			if wrong.Get(Get[int32](order, "user_id")) {
+				Set(order, "total", 2*Get[int64](order, "total"))
 			}
 		})
 	}
@@ -130,59 +133,46 @@ func counterIDs(*Env) Handler {
 func brokenList(*Env) Handler {
 	var orders atomic.Int64
 	return func(c *Call) {
-		if c.SucceededAt(wire.Order) {
+		if c.SucceededAt(history.Order) {
 			orders.Add(1)
-		} else if c.SucceededAt(wire.Admin) && orders.Load() >= 500 {
+		} else if c.SucceededAt(history.ListAll) && orders.Load() >= 500 {
 			c.Fail(http.StatusInternalServerError)
 		}
 	}
 }
 
 func plainRefusal(c *Call) {
-	if c.Step == wire.Order && c.Refusal == wire.MalformedJSON {
-		c.Reply, c.ContentType = append(c.Reply[:0], c.Refusal.Message()...), plainType
+	if c.Kind == history.Order && c.Refusal == ErrMalformedBody {
+		c.Reply = append(c.Reply[:0], c.server.api.Refusal(history.MalformedBody).Message...)
+		c.ContentType = plainType
 	}
 }
 
-func englishMessages(c *Call) {
+func setRefusalMessage(c *Call, message string) {
 	if c.Refusal != 0 {
-		Rewrite(c, func(body *map[string]string) { (*body)["message"] = "the request was refused" })
+		Rewrite(c, func(body Object) { Set(body, "message", message) })
 	}
 }
 
-func crashOnEmptyOrder(env *Env) Handler {
-	return func(c *Call) {
-		if c.Step == wire.Order && c.Refusal == wire.EmptyRequest {
-			c.HangUp = true
-			env.Crash()
-		}
+func crashOnEmptyOrder(c *Call) {
+	if c.Kind == history.Order && c.Refusal == ErrEmptyBody {
+		c.Crash()
 	}
 }
 
-func crashInRush(env *Env) Handler {
-	due := rareOrderTrigger()
-	return func(c *Call) {
-		if c.SucceededAt(wire.Order) && due() {
-			c.HangUp = true
-			env.Crash()
-		}
-	}
-}
-
-// HostileText is text that must stay text in a page, a terminal, a shell, a table or a spreadsheet.
+// HostileText must be shown as plain text in a page, a terminal, a shell, a table or a spreadsheet.
 const HostileText = "=1+1</script><img src=x onerror=alert(1)>]]>\x1b[2J\r\n::error::x|`id`$(id)'\"\\\u202e\x00"
 
 func hostileText(*Env) Handler {
 	rename := renameOrders(func(_ *Call, id string) string { return HostileText + id[:min(2, len(id))] })
 	return func(c *Call) {
 		rename(c)
-		if c.Refusal != 0 {
-			Rewrite(c, func(body *map[string]string) { (*body)["message"] = HostileText })
-		}
+		setRefusalMessage(c, HostileText)
 	}
 }
 
-// rareOrderTrigger is Every(Rarely), but first true at the 300th order, so that a small sale sees it too.
+// rareOrderTrigger is like EveryNth(rarePeriod), but first fires at the 300th call, so that a small sale
+// sees it.
 func rareOrderTrigger() func() bool {
 	var orders atomic.Int64
 	return func() bool { return orders.Add(1)%rarePeriod == 300 }

@@ -2,25 +2,26 @@ package reference
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"sync/atomic"
 
 	"flashjudge/dataset"
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 )
 
-// tokenFaults are the faults of any sale's logins and access checks.
+// tokenFaults are the faults in logins and access checks, for any scenario.
 var tokenFaults = []Mode{
 	{Name: "open-list", Rule: "access", Wrap: runAsAdmin(listForAnyUser),
 		Description: "shows all orders to any user"},
 	{Name: "unchecked-token", Rule: "access", Wrap: runAsAdmin(browseOnOneNode),
-		Description: "the first node lists the goods without checking the token"},
+		Description: "the first node lists the items on sale without checking the token"},
 	{Name: "unchecked-under-load", Rule: "access", Wrap: uncheckedUnderLoad,
-		Description: "drops its token and owner checks under load"},
+		Description: "skips its token and owner checks under load"},
 	{Name: "forgotten-token", Rule: "false-refusal", Wrap: forgottenToken,
 		Description: "under load, refuses a valid token once in 200 requests"},
 	{Name: "shared-token", Rule: "duplicate-id", Wrap: OnReplyWith(sharedToken),
-		Description: "gives one login in 1,500 the token of the login before"},
+		Description: "gives one login in 1,500 the token of the previous login"},
 	{Name: "garbled-login", Rule: "api", Wrap: OnReplyWith(garbledLogin),
 		Description: "answers one login in 1,500 with the wrong user_id"},
 	{Name: "short-token", Rule: "weak-token", Wrap: shortToken,
@@ -29,8 +30,8 @@ var tokenFaults = []Mode{
 		Description: "makes tokens from a counter"},
 }
 
-// runAsAdmin runs the calls that it picks with the administrator's token.
-func runAsAdmin(pick func(env *Env, c *Call) bool) func(*Env, Handler) Handler {
+// runAsAdmin runs the calls that pick accepts with the administrator's token.
+func runAsAdmin(pick func(env *Env, c *Call) bool) Middleware {
 	return func(env *Env, next Handler) Handler {
 		return func(c *Call) {
 			if pick(env, c) {
@@ -41,18 +42,19 @@ func runAsAdmin(pick func(env *Env, c *Call) bool) func(*Env, Handler) Handler {
 	}
 }
 
-func listForAnyUser(env *Env, c *Call) bool { return c.Step == wire.Admin && env.UserOf(c.Token) != 0 }
+func listForAnyUser(env *Env, c *Call) bool {
+	return c.Kind == history.ListAll && env.UserOf(c.Token) != 0
+}
 
 func browseOnOneNode(_ *Env, c *Call) bool {
-	return c.Node == FaultyNode && (c.Step == wire.Foods || c.Step == wire.Areas)
+	return c.Node == FaultyNode && c.Step == c.server.api.Step(history.Browse)
 }
 
 func uncheckedUnderLoad(env *Env, next Handler) Handler {
 	next = runAsAdmin(func(env *Env, c *Call) bool { return env.UnderLoad() && env.UserOf(c.Token) == 0 })(env, next)
 	return func(c *Call) {
 		next(c)
-		stranger := c.Refusal == wire.NotYourCart || c.Refusal == wire.NotYourHold
-		if stranger && c.Step != wire.Order && env.UnderLoad() {
+		if c.Refusal == ErrNotOwner && c.Kind != history.Order && env.UnderLoad() {
 			c.Succeed()
 		}
 	}
@@ -61,17 +63,17 @@ func uncheckedUnderLoad(env *Env, next Handler) Handler {
 func forgottenToken(env *Env, next Handler) Handler {
 	due := EveryNth(200)
 	return func(c *Call) {
-		if c.Step != wire.Login && c.Step != wire.Admin && env.UnderLoad() && due() {
+		if c.Kind != history.Login && c.Kind != history.ListAll && env.UnderLoad() && due() {
 			c.Token = nil
 		}
 		next(c)
 	}
 }
 
-// onLogin lets change see each successful login.
-func onLogin(change func(reply *loginReply)) Handler {
+// onLogin passes each successful login's reply to change.
+func onLogin(change func(reply Object)) Handler {
 	return func(c *Call) {
-		if c.SucceededAt(wire.Login) {
+		if c.SucceededAt(history.Login) {
 			Rewrite(c, change)
 		}
 	}
@@ -79,30 +81,31 @@ func onLogin(change func(reply *loginReply)) Handler {
 
 func sharedToken(*Env) Handler {
 	due := EveryNth(rarePeriod)
-	var last atomic.Pointer[string]
-	return onLogin(func(reply *loginReply) {
-		if before := last.Swap(new(reply.Token)); due() {
-			reply.Token = *before
+	var last atomic.Pointer[json.RawMessage]
+	return onLogin(func(reply Object) {
+		previous := last.Swap(new(reply["access_token"]))
+		if due() {
+			reply["access_token"] = *previous
 		}
 	})
 }
 
 func garbledLogin(*Env) Handler {
 	due := EveryNth(rarePeriod)
-	return onLogin(func(reply *loginReply) {
+	return onLogin(func(reply Object) {
 		if due() {
-			reply.UserID++
+			Set(reply, "user_id", Get[int32](reply, "user_id")+1)
 		}
 	})
 }
 
-// renameTokens hands out the tokens that name returns, and honours them.
-func renameTokens(next Handler, name func(reply *loginReply) string) Handler {
+// renameTokens replaces each token with the one that name returns, and accepts the replacements.
+func renameTokens(next Handler, name func(reply Object) string) Handler {
 	var signed SyncMap[string, string]
-	rename := onLogin(func(reply *loginReply) {
+	rename := onLogin(func(reply Object) {
 		token := name(reply)
-		signed.Set(token, reply.Token)
-		reply.Token = token
+		signed.Set(token, Get[string](reply, "access_token"))
+		Set(reply, "access_token", token)
 	})
 	return func(c *Call) {
 		c.Token = []byte(cmp.Or(signed.Get(string(c.Token)), string(c.Token)))
@@ -112,17 +115,17 @@ func renameTokens(next Handler, name func(reply *loginReply) string) Handler {
 }
 
 func shortToken(_ *Env, next Handler) Handler {
-	return renameTokens(next, func(reply *loginReply) string {
-		if reply.UserID == dataset.AdminID {
+	return renameTokens(next, func(reply Object) string {
+		if Get[int32](reply, "user_id") == dataset.AdminID {
 			return "Qz"
 		}
-		return reply.Token
+		return Get[string](reply, "access_token")
 	})
 }
 
 func counterToken(_ *Env, next Handler) Handler {
 	var logins atomic.Int64
-	return renameTokens(next, func(*loginReply) string {
+	return renameTokens(next, func(Object) string {
 		return fmt.Sprintf("session-%024d", 7_340_000_000+logins.Add(1))
 	})
 }

@@ -109,7 +109,7 @@ func TestSlowAdminListDelaysNoOtherConnection(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // one event loop, which both connections share
 	var token string
 	started, finish := make(chan struct{}), make(chan struct{})
-	sale := Scenario{Build: func(_ context.Context, env *Env) (*Shop, error) {
+	sale := Scenario{API: testAPI, Build: func(_ context.Context, env *Env) (*Shop, error) {
 		token = string(env.AppendToken(nil, 1))
 		return &Shop{NonBlocking: true, AppendOrders: func(*Call, int32) error { close(started); <-finish; return nil }}, nil
 	}}

@@ -17,23 +17,23 @@ import (
 )
 
 const (
-	maxEvents   = 256                    // the most events, and so the most jobs, in one turn
+	maxEvents   = 256                    // in one poll, and so the most jobs in one batch
 	pollTimeout = 100 * time.Millisecond // how soon an idle loop notices a shutdown
-	// Being woken for each request costs more than serving it. So with many connections open, turns
-	// start no closer together than gather.
+	// A wakeup costs more than serving a request. So with manyConns or more open, a loop polls at most
+	// once in minPollInterval, and handles more requests each time.
 	manyConns       = 100
 	minPollInterval = 250 * time.Microsecond
 )
 
-// serveLoops is the fast front: an epoll loop for each core. A request costs one read and one
-// write, and no goroutine is woken for it.
+// serveLoops is the event loop transport, with an epoll loop for each core. A request costs one read and one
+// write, and wakes no goroutine.
 func (s *Server) serveLoops(ctx context.Context, listener net.Listener, node int) error {
 	socket, ok := listener.(syscall.Conn)
 	if !ok {
 		return s.serveConns(ctx, listener, node)
 	}
 	fd, err := duplicate(socket)
-	_ = listener.Close() // or Go's own poller would wake for every connection
+	_ = listener.Close() // otherwise Go's own poller would wake for every connection
 	if err != nil {
 		return fmt.Errorf("cannot take over the listener: %w", err)
 	}
@@ -66,42 +66,45 @@ func duplicate(socket syscall.Conn) (fd int, err error) {
 	return fd, errors.Join(failed, err)
 }
 
-// loop serves the connections that it accepted, in turns. A turn gives each ready connection to a
-// worker, sends the jobs on which workers paused as one batch, and lets those workers finish.
+// loop serves the connections that it accepted. Each poll runs a coroutine for every ready connection, sends
+// the jobs of the coroutines that paused as one batch, and then resumes them.
 type loop struct {
 	server     *Server
 	node       int
 	listener   int
 	epoll      int
 	conns      map[int32]*conn
-	now        time.Time // when the turn began
-	lastEvents int       // events in that turn
+	now        time.Time // when the last poll returned
+	lastEvents int       // the number of events that it returned
 	batch      batch
 	free       []*coroutine
 	paused     []*coroutine
 	events     [maxEvents]unix.EpollEvent
 
-	serveOnGoroutine func(net.Conn, inbox) // starts a goroutine of the portable front
+	serveOnGoroutine func(net.Conn, inbox) // hands a connection to the goroutine transport
 }
 
 func (l *loop) run(ctx context.Context) (err error) {
 	if l.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
-		return fmt.Errorf("cannot make an event loop: %w", err)
+		return fmt.Errorf("cannot create an event loop: %w", err)
 	}
 	defer l.close()
 	if err := l.watch(unix.EPOLL_CTL_ADD, l.listener, unix.EPOLLIN|unix.EPOLLEXCLUSIVE); err != nil {
 		return fmt.Errorf("cannot watch the listener: %w", err)
 	}
-	for swept := time.Now(); ctx.Err() == nil && err == nil; {
+	swept := time.Now()
+	for ctx.Err() == nil && err == nil {
 		err = l.poll()
 		if l.now.Sub(swept) > l.server.idleTimeout/2 {
 			swept = l.now
 			l.dropIf(func(c *conn) bool { return l.now.Sub(c.lastActive) > l.server.idleTimeout })
 		}
 	}
+	// Stop accepting, and finish sending the replies in progress.
 	_ = l.watch(unix.EPOLL_CTL_DEL, l.listener, 0)
 	for deadline := l.now.Add(drainTimeout); err == nil && l.now.Before(deadline); err = l.poll() {
-		if l.dropIf(func(c *conn) bool { return len(c.unsent) == 0 }); len(l.conns) == 0 {
+		l.dropIf(func(c *conn) bool { return len(c.unsent) == 0 })
+		if len(l.conns) == 0 {
 			break
 		}
 	}
@@ -119,7 +122,8 @@ func (l *loop) poll() error {
 	if err != nil && !errors.Is(err, unix.EINTR) {
 		return fmt.Errorf("the event loop failed: %w", err)
 	}
-	l.now, l.lastEvents = time.Now(), n
+	l.now = time.Now()
+	l.lastEvents = n
 	for _, event := range l.events[:max(n, 0)] {
 		if int(event.Fd) == l.listener {
 			l.accept()
@@ -127,7 +131,7 @@ func (l *loop) poll() error {
 			l.resume(l.coroutineFor(c))
 		}
 	}
-	for len(l.paused) > 0 { // a pipelined request pauses its worker again
+	for len(l.paused) > 0 { // a pipelined request pauses its coroutine again
 		l.batch.send()
 		waiting := len(l.paused)
 		for _, w := range l.paused[:waiting] {
@@ -166,21 +170,23 @@ func (l *loop) coroutineFor(c *conn) *coroutine {
 		l.free = append(l.free, newCoroutine(l))
 	}
 	w := l.free[len(l.free)-1]
-	l.free, w.conn = l.free[:len(l.free)-1], c
+	l.free = l.free[:len(l.free)-1]
+	w.conn = c
 	return w
 }
 
 func (l *loop) resume(w *coroutine) {
-	if w.next(); w.conn == nil {
+	w.next()
+	if w.conn == nil {
 		l.free = append(l.free, w)
 	} else {
 		l.paused = append(l.paused, w)
 	}
 }
 
-// handOff moves a connection and its unanswered input to the portable front. The caller drops c.
+// handOff moves a connection and its unanswered input to the goroutine transport. The caller drops c.
 func (l *loop) handOff(c *conn) {
-	// Closing c.fd would not end the watch, as the socket stays open.
+	// Closing c.fd would not remove it from epoll, because the duplicate keeps the socket open.
 	if err := l.watch(unix.EPOLL_CTL_DEL, c.fd, 0); err != nil {
 		return
 	}
@@ -195,7 +201,7 @@ func (l *loop) handOff(c *conn) {
 		return
 	}
 	in := c.in
-	in.data = bytes.Clone(in.data) // it may be in a worker's buffer
+	in.data = bytes.Clone(in.data) // it may be in a coroutine's buffer
 	l.serveOnGoroutine(moved, in)
 }
 

@@ -6,16 +6,18 @@ import (
 	"time"
 )
 
-// Mode is a fault, or a lawful but awkward habit. It wraps the server from outside.
+// Mode is a fault or a valid variant. It wraps the correct server from outside.
 type Mode struct {
 	Name        string
 	Description string
-	Rule        string // the rule that must catch it; empty for a lawful mode
-	NeedsNodes  bool   // shows only on several nodes
-	NeedsStrict bool   // only --strict sees it
-	// Wrap wraps the handler. It is nil in a mode that wraps only the store.
-	Wrap func(env *Env, next Handler) Handler
+	Rule        string     // the rule that must catch it; empty for a valid variant
+	NeedsNodes  bool       // it shows only on several nodes
+	NeedsStrict bool       // only --strict catches it
+	Wrap        Middleware // nil if the mode wraps only the store
 }
+
+// Middleware wraps a handler. It is called once for each server.
+type Middleware func(env *Env, next Handler) Handler
 
 // StoreMode is a mode that wraps a sale's store, of type S.
 type StoreMode[S any] struct {
@@ -23,7 +25,7 @@ type StoreMode[S any] struct {
 	Store func(env *Env, next S) S // may be nil
 }
 
-// ModesOf returns what Sale.Own needs.
+// ModesOf returns the plain modes, for Scenario.OwnModes.
 func ModesOf[S any](modes []StoreMode[S]) []Mode {
 	plain := make([]Mode, len(modes))
 	for i, m := range modes {
@@ -32,7 +34,7 @@ func ModesOf[S any](modes []StoreMode[S]) []Mode {
 	return plain
 }
 
-// WrapStore wraps the store in those of the modes that are on.
+// WrapStore wraps the store in the enabled modes.
 func WrapStore[S any](env *Env, store S, modes []StoreMode[S]) S {
 	for _, m := range modes {
 		if m.Store != nil && env.Enabled(m.Name) {
@@ -48,12 +50,11 @@ const (
 	RoundTrip = 5 * time.Millisecond
 	// Lag is how far the lagging modes are behind.
 	Lag = time.Second
-	// rarePeriod is the period, in orders, of the faults that fire once in thousands.
-	rarePeriod = 1500
-	// FaultyNode is the node that misbehaves in the faults of one node.
+	// FaultyNode is the node that misbehaves in the single-node faults.
 	FaultyNode = 0
 
-	loadThreshold = 50
+	rarePeriod    = 1500 // the period, in orders or logins, of the rare faults
+	loadThreshold = 50   // open connections; more than the checks before the rush use
 )
 
 // EveryNth returns a function that reports true on every nth call, from any goroutine.
@@ -62,14 +63,16 @@ func EveryNth(n int64) func() bool {
 	return func() bool { return calls.Add(1)%n == 0 }
 }
 
-// UnderLoad reports whether the server has more open connections than checks made one at a time
-// would need.
+// UnderLoad reports whether the server has many connections open.
 func (e *Env) UnderLoad() bool { return e.server.openConns.Load() >= loadThreshold }
 
-// Crash stops every node of the server, as if its process had exited.
-func (e *Env) Crash() { e.server.stop(ErrCrashed) }
+// Crash drops the call and stops every node of the server, as if its process had exited.
+func (c *Call) Crash() {
+	c.HangUp = true
+	c.server.stop(ErrCrashed)
+}
 
-// Describe returns About, with what it takes to see the fault.
+// Describe returns the description, and what is needed to catch the fault.
 func (m Mode) Describe() string {
 	switch {
 	case m.NeedsNodes:
@@ -80,8 +83,9 @@ func (m Mode) Describe() string {
 	return m.Description
 }
 
-// OnReplyWith returns a Mode.Wrap that may change each reply. It calls start once for each server.
-func OnReplyWith(start func(env *Env) Handler) func(*Env, Handler) Handler {
+// OnReplyWith returns a middleware that passes each reply to a handler, which may change it. start creates
+// that handler, and any state that it needs, once for each server.
+func OnReplyWith(start func(env *Env) Handler) Middleware {
 	return func(env *Env, next Handler) Handler {
 		change := start(env)
 		return func(c *Call) {
@@ -91,12 +95,12 @@ func OnReplyWith(start func(env *Env) Handler) func(*Env, Handler) Handler {
 	}
 }
 
-// OnReply is After for a change that keeps no state.
-func OnReply(change Handler) func(*Env, Handler) Handler {
+// OnReply is OnReplyWith for a handler without state.
+func OnReply(change Handler) Middleware {
 	return OnReplyWith(func(*Env) Handler { return change })
 }
 
-// SyncMap is a map that any goroutine may use. Its zero value is empty.
+// SyncMap is a map that is safe for concurrent use. Its zero value is empty.
 type SyncMap[K comparable, V any] struct {
 	mu     sync.Mutex
 	values map[K]V
@@ -112,7 +116,7 @@ func (t *SyncMap[K, V]) Get(key K) V {
 // Set sets the value of a key.
 func (t *SyncMap[K, V]) Set(key K, value V) { t.Update(key, func(V) V { return value }) }
 
-// Update replaces the value of a key in one step, and returns the new one.
+// Update replaces the value of a key atomically, and returns the new one.
 func (t *SyncMap[K, V]) Update(key K, change func(V) V) V {
 	t.mu.Lock()
 	defer t.mu.Unlock()

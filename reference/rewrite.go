@@ -4,65 +4,59 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"time"
 
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 )
 
-// ListedOrder is an entry of an order list, in any sale.
-type ListedOrder struct {
-	ID      string          `json:"id"`
-	UserID  int32           `json:"user_id"`
-	Items   json.RawMessage `json:"items,omitempty"`
-	SeatIDs json.RawMessage `json:"seat_ids,omitempty"`
-	Total   int64           `json:"total"`
+// Object is a JSON object whose values are not yet decoded.
+type Object map[string]json.RawMessage
+
+// Get decodes a field of an object. It returns zero if the field is missing or of another type.
+func Get[T any](o Object, key string) (value T) {
+	_ = json.Unmarshal(o[key], &value)
+	return value
 }
 
-type loginReply struct {
-	UserID   int32  `json:"user_id"`
-	Username string `json:"username"`
-	Token    string `json:"access_token"`
-}
+// Set replaces a field of an object.
+func Set[T any](o Object, key string, value T) { o[key] = encode(value) }
 
-type orderReply struct {
-	ID string `json:"id"`
-}
-
-// SucceededAt reports whether the call was this step, and succeeded.
-func (c *Call) SucceededAt(step wire.Step) bool { return c.Step == step && c.Succeeded() }
-
-// Rewrite lets a mode change a JSON reply. It leaves alone one that is not a T, as another mode
-// may have made it.
-func Rewrite[T any](c *Call, change func(reply *T)) {
-	var reply T
-	if json.Unmarshal(c.Reply, &reply) != nil {
-		return
-	}
-	change(&reply)
+// encode returns a value as JSON, without escaping markup.
+func encode[T any](value T) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	if encoder.Encode(reply) == nil {
-		c.Reply = append(c.Reply[:0], bytes.TrimSpace(out.Bytes())...)
+	_ = encoder.Encode(value) // modes encode only strings, integers and valid JSON
+	return bytes.TrimSpace(out.Bytes())
+}
+
+// Rewrite lets a mode change a JSON reply. It skips a reply that is null or not a T, which another mode
+// may have produced.
+func Rewrite[T any](c *Call, change func(reply T)) {
+	var reply *T
+	if json.Unmarshal(c.Reply, &reply) == nil && reply != nil {
+		change(*reply)
+		c.Reply = append(c.Reply[:0], encode(reply)...)
 	}
 }
 
 // RewriteOrders lets a mode change each order, if the reply is an order list.
-func RewriteOrders(c *Call, change func(order *ListedOrder)) {
-	if c.SucceededAt(wire.Orders) || c.SucceededAt(wire.Admin) {
-		Rewrite(c, func(orders *[]ListedOrder) {
-			for i := range *orders {
-				change(&(*orders)[i])
+func RewriteOrders(c *Call, change func(order Object)) {
+	if c.SucceededAt(history.ListOwn) || c.SucceededAt(history.ListAll) {
+		Rewrite(c, func(orders []Object) {
+			for _, order := range orders {
+				change(order)
 			}
 		})
 	}
 }
 
-// hideOrders takes some users' orders out of the reply, if it is the administrator's list.
+// hideOrders removes some users' orders from the reply, if it is the administrator's list.
 func hideOrders(c *Call, hidden func(user int32) bool) {
-	if c.SucceededAt(wire.Admin) {
-		Rewrite(c, func(orders *[]ListedOrder) {
-			*orders = slices.DeleteFunc(*orders, func(o ListedOrder) bool { return hidden(o.UserID) })
-		})
+	var orders []Object
+	if c.SucceededAt(history.ListAll) && json.Unmarshal(c.Reply, &orders) == nil {
+		orders = slices.DeleteFunc(orders, func(o Object) bool { return hidden(Get[int32](o, "user_id")) })
+		c.Reply = append(c.Reply[:0], encode(orders)...)
 	}
 }
 
@@ -70,17 +64,47 @@ func hideOrders(c *Call, hidden func(user int32) bool) {
 func renameOrders(name func(c *Call, id string) string) Handler {
 	var names SyncMap[string, string]
 	return func(c *Call) {
-		rename := func(id *string) {
-			*id = names.Update(*id, func(known string) string {
+		rename := func(order Object) {
+			id := Get[string](order, "id")
+			Set(order, "id", names.Update(id, func(known string) string {
 				if known != "" {
 					return known
 				}
-				return name(c, *id)
-			})
+				return name(c, id)
+			}))
 		}
-		if c.SucceededAt(wire.Order) {
-			Rewrite(c, func(reply *orderReply) { rename(&reply.ID) })
+		if c.SucceededAt(history.Order) {
+			Rewrite(c, rename)
 		}
-		RewriteOrders(c, func(order *ListedOrder) { rename(&order.ID) })
+		RewriteOrders(c, rename)
 	}
+}
+
+// CacheReplies returns a middleware that repeats each successful browse reply until it is maxAge old.
+// cacheOf says which cache a call uses, or false for none.
+func CacheReplies(maxAge time.Duration, cacheOf func(c *Call) (cache int, ok bool)) Middleware {
+	type key struct {
+		cache           int
+		id, contentType string
+	}
+	type entry struct {
+		body []byte
+		made time.Time
+	}
+	return OnReplyWith(func(*Env) Handler {
+		var entries SyncMap[key, entry]
+		return func(c *Call) {
+			cache, ok := cacheOf(c)
+			if !ok || !c.SucceededAt(history.Browse) {
+				return
+			}
+			cached := entries.Update(key{cache, string(c.ID), c.ContentType}, func(old entry) entry {
+				if old.body == nil || time.Since(old.made) > maxAge {
+					return entry{bytes.Clone(c.Reply), time.Now()}
+				}
+				return old
+			})
+			c.Reply = append(c.Reply[:0], cached.body...)
+		}
+	})
 }

@@ -2,60 +2,61 @@ package reference
 
 import (
 	"crypto/subtle"
+	"errors"
 	"net/http"
-	"strconv"
 
 	"github.com/go-faster/jx"
 
 	"flashjudge/dataset"
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 )
 
-// router is the innermost handler. It logs users in, checks every other call's token, and passes the
-// call to the shop.
+// router is the innermost handler. It logs users in, checks the token of every other call, and passes
+// the call to the shop.
 type router struct {
 	env    *Env
 	shop   *Shop
 	users  map[string]*dataset.User
-	routes [wire.StepCount]func(*Call) error
+	routes [history.MaxSteps]func(*Call) error // shop.Routes, without the map lookup
 }
 
 func newRouter(env *Env, shop *Shop) *router {
-	d := &router{env: env, shop: shop, users: make(map[string]*dataset.User, len(env.Data.Users))}
+	r := &router{env: env, shop: shop, users: make(map[string]*dataset.User, len(env.Data.Users))}
 	for i := range env.Data.Users {
-		d.users[env.Data.Users[i].Name] = &env.Data.Users[i]
+		r.users[env.Data.Users[i].Name] = &env.Data.Users[i]
 	}
-	d.routes[wire.Orders], d.routes[wire.Admin] = d.ownOrders, d.allOrders
 	for step, route := range shop.Routes {
-		d.routes[step] = route
+		r.routes[step] = route
 	}
-	return d
+	return r
 }
 
-// steps returns the endpoints that this sale has.
-func (d *router) steps() []wire.Step {
-	var steps []wire.Step
-	for step := range wire.StepCount {
-		if step == wire.Login || d.routes[step] != nil {
-			steps = append(steps, step)
-		}
-	}
-	return steps
-}
-
-func (d *router) handle(c *Call) {
-	if c.Step == wire.Login {
-		d.login(c)
-		return
-	}
-	if c.User = d.env.UserOf(c.Token); c.User == 0 {
-		c.Refuse(wire.InvalidToken)
-	} else if err := d.routes[c.Step](c); err != nil {
+func (r *router) handle(c *Call) {
+	err := r.dispatch(c)
+	if refusal, ok := errors.AsType[Refusal](err); ok {
+		c.Refuse(refusal)
+	} else if err != nil {
 		c.Fail(http.StatusServiceUnavailable)
 	}
 }
 
-// UserOf returns whose token this is, or 0 if it is not valid.
+func (r *router) dispatch(c *Call) error {
+	if c.Kind == history.Login {
+		return r.login(c)
+	}
+	c.User = r.env.UserOf(c.Token)
+	switch {
+	case c.User == 0, c.Kind == history.ListAll && c.User != dataset.AdminID:
+		return ErrInvalidToken
+	case c.Kind == history.ListAll:
+		return r.listOrders(c, AllUsers)
+	case c.Kind == history.ListOwn:
+		return r.listOrders(c, c.User)
+	}
+	return r.routes[c.Step](c)
+}
+
+// UserOf returns the token's user, or 0 if the token is not valid.
 func (e *Env) UserOf(token []byte) int32 {
 	user, serial, ok := e.Signer.Parse(token, TokenID)
 	if !ok || serial != 0 {
@@ -69,9 +70,9 @@ func (e *Env) AppendToken(dst []byte, user int32) []byte {
 	return e.Signer.Append(dst, TokenID, user, 0)
 }
 
-func (d *router) login(c *Call) {
+func (r *router) login(c *Call) error {
 	var name, password []byte
-	if !c.Decode(func(d *jx.Decoder, key []byte) (err error) {
+	err := c.Decode(func(d *jx.Decoder, key []byte) (err error) {
 		switch string(key) {
 		case "username":
 			name, err = d.StrBytes()
@@ -81,44 +82,26 @@ func (d *router) login(c *Call) {
 			err = d.Skip()
 		}
 		return err
-	}) {
-		return
+	})
+	if err != nil {
+		return err
 	}
-	user := d.users[string(name)]
+	user := r.users[string(name)]
 	if user == nil || subtle.ConstantTimeCompare(password, []byte(user.Password)) != 1 {
-		c.Refuse(wire.AuthFail)
-		return
+		return ErrWrongPassword
 	}
 	c.User = user.ID
-	c.Write(`{"user_id":`)
-	c.Reply = strconv.AppendInt(c.Reply, int64(user.ID), 10)
-	c.Write(`,"username":`)
-	c.Reply = AppendString(c.Reply, user.Name)
+	c.Reply = AppendInt(c.Reply, `{"user_id":`, user.ID)
+	c.Reply = AppendString(c.Reply, `,"username":`, user.Name)
 	c.Write(`,"access_token":"`)
-	c.Reply = d.env.AppendToken(c.Reply, user.ID)
+	c.Reply = r.env.AppendToken(c.Reply, user.ID)
 	c.Write(`"}`)
+	return nil
 }
 
-func (d *router) ownOrders(c *Call) error { return d.list(c, c.User) }
-
-func (d *router) allOrders(c *Call) error {
-	if c.User != dataset.AdminID {
-		c.Refuse(wire.InvalidToken)
-		return nil
-	}
-	return d.list(c, AllUsers)
-}
-
-func (d *router) list(c *Call, user int32) error {
+func (r *router) listOrders(c *Call, user int32) error {
 	c.Write("[")
-	err := d.shop.AppendOrders(c, user)
+	err := r.shop.AppendOrders(c, user)
 	c.Write("]")
 	return err
-}
-
-// AppendString appends s as a JSON string.
-func AppendString(dst []byte, s string) []byte {
-	w := jx.Writer{Buf: dst}
-	w.Str(s)
-	return w.Buf
 }

@@ -10,14 +10,13 @@ import (
 	"sync/atomic"
 )
 
-// IDKind keeps the ids of one sort from passing as another.
+// IDKind is part of every id, so that one kind cannot be used as another.
 type IDKind byte
 
 // The kinds of id.
 const (
 	TokenID IDKind = iota + 1
-	CartID
-	HoldID
+	ReservationID
 	OrderID
 )
 
@@ -27,16 +26,16 @@ const MaxSerial = 1<<48 - 1
 // Key is the secret of a Signer.
 type Key [16]byte
 
-// NewKey draws a random key.
+// NewKey returns a random key.
 func NewKey() Key {
 	var key Key
 	rand.Read(key[:])
 	return key
 }
 
-// Signer makes ids that any node can check without asking the store. An id is one AES block in
-// hex. The block holds a kind, a user, a serial number and 40 zero bits; what a forged id decrypts
-// to is random, so it would have to hit the zeros, the kind and a real user by chance.
+// Signer makes ids that any node can check without asking the store. An id is one AES block in hex, holding
+// a kind, a user, a serial number and 40 zero bits. A forged id decrypts to random bits, so it is very
+// unlikely to have the zeros and the right kind.
 type Signer struct{ block atomic.Pointer[cipher.Block] }
 
 // blocks saves an allocation for each id: a slice passed to a cipher.Block escapes.
@@ -49,7 +48,7 @@ func NewSigner() *Signer {
 	return s
 }
 
-// SetKey changes the key, which voids every earlier id.
+// SetKey changes the key, which invalidates every earlier id.
 func (s *Signer) SetKey(key Key) {
 	block, err := aes.NewCipher(key[:])
 	if err != nil {
@@ -90,4 +89,10 @@ func (s *Signer) Parse(id []byte, kind IDKind) (user int32, serial uint64, ok bo
 		return 0, 0, false
 	}
 	return int32(uint32(head)), serial, true
+}
+
+// AppendOrderStart appends the start of an order's JSON object, up to the end of its id. A user has
+// one order, so the id depends only on the user.
+func (s *Signer) AppendOrderStart(dst []byte, user int32) []byte {
+	return append(s.Append(append(dst, `{"id":"`...), OrderID, user, 0), '"')
 }

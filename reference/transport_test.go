@@ -13,8 +13,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"flashjudge/api/contest"
 	"flashjudge/dataset"
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 )
 
 const (
@@ -23,6 +24,8 @@ const (
 	listSize  = 8 << 20 // more than a socket takes at once
 )
 
+var testAPI = &history.API{Endpoints: contest.Endpoints("id"), Refusals: contest.Refusals()}
+
 var requests = []string{
 	loginHead + "Content-Length: 37\r\n\r\n" + loginBody,
 	loginHead + "Transfer-Encoding: chunked\r\n\r\n25\r\n" + loginBody + "\r\n0\r\n\r\n",
@@ -30,20 +33,20 @@ var requests = []string{
 	"POST http://a/login?x=1 HTTP/1.1\r\nHost: a\r\nContent-Length: 37\r\n\r\n" + loginBody,
 }
 
-// onBothTransports serves a shop that echoes the first byte of an order through a queue.
+// onBothTransports serves a shop that echoes the first byte of an order through a Batcher.
 func onBothTransports(t *testing.T, test func(t *testing.T, conn net.Conn, token string)) {
-	for _, prompt := range []bool{false, true} {
-		t.Run(fmt.Sprint("loop=", prompt), func(t *testing.T) {
+	for _, nonBlocking := range []bool{false, true} {
+		t.Run(fmt.Sprint("loop=", nonBlocking), func(t *testing.T) {
 			var token string
-			queue := Batcher{Send: func(jobs []byte) (string, error) { return string(jobs), nil }}
+			batcher := Batcher{Send: func(jobs []byte) (string, error) { return string(jobs), nil }}
 			echo := func(c *Call) error {
-				answer, err := queue.Do(c, c.Body[:1])
+				answer, err := batcher.Do(c, c.Body[:1])
 				c.Reply = append(c.Reply, answer)
 				return err
 			}
-			sale := Scenario{Build: func(_ context.Context, env *Env) (*Shop, error) {
+			sale := Scenario{API: testAPI, Build: func(_ context.Context, env *Env) (*Shop, error) {
 				token = string(env.AppendToken(nil, 1))
-				return &Shop{NonBlocking: prompt, Routes: map[wire.Step]func(*Call) error{wire.Order: echo},
+				return &Shop{NonBlocking: nonBlocking, Routes: map[history.Step]func(*Call) error{testAPI.Step(history.Order): echo},
 					AppendOrders: func(c *Call, _ int32) error { c.Write(strings.Repeat(" ", listSize)); return nil }}, nil
 			}}
 			data := &dataset.Dataset{Users: []dataset.User{{ID: 1, Name: "root", Password: "toor"}}}
@@ -103,7 +106,7 @@ func TestContinueThenLimit(t *testing.T) {
 	})
 }
 
-var echoServer = &Server{steps: []wire.Step{wire.Login}, handle: func(c *Call) { c.Reply = append(c.Reply, c.Body...) }}
+var echoServer = &Server{api: newAPITable(testAPI), handle: func(c *Call) { c.Reply = append(c.Reply, c.Body...) }}
 
 func TestRequestsSplitAtAnyByte(t *testing.T) {
 	x := newExchange()
@@ -139,18 +142,18 @@ func FuzzExchange(f *testing.F) {
 	})
 }
 
-func TestOnlyTheSignedIDOpens(t *testing.T) {
+func TestOnlyAnUnchangedIDParses(t *testing.T) {
 	signer := NewSigner()
 	rapid.Check(t, func(t *rapid.T) {
 		user, serial := rapid.Int32().Draw(t, "user"), rapid.Uint64Max(MaxSerial).Draw(t, "serial")
-		id := signer.Append(nil, CartID, user, serial)
-		if u, s, ok := signer.Parse(id, CartID); !ok || u != user || s != serial {
-			t.Fatal("opened as", u, s, ok)
+		id := signer.Append(nil, ReservationID, user, serial)
+		if u, s, ok := signer.Parse(id, ReservationID); !ok || u != user || s != serial {
+			t.Fatal("parsed as", u, s, ok)
 		}
 		_, _, otherKind := signer.Parse(id, TokenID)
-		_, _, otherKey := NewSigner().Parse(id, CartID)
+		_, _, otherKey := NewSigner().Parse(id, ReservationID)
 		id[rapid.IntRange(0, len(id)-1).Draw(t, "at")] ^= rapid.ByteMin(1).Draw(t, "flip")
-		if _, _, changed := signer.Parse(id, CartID); otherKind || otherKey || changed {
+		if _, _, changed := signer.Parse(id, ReservationID); otherKind || otherKey || changed {
 			t.Fatal(otherKind, otherKey, changed)
 		}
 	})

@@ -6,32 +6,32 @@ import (
 	"net/http"
 	"time"
 
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 )
 
-// quirks are the lawful modes of any sale. Those that change the form of a reply come last, so
-// that they wrap the others.
-var quirks = []Mode{
+// variants are the valid variants of any scenario. Those that change a reply's format come last, so that
+// they wrap the others.
+var variants = []Mode{
 	{Name: "lagging-list", Wrap: OnReplyWith(laggingList),
 		Description: "lists an order for the administrator a second after it is placed"},
 	{Name: "slow-list", Wrap: OnReply(slowList),
 		Description: "takes a second to send the administrator's list"},
-	{Name: "hang-up", Wrap: afterStoring(func(c *Call) { c.HangUp = true }),
+	{Name: "hang-up", Wrap: onSomeOrders(unknownOutcomeTrigger, func(c *Call) { c.HangUp = true }),
 		Description: "stores one order in 25 and closes the connection without a reply"},
-	{Name: "error-after-storing", Wrap: afterStoring(func(c *Call) { c.Fail(http.StatusInternalServerError) }),
+	{Name: "error-after-storing", Wrap: onSomeOrders(unknownOutcomeTrigger, func(c *Call) { c.Fail(http.StatusInternalServerError) }),
 		Description: "stores one order in 25 and answers 500"},
 	{Name: "error-before-storing", Wrap: beforeStoring(func(Handler, *Call) {}),
 		Description: "answers one order in 25 with 504 and does not store it"},
 	{Name: "late-order", Wrap: beforeStoring(storeLater),
 		Description: "answers one order in 25 with 504 and stores it a moment later"},
 	{Name: "whole-requests", Wrap: wholeRequests,
-		Description: "refuses a body that does not arrive in one piece with its headers"},
+		Description: "refuses a request whose body does not arrive together with its headers"},
 	{Name: "close-idle", Wrap: closeIdle,
 		Description: "closes a connection that is idle for 100 ms"},
 	{Name: "no-keep-alive", Wrap: OnReply(func(c *Call) { c.CloseAfter = true }),
 		Description: "closes the connection after every reply"},
 	{Name: "odd-ids", Wrap: OnReplyWith(hostileIDs),
-		Description: "gives orders unique ids that hold markup, terminal codes and shell syntax"},
+		Description: "gives orders unique ids that contain markup, terminal codes and shell syntax"},
 	{Name: "null-list", Wrap: emptyListAs("null"), Description: "sends an empty list as null"},
 	{Name: "object-list", Wrap: emptyListAs("{}"), Description: "sends an empty list as {}"},
 	{Name: "odd-json", Wrap: OnReply(reformatJSON),
@@ -40,15 +40,12 @@ var quirks = []Mode{
 	{Name: "chunked", Wrap: OnReply(func(c *Call) { c.Chunked = true }), Description: "sends every body in chunks"},
 }
 
-const (
-	plainType   = "text/plain; charset=utf-8"
-	quirkPeriod = 25 // the period, in orders, of the habits that leave an outcome unknown
-)
+const plainType = "text/plain; charset=utf-8"
 
 func laggingList(*Env) Handler {
 	var placed SyncMap[int32, time.Time]
 	return func(c *Call) {
-		if c.SucceededAt(wire.Order) {
+		if c.SucceededAt(history.Order) {
 			placed.Set(c.User, time.Now())
 		}
 		hideOrders(c, func(user int32) bool { return time.Since(placed.Get(user)) < Lag })
@@ -56,27 +53,19 @@ func laggingList(*Env) Handler {
 }
 
 func slowList(c *Call) {
-	if c.SucceededAt(wire.Admin) {
+	if c.SucceededAt(history.ListAll) {
 		time.Sleep(Lag)
 	}
 }
 
-func afterStoring(spoil Handler) func(*Env, Handler) Handler {
-	return OnReplyWith(func(*Env) Handler {
-		due := EveryNth(quirkPeriod)
-		return func(c *Call) {
-			if c.SucceededAt(wire.Order) && due() {
-				spoil(c)
-			}
-		}
-	})
-}
+// unknownOutcomeTrigger picks the orders whose outcome a variant hides from the client.
+func unknownOutcomeTrigger() func() bool { return EveryNth(25) }
 
-func beforeStoring(then func(next Handler, c *Call)) func(*Env, Handler) Handler {
+func beforeStoring(then func(next Handler, c *Call)) Middleware {
 	return func(_ *Env, next Handler) Handler {
-		due := EveryNth(quirkPeriod)
+		due := unknownOutcomeTrigger()
 		return func(c *Call) {
-			if c.Step != wire.Order || !due() {
+			if c.Kind != history.Order || !due() {
 				next(c)
 				return
 			}
@@ -87,12 +76,12 @@ func beforeStoring(then func(next Handler, c *Call)) func(*Env, Handler) Handler
 }
 
 func storeLater(next Handler, c *Call) {
-	later := &Call{Step: c.Step, Node: c.Node, Token: bytes.Clone(c.Token), Body: bytes.Clone(c.Body)}
+	later := &Call{Step: c.Step, Kind: c.Kind, Node: c.Node, server: c.server, Token: bytes.Clone(c.Token), Body: bytes.Clone(c.Body)}
 	later.Succeed()
 	time.AfterFunc(Lag/10, func() { next(later) })
 }
 
-// wholeRequests does what a handler does that reads its body with a single read.
+// wholeRequests imitates a server that reads the body with a single read, and so may get only part of it.
 func wholeRequests(_ *Env, next Handler) Handler {
 	return func(c *Call) {
 		if c.Fragmented && len(c.Body) > 0 {
@@ -111,7 +100,7 @@ func hostileIDs(*Env) Handler {
 	return renameOrders(func(_ *Call, id string) string { return HostileText + id })
 }
 
-func emptyListAs(text string) func(*Env, Handler) Handler {
+func emptyListAs(text string) Middleware {
 	return OnReply(func(c *Call) {
 		if c.ContentType == jsonType && string(c.Reply) == "[]" {
 			c.Reply = append(c.Reply[:0], text...)
@@ -123,16 +112,15 @@ func reformatJSON(c *Call) {
 	if c.ContentType != jsonType {
 		return
 	}
-	type object = map[string]json.RawMessage // encoding/json sorts a map's keys
-	extend := func(o *object) {
-		if *o != nil && c.Succeeded() { // a refusal has exactly two keys
-			(*o)["extra"] = json.RawMessage(`{"id":[1.5,null,"]}"]}`)
+	extend := func(o Object) { // encoding the object sorts its keys
+		if c.Succeeded() { // a refusal must have exactly two keys
+			o["extra"] = json.RawMessage(`{"id":[1.5,null,"]}"]}`)
 		}
 	}
 	Rewrite(c, extend)
-	Rewrite(c, func(list *[]object) {
-		for i := range *list {
-			extend(&(*list)[i])
+	Rewrite(c, func(list []Object) {
+		for _, o := range list {
+			extend(o)
 		}
 	})
 	var out bytes.Buffer

@@ -8,11 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"flashjudge/internal/sleep"
-
-	"github.com/nats-io/nats.go"
 )
 
 // errDenied marks an operation that the NATS user's permissions or limits do not allow.

@@ -3,10 +3,11 @@ package food
 import (
 	"slices"
 
-	"flashjudge/internal/wire"
+	foodapi "flashjudge/api/food"
+	"flashjudge/reference"
 )
 
-// cartID names a cart. A cart that nothing was added to is not stored.
+// cartID identifies a cart. A cart is not stored until something is added to it.
 type cartID struct {
 	user   int32
 	serial uint64
@@ -15,15 +16,15 @@ type cartID struct {
 // cart holds a food's id for each unit, in the order added.
 type cart struct {
 	size  uint8
-	foods [wire.CartLimit]int32
+	foods [foodapi.CartLimit]int32
 }
 
 func (k *cart) units() []int32 { return k.foods[:k.size] }
 
-// add puts units in, or takes them out for a negative count, never more than there are.
-func (k *cart) add(food int32, count int) wire.Refusal {
-	if count > wire.CartLimit-int(k.size) {
-		return wire.FoodOutOfLimit
+// add adds count units of a food. A negative count removes units, down to zero.
+func (k *cart) add(food int32, count int) error {
+	if count > foodapi.CartLimit-int(k.size) {
+		return reference.ErrTooManyUnits
 	}
 	for ; count > 0; count-- {
 		k.foods[k.size] = food
@@ -35,7 +36,7 @@ func (k *cart) add(food int32, count int) wire.Refusal {
 			count++
 		}
 	}
-	return 0
+	return nil
 }
 
 // item is a row of an order.

@@ -15,68 +15,59 @@ type catalog struct {
 }
 
 func newCatalog(env *reference.Env) *catalog {
-	m := &catalog{foods: env.Data.Foods, index: make(map[int32]int), signer: env.Signer}
-	for i, food := range m.foods {
-		m.index[food.ID] = i
+	cat := &catalog{foods: env.Data.Foods, index: make(map[int32]int), signer: env.Signer}
+	for i, food := range cat.foods {
+		cat.index[food.ID] = i
 	}
-	return m
+	return cat
 }
 
-func (m *catalog) has(food int64) bool {
-	_, ok := m.index[int32(food)]
+func (cat *catalog) has(food int64) bool {
+	_, ok := cat.index[int32(food)]
 	return ok && food == int64(int32(food))
 }
 
-// indexOf returns the place of a food whose id is text.
-func (m *catalog) indexOf(text string) (place int, ok bool) {
+// indexOf returns the index of the food whose id is text.
+func (cat *catalog) indexOf(text string) (index int, ok bool) {
 	id, err := strconv.ParseInt(text, 10, 32)
-	place, ok = m.index[int32(id)]
-	return place, ok && err == nil
+	index, ok = cat.index[int32(id)]
+	return index, ok && err == nil
 }
 
-func (m *catalog) startingStock() []int32 {
-	stock := make([]int32, len(m.foods))
-	for i, food := range m.foods {
+func (cat *catalog) startingStock() []int32 {
+	stock := make([]int32, len(cat.foods))
+	for i, food := range cat.foods {
 		stock[i] = food.Stock
 	}
 	return stock
 }
 
 // render returns the reply to GET /foods.
-func (m *catalog) render(stock []int32) []byte {
-	out := append(make([]byte, 0, 40*len(m.foods)), '[')
-	for i, food := range m.foods {
+func (cat *catalog) render(stock []int32) []byte {
+	out := append(make([]byte, 0, 40*len(cat.foods)), '[')
+	for i, food := range cat.foods {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = appendField(out, `{"id":`, int64(food.ID))
-		out = appendField(out, `,"price":`, int64(food.Price))
-		out = append(appendField(out, `,"stock":`, int64(stock[i])), '}')
+		out = reference.AppendInt(out, `{"id":`, food.ID)
+		out = reference.AppendInt(out, `,"price":`, food.Price)
+		out = append(reference.AppendInt(out, `,"stock":`, stock[i]), '}')
 	}
 	return append(out, ']')
 }
 
-// appendOrderID appends the id of the user's one order.
-func (m *catalog) appendOrderID(out []byte, user int32) []byte {
-	return m.signer.Append(out, reference.OrderID, user, 0)
-}
-
 // appendOrder appends an order as the lists show it.
-func (m *catalog) appendOrder(out []byte, user int32, items []item) []byte {
-	out = m.appendOrderID(append(out, `{"id":"`...), user)
-	out = append(appendField(out, `","user_id":`, int64(user)), `,"items":[`...)
+func (cat *catalog) appendOrder(out []byte, user int32, items []item) []byte {
+	out = cat.signer.AppendOrderStart(out, user)
+	out = append(reference.AppendInt(out, `,"user_id":`, user), `,"items":[`...)
 	var total int64
 	for i, it := range items {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = appendField(out, `{"food_id":`, int64(it.food))
-		out = append(appendField(out, `,"count":`, int64(it.count)), '}')
-		total += int64(it.count) * int64(m.foods[m.index[it.food]].Price)
+		out = reference.AppendInt(out, `{"food_id":`, it.food)
+		out = append(reference.AppendInt(out, `,"count":`, it.count), '}')
+		total += int64(it.count) * int64(cat.foods[cat.index[it.food]].Price)
 	}
-	return append(appendField(out, `],"total":`, total), '}')
-}
-
-func appendField(out []byte, key string, value int64) []byte {
-	return strconv.AppendInt(append(out, key...), value, 10)
+	return append(reference.AppendInt(out, `],"total":`, total), '}')
 }

@@ -9,8 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/api/contest"
+	foodapi "flashjudge/api/food"
 	"flashjudge/dataset"
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 	"flashjudge/reference"
 )
 
@@ -43,7 +45,10 @@ type reply struct {
 	body   string
 }
 
-func refused(r wire.Refusal) reply { return reply{r.Status(), r.Body()} }
+func refused(reason reference.Refusal) reply {
+	r := foodapi.API.Refusal(history.Reason(reason))
+	return reply{r.Status, contest.RefusalBody(r)}
+}
 
 var added = reply{status: http.StatusNoContent}
 
@@ -65,7 +70,7 @@ func (b *buyer) call(line, format string, args ...any) reply {
 	method, path, _ := strings.Cut(line, " ")
 	b.turn++
 	request, _ := http.NewRequest(method, b.nodes[b.turn%len(b.nodes)]+path, strings.NewReader(fmt.Sprintf(format, args...)))
-	request.Header.Set(wire.TokenHeader, b.token)
+	request.Header.Set(contest.TokenHeader, b.token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return reply{body: err.Error()}

@@ -2,35 +2,46 @@ package food
 
 import (
 	"bytes"
+	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"flashjudge/internal/wire"
+	foodapi "flashjudge/api/food"
+	"flashjudge/history"
 	"flashjudge/reference"
 )
 
-// useUncheckedCarts replaces the store's carts with ones that take any rows, and sells from those.
+// useUncheckedCarts replaces the store's carts with ones that accept any rows. Their orders are still
+// correct, because every order takes one lock.
 func useUncheckedCarts(r *faultyStore) *reference.SyncMap[cartID, []item] {
 	carts := new(reference.SyncMap[cartID, []item])
-	t := &till{orderSteps: r}
-	r.onOrder = func(c *call, id cartID) (wire.Refusal, error) {
-		if items := carts.Get(id); len(items) > 0 {
-			return t.sell(id.user, items)
+	var mu sync.Mutex
+	r.onOrder = func(c *call, id cartID) error {
+		items := carts.Get(id)
+		if len(items) == 0 {
+			return r.store.order(c, id)
 		}
-		return r.store.order(c, id)
+		mu.Lock()
+		defer mu.Unlock()
+		if err := r.checkStock(items); err != nil {
+			return err
+		}
+		return r.sellUnchecked(id.user, items)
 	}
 	return carts
 }
 
-// withUnits returns the items with count more of a food, but no less of it than floor.
+// withUnits returns a copy of items with count added to a food. Its count does not fall below floor.
 func withUnits(items []item, food int32, count int, floor int32) []item {
 	items = slices.Clone(items)
 	i := slices.IndexFunc(items, func(it item) bool { return it.food == food })
 	if i < 0 {
-		i, items = len(items), append(items, item{food: food})
+		i = len(items)
+		items = append(items, item{food: food})
 	}
 	items[i].count = max(items[i].count+int32(count), floor)
 	return slices.DeleteFunc(items, func(it item) bool { return it.count == 0 })
@@ -40,46 +51,46 @@ func fits(items []item, count int) bool {
 	for _, it := range items {
 		count += int(it.count)
 	}
-	return count <= wire.CartLimit
+	return count <= foodapi.CartLimit
 }
 
-func overfullCart(_ *reference.Env, r *faultyStore) {
+func overfullCart(r *faultyStore) {
 	carts := useUncheckedCarts(r)
-	r.onAdd = func(_ *call, id cartID, food int32, count int) (wire.Refusal, error) {
+	r.onAdd = func(_ *call, id cartID, food int32, count int) error {
 		if !fits(carts.Get(id), count) {
-			return wire.FoodOutOfLimit, nil
+			return reference.ErrTooManyUnits
 		}
 		time.Sleep(reference.RoundTrip)
 		carts.Update(id, func(items []item) []item { return withUnits(items, food, count, 0) })
-		return 0, nil
+		return nil
 	}
 }
 
-func negativeCount(_ *reference.Env, r *faultyStore) {
+func negativeCount(r *faultyStore) {
 	carts := useUncheckedCarts(r)
-	r.onAdd = func(_ *call, id cartID, food int32, count int) (refusal wire.Refusal, _ error) {
+	r.onAdd = func(_ *call, id cartID, food int32, count int) (err error) {
 		carts.Update(id, func(items []item) []item {
 			if !fits(items, count) {
-				refusal = wire.FoodOutOfLimit
+				err = reference.ErrTooManyUnits
 				return items
 			}
 			return withUnits(items, food, count, -maxCount)
 		})
-		return refusal, nil
+		return err
 	}
 }
 
-func emptyOrder(_ *reference.Env, r *faultyStore) {
-	r.onOrder = func(c *call, id cartID) (wire.Refusal, error) {
-		refusal, err := r.store.order(c, id)
-		if refusal == emptyCart {
+func emptyOrder(r *faultyStore) {
+	r.onOrder = func(c *call, id cartID) error {
+		err := r.store.order(c, id)
+		if errors.Is(err, errEmptyCart) {
 			return r.record(id.user, nil)
 		}
-		return refusal, err
+		return err
 	}
 }
 
-// liveCartStore lists an order as its cart is now.
+// liveCartStore lists an order with its cart's current contents.
 type liveCartStore struct {
 	store
 	catalog *catalog
@@ -98,17 +109,17 @@ func (s *liveCartStore) render(id cartID) ([]byte, error) {
 	return s.catalog.appendOrder(nil, id.user, items), err
 }
 
-func (s *liveCartStore) order(c *call, id cartID) (wire.Refusal, error) {
+func (s *liveCartStore) order(c *call, id cartID) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	refusal, err := s.store.order(c, id)
-	if refusal == 0 && err == nil {
+	err := s.store.order(c, id)
+	if err == nil {
 		s.ordered[id], err = s.render(id)
 	}
-	return refusal, err
+	return err
 }
 
-func (s *liveCartStore) add(c *call, id cartID, food int32, count int) (wire.Refusal, error) {
+func (s *liveCartStore) add(c *call, id cartID, food int32, count int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ordered[id] != nil {
@@ -134,15 +145,12 @@ func (s *liveCartStore) appendOrders(c *call, user int32) error {
 }
 
 func orderedEmptyCart(c *call) bool {
-	return c.Step == wire.Order && c.Refusal == emptyCart && len(c.Body) > 0
+	return c.Kind == history.Order && c.Refusal == errEmptyCart && len(c.Body) > 0
 }
 
-func emptyCartCrash(env *reference.Env) reference.Handler {
-	return func(c *call) {
-		if orderedEmptyCart(c) {
-			c.HangUp = true
-			env.Crash()
-		}
+func emptyCartCrash(c *call) {
+	if orderedEmptyCart(c) {
+		c.Crash()
 	}
 }
 
@@ -152,7 +160,7 @@ func emptyCartBreaksList(*reference.Env) reference.Handler {
 		if orderedEmptyCart(c) {
 			broken.Store(true)
 			c.Fail(http.StatusInternalServerError)
-		} else if c.SucceededAt(wire.Admin) && broken.Load() {
+		} else if c.SucceededAt(history.ListAll) && broken.Load() {
 			c.Reply = append(bytes.TrimSuffix(c.Reply, []byte("]")), `,{"items":],"total":0}]`...)
 		}
 	}
@@ -160,7 +168,7 @@ func emptyCartBreaksList(*reference.Env) reference.Handler {
 
 func anyCart(env *reference.Env, next reference.Handler) reference.Handler {
 	return func(c *call) {
-		if owner, _, ok := env.Signer.Parse(c.ID, reference.CartID); ok && env.UserOf(c.Token) != 0 {
+		if owner, _, ok := env.Signer.Parse(c.ID, reference.ReservationID); ok && env.UserOf(c.Token) != 0 {
 			c.Token = env.AppendToken(nil, owner)
 		}
 		next(c)
@@ -170,7 +178,7 @@ func anyCart(env *reference.Env, next reference.Handler) reference.Handler {
 func foodOffByOne(env *reference.Env) reference.Handler {
 	first, last := env.Data.Foods[0].ID, env.Data.Foods[len(env.Data.Foods)-1].ID
 	return func(c *call) {
-		if c.Refusal != wire.FoodNotFound {
+		if c.Refusal != reference.ErrUnknownItem {
 			return
 		}
 		if food, _, _ := decodeAdd(c); food == int64(first)-1 || food == int64(last)+1 {
@@ -180,14 +188,14 @@ func foodOffByOne(env *reference.Env) reference.Handler {
 }
 
 func newestCartOnly(env *reference.Env, next reference.Handler) reference.Handler {
-	var newest reference.SyncMap[int32, string] // the reply that opened it
+	var newest reference.SyncMap[int32, string] // the reply that created each user's newest cart
 	return func(c *call) {
-		owner, _, ok := env.Signer.Parse(c.ID, reference.CartID)
-		if ok && !bytes.Contains([]byte(newest.Get(owner)), c.ID) {
+		owner, _, ok := env.Signer.Parse(c.ID, reference.ReservationID)
+		if ok && !strings.Contains(newest.Get(owner), string(c.ID)) {
 			c.ID = nil
 		}
 		next(c)
-		if c.SucceededAt(wire.Cart) {
+		if c.SucceededAt(history.Reserve) {
 			newest.Set(c.User, string(c.Reply))
 		}
 	}

@@ -1,130 +1,128 @@
 package food
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"sync"
 	"time"
 
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )
 
-// adjustStock takes the items from the stock (sign -1), gives them back (+1) or only looks (0). It returns
-// the least that is left of any of them.
-func adjustStock(s orderSteps, items []item, sign int32) (least int32, err error) {
-	least = math.MaxInt32
+// adjustStock takes the items from the stock (sign -1), returns them (+1) or only reads the stock (0).
+// It returns the lowest stock among them.
+func (r *faultyStore) adjustStock(items []item, sign int32) (lowest int32, err error) {
+	lowest = math.MaxInt32
 	for _, it := range items {
-		left, err := s.restock(it.food, sign*it.count)
+		left, err := r.restock(it.food, sign*it.count)
 		if err != nil {
 			return 0, err
 		}
-		least = min(least, left)
+		lowest = min(lowest, left)
 	}
-	return least, nil
+	return lowest, nil
 }
 
-// sellUnchecked stores an order and takes its stock, whatever is left.
-func sellUnchecked(s orderSteps, user int32, items []item) (wire.Refusal, error) {
-	refusal, err := s.record(user, items)
-	if refusal == 0 && err == nil {
-		_, err = adjustStock(s, items, -1)
-	}
-	return refusal, err
-}
-
-// ifInStock calls then if there is enough of every item now.
-func ifInStock(s orderSteps, items []item, then func() (wire.Refusal, error)) (wire.Refusal, error) {
+// checkStock returns ErrSoldOut unless there is enough of every item.
+func (r *faultyStore) checkStock(items []item) error {
 	for _, it := range items {
-		if left, err := s.restock(it.food, 0); err != nil || left < it.count {
-			return wire.FoodOutOfStock, err
+		if left, err := r.restock(it.food, 0); err != nil || left < it.count {
+			return cmp.Or[error](err, reference.ErrSoldOut)
 		}
 	}
-	return then()
+	return nil
 }
 
-// till sells correctly from the separate steps, as long as every order of the sale goes through it.
-type till struct {
-	mu sync.Mutex
-	orderSteps
+// sellUnchecked stores an order and takes its stock, however little is left.
+func (r *faultyStore) sellUnchecked(user int32, items []item) error {
+	err := r.record(user, items)
+	if err == nil {
+		_, err = r.adjustStock(items, -1)
+	}
+	return err
 }
 
-func (t *till) sell(user int32, items []item) (wire.Refusal, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return ifInStock(t, items, func() (wire.Refusal, error) { return sellUnchecked(t, user, items) })
+// takeIfInStock takes one item from the stock if there is enough of it.
+func (r *faultyStore) takeIfInStock(it item) (taken bool, err error) {
+	if left, err := r.restock(it.food, 0); err != nil || left < it.count {
+		return false, err
+	}
+	_, err = r.restock(it.food, -it.count)
+	return err == nil, err
 }
 
-func oversell(_ *reference.Env, r *faultyStore) {
-	r.onItems(func(_ *call, id cartID, items []item) (wire.Refusal, error) {
-		return ifInStock(r, items, func() (wire.Refusal, error) {
-			time.Sleep(reference.RoundTrip)
-			return sellUnchecked(r, id.user, items)
-		})
+func oversell(r *faultyStore) {
+	r.onItems(func(_ *call, id cartID, items []item) error {
+		if err := r.checkStock(items); err != nil {
+			return err
+		}
+		time.Sleep(reference.RoundTrip)
+		return r.sellUnchecked(id.user, items)
 	})
 }
 
-func oversellFastPath(_ *reference.Env, r *faultyStore) {
+func oversellFastPath(r *faultyStore) {
 	const plenty = 100
-	r.onItems(func(c *call, id cartID, items []item) (wire.Refusal, error) {
-		if least, err := adjustStock(r, items, 0); err != nil || least < plenty {
+	r.onItems(func(c *call, id cartID, items []item) error {
+		if lowest, err := r.adjustStock(items, 0); err != nil || lowest < plenty {
 			return r.store.order(c, id)
 		}
 		time.Sleep(4 * reference.RoundTrip)
-		return sellUnchecked(r, id.user, items)
+		return r.sellUnchecked(id.user, items)
 	})
 }
 
-// rereading is steps whose record stores what is in the cart by then.
-type rereading struct {
-	orderSteps
-	id cartID
-}
-
-func (s rereading) record(user int32, _ []item) (wire.Refusal, error) {
-	items, err := s.items(s.id)
-	if err != nil {
-		return 0, err
-	}
-	return s.orderSteps.record(user, items)
-}
-
-func oversellAddRace(_ *reference.Env, r *faultyStore) {
-	r.onAdd = func(c *call, id cartID, food int32, count int) (wire.Refusal, error) {
+func oversellAddRace(r *faultyStore) {
+	r.onAdd = func(c *call, id cartID, food int32, count int) error {
 		time.Sleep(reference.RoundTrip / 2)
 		return r.store.add(c, id, food, count)
 	}
 	var mu sync.Mutex
-	r.onItems(func(_ *call, id cartID, items []item) (wire.Refusal, error) {
+	r.onItems(func(_ *call, id cartID, items []item) error {
 		time.Sleep(reference.RoundTrip)
 		mu.Lock()
 		defer mu.Unlock()
-		return ifInStock(r, items, func() (wire.Refusal, error) { return sellUnchecked(rereading{r, id}, id.user, items) })
+		if err := r.checkStock(items); err != nil {
+			return err
+		}
+		reread, err := r.items(id)
+		if err != nil {
+			return err
+		}
+		if err := r.record(id.user, reread); err != nil {
+			return err
+		}
+		_, err = r.adjustStock(items, -1)
+		return err
 	})
 }
 
-func oversellOneNode(env *reference.Env, r *faultyStore) {
-	r.onItems(func(c *call, id cartID, items []item) (wire.Refusal, error) {
-		if c.Node != reference.FaultyNode || !env.UnderLoad() {
+func oversellOneNode(r *faultyStore) {
+	r.onItems(func(c *call, id cartID, items []item) error {
+		if c.Node != reference.FaultyNode || !r.env.UnderLoad() {
 			return r.store.order(c, id)
 		}
-		return ifInStock(r, items, func() (wire.Refusal, error) { return r.record(id.user, items) })
+		if err := r.checkStock(items); err != nil {
+			return err
+		}
+		return r.record(id.user, items)
 	})
 }
 
-// naiveQuota gives each node a third of every food. The first to use up a share moves to the
-// shared count, which still includes the others' shares; they hear of it a moment later.
-func naiveQuota(env *reference.Env, r *faultyStore) {
+// naiveQuota gives each node a third of every food. The first node to use up its share switches to the
+// shared count, which still includes the other shares. The other nodes switch only a second later.
+func naiveQuota(r *faultyStore) {
 	type share struct {
 		node int
 		food int32
 	}
-	m := newCatalog(env)
+	cat := newCatalog(r.env)
 	var sold reference.SyncMap[share, int32]
 	var switched reference.SyncMap[int32, time.Time]
 	inShare := func(node int, it item) bool {
 		used := sold.Update(share{node, it.food}, func(n int32) int32 { return n + it.count })
-		usedUp := used > m.foods[m.index[it.food]].Stock/3
+		usedUp := used > cat.foods[cat.index[it.food]].Stock/3
 		at := switched.Update(it.food, func(at time.Time) time.Time {
 			if usedUp && at.IsZero() {
 				return time.Now()
@@ -133,82 +131,77 @@ func naiveQuota(env *reference.Env, r *faultyStore) {
 		})
 		return !usedUp && (at.IsZero() || time.Since(at) < reference.Lag)
 	}
-	r.onItems(func(c *call, id cartID, items []item) (wire.Refusal, error) {
-		own := true
+	r.onItems(func(c *call, id cartID, items []item) error {
+		allInShare := true
 		for _, it := range items {
-			own = inShare(c.Node, it) && own
+			allInShare = inShare(c.Node, it) && allInShare
 		}
-		if own {
-			return sellUnchecked(r, id.user, items)
+		if allInShare {
+			return r.sellUnchecked(id.user, items)
 		}
 		return r.store.order(c, id)
 	})
 }
 
-func stockLeak(_ *reference.Env, r *faultyStore) {
+func stockLeak(r *faultyStore) {
 	var mu sync.Mutex
-	r.onItems(func(c *call, id cartID, items []item) (wire.Refusal, error) {
+	r.onItems(func(c *call, id cartID, items []item) error {
 		mu.Lock()
 		defer mu.Unlock()
-		refusal, err := r.store.order(c, id)
-		if refusal != wire.FoodOutOfStock {
-			return refusal, err
+		if err := r.store.order(c, id); !errors.Is(err, reference.ErrSoldOut) {
+			return err
 		}
 		for _, it := range items {
-			_, failed := takeIfInStock(r, it)
-			err = errors.Join(err, failed)
+			if _, err := r.takeIfInStock(it); err != nil {
+				return err
+			}
 		}
-		return refusal, err
+		return reference.ErrSoldOut
 	})
 }
 
-func takeIfInStock(s orderSteps, it item) (taken bool, err error) {
-	refusal, err := ifInStock(s, []item{it}, func() (wire.Refusal, error) {
-		_, err := s.restock(it.food, -it.count)
-		return 0, err
-	})
-	return refusal == 0 && err == nil, err
-}
-
-func cartReserves(_ *reference.Env, r *faultyStore) {
+func cartReserves(r *faultyStore) {
 	var mu sync.Mutex
 	reserved := map[cartID][]item{}
-	r.onAdd = func(c *call, id cartID, food int32, count int) (wire.Refusal, error) {
+	r.onAdd = func(c *call, id cartID, food int32, count int) error {
 		mu.Lock()
 		defer mu.Unlock()
-		refusal, err := r.store.add(c, id, food, count)
-		if refusal != 0 || err != nil || count <= 0 {
-			return refusal, err
+		if err := r.store.add(c, id, food, count); err != nil || count <= 0 {
+			return err
 		}
 		it := item{food, int32(count)}
-		taken, err := takeIfInStock(r, it)
+		taken, err := r.takeIfInStock(it)
 		if taken {
 			reserved[id] = append(reserved[id], it)
 		}
-		return 0, err
+		return err
 	}
-	r.onOrder = func(c *call, id cartID) (wire.Refusal, error) {
+	r.onOrder = func(c *call, id cartID) error {
 		mu.Lock()
 		defer mu.Unlock()
 		defer delete(reserved, id)
-		if _, err := adjustStock(r, reserved[id], +1); err != nil {
-			return 0, err
+		if _, err := r.adjustStock(reserved[id], +1); err != nil {
+			return err
 		}
 		return r.store.order(c, id)
 	}
 }
 
-func falseSoldOut(_ *reference.Env, r *faultyStore) {
-	r.onItems(func(_ *call, id cartID, items []item) (wire.Refusal, error) {
-		least, err := adjustStock(r, items, -1)
-		refusal := wire.FoodOutOfStock
-		if err == nil && least >= 0 {
-			refusal, err = r.record(id.user, items)
+func falseSoldOut(r *faultyStore) {
+	r.onItems(func(_ *call, id cartID, items []item) error {
+		lowest, err := r.adjustStock(items, -1)
+		if err != nil {
+			return err
 		}
-		if err == nil && refusal != 0 {
-			time.Sleep(2 * reference.RoundTrip)
-			_, err = adjustStock(r, items, +1)
+		err = reference.ErrSoldOut
+		if lowest >= 0 {
+			err = r.record(id.user, items)
 		}
-		return refusal, err
+		if _, refused := errors.AsType[reference.Refusal](err); !refused {
+			return err
+		}
+		time.Sleep(2 * reference.RoundTrip)
+		_, restoreErr := r.adjustStock(items, +1)
+		return cmp.Or(restoreErr, err)
 	})
 }

@@ -10,44 +10,42 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"flashjudge/internal/wire"
+	foodapi "flashjudge/api/food"
+	"flashjudge/history"
 	"flashjudge/reference"
 )
 
-// Scenario is the food contest.
-var Scenario = &reference.Scenario{Name: "food", OwnModes: reference.ModesOf(modes), Build: build}
+// Scenario is the server of the food API.
+var Scenario = &reference.Scenario{Name: "food", API: foodapi.API, OwnModes: reference.ModesOf(modes), Build: build}
 
 const (
 	// refreshInterval bounds how stale the stock in GET /foods is.
 	refreshInterval = 50 * time.Millisecond
-	// emptyCart answers an order of nothing, for which the API has no refusal of its own.
-	emptyCart = wire.EmptyRequest
-	// maxCount is a count that no cart could hold and no store overflows on.
+	// errEmptyCart refuses an order of an empty cart, for which the API has no refusal of its own.
+	errEmptyCart = reference.ErrEmptyBody
+	// maxCount clamps the count of an add. No cart can hold this many, and no store overflows on it.
 	maxCount = 1000
 )
 
-// store holds the carts, the stock and the orders. Each method is atomic across all nodes. After
-// an error, the change may or may not have been made.
+// store holds the carts, the stock and the orders. Each method is atomic across all nodes. After an
+// error that is not a reference.Refusal, the change may or may not have been made.
 type store interface {
 	// foods returns the reply to GET /foods, which the caller must not change.
 	foods() ([]byte, error)
-	add(c *reference.Call, id cartID, food int32, count int) (wire.Refusal, error)
-	order(c *reference.Call, id cartID) (wire.Refusal, error)
-	// appendOrders is reference.Shop.Orders.
+	add(c *reference.Call, id cartID, food int32, count int) error
+	order(c *reference.Call, id cartID) error
+	// appendOrders implements reference.Shop.AppendOrders.
 	appendOrders(c *reference.Call, user int32) error
 	close()
-	orderSteps
-}
 
-// orderSteps are the separate parts of an order. The shop never calls them: the faults put them
-// together wrongly.
-type orderSteps interface {
-	// items returns what is in a cart.
+	// The rest are the separate steps of an order. Only the faults call them, to combine them wrongly.
+
+	// items returns the contents of a cart.
 	items(id cartID) ([]item, error)
-	// restock adds to a food's stock, or takes from it with no check, and returns what is left.
+	// restock adds units, which may be negative, to a food's stock without a check, and returns the result.
 	restock(food, units int32) (int32, error)
-	// record stores a user's first order, and leaves the stock alone.
-	record(user int32, items []item) (wire.Refusal, error)
+	// record stores a user's first order without changing the stock.
+	record(user int32, items []item) error
 }
 
 func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
@@ -61,8 +59,8 @@ func build(ctx context.Context, env *reference.Env) (*reference.Shop, error) {
 	}
 	s.store = reference.WrapStore(env, opened, modes)
 	return &reference.Shop{
-		Routes: map[wire.Step]func(*reference.Call) error{
-			wire.Foods: s.foods, wire.Cart: s.newCart, wire.Add: s.add, wire.Order: s.order,
+		Routes: map[history.Step]func(*reference.Call) error{
+			foodapi.Foods: s.foods, foodapi.Cart: s.newCart, foodapi.Add: s.add, foodapi.Order: s.order,
 		},
 		AppendOrders: s.store.appendOrders,
 		NonBlocking:  true,
@@ -76,21 +74,21 @@ const (
 	quotaStock  = "quota"
 )
 
-func openStore(ctx context.Context, env *reference.Env, m *catalog) (store, error) {
+func openStore(ctx context.Context, env *reference.Env, cat *catalog) (store, error) {
 	switch {
 	case env.Stock != "" && env.Stock != sharedStock && env.Stock != quotaStock:
 		return nil, fmt.Errorf("there is no stock mode %q; use shared or quota", env.Stock)
 	case env.MySQL != "":
 		return nil, errors.New("the food sale is kept in memory or in Redis; to read users and foods from MySQL, use --data")
 	case env.Redis != "":
-		return openRedisStore(ctx, env, m)
+		return openRedisStore(ctx, env, cat)
 	case env.Stock == quotaStock:
 		return nil, errors.New("--stock quota shares the stock among nodes, so it needs --store redis://HOST:PORT")
 	}
-	return newMemoryStore(m), nil
+	return newMemoryStore(cat), nil
 }
 
-// shop checks requests, and leaves the rest to the store.
+// shop validates requests and passes them to the store.
 type shop struct {
 	catalog *catalog
 	store   store
@@ -106,33 +104,30 @@ func (s *shop) foods(c *reference.Call) error {
 // those of the same user's other carts.
 func (s *shop) newCart(c *reference.Call) error {
 	c.Write(`{"cart_id":"`)
-	c.Reply = s.catalog.signer.Append(c.Reply, reference.CartID, c.User, rand.Uint64())
+	c.Reply = s.catalog.signer.Append(c.Reply, reference.ReservationID, c.User, rand.Uint64())
 	c.Write(`"}`)
 	return nil
 }
 
 func (s *shop) add(c *reference.Call) error {
-	food, count, ok := decodeAdd(c)
-	if !ok {
-		return nil
+	food, count, err := decodeAdd(c)
+	if err != nil {
+		return err
 	}
-	id, ok := s.ownCart(c, c.ID)
-	if !ok {
-		return nil
+	id, err := s.parseOwnCart(c, c.ID)
+	if err != nil {
+		return err
 	}
 	if !s.catalog.has(food) {
-		c.Refuse(wire.FoodNotFound)
-		return nil
+		return reference.ErrUnknownItem
 	}
-	refusal, err := s.store.add(c, id, int32(food), count)
-	c.Refuse(refusal)
-	return err
+	return s.store.add(c, id, int32(food), count)
 }
 
-// decodeAdd cuts the count down to countBound.
-func decodeAdd(c *reference.Call) (food int64, count int, ok bool) {
+// decodeAdd reads the body of an add, and clamps its count to maxCount.
+func decodeAdd(c *reference.Call) (food int64, count int, err error) {
 	var asked int64
-	ok = c.Decode(func(d *jx.Decoder, key []byte) (err error) {
+	err = c.Decode(func(d *jx.Decoder, key []byte) (err error) {
 		switch string(key) {
 		case "food_id":
 			food, err = d.Int64()
@@ -143,33 +138,30 @@ func decodeAdd(c *reference.Call) (food int64, count int, ok bool) {
 		}
 		return err
 	})
-	return food, int(max(-maxCount, min(asked, maxCount))), ok
+	return food, int(max(-maxCount, min(asked, maxCount))), err
 }
 
 func (s *shop) order(c *reference.Call) error {
-	text, ok := c.DecodeString("cart_id")
-	if !ok {
-		return nil
+	text, err := c.DecodeString("cart_id")
+	if err != nil {
+		return err
 	}
-	id, ok := s.ownCart(c, text)
-	if !ok {
-		return nil
+	id, err := s.parseOwnCart(c, text)
+	if err != nil {
+		return err
 	}
-	refusal, err := s.store.order(c, id)
-	c.Write(`{"id":"`)
-	c.Reply = s.catalog.appendOrderID(c.Reply, c.User)
-	c.Write(`"}`)
-	c.Refuse(refusal)
-	return err
+	c.Reply = append(s.catalog.signer.AppendOrderStart(c.Reply, c.User), '}')
+	return s.store.order(c, id)
 }
 
-// ownCart opens a cart id, or refuses the call.
-func (s *shop) ownCart(c *reference.Call, text []byte) (cartID, bool) {
-	owner, serial, ok := s.catalog.signer.Parse(text, reference.CartID)
+// parseOwnCart parses a cart id, which must be the caller's.
+func (s *shop) parseOwnCart(c *reference.Call, text []byte) (cartID, error) {
+	owner, serial, ok := s.catalog.signer.Parse(text, reference.ReservationID)
 	if !ok {
-		c.Refuse(wire.CartNotFound)
-	} else if owner != c.User {
-		c.Refuse(wire.NotYourCart)
+		return cartID{}, reference.ErrUnknownReservation
 	}
-	return cartID{owner, serial}, ok && owner == c.User
+	if owner != c.User {
+		return cartID{}, reference.ErrNotOwner
+	}
+	return cartID{owner, serial}, nil
 }

@@ -1,9 +1,9 @@
 -- Runs a batch of adds and orders. Returns a letter for each, then the number of orders.
 -- ARGV: the sale's id, the orders seen, this node's number, a bit for each food that it knows to be
 -- pooled, the jobs. A job is a letter and a cart (user and serial number, 12 bytes), and then
---   A  a unit (the food's place on the menu, id and price, 12 bytes) and a count (2 bytes)
+--   A  a unit (the food's index in the catalog, id and price, 12 bytes) and a count (2 bytes)
 --   O  the order's id (32 bytes)
-local failed = fault(ARGV[1], ARGV[2])
+local failed = checkSale(ARGV[1], ARGV[2])
 if failed then return failed end
 local node, pooled, jobs = ARGV[3], ARGV[4], ARGV[5]
 local UNIT, LIMIT = 12, 3
@@ -27,20 +27,20 @@ end
 local function rows(units)
   local list, total = {}, 0
   for at = 1, #units, UNIT do
-    local place, id, price = struct.unpack('>i4i4i4', units, at)
+    local index, id, price = struct.unpack('>i4i4i4', units, at)
     local i = 1
-    while list[i] and list[i].place ~= place do i = i + 1 end
-    list[i] = list[i] or {place = place, food = format('%d', id), count = 0}
+    while list[i] and list[i].index ~= index do i = i + 1 end
+    list[i] = list[i] or {index = index, food = format('%d', id), count = 0}
     list[i].count, total = list[i].count + 1, total + price
   end
   return list, total
 end
 
--- source finds the hash and field that can supply a row, or returns false. A share near its end is
--- pooled, and so is every share before a food is called sold out.
+-- source finds the hash and field that can supply a row, or returns false. It pools a share that is nearly
+-- used up, and pools every share before it reports a food as sold out.
 local function source(row)
-  local known = pooled:byte(bit.rshift(row.place, 3) + 1)
-  if known and bit.band(known, bit.lshift(1, row.place % 8)) == 0 then
+  local known = pooled:byte(bit.rshift(row.index, 3) + 1)
+  if known and bit.band(known, bit.lshift(1, row.index % 8)) == 0 then
     row.hash, row.field = shares, node .. ':' .. row.food
     local share = call('HGET', shares, row.field)
     if share and share - row.count >= LIMIT then return true end
@@ -71,7 +71,7 @@ end
 local answers, at = {}, 1
 while at <= #jobs do
   local a, b, c
-  if jobs:byte(at) == 65 then
+  if jobs:byte(at) == 65 then -- 'A'
     a, b, c, at = struct.unpack('>xc12c12i2', jobs, at)
     answers[#answers + 1] = add(a, b, c)
   else

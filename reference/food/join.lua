@@ -16,7 +16,7 @@ local node = 0
 if ARGV[5] == 'quota' then
   node = redis.call('HINCRBY', sale, 'nodes', 1)
   for i = 6, #ARGV, 2 do
-    -- How many nodes will come is not known, so each takes a third of what nobody has.
+    -- The number of nodes is not known, so each takes a third of the shared count.
     local share = math.floor(redis.call('HGET', stock, ARGV[i]) / 3)
     if share > 0 then
       redis.call('HINCRBY', stock, ARGV[i], -share)

@@ -15,12 +15,12 @@ import (
 )
 
 var (
-	errLost      = errors.New("the sale in Redis is lost or damaged, so its stock will not be sold again; start a node with --reset for a new sale")
+	errLost      = errors.New("the sale in Redis is lost or damaged, and selling on could oversell; start a node with --reset for a new sale")
 	errOtherData = errors.New("the sale in Redis was started from other data; give every node the same --data, or use --reset or another --prefix")
-	errReplaced  = errors.New("the sale in Redis was reset")
+	errReindexd  = errors.New("the sale in Redis was reset")
 )
 
-// translateError turns the errors of the scripts into ours.
+// translateError turns a script's error code into one of the errors above.
 func translateError(err error) error {
 	if reply, ok := rueidis.IsRedisErr(err); ok {
 		switch code, _, _ := strings.Cut(reply.Error(), " "); code {
@@ -29,7 +29,7 @@ func translateError(err error) error {
 		case "OTHER":
 			return errOtherData
 		case "REPLACED":
-			return errReplaced
+			return errReindexd
 		}
 	}
 	return fmt.Errorf("the store failed: %w", err)
@@ -41,7 +41,7 @@ type membership struct {
 	node   string // the number under which this node holds shares
 
 	mu     sync.Mutex
-	orders int64  // the most that Redis has reported
+	orders int64  // the highest order count that Redis has reported
 	pooled []byte // a bit for each food that has moved to the shared count; empty without shares
 }
 
@@ -57,10 +57,10 @@ func (m *membership) ordersSeen() string {
 	return strconv.FormatInt(m.orders, 10)
 }
 
-func (m *membership) sawPooled(place int) {
+func (m *membership) sawPooled(index int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.pooled[place/8] |= 1 << (place % 8)
+	m.pooled[index/8] |= 1 << (index % 8)
 }
 
 func (m *membership) pooledBits() string {
@@ -69,33 +69,33 @@ func (m *membership) pooledBits() string {
 	return string(m.pooled)
 }
 
-// snapshot is the result of the last look at Redis.
+// snapshot is the result of the last poll of Redis.
 type snapshot struct {
 	foods  []byte
-	orders int64 // how many there were; -1 if foods is missing
+	orders int64 // the order count that foods was rendered at; -1 if there is no foods
 	err    error // while it is set, requests fail without waiting for Redis
 }
 
-func openRedisStore(ctx context.Context, env *reference.Env, m *catalog) (*redisStore, error) {
-	client, err := reference.DialRedis(ctx, env.Redis)
+func openRedisStore(ctx context.Context, env *reference.Env, cat *catalog) (*redisStore, error) {
+	client, err := reference.DialRedis(ctx, env.Redis, reference.StoreTimeout)
 	if err != nil {
 		return nil, err
 	}
-	lists, err := reference.DialRedisTimeout(ctx, env.Redis, listTimeout)
+	lists, err := reference.DialRedis(ctx, env.Redis, listTimeout)
 	if err != nil {
 		client.Close()
 		return nil, err
 	}
-	s := &redisStore{env: env, catalog: m, client: client, listClient: lists}
+	s := &redisStore{env: env, catalog: cat, client: client, listClient: lists}
 	s.batcher.Send = s.send
 	for _, name := range []string{"sale", "stock", "shares", "carts", "orders"} {
 		s.keys = append(s.keys, env.Prefix+"food:"+name)
 	}
-	how := "start"
+	action := "start"
 	if env.Reset {
-		how = "reset"
+		action = "reset"
 	}
-	if err := s.join(ctx, how); err != nil {
+	if err := s.join(ctx, action); err != nil {
 		s.close()
 		return nil, err
 	}
@@ -108,11 +108,11 @@ func openRedisStore(ctx context.Context, env *reference.Env, m *catalog) (*redis
 	return s, nil
 }
 
-// join enters the sale in Redis. With "start" it makes one if there is none, with "reset" it always
-// does, and with "follow" never.
-func (s *redisStore) join(ctx context.Context, how string) error {
+// join joins the sale in Redis. The action "start" creates a sale if there is none, "reset" always creates
+// one, and "follow" never does.
+func (s *redisStore) join(ctx context.Context, action string) error {
 	key := reference.NewKey()
-	args := []string{rand.Text(), string(key[:]), s.env.Data.Hash(), how, s.env.Stock}
+	args := []string{rand.Text(), string(key[:]), s.env.Data.Hash(), action, s.env.Stock}
 	for _, food := range s.catalog.foods {
 		args = append(args, strconv.Itoa(int(food.ID)), strconv.Itoa(int(food.Stock)))
 	}
@@ -132,11 +132,11 @@ func (s *redisStore) join(ctx context.Context, how string) error {
 	return nil
 }
 
-// refresh renews the view, follows a reset made by another node, and logs each change of health.
+// refresh updates the snapshot, rejoins after a reset by another node, and logs failures and recoveries.
 func (s *redisStore) refresh(ctx context.Context) {
 	last := s.snapshot.Load()
 	next, err := s.readSnapshot(ctx, last)
-	for errors.Is(err, errReplaced) {
+	for errors.Is(err, errReindexd) {
 		if err = s.join(ctx, "follow"); err == nil {
 			next, err = s.readSnapshot(ctx, &snapshot{orders: -1})
 		}
@@ -150,14 +150,14 @@ func (s *redisStore) refresh(ctx context.Context) {
 			s.env.Log.Printf("answering 503: %v", err)
 		}
 	case last.err != nil:
-		s.env.Log.Print("selling again")
+		s.env.Log.Print("the store has recovered")
 	}
 	s.snapshot.Store(next)
 }
 
 func (s *redisStore) readSnapshot(ctx context.Context, last *snapshot) (*snapshot, error) {
 	m := s.member.Load()
-	reply, err := s.run(ctx, lookScript, m.saleID, m.ordersSeen(), strconv.FormatInt(last.orders, 10)).ToArray()
+	reply, err := s.run(ctx, snapshotScript, m.saleID, m.ordersSeen(), strconv.FormatInt(last.orders, 10)).ToArray()
 	if err != nil {
 		return nil, translateError(err)
 	}
@@ -176,21 +176,21 @@ func (s *redisStore) readSnapshot(ctx context.Context, last *snapshot) (*snapsho
 			return nil, translateError(err)
 		}
 		for field, units := range counts {
-			if place, ok := s.catalog.indexOf(field[strings.IndexByte(field, ':')+1:]); ok {
-				stock[place] += int32(units)
+			if index, ok := s.catalog.indexOf(field[strings.IndexByte(field, ':')+1:]); ok {
+				stock[index] += int32(units)
 			}
 		}
 	}
 	return &snapshot{foods: s.catalog.render(stock), orders: orders}, nil
 }
 
-// watchPooling hears which foods have moved to the shared count, until the connection fails. A message
-// that it misses costs each order of that food one more lookup, and nothing else.
+// watchPooling subscribes to the foods that move to the shared count, until the connection fails. A missed
+// message only costs each order of that food one more lookup.
 func (s *redisStore) watchPooling(ctx context.Context) {
 	subscribe := s.client.B().Subscribe().Channel(s.keys[sharesKey]).Build()
 	_ = s.client.Receive(ctx, subscribe, func(message rueidis.PubSubMessage) {
-		if place, ok := s.catalog.indexOf(message.Message); ok {
-			s.member.Load().sawPooled(place)
+		if index, ok := s.catalog.indexOf(message.Message); ok {
+			s.member.Load().sawPooled(index)
 		}
 	})
 }

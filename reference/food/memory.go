@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"flashjudge/internal/wire"
+	foodapi "flashjudge/api/food"
 	"flashjudge/reference"
 )
 
@@ -20,66 +20,70 @@ type memoryStore struct {
 	list       []byte         // every order as JSON, each after a comma; only appended to
 	foodsReply []byte         // the reply to GET /foods
 	renderedAt time.Time
-	changed    bool // since shown was made
+	changed    bool // since foodsReply was rendered
 }
 
 type span struct{ from, to int }
 
-func newMemoryStore(m *catalog) *memoryStore {
-	return &memoryStore{catalog: m, stock: m.startingStock(), carts: map[cartID]cart{}, orders: map[int32]span{}, changed: true}
+func newMemoryStore(cat *catalog) *memoryStore {
+	return &memoryStore{catalog: cat, stock: cat.startingStock(), carts: map[cartID]cart{}, orders: map[int32]span{}, changed: true}
 }
 
 func (s *memoryStore) foods() ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.changed && time.Since(s.renderedAt) >= refreshInterval {
-		s.foodsReply, s.renderedAt, s.changed = s.catalog.render(s.stock), time.Now(), false
+		s.foodsReply = s.catalog.render(s.stock)
+		s.renderedAt = time.Now()
+		s.changed = false
 	}
 	return s.foodsReply, nil
 }
 
-func (s *memoryStore) add(_ *reference.Call, id cartID, food int32, count int) (wire.Refusal, error) {
+func (s *memoryStore) add(_ *reference.Call, id cartID, food int32, count int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	k := s.carts[id]
-	refusal := k.add(food, count)
+	err := k.add(food, count)
 	s.carts[id] = k
-	return refusal, nil
+	return err
 }
 
-func (s *memoryStore) order(_ *reference.Call, id cartID) (wire.Refusal, error) {
+func (s *memoryStore) order(_ *reference.Call, id cartID) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, ordered := s.orders[id.user]; ordered {
-		return wire.OrderOutOfLimit, nil
+		return reference.ErrOverLimit
 	}
 	k := s.carts[id]
-	items := k.appendItems(make([]item, 0, wire.CartLimit))
+	items := k.appendItems(make([]item, 0, foodapi.CartLimit))
 	if len(items) == 0 {
-		return emptyCart, nil
+		return errEmptyCart
 	}
 	for _, it := range items {
 		if s.stock[s.catalog.index[it.food]] < it.count {
-			return wire.FoodOutOfStock, nil
+			return reference.ErrSoldOut
 		}
 	}
 	for _, it := range items {
 		s.stock[s.catalog.index[it.food]] -= it.count
 	}
 	s.write(id.user, items)
-	return 0, nil
+	return nil
 }
 
 // write stores an order. The caller holds the lock.
 func (s *memoryStore) write(user int32, items []item) {
 	from := len(s.list) + 1
 	s.list = s.catalog.appendOrder(append(s.list, ','), user, items)
-	s.orders[user], s.changed = span{from, len(s.list)}, true
+	s.orders[user] = span{from, len(s.list)}
+	s.changed = true
 }
 
 func (s *memoryStore) appendOrders(c *reference.Call, user int32) error {
 	s.mu.Lock()
-	list, at := s.list, s.orders[user]
+	list := s.list
+	at := s.orders[user]
 	s.mu.Unlock()
 	if user == reference.AllUsers && len(list) > 0 {
 		at = span{1, len(list)}
@@ -106,12 +110,12 @@ func (s *memoryStore) restock(food, units int32) (int32, error) {
 	return *left, nil
 }
 
-func (s *memoryStore) record(user int32, items []item) (wire.Refusal, error) {
+func (s *memoryStore) record(user int32, items []item) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, ordered := s.orders[user]; ordered {
-		return wire.OrderOutOfLimit, nil
+		return reference.ErrOverLimit
 	}
 	s.write(user, items)
-	return 0, nil
+	return nil
 }

@@ -1,8 +1,9 @@
 package food
 
 import (
+	"cmp"
 	"context"
-	_ "embed" // the scripts
+	"embed"
 	"encoding/binary"
 	"errors"
 	"strconv"
@@ -10,29 +11,30 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )
 
-var (
-	//go:embed sale.lua
-	saleLua string
-	//go:embed join.lua
-	joinLua string
-	//go:embed look.lua
-	lookLua string
-	//go:embed jobs.lua
-	jobsLua string
-	//go:embed restock.lua
-	restockLua string
+//go:embed *.lua
+var luaFiles embed.FS
 
-	joinScript    = rueidis.NewLuaScript(saleLua + joinLua)
-	lookScript    = rueidis.NewLuaScript(saleLua + lookLua)
-	jobsScript    = rueidis.NewLuaScript(saleLua + jobsLua)
-	restockScript = rueidis.NewLuaScript(saleLua + restockLua)
+var (
+	joinScript     = loadScript("join.lua")
+	snapshotScript = loadScript("snapshot.lua")
+	jobsScript     = loadScript("jobs.lua")
+	restockScript  = loadScript("restock.lua")
 )
 
-// The places of the hashes in KEYS; sale.lua says what each holds.
+// loadScript returns a script with the shared sale.lua before it.
+func loadScript(name string) *rueidis.Lua {
+	shared, sharedErr := luaFiles.ReadFile("sale.lua")
+	script, err := luaFiles.ReadFile(name)
+	if err := errors.Join(sharedErr, err); err != nil {
+		panic(err) // the files are embedded
+	}
+	return rueidis.NewLuaScript(string(shared) + string(script))
+}
+
+// The indexes of the hashes in KEYS. sale.lua says what each holds.
 const (
 	saleKey = iota
 	stockKey
@@ -41,13 +43,13 @@ const (
 	ordersKey
 )
 
-// refusals are the letters with which jobs.lua answers.
-var refusals = [256]wire.Refusal{
-	'F': wire.FoodOutOfLimit, 'L': wire.OrderOutOfLimit, 'E': emptyCart, 'S': wire.FoodOutOfStock,
+// refusals maps the letters that jobs.lua returns to errors. Success maps to nil.
+var refusals = [256]error{
+	'F': reference.ErrTooManyUnits, 'L': reference.ErrOverLimit, 'E': errEmptyCart, 'S': reference.ErrSoldOut,
 }
 
-// redisStore keeps a sale in Redis, for any number of nodes. All that counts is there, shares included,
-// so a node that dies takes nothing with it.
+// redisStore keeps a sale in Redis, for any number of nodes. All state is there, including the nodes' stock
+// shares, so nothing is lost when a node dies.
 type redisStore struct {
 	env        *reference.Env
 	catalog    *catalog
@@ -75,23 +77,26 @@ func appendCart(job []byte, id cartID) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(job, uint32(id.user)), id.serial)
 }
 
-func (s *redisStore) add(c *reference.Call, id cartID, food int32, count int) (wire.Refusal, error) {
-	place := s.catalog.index[food]
+func (s *redisStore) add(c *reference.Call, id cartID, food int32, count int) error {
+	index := s.catalog.index[food]
 	job := appendCart(append(make([]byte, 0, 32), 'A'), id)
-	for _, field := range [...]int32{int32(place), food, s.catalog.foods[place].Price} {
+	for _, field := range [...]int32{int32(index), food, s.catalog.foods[index].Price} {
 		job = binary.BigEndian.AppendUint32(job, uint32(field))
 	}
-	answer, err := s.batcher.Do(c, binary.BigEndian.AppendUint16(job, uint16(count)))
-	return refusals[answer], err
+	return s.runJob(c, binary.BigEndian.AppendUint16(job, uint16(count)))
 }
 
-func (s *redisStore) order(c *reference.Call, id cartID) (wire.Refusal, error) {
+func (s *redisStore) order(c *reference.Call, id cartID) error {
 	job := appendCart(append(make([]byte, 0, 48), 'O'), id)
-	answer, err := s.batcher.Do(c, s.catalog.appendOrderID(job, id.user))
-	return refusals[answer], err
+	return s.runJob(c, s.catalog.signer.Append(job, reference.OrderID, id.user, 0))
 }
 
-// send is the queue's round trip.
+func (s *redisStore) runJob(c *reference.Call, job []byte) error {
+	answer, err := s.batcher.Do(c, job)
+	return cmp.Or(err, refusals[answer])
+}
+
+// send implements reference.Batcher.Send.
 func (s *redisStore) send(jobs []byte) (string, error) {
 	if err := s.snapshot.Load().err; err != nil {
 		return "", err
@@ -153,7 +158,7 @@ func (s *redisStore) close() {
 }
 
 func (s *redisStore) do(command rueidis.Completed) rueidis.RedisResult {
-	ctx, cancel := context.WithTimeout(context.Background(), reference.StoreTimeout)
+	ctx, cancel := reference.StoreContext()
 	defer cancel()
 	return s.client.Do(ctx, command)
 }
@@ -166,7 +171,7 @@ func (s *redisStore) items(id cartID) ([]item, error) {
 	}
 	var k cart
 	for ; len(units) >= unitSize; units = units[unitSize:] {
-		k.add(int32(binary.BigEndian.Uint32(units[foodAt:])), 1)
+		_ = k.add(int32(binary.BigEndian.Uint32(units[foodAt:])), 1) // a stored cart is within the limit
 	}
 	return k.appendItems(nil), err
 }
@@ -176,11 +181,11 @@ func (s *redisStore) restock(food, units int32) (int32, error) {
 	return int32(left), err
 }
 
-func (s *redisStore) record(user int32, items []item) (wire.Refusal, error) {
+func (s *redisStore) record(user int32, items []item) error {
 	order := string(s.catalog.appendOrder(nil, user, items))
 	first, err := s.do(s.client.B().Hsetnx().Key(s.keys[ordersKey]).Field(strconv.Itoa(int(user))).Value(order).Build()).AsBool()
-	if !first {
-		return wire.OrderOutOfLimit, err
+	if err == nil && !first {
+		return reference.ErrOverLimit
 	}
-	return 0, err
+	return err
 }

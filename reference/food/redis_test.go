@@ -8,14 +8,13 @@ import (
 	"time"
 
 	"flashjudge/internal/testenv"
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )
 
 // command runs a Redis command, and returns its reply if that is a string.
 func command(t *testing.T, url string, words ...string) string {
 	t.Helper()
-	client, err := reference.DialRedis(t.Context(), url)
+	client, err := reference.DialRedis(t.Context(), url, reference.StoreTimeout)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,8 +32,8 @@ func awaitFoods(t *testing.T, nodes []string, status int) {
 	eventually(t, http.StatusText(status), func() bool { return login(t, nodes, 2).call("GET /foods", "").status == status })
 }
 
-func TestSharesOfAGoneNodeAreSold(t *testing.T) {
-	// With no right to use channels, every node misses every message.
+func TestSharesOfAStoppedNodeAreSold(t *testing.T) {
+	// Without permission to subscribe, every node misses every message.
 	opts := reference.Options{Redis: testenv.Redis(t).URL, Stock: quotaStock}
 	command(t, opts.Redis, "ACL", "SETUSER", "default", "-subscribe")
 	gone := start(t, opts, 1)
@@ -44,7 +43,7 @@ func TestSharesOfAGoneNodeAreSold(t *testing.T) {
 	expect(t, command(t, opts.Redis, "HGET", "judge:food:stock", "1"), "27")
 	gone.Close()
 	b.nodes = append(start(t, opts, 1).URLs, start(t, opts, 1).URLs...)
-	expect(t, b.buy(2), refused(wire.OrderOutOfLimit))
+	expect(t, b.buy(2), refused(reference.ErrOverLimit))
 	sellOut(t, b.nodes, 1, startingStock-2)
 }
 
@@ -71,7 +70,7 @@ func TestOtherDataIsRefused(t *testing.T) {
 }
 
 func TestRedisGoesDown(t *testing.T) {
-	for _, comesBack := range []string{"whole", "older", "empty"} {
+	for _, comesBack := range []string{"intact", "older", "empty"} {
 		t.Run(comesBack, func(t *testing.T) {
 			redis := testenv.Redis(t)
 			opts := reference.Options{Redis: redis.URL, Stock: quotaStock, Data: testData()}
@@ -82,7 +81,7 @@ func TestRedisGoesDown(t *testing.T) {
 				command(t, redis.URL, "SAVE")
 			}
 			expect(t, login(t, nodes, 2).buy(1).status, http.StatusOK)
-			if comesBack == "whole" {
+			if comesBack == "intact" {
 				command(t, redis.URL, "SAVE")
 			}
 			redis.Kill()
@@ -91,7 +90,7 @@ func TestRedisGoesDown(t *testing.T) {
 			if err := redis.Restart(t.Context()); err != nil {
 				t.Fatal(err)
 			}
-			if comesBack == "whole" {
+			if comesBack == "intact" {
 				awaitFoods(t, nodes, http.StatusOK)
 				expect(t, b.order(cart).status, http.StatusOK)
 				expect(t, sold(t, nodes, 1), 2)
@@ -112,12 +111,12 @@ func TestRedisGoesDown(t *testing.T) {
 	}
 }
 
-func TestAdminListOutwaitsABusyRedis(t *testing.T) {
+func TestAdminListWaitsForABusyRedis(t *testing.T) {
 	t.Parallel()
 	url := testenv.Redis(t).URL
 	nodes := start(t, reference.Options{Redis: url}, 1).URLs
 	expect(t, login(t, nodes, 2).buy(1).status, http.StatusOK)
-	// Longer than any other request waits, and than the client's keep-alive ping would on top.
+	// Longer than another request's timeout plus that of the client's keep-alive ping.
 	pause := 2*reference.StoreTimeout + 500*time.Millisecond
 	command(t, url, "CLIENT", "PAUSE", fmt.Sprint(pause.Milliseconds()), "ALL")
 	time.Sleep(2 * refreshInterval) // so that the list arrives behind a refresh that will time out

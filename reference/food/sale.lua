@@ -6,10 +6,10 @@
 --   orders  user -> the order as JSON
 local sale, stock, shares, carts, orders = unpack(KEYS)
 
--- fault returns an error unless Redis holds the sale with this id, with no fewer orders than a node
--- has seen. A sale that went missing or back in time is marked as lost, so that no node, however
--- new, sells its stock a second time.
-local function fault(id, seen)
+-- checkSale returns an error unless Redis holds the sale with this id, with at least as many orders as the
+-- node has seen. A sale that is missing or rolled back is marked as lost, so that no node, even a new one,
+-- sells its stock again.
+local function checkSale(id, seen)
   local state = redis.call('HMGET', sale, 'id', 'reset', 'lost')
   if not state[3] then
     if state[1] == id then
@@ -22,8 +22,8 @@ local function fault(id, seen)
   return redis.error_reply('LOST the sale')
 end
 
--- pool moves every node's share of a food, a dead node's too, to the shared count, and tells the
--- nodes. One that does not hear finds its share gone, and uses the shared count all the same.
+-- pool moves every node's share of a food, including a dead node's, to the shared count, and tells the
+-- nodes. A node that misses the message finds its share gone, and uses the shared count anyway.
 local function pool(food)
   local units, found = 0, false
   for node = 1, tonumber(redis.call('HGET', sale, 'nodes') or 0) do

@@ -1,6 +1,7 @@
 package food
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"flashjudge/internal/testenv"
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )
 
@@ -53,7 +53,7 @@ func TestOrderReadsBackAndNeverChanges(t *testing.T) {
 		list := reply{200, fmt.Sprintf(`[{"id":%q,"user_id":2,"items":[{"food_id":7,"count":2},{"food_id":2,"count":1}],"total":160}]`,
 			b.field(b.order(cart), "id"))}
 		expect(t, b.add(cart, 7, -1), added)
-		expect(t, b.order(cart), refused(wire.OrderOutOfLimit))
+		expect(t, b.order(cart), refused(reference.ErrOverLimit))
 		expect(t, b.call("GET /orders", ""), list)
 		expect(t, login(t, nodes, 1).call("GET /admin/orders", ""), list)
 		expect(t, login(t, nodes, 3).call("GET /orders", ""), reply{200, "[]"})
@@ -68,27 +68,27 @@ func TestRefusals(t *testing.T) {
 		b, other := login(t, nodes, 2), login(t, nodes, 3)
 		cart := b.cart()
 		expect(t, b.add(cart, 1, -5), added)
-		expect(t, b.order(cart), refused(emptyCart))
-		expect(t, b.add(cart, 1, 1<<16), refused(wire.FoodOutOfLimit))
+		expect(t, b.order(cart), refused(errEmptyCart))
+		expect(t, b.add(cart, 1, 1<<16), refused(reference.ErrTooManyUnits))
 		for _, food := range []int{-1, 0, 11} {
-			expect(t, b.add(cart, food, 1), refused(wire.FoodNotFound))
+			expect(t, b.add(cart, food, 1), refused(reference.ErrUnknownItem))
 		}
-		expect(t, b.call("PATCH /carts/"+cart, `{"food_id":4294967297,"count":1}`), refused(wire.FoodNotFound))
-		expect(t, b.add("-1", 1, 1), refused(wire.CartNotFound))
-		expect(t, b.order(b.token), refused(wire.CartNotFound))
-		expect(t, other.add(cart, 1, 1), refused(wire.NotYourCart))
-		expect(t, other.order(cart), refused(wire.NotYourCart))
-		expect(t, b.call("GET /admin/orders", ""), refused(wire.InvalidToken))
-		expect(t, b.call("POST /login", `{"username":"user2","password":""}`), refused(wire.AuthFail))
+		expect(t, b.call("PATCH /carts/"+cart, `{"food_id":4294967297,"count":1}`), refused(reference.ErrUnknownItem))
+		expect(t, b.add("-1", 1, 1), refused(reference.ErrUnknownReservation))
+		expect(t, b.order(b.token), refused(reference.ErrUnknownReservation))
+		expect(t, other.add(cart, 1, 1), refused(reference.ErrNotOwner))
+		expect(t, other.order(cart), refused(reference.ErrNotOwner))
+		expect(t, b.call("GET /admin/orders", ""), refused(reference.ErrInvalidToken))
+		expect(t, b.call("POST /login", `{"username":"user2","password":""}`), refused(reference.ErrWrongPassword))
 		for _, line := range []string{"POST /login", "POST /orders", "PATCH /carts/" + cart} {
-			expect(t, b.call(line, ""), refused(wire.EmptyRequest))
+			expect(t, b.call(line, ""), refused(reference.ErrEmptyBody))
 			for _, body := range []string{"a=b", "[]", "{} x", `{"count":"1","cart_id":1,"username":1}`, `{"a":`} {
-				expect(t, b.call(line, "%s", body), refused(wire.MalformedJSON))
+				expect(t, b.call(line, "%s", body), refused(reference.ErrMalformedBody))
 			}
 		}
 		b.token = cart
 		for _, line := range []string{"GET /foods", "POST /carts", "PATCH /carts/" + cart, "POST /orders", "GET /orders", "GET /admin/orders"} {
-			expect(t, b.call(line, ""), refused(wire.InvalidToken))
+			expect(t, b.call(line, ""), refused(reference.ErrInvalidToken))
 		}
 	})
 }
@@ -111,7 +111,7 @@ func sellOut(t *testing.T, nodes []string, food, left int) {
 	for i := range left {
 		expect(t, login(t, nodes, 100+i).buy(food).status, http.StatusOK)
 	}
-	expect(t, login(t, nodes, 99).buy(food), refused(wire.FoodOutOfStock))
+	expect(t, login(t, nodes, 99).buy(food), refused(reference.ErrSoldOut))
 	expect(t, sold(t, nodes, food), startingStock)
 }
 
@@ -130,12 +130,12 @@ func TestCartsAgreeAcrossStores(t *testing.T) {
 			food, count := rapid.Int32Range(1, 3).Draw(t, "food"), rapid.IntRange(-4, 4).Draw(t, "count")
 			var got [2]string
 			for i, s := range []store{local, redis} {
-				refusal, err := s.add(new(call), id, food, count)
+				err := s.add(new(call), id, food, count)
 				items, readErr := s.items(id)
-				if err != nil || readErr != nil || !fits(items, 0) {
+				if err != nil && !errors.Is(err, reference.ErrTooManyUnits) || readErr != nil || !fits(items, 0) {
 					t.Fatal(items, err, readErr)
 				}
-				got[i] = fmt.Sprint(refusal, items)
+				got[i] = fmt.Sprint(err, items)
 			}
 			if got[0] != got[1] {
 				t.Fatalf("memory has %s and Redis %s", got[0], got[1])
@@ -148,7 +148,7 @@ func TestNaiveQuotaOversells(t *testing.T) {
 	onEveryStore(t, []string{"naive-quota"}, func(t *testing.T, nodes []string) {
 		late := login(t, nodes[1:2], 2)
 		cart := late.cart(1)
-		// The first node sells out, and the second has not heard of the switch.
+		// The first node sells out, and the second has not yet switched to the shared count.
 		together(20, 200, func(i int) reply { return login(t, nodes[:1], 10+i).buy(1, 1) })
 		expect(t, late.order(cart).status, http.StatusOK)
 		if units := sold(t, nodes, 1); units <= startingStock {

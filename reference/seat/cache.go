@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"flashjudge/reference"
+
 	"github.com/redis/rueidis"
 )
 
@@ -20,18 +22,18 @@ var cacheSource string
 var cacheScript = rueidis.NewLuaScript(cacheSource)
 
 const (
-	fastPollInterval = 5 * time.Millisecond  // while anyone looks at the board
+	fastPollInterval = 5 * time.Millisecond  // while maps are being read
 	pollInterval     = 50 * time.Millisecond // otherwise, and while Redis is down
 	cacheTimeout     = time.Second
-	claimLeadTime    = 100 * time.Millisecond // how far the cache is usually ahead of MySQL, at most
+	claimLeadTime    = 100 * time.Millisecond // the usual upper bound on how far the cache is ahead of MySQL
 )
 
 // errNotSent means that Redis is known to be down, and certainly did not get the change.
 var errNotSent = errors.New("the cache is off or down")
 
-// cache is a node's link to Redis for one round of a sale. It has one call in flight at a time,
-// which carries every change that gathered during the last and brings back the news for the board.
-// A nil cache is always down.
+// cache is a node's Redis cache for one generation. It keeps one script call in flight, which sends all the
+// changes queued during the last call, and returns every node's recent changes for the view. A nil cache is
+// always down.
 type cache struct {
 	client   rueidis.Client
 	keys     []string
@@ -39,7 +41,7 @@ type cache struct {
 	log      *log.Logger
 	wake     chan struct{}
 	stop     func()
-	streamID string // the id of the last news taken in; only run uses it
+	streamID string // of the last stream entry applied; only run uses it
 
 	mu   sync.Mutex
 	up   bool
@@ -56,18 +58,13 @@ type batch struct {
 
 func newBatch() *batch { return &batch{done: make(chan struct{})} }
 
-func startCache(client rueidis.Client, name string, b *seatView, logger *log.Logger) *cache {
+func startCache(client rueidis.Client, name string, view *seatView, logger *log.Logger) *cache {
 	c := &cache{
-		client: client, keys: []string{name + ":slots", name + ":news"}, view: b, log: logger,
+		client: client, keys: []string{name + ":slots", name + ":news"}, view: view, log: logger,
 		wake: make(chan struct{}, 1), streamID: "0", next: newBatch(), up: true,
 	}
 	c.send() // learns Redis's clock before the first claim needs it
-	quit, done := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(done)
-		c.run(quit)
-	}()
-	c.stop = func() { close(quit); <-done }
+	c.stop = reference.Background(c.run)
 	return c
 }
 
@@ -86,8 +83,8 @@ func (c *cache) isUp() bool {
 	return c.up
 }
 
-// claim marks the hold's seats as taken, or reports that one already is. The end of the claim is
-// fixed before it is sent, so however late it arrives, it ends before the hold in MySQL does.
+// claim marks the hold's seats as taken, and returns false if one already is. Its expiry is fixed before it
+// is sent, so however late it arrives, it expires before the hold in MySQL.
 func (c *cache) claim(h hold, length time.Duration) (bool, error) {
 	if c == nil {
 		return false, errNotSent
@@ -98,13 +95,13 @@ func (c *cache) claim(h hold, length time.Duration) (bool, error) {
 	return c.apply(change{claimSeats, h.key, until, h.seats})
 }
 
-// free takes back the hold's claim.
+// free removes the hold's claim.
 func (c *cache) free(h hold) error {
 	_, err := c.apply(change{freeSeats, h.key, 0, h.seats})
 	return err
 }
 
-// sell marks seats that MySQL has sold. It does not wait: a cache that misses this only lacks a no.
+// sell marks seats that MySQL has sold. It does not wait: if it is lost, MySQL refuses them instead.
 func (c *cache) sell(seats seatSet) {
 	if seats.size > 0 {
 		c.enqueue(change{sellSeats, 0, soldUntil, seats})
@@ -112,15 +109,15 @@ func (c *cache) sell(seats seatSet) {
 }
 
 func (c *cache) apply(ch change) (made bool, err error) {
-	b, place := c.enqueue(ch)
+	b, index := c.enqueue(ch)
 	if b == nil {
 		return false, errNotSent
 	}
 	<-b.done
-	return b.err == nil && b.results[place] == '1', b.err
+	return b.err == nil && b.results[index] == '1', b.err
 }
 
-// enqueue returns the batch that will carry the change and its place there, or nil if Redis is down.
+// enqueue returns the batch that will carry the change and its index there, or nil if Redis is down.
 func (c *cache) enqueue(ch change) (*batch, int) {
 	if c == nil {
 		return nil, 0
@@ -139,12 +136,12 @@ func (c *cache) enqueue(ch change) (*batch, int) {
 	return c.next, len(c.next.changes) - 1
 }
 
-func (c *cache) run(quit <-chan struct{}) {
+func (c *cache) run(ctx context.Context) {
 	timer := time.NewTimer(pollInterval)
 	for {
 		select {
-		case <-quit:
-			c.setUp(false)
+		case <-ctx.Done():
+			c.markUp(false)
 			return
 		case <-c.wake:
 		case <-timer.C:
@@ -157,11 +154,11 @@ func (c *cache) run(quit <-chan struct{}) {
 	}
 }
 
-// send makes one call, and reports whether it went well.
+// send makes one call, and reports whether it succeeded.
 func (c *cache) send() bool {
 	b := c.takeBatch()
 	b.results, b.err = c.call(b.changes)
-	if changed := c.setUp(b.err == nil); changed && b.err != nil {
+	if changed := c.markUp(b.err == nil); changed && b.err != nil {
 		c.log.Printf("Redis failed, so every attempt now goes to MySQL: %v", b.err)
 	} else if changed {
 		c.log.Print("Redis is back")
@@ -178,10 +175,11 @@ func (c *cache) takeBatch() *batch {
 	return b
 }
 
-// setUp records whether Redis is up. If not, it turns away the changes that are still waiting.
-func (c *cache) setUp(up bool) (changed bool) {
+// markUp records whether Redis is up. If it is not, the queued changes fail with errNotSent.
+func (c *cache) markUp(up bool) (changed bool) {
 	c.mu.Lock()
-	changed, c.up = c.up != up, up
+	changed = c.up != up
+	c.up = up
 	c.mu.Unlock()
 	if !up {
 		waiting := c.takeBatch()
@@ -191,7 +189,7 @@ func (c *cache) setUp(up bool) (changed bool) {
 	return changed
 }
 
-func (c *cache) call(changes []string) (verdicts string, err error) {
+func (c *cache) call(changes []string) (results string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), cacheTimeout)
 	defer cancel()
 	reply, err := cacheScript.Exec(ctx, c.client, c.keys, append([]string{c.streamID}, changes...)).AsStrSlice()
@@ -199,7 +197,7 @@ func (c *cache) call(changes []string) (verdicts string, err error) {
 		return "", err
 	}
 	if len(reply) != 4 || len(reply[1]) != len(changes) {
-		return "", fmt.Errorf("the cache's script gave %d values that do not answer %d changes", len(reply), len(changes))
+		return "", fmt.Errorf("the cache's script returned a malformed reply of %d values for %d changes", len(reply), len(changes))
 	}
 	clock, err := strconv.ParseInt(reply[0], 10, 64)
 	if err != nil {
@@ -214,11 +212,12 @@ func (c *cache) call(changes []string) (verdicts string, err error) {
 	return reply[1], nil
 }
 
-// applyChanges tells the board the news.
-func (c *cache) applyChanges(news string, skew time.Duration) {
+// applyChanges applies the changes from the stream, one on each line, to the view.
+func (c *cache) applyChanges(lines string, skew time.Duration) {
 	by := now() + claimLeadTime
-	for line := range strings.Lines(news) {
-		switch ch, ok := parseChange(line, len(c.view.seats)); {
+	for line := range strings.Lines(lines) {
+		ch, ok := parseChange(line, len(c.view.seats))
+		switch {
 		case ok && ch.kind == claimSeats:
 			c.view.apply(ch.seats, seatState{ch.key, time.Duration(ch.expires)*time.Millisecond - skew}, by)
 		case ok && ch.kind == freeSeats:
@@ -227,4 +226,54 @@ func (c *cache) applyChanges(news string, skew time.Duration) {
 			c.view.apply(ch.seats, seatState{ch.key, forever}, by)
 		}
 	}
+}
+
+// The kinds of change that cache.lua knows.
+const (
+	claimSeats = "claim" // all or none, unless one is taken
+	freeSeats  = "free"  // those that have the key
+	sellSeats  = "sell"
+)
+
+// soldUntil is a sold seat's expiry time on Redis's clock. A Lua number can hold it exactly.
+const soldUntil = 1 << 52
+
+// change is a request to the cache. Once applied, it is also streamed to every node.
+type change struct {
+	kind    string
+	key     holdKey
+	expires int64 // in ms on Redis's clock
+	seats   seatSet
+}
+
+func (c change) String() string {
+	text := reference.AppendInt(append(make([]byte, 0, 80), c.kind...), " ", int64(c.key))
+	text = reference.AppendInt(text, " ", c.expires)
+	for _, index := range c.seats.all() {
+		text = reference.AppendInt(text, " ", index)
+	}
+	return string(text)
+}
+
+// parseChange reverses String. seats is the number of seats in the venue.
+func parseChange(line string, seats int) (c change, ok bool) {
+	fields := strings.Fields(line)
+	if len(fields) < 4 {
+		return c, false
+	}
+	c.kind = fields[0]
+	for i, field := range fields[1:] {
+		n, err := strconv.ParseUint(field, 10, 63)
+		switch {
+		case err != nil, i > 1 && n >= uint64(seats):
+			return c, false
+		case i == 0:
+			c.key = holdKey(n)
+		case i == 1:
+			c.expires = int64(n)
+		default:
+			c.seats.add(int32(n))
+		}
+	}
+	return c, true
 }

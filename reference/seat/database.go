@@ -10,11 +10,11 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"flashjudge/internal/wire"
+	seatapi "flashjudge/api/seat"
 	"flashjudge/reference"
 )
 
-// Only MySQL's clock decides whether a hold is live, so the nodes' clocks need not agree.
+// Only MySQL's clock decides whether a hold has expired, so the nodes' clocks need not agree.
 const (
 	sqlNow     = "UTC_TIMESTAMP(6)"
 	sqlNever   = "'2000-01-01'"
@@ -27,20 +27,22 @@ const (
 	errDeadlock     = 1213
 )
 
-// statements holds the text of each change, by the number of seats.
-type statements struct{ hold, release, order [wire.HoldLimit + 1]string }
+// statements holds the SQL of each change, indexed by the number of seats.
+type statements struct{ hold, release, order [seatapi.HoldLimit + 1]string }
 
-// buildStatements makes each change one UPDATE that joins the table to itself, once for each seat. The
-// join is empty unless every seat qualifies, which gives "all or none" with no open transaction: a
-// node that dies leaves no lock behind. In a text, # stands for a seat's place in the hold, and
-// arguments 1, 2 and 3 are the tag, the user and the hold's length. The seats' ids follow.
+// buildStatements makes each change one UPDATE that joins the table to itself, once for each seat. The join
+// is empty unless every seat qualifies. So the change is all or nothing without an open transaction, and a
+// node that dies leaves no lock behind.
+//
+// In the templates, # is a seat's position in the hold. Format arguments 1, 2 and 3 are the hold's key, its
+// user and its length, and the seats' ids follow.
 func (d *database) buildStatements() (s statements) {
-	const live = "s#.hold = %[1]d AND s#.buyer IS NULL AND s#.taken_until > " + sqlNow
-	for n := 1; n <= wire.HoldLimit; n++ {
+	const active = "s#.hold = %[1]d AND s#.buyer IS NULL AND s#.taken_until > " + sqlNow
+	for n := 1; n <= seatapi.HoldLimit; n++ {
 		s.hold[n] = d.update(n, "s#.hold = %[1]d, s#.taken_until = "+sqlNow+" + INTERVAL %[3]d MICROSECOND",
 			"s#.taken_until <= "+sqlNow)
-		s.release[n] = d.update(n, "s#.taken_until = "+sqlNever, live)
-		s.order[n] = d.update(n, "s#.buyer = %[2]d, s#.place = #, s#.taken_until = "+sqlForever, live)
+		s.release[n] = d.update(n, "s#.taken_until = "+sqlNever, active)
+		s.order[n] = d.update(n, "s#.buyer = %[2]d, s#.place = #, s#.taken_until = "+sqlForever, active)
 	}
 	return s
 }
@@ -57,9 +59,9 @@ func (d *database) update(seats int, set, where string) string {
 		" WHERE " + strings.Join(wheres, " AND "))
 }
 
-// change runs one of the statements, and reports whether the seats qualified.
-func (d *database) change(ctx context.Context, texts *[wire.HoldLimit + 1]string, h hold, length time.Duration) (bool, error) {
-	var ids [wire.HoldLimit]int32
+// change runs one of the statements. It returns refusal if the seats did not qualify.
+func (d *database) change(ctx context.Context, texts *[seatapi.HoldLimit + 1]string, h hold, length time.Duration, refusal error) error {
+	var ids [seatapi.HoldLimit]int32
 	for i, index := range h.seats.all() {
 		ids[i] = d.venue.seats[index].id
 	}
@@ -70,10 +72,12 @@ func (d *database) change(ctx context.Context, texts *[wire.HoldLimit + 1]string
 			continue // it was rolled back whole, and the context bounds the retries
 		}
 		if err != nil {
-			return false, err
+			return err
 		}
-		rows, err := result.RowsAffected()
-		return rows > 0, err
+		if rows, err := result.RowsAffected(); rows > 0 || err != nil {
+			return err
+		}
+		return refusal
 	}
 }
 
@@ -82,38 +86,32 @@ func isMySQLError(err error, number uint16) bool {
 	return ok && reply.Number == number
 }
 
-func (d *database) hold(ctx context.Context, h hold, length time.Duration) (wire.Refusal, error) {
-	if done, err := d.change(ctx, &d.statements.hold, h, length); done || err != nil {
-		return 0, err
-	}
-	return wire.SeatTaken, nil
+func (d *database) hold(ctx context.Context, h hold, length time.Duration) error {
+	return d.change(ctx, &d.statements.hold, h, length, reference.ErrSoldOut)
 }
 
-func (d *database) release(ctx context.Context, h hold) (wire.Refusal, error) {
-	// This comes first, so that an order which finds the seats freed always finds out why.
+func (d *database) release(ctx context.Context, h hold) error {
+	// Record the release first, so that an order that finds the seats freed can tell why.
 	if _, err := d.db.ExecContext(ctx, d.sql("INSERT IGNORE INTO `@seat_released` VALUES (?)"), int64(h.key)); err != nil {
-		return 0, err
+		return err
 	}
-	if done, err := d.change(ctx, &d.statements.release, h, 0); done || err != nil {
-		return 0, err
-	}
-	return wire.HoldNotFound, nil
+	return d.change(ctx, &d.statements.release, h, 0, reference.ErrUnknownReservation)
 }
 
-func (d *database) order(ctx context.Context, h hold) (wire.Refusal, error) {
-	done, err := d.change(ctx, &d.statements.order, h, 0)
+func (d *database) order(ctx context.Context, h hold) error {
+	err := d.change(ctx, &d.statements.order, h, 0, reference.ErrExpired)
 	if isMySQLError(err, errDuplicateKey) {
-		return wire.OrderOutOfLimit, nil
+		return reference.ErrOverLimit
 	}
-	if done || err != nil {
-		return 0, err
+	if !errors.Is(err, reference.ErrExpired) {
+		return err
 	}
 	const why = "SELECT EXISTS (SELECT 1 FROM `@seat_slot` WHERE buyer = ?), EXISTS (SELECT 1 FROM `@seat_released` WHERE hold = ?)"
 	var ordered, released bool
 	if err := d.db.QueryRowContext(ctx, d.sql(why), h.key.user(), int64(h.key)).Scan(&ordered, &released); err != nil {
-		return 0, err
+		return err
 	}
-	return orderRefusal(ordered, released), nil
+	return orderRefusal(ordered, released)
 }
 
 func (d *database) orders(ctx context.Context, user int32) (list []order, err error) {
@@ -135,11 +133,11 @@ func (d *database) orders(ctx context.Context, user int32) (list []order, err er
 	return list, err
 }
 
-// readSeats writes the state of every seat, with times counted from the start of the read.
-func (d *database) readSeats(ctx context.Context, slots []seatState) error {
+// readSeats reads the state of every seat. Expiry times are counted from the start of the read.
+func (d *database) readSeats(ctx context.Context, seats []seatState) error {
 	const text = "SELECT id, hold, IF(buyer IS NULL, TIMESTAMPDIFF(MICROSECOND, " + sqlNow + ", taken_until), -1) " +
 		"FROM `@seat_slot` WHERE taken_until > " + sqlNow
-	clear(slots)
+	clear(seats)
 	start := now()
 	var id, holder, left int64
 	return d.eachRow(ctx, text, func(rows *sql.Rows) error {
@@ -150,7 +148,7 @@ func (d *database) readSeats(ctx context.Context, slots []seatState) error {
 		if left >= 0 {
 			s.expires = start + time.Duration(left)*time.Microsecond
 		}
-		slots[d.venue.index[id]] = s
+		seats[d.venue.index[id]] = s
 		return nil
 	})
 }

@@ -15,7 +15,6 @@ import (
 	"flashjudge/dataset"
 	"flashjudge/internal/launcher"
 	"flashjudge/internal/testenv"
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )
 
@@ -28,7 +27,7 @@ func (s stores) options(hold time.Duration) reference.Options {
 
 func (s stores) command(t testing.TB, name string, args ...string) rueidis.RedisResult {
 	t.Helper()
-	redis, err := reference.DialRedis(t.Context(), s.redis.URL)
+	redis, err := reference.DialRedis(t.Context(), s.redis.URL, reference.StoreTimeout)
 	must(t, err)
 	defer redis.Close()
 	result := redis.Do(t.Context(), redis.B().Arbitrary(name).Args(args...).Build())
@@ -93,7 +92,7 @@ func TestFailures(t *testing.T) {
 	}
 }
 
-// proxyTo puts a proxy before a server. It returns the URL through the proxy.
+// proxyTo puts a proxy in front of a server. It returns the URL through the proxy.
 func proxyTo(t *testing.T, server *launcher.Server) (*toxiproxy.Proxy, string) {
 	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	proxy := toxiproxy.NewProxy(api, "link", "127.0.0.1:0", server.Addr)
@@ -102,7 +101,7 @@ func proxyTo(t *testing.T, server *launcher.Server) (*toxiproxy.Proxy, string) {
 	return proxy, strings.Replace(server.URL, server.Addr, proxy.Listen, 1)
 }
 
-// To the other nodes, one that loses both its links has died. Losing MySQL first leaves its
+// To the other nodes, one that loses both its connections has died. Losing MySQL first leaves its
 // requests between the two stores.
 func testNodeDies(t *testing.T, s stores) {
 	opts := s.options(brief)
@@ -131,7 +130,7 @@ func testOldData(t *testing.T, s stores) {
 	must(t, s.redis.Restart(t.Context()))
 	awaitCache(t, s, opts, nodes[1], true)
 	bob.mustHold(t, nodes[1], 1, 2)
-	expect(t, bob.hold(nodes[1], 3), wire.SeatTaken)
+	expect(t, bob.hold(nodes[1], 3), reference.ErrSoldOut)
 	awaitStates(t, nodes, held, held, sold, free)
 }
 
@@ -150,9 +149,9 @@ func testPartition(t *testing.T, s stores) {
 	if r := ann.release(alone[0], claimed); r.status != http.StatusServiceUnavailable {
 		t.Fatalf("release: %v", r)
 	}
-	expect(t, bob.hold(alone[0], 1), wire.SeatTaken)
+	expect(t, bob.hold(alone[0], 1), reference.ErrSoldOut)
 	unclaimed := ann.mustHold(t, alone[0], 2)
-	expect(t, bob.hold(nodes[1], 2, 3), wire.SeatTaken)
+	expect(t, bob.hold(nodes[1], 2, 3), reference.ErrSoldOut)
 	bob.mustHold(t, nodes[2], 3)
 	expect(t, ann.release(alone[0], unclaimed), 0)
 	bob.buy(t, nodes[0], 2)
@@ -170,7 +169,7 @@ func testRefill(t *testing.T, s stores) {
 	s.command(t, "FLUSHALL")
 	before := counter(t, db, "Com_update_multi") + counter(t, db, "Com_update")
 	for range 50 {
-		expect(t, ann.hold(n, 1), wire.SeatTaken)
+		expect(t, ann.hold(n, 1), reference.ErrSoldOut)
 	}
 	if reached := counter(t, db, "Com_update_multi") + counter(t, db, "Com_update") - before; reached > 1 {
 		t.Errorf("%d of 50 attempts reached MySQL", reached)
@@ -229,17 +228,17 @@ func testOthersData(t *testing.T, s stores) {
 	s.command(t, "SET", "theirs", "kept")
 	startCluster(t, opts, 1)
 	if value, _ := s.command(t, "GET", "theirs").ToString(); value != "kept" {
-		t.Errorf("another's key now holds %q", value)
+		t.Errorf("the other owner's key now holds %q", value)
 	}
 
 	opts.Prefix = "theirs:"
 	_, err := db.Exec("CREATE TABLE theirs_seat_slot (id INT PRIMARY KEY) SELECT 7 AS id")
 	must(t, err)
 	if _, err := Scenario.Open(t.Context(), opts); err == nil || !strings.Contains(err.Error(), "--prefix") {
-		t.Errorf("opening over another's table: %v", err)
+		t.Errorf("opening over the other owner's table: %v", err)
 	}
 	var id int
 	if err := db.QueryRow("SELECT id FROM theirs_seat_slot").Scan(&id); err != nil || id != 7 {
-		t.Errorf("another's table now holds %d, %v", id, err)
+		t.Errorf("the other owner's table now holds %d, %v", id, err)
 	}
 }

@@ -1,16 +1,16 @@
 package seat
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"flashjudge/api/seat/seatmap"
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )
 
-// extraHolds keeps the holds that the real store refused and a fault granted anyway, and their orders.
+// extraHolds keeps the holds that a fault granted although the real store refused them, and their orders.
 type extraHolds struct {
 	real      store
 	orderable bool // whether such a hold can be ordered
@@ -20,52 +20,53 @@ type extraHolds struct {
 	list     []order
 }
 
-// grantAnyway makes a hold succeed if looksFree said so, whatever the real store says after it.
-func (r *faultyStore) grantAnyway(sells bool, looksFree func(h *hold) bool) {
-	g := &extraHolds{real: r.store, orderable: sells}
-	r.onRelease, r.onOrder, r.onOrders = g.release, g.order, g.orders
-	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
+// grantAnyway grants a hold if looksFree accepts it, even if the real store then finds its seats taken.
+func (r *faultyStore) grantAnyway(orderable bool, looksFree func(h *hold) bool) {
+	e := &extraHolds{real: r.store, orderable: orderable}
+	r.onRelease, r.onOrder, r.onOrders = e.release, e.order, e.orders
+	r.onHold = func(c *call, h *hold, length time.Duration) error {
 		free := looksFree(h)
-		refusal, err := r.store.hold(c, h, length)
-		if free && refusal == wire.SeatTaken {
-			g.expiries.Set(h.key, now()+length)
-			return 0, err
+		err := r.store.hold(c, h, length)
+		if free && errors.Is(err, reference.ErrSoldOut) {
+			e.expiries.Set(h.key, now()+length)
+			return nil
 		}
-		return refusal, err
+		return err
 	}
 }
 
-func (g *extraHolds) release(c *call, h hold) (wire.Refusal, error) {
-	if g.expiries.Get(h.key) > now() {
-		g.expiries.Set(h.key, 0)
-		_, err := g.real.release(c, h) // so that the real store knows it as released
-		return 0, err
+func (e *extraHolds) release(c *call, h hold) error {
+	active := e.expiries.Get(h.key) > now()
+	e.expiries.Set(h.key, 0)
+	err := e.real.release(c, h) // an extra hold too, so that the real store knows that it was released
+	if active && errors.Is(err, reference.ErrUnknownReservation) {
+		return nil
 	}
-	return g.real.release(c, h)
+	return err
 }
 
-func (g *extraHolds) order(c *call, h hold) (wire.Refusal, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (e *extraHolds) order(c *call, h hold) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	user := h.key.user()
-	if slices.ContainsFunc(g.list, func(o order) bool { return o.user == user }) {
-		return wire.OrderOutOfLimit, nil
+	if slices.ContainsFunc(e.list, func(o order) bool { return o.user == user }) {
+		return reference.ErrOverLimit
 	}
-	refusal, err := g.real.order(c, h)
-	if refusal == wire.HoldExpired && g.orderable && g.expiries.Get(h.key) > now() {
-		g.expiries.Set(h.key, 0)
-		g.list = append(g.list, order{user, h.seats})
-		return 0, nil
+	err := e.real.order(c, h)
+	if errors.Is(err, reference.ErrExpired) && e.orderable && e.expiries.Get(h.key) > now() {
+		e.expiries.Set(h.key, 0)
+		e.list = append(e.list, order{user, h.seats})
+		return nil
 	}
-	return refusal, err
+	return err
 }
 
-func (g *extraHolds) orders(c *call, user int32) ([]order, error) {
-	list, err := g.real.orders(c, user)
+func (e *extraHolds) orders(c *call, user int32) ([]order, error) {
+	list, err := e.real.orders(c, user)
 	list = slices.Clone(list)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, o := range g.list {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, o := range e.list {
 		if user == reference.AllUsers || user == o.user {
 			list = append(list, o)
 		}
@@ -73,7 +74,7 @@ func (g *extraHolds) orders(c *call, user int32) ([]order, error) {
 	return list, err
 }
 
-// checkThenWait is the check of a server that reads the seats in one round trip and writes in another.
+// checkThenWait imitates a server that reads the seats in one round trip and writes them in another.
 func (r *faultyStore) checkThenWait(h *hold) bool {
 	free := r.allAre(seatmap.Available, h.seats.all()...)
 	if free {
@@ -98,14 +99,7 @@ func timerFreesSold(r *faultyStore) {
 			return !freed(index) && !r.allAre(seatmap.Available, index)
 		})
 	})
-	grant := r.onHold
-	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
-		refusal, err := grant(c, h, length)
-		if refusal == 0 {
-			setEach(&timers, h.seats, now()+length)
-		}
-		return refusal, err
-	}
+	r.afterHold(func(_ *call, h hold, length time.Duration) { setEach(&timers, h.seats, now()+length) })
 	r.onStates = func(first int, into []seatmap.State) {
 		r.store.states(first, into)
 		at := now()

@@ -7,46 +7,36 @@ import (
 	"time"
 
 	"flashjudge/api/seat/seatmap"
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 	"flashjudge/reference"
 )
 
 // neverExpires is longer than any sale.
 const neverExpires = 1000 * time.Hour
 
-func partialHold(r *faultyStore) {
-	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
-		refusal, err := r.store.hold(c, h, length)
-		if refusal == wire.SeatTaken {
-			for _, index := range h.seats.all() {
-				r.holdSilently(c, index, length)
-			}
-		}
-		return refusal, err
-	}
-}
+func partialHold(r *faultyStore) { r.afterSeatTaken(r.holdSilently) }
 
-// refuseIf answers SEAT_TAKEN, without asking the real store, if any seat seems so.
+// refuseIf answers SEAT_TAKEN, without asking the real store, if seemsTaken accepts any seat.
 func (r *faultyStore) refuseIf(seemsTaken func(index int32) bool) {
 	next := r.onHold
-	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
+	r.onHold = func(c *call, h *hold, length time.Duration) error {
 		if slices.ContainsFunc(h.seats.all(), seemsTaken) {
-			return wire.SeatTaken, nil
+			return reference.ErrSoldOut
 		}
 		return next(c, h, length)
 	}
 }
 
 func sharedSlot(r *faultyStore) {
-	last := int32(len(r.venue.seats) - 1)
+	last := int32(r.env.Data.SeatCount() - 1)
 	r.refuseIf(func(index int32) bool { return r.allAre(seatmap.Sold, min(index^1, last)) })
 }
 
 func busyMeansTaken(r *faultyStore) {
 	var busy sync.Mutex
-	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
+	r.onHold = func(c *call, h *hold, length time.Duration) error {
 		if !busy.TryLock() {
-			return wire.SeatTaken, nil
+			return reference.ErrSoldOut
 		}
 		defer busy.Unlock()
 		time.Sleep(reference.RoundTrip / 5)
@@ -56,12 +46,12 @@ func busyMeansTaken(r *faultyStore) {
 
 // afterRelease calls then for each hold that the real store releases.
 func (r *faultyStore) afterRelease(then func(c *call, h hold)) {
-	r.onRelease = func(c *call, h hold) (wire.Refusal, error) {
-		refusal, err := r.store.release(c, h)
-		if refusal == 0 && err == nil {
+	r.onRelease = func(c *call, h hold) error {
+		err := r.store.release(c, h)
+		if err == nil {
 			then(c, h)
 		}
-		return refusal, err
+		return err
 	}
 }
 
@@ -89,19 +79,19 @@ func lastSeatStuck(r *faultyStore) {
 	})
 }
 
-// neverExpire keeps the seats of the holds that it picks. Their orders are still refused once late.
+// neverExpire keeps the seats of the holds for which pick returns true. A late order is still refused.
 func (r *faultyStore) neverExpire(pick func() bool) {
 	var ends reference.SyncMap[holdKey, instant]
-	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
+	r.onHold = func(c *call, h *hold, length time.Duration) error {
 		if pick() {
 			ends.Set(h.key, now()+length)
 			length = neverExpires
 		}
 		return r.store.hold(c, h, length)
 	}
-	r.onOrder = func(c *call, h hold) (wire.Refusal, error) {
+	r.onOrder = func(c *call, h hold) error {
 		if end := ends.Get(h.key); end != 0 && end < now() {
-			return wire.HoldExpired, nil
+			return reference.ErrExpired
 		}
 		return r.store.order(c, h)
 	}
@@ -114,8 +104,8 @@ func lostTimers(r *faultyStore) {
 	r.neverExpire(func() bool { return r.env.UnderLoad() && due() })
 }
 
-// releaseSilently ends a hold behind its owner's back. If that fails, the fault merely does not fire.
-func (r *faultyStore) releaseSilently(c *call, h hold) { _, _ = r.store.release(c, h) }
+// releaseSilently ends a hold without telling its owner. If that fails, the fault just does not fire.
+func (r *faultyStore) releaseSilently(c *call, h hold) { _ = r.store.release(c, h) }
 
 func evictedHold(r *faultyStore) {
 	due := reference.EveryNth(25)
@@ -129,9 +119,9 @@ func evictedHold(r *faultyStore) {
 func localHolds(r *faultyStore) {
 	var nodes reference.SyncMap[holdKey, int]
 	r.afterHold(func(c *call, h hold, _ time.Duration) { nodes.Set(h.key, c.Node) })
-	r.onOrder = func(c *call, h hold) (wire.Refusal, error) {
+	r.onOrder = func(c *call, h hold) error {
 		if nodes.Get(h.key) != c.Node {
-			return wire.HoldNotFound, nil
+			return reference.ErrUnknownReservation
 		}
 		return r.store.order(c, h)
 	}
@@ -140,36 +130,31 @@ func localHolds(r *faultyStore) {
 func rollbackFreesOthers(r *faultyStore) {
 	var holders reference.SyncMap[int32, hold]
 	r.afterHold(func(_ *call, h hold, _ time.Duration) { setEach(&holders, h.seats, h) })
-	attempt := r.onHold
-	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
-		refusal, err := attempt(c, h, length)
-		for _, index := range h.seats.all() {
-			if other := holders.Get(index); refusal == wire.SeatTaken && other.key != 0 {
-				r.releaseSilently(c, other)
-			}
+	r.afterSeatTaken(func(c *call, index int32, _ time.Duration) {
+		if other := holders.Get(index); other.key != 0 {
+			r.releaseSilently(c, other)
 		}
-		return refusal, err
-	}
+	})
 }
 
 // anyHold releases a hold with its owner's token.
 func anyHold(env *reference.Env, next reference.Handler) reference.Handler {
 	seats := env.Data.SeatCount()
 	return func(c *call) {
-		if h, ok := parseHold(c.ID, env.Signer, seats); ok && c.Step == wire.Release && env.UserOf(c.Token) != 0 {
+		if h, ok := parseHold(c.ID, env.Signer, seats); ok && c.Kind == history.Release && env.UserOf(c.Token) != 0 {
 			c.Token = env.AppendToken(nil, h.key.user())
 		}
 		next(c)
 	}
 }
 
-// seatBySeat is lawful: its locks refuse others only while its own attempt is under way.
+// seatBySeat is valid because its locks refuse others only while its own attempt is in progress.
 func seatBySeat(r *faultyStore) {
-	locks := make([]sync.Mutex, len(r.venue.seats))
-	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
+	locks := make([]sync.Mutex, r.env.Data.SeatCount())
+	r.onHold = func(c *call, h *hold, length time.Duration) error {
 		for _, index := range h.seats.all() {
 			if !locks[index].TryLock() {
-				return wire.SeatTaken, nil
+				return reference.ErrSoldOut
 			}
 			defer locks[index].Unlock() // when the attempt ends
 			time.Sleep(reference.RoundTrip / 5)
@@ -179,19 +164,19 @@ func seatBySeat(r *faultyStore) {
 }
 
 func forgetsExpired(c *call) {
-	if c.Refusal == wire.HoldExpired {
-		c.Refuse(wire.HoldNotFound)
+	if c.Refusal == reference.ErrExpired {
+		c.Refuse(reference.ErrUnknownReservation)
 	}
 }
 
 func unsureHolds(_ *reference.Env, next reference.Handler) reference.Handler {
-	due, made := reference.EveryNth(25), reference.EveryNth(2)
+	due, applied := reference.EveryNth(25), reference.EveryNth(2)
 	return func(c *call) {
-		spoil := (c.Step == wire.Hold || c.Step == wire.Release) && due()
-		if !spoil || made() {
+		fail := (c.Kind == history.Reserve || c.Kind == history.Release) && due()
+		if !fail || applied() {
 			next(c)
 		}
-		if spoil {
+		if fail {
 			c.Fail(http.StatusServiceUnavailable)
 		}
 	}

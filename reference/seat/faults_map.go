@@ -1,11 +1,9 @@
 package seat
 
 import (
-	"bytes"
-	"time"
-
+	seatapi "flashjudge/api/seat"
 	"flashjudge/api/seat/seatmap"
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 	"flashjudge/reference"
 )
 
@@ -20,47 +18,23 @@ func heldShownSold(r *faultyStore) {
 	}
 }
 
-func onAnyNode(*call) bool      { return true }
-func onFaultyNode(c *call) bool { return c.Node == reference.FaultyNode }
+// onEachNode and onFaultyNode choose the nodes that have a reply cache, for reference.CacheReplies.
+func onEachNode(c *call) (int, bool)   { return c.Node, true }
+func onFaultyNode(c *call) (int, bool) { return c.Node, c.Node == reference.FaultyNode }
 
-// staleMaps makes the nodes that it picks repeat each map, and the areas, until they reach this age.
-func staleMaps(age time.Duration, pick func(*call) bool) func(*reference.Env, reference.Handler) reference.Handler {
-	type page struct {
-		node       int
-		area, form string
-	}
-	type copied struct {
-		body []byte
-		at   instant
-	}
-	return reference.OnReplyWith(func(*reference.Env) reference.Handler {
-		var pages reference.SyncMap[page, copied]
-		return func(c *call) {
-			if !c.SucceededAt(wire.Map) && !c.SucceededAt(wire.Areas) || !pick(c) {
-				return
-			}
-			kept := pages.Update(page{c.Node, string(c.ID), c.ContentType}, func(old copied) copied {
-				if old.body == nil || now()-old.at > age {
-					return copied{bytes.Clone(c.Reply), now()}
-				}
-				return old
-			})
-			c.Reply = append(c.Reply[:0], kept.body...)
-		}
-	})
-}
+func isMapReply(c *call) bool { return c.Step == seatapi.Map && c.Succeeded() }
 
 func tornMap(env *reference.Env) reference.Handler {
 	due := reference.EveryNth(100)
 	return func(c *call) {
-		if c.SucceededAt(wire.Map) && env.UnderLoad() && due() {
+		if isMapReply(c) && env.UnderLoad() && due() {
 			c.Reply = c.Reply[:len(c.Reply)-1]
 		}
 	}
 }
 
 func movedSeat(c *call) {
-	if !c.SucceededAt(wire.Map) {
+	if !isMapReply(c) {
 		return
 	}
 	if m, err := seatmap.Decode(c.Reply); err == nil && len(m.Seats) > 0 {
@@ -70,12 +44,12 @@ func movedSeat(c *call) {
 }
 
 func seatMissing(c *call) {
-	if c.Step != wire.Admin {
+	if c.Kind != history.ListAll {
 		return
 	}
-	reference.RewriteOrders(c, func(o *reference.ListedOrder) {
-		if bytes.Count(o.SeatIDs, []byte(",")) == wire.HoldLimit-1 {
-			o.SeatIDs = append(o.SeatIDs[:bytes.LastIndexByte(o.SeatIDs, ',')], ']')
+	reference.RewriteOrders(c, func(order reference.Object) {
+		if seats := reference.Get[[]int32](order, "seat_ids"); len(seats) == seatapi.HoldLimit {
+			reference.Set(order, "seat_ids", seats[:len(seats)-1])
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,15 +13,17 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"flashjudge/api/contest"
+	seatapi "flashjudge/api/seat"
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/dataset"
-	"flashjudge/internal/wire"
+	"flashjudge/history"
 	"flashjudge/reference"
 )
 
 const (
-	long      = time.Hour              // a hold that no test outlasts
-	brief     = 150 * time.Millisecond // a hold that a test waits out
+	long      = time.Hour              // a hold that never expires during a test
+	brief     = 150 * time.Millisecond // a hold that expires during a test
 	waitLimit = 30 * time.Second
 )
 
@@ -35,7 +38,7 @@ var (
 // node is the URL of a running node.
 type node string
 
-// options returns those of a new sale, apart from every other in the same stores.
+// options returns the options of a new sale, with a prefix that no other test uses.
 func options(mysql, redis string, hold time.Duration) reference.Options {
 	return reference.Options{Data: testData, MySQL: mysql, Redis: redis, Hold: hold, Prefix: fmt.Sprintf("t%d:", prefixes.Add(1))}
 }
@@ -72,9 +75,12 @@ type reply struct {
 	body   string
 }
 
-func (r reply) ok() bool                     { return r.status == http.StatusOK || r.status == http.StatusNoContent }
-func (r reply) is(refusal wire.Refusal) bool { return r == reply{refusal.Status(), refusal.Body()} }
-func (r reply) unknown() bool                { return r.status == 0 || r.status >= 500 }
+func (r reply) ok() bool { return r.status == http.StatusOK || r.status == http.StatusNoContent }
+func (r reply) is(reason reference.Refusal) bool {
+	refusal := seatapi.API.Refusal(history.Reason(reason))
+	return r == reply{refusal.Status, contest.RefusalBody(refusal)}
+}
+func (r reply) unknown() bool { return r.status == 0 || r.status >= 500 }
 
 func (r reply) field(name string) string {
 	var object map[string]json.RawMessage
@@ -85,14 +91,14 @@ func (r reply) field(name string) string {
 // user is a token.
 type user string
 
-func (u user) call(n node, step wire.Step, id, body, accept string) reply {
+func (u user) call(n node, step history.Step, id, body, accept string) reply {
 	request, response := fasthttp.AcquireRequest(), fasthttp.AcquireResponse()
 	defer fasthttp.ReleaseRequest(request)
 	defer fasthttp.ReleaseResponse(response)
-	e := step.Endpoint()
-	request.SetRequestURI(string(n) + e.Path + id + e.Suffix)
+	e := seatapi.API.Endpoint(step)
+	request.SetRequestURI(string(n) + os.Expand(e.Path, func(string) string { return id }))
 	request.Header.SetMethod(e.Method)
-	request.Header.Set(wire.TokenHeader, string(u))
+	request.Header.Set(contest.TokenHeader, string(u))
 	request.Header.Set("Accept", accept)
 	request.SetBodyString(body)
 	if err := client.Do(request, response); err != nil {
@@ -104,17 +110,17 @@ func (u user) call(n node, step wire.Step, id, body, accept string) reply {
 func login(n node, id int) user {
 	u := testData.Users[id-1]
 	body := fmt.Sprintf(`{"username":%q,"password":%q}`, u.Name, u.Password)
-	return user(user("").call(n, wire.Login, "", body, "").field("access_token"))
+	return user(user("").call(n, seatapi.Login, "", body, "").field("access_token"))
 }
 
 func (u user) hold(n node, seats ...int) reply {
-	return u.call(n, wire.Hold, "", `{"seat_ids":`+strings.ReplaceAll(fmt.Sprint(seats), " ", ",")+`}`, "")
+	return u.call(n, seatapi.Hold, "", `{"seat_ids":`+strings.ReplaceAll(fmt.Sprint(seats), " ", ",")+`}`, "")
 }
 
-func (u user) release(n node, id string) reply { return u.call(n, wire.Release, id, "", "") }
+func (u user) release(n node, id string) reply { return u.call(n, seatapi.Release, id, "", "") }
 
 func (u user) order(n node, id string) reply {
-	return u.call(n, wire.Order, "", `{"hold_id":"`+id+`"}`, "")
+	return u.call(n, seatapi.Order, "", `{"hold_id":"`+id+`"}`, "")
 }
 
 func (u user) mustHold(t testing.TB, n node, seats ...int) string {
@@ -132,7 +138,7 @@ func (u user) buy(t testing.TB, n node, seats ...int) {
 // states returns those of the first area, where seat i is at index i-1.
 func (u user) states(t testing.TB, n node) []seatmap.State {
 	t.Helper()
-	states, err := firstArea.States(nil, []byte(u.call(n, wire.Map, "1", "", "").body))
+	states, err := firstArea.States(nil, []byte(u.call(n, seatapi.Map, "1", "", "").body))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -148,19 +154,19 @@ type listed struct {
 	Total   int32  `json:"total"`
 }
 
-func (u user) list(t testing.TB, n node, step wire.Step) (orders []listed) {
+func (u user) list(t testing.TB, n node, step history.Step) (orders []listed) {
 	t.Helper()
 	if r := u.call(n, step, "", "", ""); json.Unmarshal([]byte(r.body), &orders) != nil {
-		t.Fatalf("%s: %v", step, r)
+		t.Fatalf("step %d: %v", step, r)
 	}
 	return orders
 }
 
 // expect checks for a refusal, or for success if that is 0.
-func expect(t testing.TB, got reply, want wire.Refusal) {
+func expect(t testing.TB, got reply, want reference.Refusal) {
 	t.Helper()
 	if want == 0 && !got.ok() || want != 0 && !got.is(want) {
-		t.Fatalf("got %v, want %q (empty is success)", got, want.Code())
+		t.Fatalf("got %v, want refusal %d (0 is success)", got, want)
 	}
 }
 

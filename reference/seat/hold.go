@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strconv"
 
-	"flashjudge/internal/wire"
+	seatapi "flashjudge/api/seat"
 	"flashjudge/reference"
 )
 
-// seatSet is a few seats' indexes in rising order, which is also the order in which they are locked.
+// seatSet is the indexes of a few seats. They are sorted, so that seats are always locked in the same order.
 type seatSet struct {
 	size    int
-	indexes [wire.HoldLimit]int32
+	indexes [seatapi.HoldLimit]int32
 }
 
 func setOf(indexes ...int32) seatSet {
@@ -35,19 +35,19 @@ func (s *seatSet) add(index int32) {
 	}
 }
 
-// holdKey names a hold in the stores: its user, then 32 random bits. It is never zero.
+// holdKey identifies a hold in the stores: its user, then 32 random bits. It is never zero.
 type holdKey uint64
 
 func newHoldKey(user int32) holdKey { return holdKey(user)<<32 | holdKey(rand.Uint32()) }
 
 func (t holdKey) user() int32 { return int32(t >> 32) }
 
-// hold is a user's claim on some seats. All of it travels in its id, so a store records a hold only
-// by writing its tag on the seats.
+// hold is a user's hold on some seats. Its id carries all of its fields, so a store only has to write the
+// key on the seats.
 type hold struct {
 	key    holdKey
 	seats  seatSet
-	cached bool // Redis was told of it, and so must be told of its release
+	cached bool // it has a claim in Redis, which a release must remove
 }
 
 // order is the seats that a user bought.
@@ -56,9 +56,9 @@ type order struct {
 	seats seatSet
 }
 
-// A hold's id is a signed block, then a dash and an index for each seat. The block's serial number
-// holds, from the lowest bit up: the tag's random bits, cached, the number of seats, and a digest
-// of them. Changed seats that match the digest gain nothing, since they do not bear the tag.
+// A hold's id is a signed block, then a dash and an index for each seat. From the lowest bit up, the block's
+// serial number holds the key's random bits, the cached flag, the number of seats, and a digest of the
+// seats. Forging other seats with the same digest is useless, because they do not have the key.
 const (
 	cachedBit   = 1 << 32
 	sizeShift   = 33
@@ -76,17 +76,17 @@ func (h hold) appendID(dst []byte, signer *reference.Signer) []byte {
 	if h.cached {
 		serial |= cachedBit
 	}
-	dst = signer.Append(dst, reference.HoldID, h.key.user(), serial)
+	dst = signer.Append(dst, reference.ReservationID, h.key.user(), serial)
 	for _, index := range h.seats.all() {
 		dst = strconv.AppendInt(append(dst, '-'), int64(index), indexBase)
 	}
 	return dst
 }
 
-// parseHold returns the hold that appendID made this id from, in a venue of so many seats.
+// parseHold reverses appendID. seats is the number of seats in the venue.
 func parseHold(id []byte, signer *reference.Signer, seats int) (hold, bool) {
 	block, list, _ := bytes.Cut(id, []byte("-"))
-	user, serial, ok := signer.Parse(block, reference.HoldID)
+	user, serial, ok := signer.Parse(block, reference.ReservationID)
 	if !ok {
 		return hold{}, false
 	}

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	seatapi "flashjudge/api/seat"
 	"flashjudge/internal/testenv"
-	"flashjudge/internal/wire"
 )
 
 func counter(t testing.TB, db *sql.DB, name string) (value int) {
@@ -17,7 +17,7 @@ func counter(t testing.TB, db *sql.DB, name string) (value int) {
 	return value
 }
 
-// contendForSeats sells so many seats on three nodes, in holds of this size, with 120 attempts for each seat
+// contendForSeats sells the given number of seats on three nodes, in holds of this size, with 120 attempts for each seat
 // and a map loaded before each attempt. It returns MySQL's own count of all statements meanwhile,
 // and of those among them that tried to change a seat.
 func contendForSeats(t testing.TB, s stores, cache bool, seats, size int) (statements, updates int) {
@@ -29,7 +29,7 @@ func contendForSeats(t testing.TB, s stores, cache bool, seats, size int) (state
 	var nodes []node
 	for range 3 {
 		more, stop := startCluster(t, opts, 1)
-		defer stop() // or its reads would count against the next storm
+		defer stop() // or its reads would count against the next measurement
 		nodes = append(nodes, more...)
 	}
 	count := func() (int, int) {
@@ -43,7 +43,7 @@ func contendForSeats(t testing.TB, s stores, cache bool, seats, size int) (state
 			u := login(nodes[0], 1+int(users.Add(1)))
 			for i := int(attempts.Add(1) - 1); i < seats*attemptsPerSeat; i = int(attempts.Add(1) - 1) {
 				first := 1 + i/(attemptsPerSeat*size)*size
-				u.call(nodes[(i+1)%3], wire.Map, "1", "", "")
+				u.call(nodes[(i+1)%3], seatapi.Map, "1", "", "")
 				r := u.hold(nodes[i%3], []int{first, first + 1, first + 2, first + 3}[:size]...)
 				if r.ok() && u.order(nodes[(i+2)%3], r.field("hold_id")).ok() {
 					orders.Add(1)
@@ -61,7 +61,7 @@ func contendForSeats(t testing.TB, s stores, cache bool, seats, size int) (state
 }
 
 // The count of updates does not depend on speed, as that of the background reads does.
-func TestCacheShieldsMySQL(t *testing.T) {
+func TestCacheReducesMySQLLoad(t *testing.T) {
 	s := stores{testenv.MariaDB(t), testenv.Redis(t)}
 	const seats, size = 20, 2
 	start := time.Now()

@@ -5,11 +5,10 @@ import (
 	"time"
 
 	"flashjudge/api/seat/seatmap"
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )
 
-// memoryStore keeps a sale in this process, under one lock that is held for a few slots' worth of work.
+// memoryStore keeps a sale in this process. One lock is enough, because a change touches only a few seats.
 type memoryStore struct {
 	mu         sync.Mutex
 	seats      []seatState
@@ -22,58 +21,58 @@ func newMemoryStore(seats int) *memoryStore {
 	return &memoryStore{seats: make([]seatState, seats), released: map[holdKey]bool{}, orderIndex: map[int32]int{}}
 }
 
-func (m *memoryStore) hold(_ *reference.Call, h *hold, length time.Duration) (wire.Refusal, error) {
+func (m *memoryStore) hold(_ *reference.Call, h *hold, length time.Duration) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	at := now()
 	for _, index := range h.seats.all() {
 		if m.seats[index].expires > at {
-			return wire.SeatTaken, nil
+			return reference.ErrSoldOut
 		}
 	}
 	m.set(*h, at+length)
-	return 0, nil
+	return nil
 }
 
-func (m *memoryStore) release(_ *reference.Call, h hold) (wire.Refusal, error) {
+func (m *memoryStore) release(_ *reference.Call, h hold) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.released[h.key] = true
 	if !m.isActive(h) {
-		return wire.HoldNotFound, nil
+		return reference.ErrUnknownReservation
 	}
 	m.set(h, 0)
-	return 0, nil
+	return nil
 }
 
-func (m *memoryStore) order(_ *reference.Call, h hold) (wire.Refusal, error) {
+func (m *memoryStore) order(_ *reference.Call, h hold) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	user := h.key.user()
 	if _, ordered := m.orderIndex[user]; ordered || !m.isActive(h) {
-		return orderRefusal(ordered, m.released[h.key]), nil
+		return orderRefusal(ordered, m.released[h.key])
 	}
 	m.set(h, forever)
 	m.orderIndex[user] = len(m.list)
 	m.list = append(m.list, order{user, h.seats})
-	return 0, nil
+	return nil
 }
 
 // orderRefusal picks the refusal for an order that a store could not place.
-func orderRefusal(userHasOrdered, holdWasReleased bool) wire.Refusal {
+func orderRefusal(userHasOrdered, holdWasReleased bool) error {
 	switch {
 	case userHasOrdered:
-		return wire.OrderOutOfLimit
+		return reference.ErrOverLimit
 	case holdWasReleased:
-		return wire.HoldNotFound
+		return reference.ErrUnknownReservation
 	}
-	return wire.HoldExpired
+	return reference.ErrExpired
 }
 
 func (m *memoryStore) isActive(h hold) bool {
 	at := now()
 	for _, index := range h.seats.all() {
-		if s := m.seats[index]; s.tag != h.key || s.state(at) != seatmap.Held {
+		if s := m.seats[index]; s.key != h.key || s.state(at) != seatmap.Held {
 			return false
 		}
 	}

@@ -1,10 +1,10 @@
 package seat
 
 import (
+	"errors"
 	"time"
 
 	"flashjudge/api/seat/seatmap"
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )
 
@@ -13,29 +13,29 @@ type (
 	call = reference.Call
 )
 
-// expirySkew is how far the lawful modes move the end of a hold. The judge allows 250 ms.
+// expirySkew is how far the valid variants move a hold's expiry. It is within the judge's allowance.
 const expirySkew = 100 * time.Millisecond
 
-// modes are the faults and lawful modes that only the seat sale has.
+// modes are the faults and valid variants that only the seat sale has.
 var modes = []reference.StoreMode[store]{
 	{Store: storeFault(doubleSale), Mode: mode{Name: "double-sale", Rule: "seat-sold-twice",
-		Description: "sees that seats are free, then takes them in a separate step, and sells every hold"}},
+		Description: "checks that seats are free, then takes them in a separate step, and sells every hold"}},
 	{Store: storeFault(timerFreesSold), Mode: mode{Name: "timer-frees-sold", Rule: "seat-sold-twice",
 		Description: "frees a hold's seats when its time is up, even if they were sold"}},
 	{Store: storeFault(doubleHold), Mode: mode{Name: "double-hold", Rule: "seat-held-twice",
-		Description: "sees that seats are free, then takes them in a separate step, and sells only one hold"}},
+		Description: "checks that seats are free, then takes them in a separate step, and sells only one hold"}},
 	{Store: storeFault(firstSeatOnly), Mode: mode{Name: "first-seat-only", Rule: "seat-held-twice",
-		Description: "checks only the first seat of a hold"}},
+		Description: "checks only that the first seat of a hold is free"}},
 	{Store: storeFault(partialHold), Mode: mode{Name: "partial-hold", Rule: "partial-hold",
 		Description: "keeps the free seats of a hold that it refuses"}},
 	{Store: storeFault(sharedSlot), Mode: mode{Name: "shared-slot", Rule: "false-taken",
-		Description: "its cache has one slot for two neighbouring seats"}},
+		Description: "its cache uses one entry for two neighbouring seats"}},
 	{Store: storeFault(busyMeansTaken), Mode: mode{Name: "busy-means-taken", Rule: "false-taken",
 		Description: "answers SEAT_TAKEN while it is busy with any other hold"}},
 	{Store: storeFault(ignoredRelease), Mode: mode{Name: "ignored-release", Rule: "stuck-hold",
 		Description: "acknowledges a release, and keeps the seats until the hold expires"}},
 	{Store: storeFault(staleCache), Mode: mode{Name: "stale-no", Rule: "stuck-hold",
-		Description: "releases seats in the database, and leaves the no in its cache"}},
+		Description: "releases seats in the database, but its cache still refuses them"}},
 	{Store: storeFault(lastSeatStuck), Mode: mode{Name: "last-seat-stuck", Rule: "stuck-hold",
 		Description: "never frees the last seat of a released hold of several"}},
 	{Store: storeFault(noExpiry), Mode: mode{Name: "no-expiry", Rule: "stuck-hold",
@@ -52,9 +52,9 @@ var modes = []reference.StoreMode[store]{
 		Description: "a refused hold frees its seats, whoever holds them"}},
 	{Store: storeFault(heldShownSold), Mode: mode{Name: "held-shown-sold", Rule: "wrong-map",
 		Description: "shows held seats as sold"}},
-	{Mode: mode{Name: "frozen-map", Rule: "wrong-map", Wrap: staleMaps(forever, onAnyNode),
+	{Mode: mode{Name: "frozen-map", Rule: "wrong-map", Wrap: reference.CacheReplies(forever, onEachNode),
 		Description: "never refreshes a map"}},
-	{Mode: mode{Name: "frozen-map-one-node", Rule: "wrong-map", Wrap: staleMaps(forever, onFaultyNode),
+	{Mode: mode{Name: "frozen-map-one-node", Rule: "wrong-map", Wrap: reference.CacheReplies(forever, onFaultyNode),
 		Description: "the first node never refreshes a map"}},
 	{Mode: mode{Name: "torn-map", Rule: "wrong-map", Wrap: reference.OnReplyWith(tornMap),
 		Description: "under load, one map in 100 lacks its last byte"}},
@@ -65,7 +65,7 @@ var modes = []reference.StoreMode[store]{
 	{Mode: mode{Name: "seat-missing", Rule: "wrong-order", Wrap: reference.OnReply(seatMissing),
 		Description: "leaves the fourth seat of an order out of the administrator's list"}},
 
-	{Mode: mode{Name: "stale-map", Wrap: staleMaps(reference.Lag/4, onAnyNode),
+	{Mode: mode{Name: "stale-map", Wrap: reference.CacheReplies(reference.Lag/4, onEachNode),
 		Description: "each node refreshes its maps and areas four times a second"}},
 	{Store: scaleHoldTime(func(d time.Duration) time.Duration { return d + expirySkew }), Mode: mode{Name: "late-expiry",
 		Description: "ends a hold 100 ms late"}},
@@ -76,56 +76,70 @@ var modes = []reference.StoreMode[store]{
 	{Mode: mode{Name: "forgets-expired", Wrap: reference.OnReply(forgetsExpired),
 		Description: "answers HOLD_NOT_FOUND to the order of an expired hold"}},
 	{Mode: mode{Name: "unsure-holds", Wrap: unsureHolds,
-		Description: "answers one hold or release in 25 with 503, every other time after making it"}},
+		Description: "answers one hold or release in 25 with 503, after applying it in half of those cases"}},
 }
 
-// faultyStore is a store with some of its methods replaced.
+// faultyStore is a store whose methods can be replaced. The embedded store is the real one.
 type faultyStore struct {
 	store
 	env       *reference.Env
-	venue     *venue
-	onHold    func(c *call, h *hold, length time.Duration) (wire.Refusal, error)
-	onRelease func(c *call, h hold) (wire.Refusal, error)
-	onOrder   func(c *call, h hold) (wire.Refusal, error)
+	onHold    func(c *call, h *hold, length time.Duration) error
+	onRelease func(c *call, h hold) error
+	onOrder   func(c *call, h hold) error
 	onStates  func(first int, into []seatmap.State)
 	onOrders  func(c *call, user int32) ([]order, error)
 }
 
-func (r *faultyStore) hold(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
+func (r *faultyStore) hold(c *call, h *hold, length time.Duration) error {
 	return r.onHold(c, h, length)
 }
 
-func (r *faultyStore) release(c *call, h hold) (wire.Refusal, error) { return r.onRelease(c, h) }
-func (r *faultyStore) order(c *call, h hold) (wire.Refusal, error)   { return r.onOrder(c, h) }
-func (r *faultyStore) states(first int, into []seatmap.State)        { r.onStates(first, into) }
-func (r *faultyStore) orders(c *call, user int32) ([]order, error)   { return r.onOrders(c, user) }
+func (r *faultyStore) release(c *call, h hold) error               { return r.onRelease(c, h) }
+func (r *faultyStore) order(c *call, h hold) error                 { return r.onOrder(c, h) }
+func (r *faultyStore) states(first int, into []seatmap.State)      { r.onStates(first, into) }
+func (r *faultyStore) orders(c *call, user int32) ([]order, error) { return r.onOrders(c, user) }
 
-// storeFault makes a wrapper of a function that replaces some methods. There, r.store is the real store.
+// storeFault returns a store wrapper. The fault function replaces some of its methods.
 func storeFault(fault func(r *faultyStore)) func(*reference.Env, store) store {
 	return func(env *reference.Env, next store) store {
-		r := &faultyStore{next, env, newVenue(env.Data.Areas), next.hold, next.release, next.order, next.states, next.orders}
+		r := &faultyStore{next, env, next.hold, next.release, next.order, next.states, next.orders}
 		fault(r)
 		return r
 	}
 }
 
-// scaleHoldTime changes the length of every hold, though not what the reply says of it.
+// scaleHoldTime changes how long every hold lasts, but not the time that the reply promises.
 func scaleHoldTime(change func(time.Duration) time.Duration) func(*reference.Env, store) store {
 	return storeFault(func(r *faultyStore) {
-		r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
+		r.onHold = func(c *call, h *hold, length time.Duration) error {
 			return r.store.hold(c, h, change(length))
 		}
 	})
 }
 
-// afterHold calls then for each hold that the real store makes.
+// afterHold calls then for each hold that is granted.
 func (r *faultyStore) afterHold(then func(c *call, h hold, length time.Duration)) {
-	r.onHold = func(c *call, h *hold, length time.Duration) (wire.Refusal, error) {
-		refusal, err := r.store.hold(c, h, length)
-		if refusal == 0 && err == nil {
+	next := r.onHold
+	r.onHold = func(c *call, h *hold, length time.Duration) error {
+		err := next(c, h, length)
+		if err == nil {
 			then(c, *h, length)
 		}
-		return refusal, err
+		return err
+	}
+}
+
+// afterSeatTaken calls then for each seat of a hold that is refused with SEAT_TAKEN.
+func (r *faultyStore) afterSeatTaken(then func(c *call, index int32, length time.Duration)) {
+	next := r.onHold
+	r.onHold = func(c *call, h *hold, length time.Duration) error {
+		err := next(c, h, length)
+		if errors.Is(err, reference.ErrSoldOut) {
+			for _, index := range h.seats.all() {
+				then(c, index, length)
+			}
+		}
+		return err
 	}
 }
 
@@ -141,9 +155,7 @@ func (r *faultyStore) allAre(state seatmap.State, indexes ...int32) bool {
 	return true
 }
 
-// holdSilently holds a seat, if it is free, under a hold that nobody is told of.
-func (r *faultyStore) holdSilently(c *call, index int32, length time.Duration) (hold, bool) {
-	h := hold{key: newHoldKey(c.User), seats: setOf(index)}
-	refusal, err := r.store.hold(c, &h, length)
-	return h, refusal == 0 && err == nil
+// holdSilently holds a seat, if it is free, under a hold that no client knows of.
+func (r *faultyStore) holdSilently(c *call, index int32, length time.Duration) {
+	_ = r.store.hold(c, &hold{key: newHoldKey(c.User), seats: setOf(index)}, length)
 }

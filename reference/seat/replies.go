@@ -1,7 +1,6 @@
 package seat
 
 import (
-	"strconv"
 	"sync"
 	"time"
 
@@ -9,18 +8,18 @@ import (
 	"flashjudge/reference"
 )
 
-// replyTTL is how long a ready reply is served. A change made through this node ends it sooner, so
-// it only delays the news of expiry and of other nodes.
+// replyTTL is how long a cached reply is served. A change made through this node invalidates it at once, so
+// the TTL delays only expiries and other nodes' changes.
 const replyTTL = 2 * time.Millisecond
 
-// replyCache keeps the maps and the list of areas as ready bytes: the crowd looks far more often than
-// a seat changes.
+// replyCache keeps the encoded maps and the list of areas, because they are read far more often than seats
+// change.
 type replyCache struct {
 	venue *venue
 	store store
 
 	mu        sync.Mutex
-	maps      []cachedMap // by place in venue.areas
+	maps      []cachedMap // by index in venue.areas
 	list      []byte      // the reply to GET /areas
 	listUntil instant
 }
@@ -33,78 +32,76 @@ type cachedMap struct {
 }
 
 func newReplyCache(v *venue, s store) *replyCache {
-	d := &replyCache{venue: v, store: s, maps: make([]cachedMap, len(v.areas))}
+	rc := &replyCache{venue: v, store: s, maps: make([]cachedMap, len(v.areas))}
 	for i, a := range v.areas {
-		d.maps[i].states = make([]seatmap.State, len(a.Seats))
+		rc.maps[i].states = make([]seatmap.State, len(a.Seats))
 	}
-	return d
+	return rc
 }
 
-// invalidate notes that the seats have new states.
-func (d *replyCache) invalidate(seats seatSet) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.listUntil = 0
+// invalidate drops the cached replies that show these seats.
+func (rc *replyCache) invalidate(seats seatSet) {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	rc.listUntil = 0
 	for _, index := range seats.all() {
-		d.maps[d.venue.seats[index].area].until = 0
+		rc.maps[rc.venue.seats[index].area].until = 0
 	}
 }
 
-// current returns an area's map, made again if it is stale. The caller holds the lock.
-func (d *replyCache) current(place int, at instant) *cachedMap {
-	a, m := &d.venue.areas[place], &d.maps[place]
+// current returns an area's map, and encodes it again if it is stale. The caller holds the lock.
+func (rc *replyCache) current(index int, at instant) *cachedMap {
+	a, m := &rc.venue.areas[index], &rc.maps[index]
 	if at < m.until {
 		return m
 	}
-	d.store.states(a.first, m.states)
-	available := 0
+	rc.store.states(a.first, m.states)
+	m.available = 0
 	for _, state := range m.states {
 		if state == seatmap.Available {
-			available++
+			m.available++
 		}
 	}
-	m.available, m.binary, m.until = available, a.layout.Append(m.binary[:0], m.states), at+replyTTL
+	m.binary = a.layout.Append(m.binary[:0], m.states)
+	m.until = at + replyTTL
 	return m
 }
 
-func (d *replyCache) appendMap(dst []byte, place int) []byte {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return append(dst, d.current(place, now()).binary...)
+func (rc *replyCache) appendMap(dst []byte, index int) []byte {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	return append(dst, rc.current(index, now()).binary...)
 }
 
-// appendJSONMap keeps no ready bytes and takes no lock, so this slow form never delays the binary one.
-func (d *replyCache) appendJSONMap(dst []byte, place int) []byte {
-	a := &d.venue.areas[place]
+// appendJSONMap does not use the cache or its lock, so this slow format never delays the binary one.
+func (rc *replyCache) appendJSONMap(dst []byte, index int) []byte {
+	a := &rc.venue.areas[index]
 	states := make([]seatmap.State, len(a.Seats))
-	d.store.states(a.first, states)
+	rc.store.states(a.first, states)
 	return a.layout.AppendJSON(dst, states)
 }
 
-func (d *replyCache) appendAreas(dst []byte) []byte {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if at := now(); at >= d.listUntil {
-		d.list, d.listUntil = d.renderAreas(d.list[:0], at), at+replyTTL
+func (rc *replyCache) appendAreas(dst []byte) []byte {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	if at := now(); at >= rc.listUntil {
+		rc.list = rc.renderAreas(rc.list[:0], at)
+		rc.listUntil = at + replyTTL
 	}
-	return append(dst, d.list...)
+	return append(dst, rc.list...)
 }
 
-func (d *replyCache) renderAreas(out []byte, at instant) []byte {
+func (rc *replyCache) renderAreas(out []byte, at instant) []byte {
 	out = append(out, '[')
-	for i, a := range d.venue.areas {
+	for i, a := range rc.venue.areas {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = appendField(out, `{"id":`, int64(a.ID))
-		out = reference.AppendString(append(out, `,"name":`...), a.Name)
-		out = appendField(out, `,"price":`, int64(a.Price))
-		out = appendField(out, `,"seats":`, int64(len(a.Seats)))
-		out = append(appendField(out, `,"available":`, int64(d.current(i, at).available)), '}')
+		out = reference.AppendInt(out, `{"id":`, a.ID)
+		out = reference.AppendString(out, `,"name":`, a.Name)
+		out = reference.AppendInt(out, `,"price":`, a.Price)
+		out = reference.AppendInt(out, `,"seats":`, len(a.Seats))
+		out = append(reference.AppendInt(out, `,"available":`, rc.current(i, at).available), '}')
 	}
 	return append(out, ']')
-}
-
-func appendField(out []byte, key string, value int64) []byte {
-	return strconv.AppendInt(append(out, key...), value, 10)
 }

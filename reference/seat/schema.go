@@ -14,14 +14,14 @@ import (
 	"flashjudge/reference"
 )
 
-// tableComment is the comment on our tables. A table without it is someone else's, whatever its name.
+// tableComment marks the tables that this server created. It never changes a table without it.
 const tableComment = "judge seat sale"
 
 // tables gives the columns of each table, by its name after the prefix.
 var tables = []struct{ name, columns string }{
 	{"seat_sale", `id TINYINT PRIMARY KEY, round BIGINT NOT NULL, data_hash VARCHAR(64) NOT NULL,
 		signing_key BINARY(16) NOT NULL`},
-	// An order is the rows of a buyer, at places from 0, so the unique key allows a user one order.
+	// An order is a buyer's rows, with place counting from 0. So the unique key allows each user one order.
 	{"seat_slot", `id INT PRIMARY KEY, hold BIGINT NOT NULL DEFAULT 0,
 		taken_until DATETIME(6) NOT NULL DEFAULT ` + sqlNever + `, buyer INT, place TINYINT, UNIQUE (buyer, place)`},
 	{"seat_released", `hold BIGINT PRIMARY KEY`},
@@ -36,7 +36,7 @@ type saleRow struct {
 	key          reference.Key
 }
 
-// database is MySQL, which locks the seats and is the truth.
+// database is the sale's tables in MySQL, which are the source of truth.
 type database struct {
 	db         *sql.DB
 	venue      *venue
@@ -45,8 +45,8 @@ type database struct {
 }
 
 func openDatabase(ctx context.Context, env *reference.Env, v *venue) (*database, error) {
-	// A busy node is slow to collect a reply, and the connection idles meanwhile, so it takes many.
-	// Four nodes still fit MySQL's default limit of 151.
+	// A busy node is slow to read its replies, which keeps connections occupied, so it needs many. Four
+	// nodes still fit MySQL's default limit of 151.
 	const connections = 32
 	db, err := dataset.OpenMySQL(ctx, env.MySQL)
 	if err != nil {
@@ -74,7 +74,7 @@ func (d *database) createTables(ctx context.Context) error {
 			return err
 		}
 		if comment != tableComment {
-			return fmt.Errorf("the table %s%s is not this server's; choose another --prefix", d.prefix, t.name)
+			return fmt.Errorf("the table %s%s was not created by this server; choose another --prefix", d.prefix, t.name)
 		}
 	}
 	_, err := d.db.ExecContext(ctx, d.sql("INSERT IGNORE INTO `@seat_sale` VALUES (1, 0, '', '')"))
@@ -94,8 +94,8 @@ func (d *database) readSale(ctx context.Context) (saleRow, error) {
 	return scanSale(d.db.QueryRowContext(ctx, d.sql(selectSale)))
 }
 
-// join makes sure that a sale of this data exists, and reports whether it replaced another. Nodes
-// that start at once take turns on the lock of the sale's row.
+// join creates the sale if there is none, or if reset is set, and reports whether it replaced one. Nodes
+// that start together are serialized by the lock on the sale's row.
 func (d *database) join(ctx context.Context, dataHash string, reset bool) (replaced bool, err error) {
 	if err := d.createTables(ctx); err != nil {
 		return false, err
@@ -110,11 +110,11 @@ func (d *database) join(ctx context.Context, dataHash string, reset bool) (repla
 	case err != nil:
 		return false, err
 	case s.generationID != 0 && !reset && s.dataHash != dataHash:
-		return false, errors.New("it holds a sale of other data; correct --data, or start a new sale with --reset")
+		return false, errors.New("it holds a sale with a different dataset; correct --data, or start a new sale with --reset")
 	case s.generationID != 0 && !reset:
 		return false, nil
 	case s.dataHash != dataHash:
-		s.key = reference.NewKey() // the same ids now mean other users
+		s.key = reference.NewKey() // invalidate old tokens, whose user ids belong to the old data
 	}
 	if err := d.resetSeats(ctx, tx); err != nil {
 		return false, err
@@ -131,11 +131,11 @@ func (d *database) resetSeats(ctx context.Context, tx *sql.Tx) error {
 	const rowsPerInsert = 10_000 // far below max_allowed_packet
 	texts := []string{"DELETE FROM `@seat_released`", "DELETE FROM `@seat_slot`"}
 	for seats := range slices.Chunk(d.venue.seats, rowsPerInsert) {
-		insert, before := []byte("INSERT INTO `@seat_slot` (id) VALUES "), "("
+		insert := []byte("INSERT INTO `@seat_slot` (id) VALUES ")
 		for _, s := range seats {
-			insert, before = append(appendField(insert, before, int64(s.id)), ')'), ",("
+			insert = append(reference.AppendInt(insert, "(", s.id), "),"...)
 		}
-		texts = append(texts, string(insert))
+		texts = append(texts, strings.TrimSuffix(string(insert), ","))
 	}
 	for _, text := range texts {
 		if _, err := tx.ExecContext(ctx, d.sql(text)); err != nil {

@@ -12,9 +12,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	seatapi "flashjudge/api/seat"
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/internal/testenv"
-	"flashjudge/internal/wire"
 	"flashjudge/reference"
 )
 
@@ -37,7 +37,7 @@ var suite = []struct {
 	{"one order", long, testOneOrder},
 	{"expiry", brief, testExpiry},
 	{"races", long, testRaces},
-	{"crowd", brief, func(t *testing.T, nodes []node) { sellUnderLoad(t, nodes, func() {}) }},
+	{"under load", brief, func(t *testing.T, nodes []node) { sellUnderLoad(t, nodes, func() {}) }},
 }
 
 func runSuite(t *testing.T, mysql, redis string) {
@@ -68,12 +68,12 @@ func testPurchase(t *testing.T, nodes []node) {
 	areas := fmt.Sprintf(`[{"id":1,"name":%q,"price":%d,"seats":1000,"available":998},`+
 		`{"id":2,"name":%q,"price":%d,"seats":100,"available":99}]`, front.Name, front.Price, back.Name, back.Price)
 	for _, n := range nodes {
-		own, all := ann.list(t, n, wire.Orders), login(n, 1).list(t, n, wire.Admin)
-		if !reflect.DeepEqual(own, want) || !reflect.DeepEqual(all, want) || len(login(n, 3).list(t, n, wire.Orders)) > 0 {
+		own, all := ann.list(t, n, seatapi.Orders), login(n, 1).list(t, n, seatapi.Admin)
+		if !reflect.DeepEqual(own, want) || !reflect.DeepEqual(all, want) || len(login(n, 3).list(t, n, seatapi.Orders)) > 0 {
 			t.Errorf("own %v, all %v, want %v for one user only", own, all, want)
 		}
-		eventually(t, "the areas were "+areas, func() bool { return ann.call(n, wire.Areas, "", "", "").body == areas })
-		states, err := firstArea.StatesJSON(nil, []byte(ann.call(n, wire.Map, "1", "", "application/json").body))
+		eventually(t, "the areas were "+areas, func() bool { return ann.call(n, seatapi.Areas, "", "", "").body == areas })
+		states, err := firstArea.StatesJSON(nil, []byte(ann.call(n, seatapi.Map, "1", "", "application/json").body))
 		if err != nil || !slices.Equal(states, ann.states(t, n)) {
 			t.Errorf("the JSON map differs from the binary one: %v", err)
 		}
@@ -83,38 +83,38 @@ func testPurchase(t *testing.T, nodes []node) {
 func testBadRequests(t *testing.T, nodes []node) {
 	n := nodes[0]
 	ann, bob := login(n, 2), login(n, 3)
-	for body, want := range map[string]wire.Refusal{
-		``:                          wire.EmptyRequest,
-		`{"seat_ids":[1`:            wire.MalformedJSON,
-		`{"seat_ids":["1"]}`:        wire.MalformedJSON,
-		`{"seat_ids":[1.5]}`:        wire.MalformedJSON,
-		`{}`:                        wire.SeatOutOfLimit,
-		`{"seat_ids":[]}`:           wire.SeatOutOfLimit,
-		`{"seat_ids":[1,2,3,4,5]}`:  wire.SeatOutOfLimit,
-		`{"seat_ids":[1,0]}`:        wire.SeatNotFound,
-		`{"seat_ids":[1,1101]}`:     wire.SeatNotFound,
-		`{"seat_ids":[4294967297]}`: wire.SeatNotFound,
+	for body, want := range map[string]reference.Refusal{
+		``:                          reference.ErrEmptyBody,
+		`{"seat_ids":[1`:            reference.ErrMalformedBody,
+		`{"seat_ids":["1"]}`:        reference.ErrMalformedBody,
+		`{"seat_ids":[1.5]}`:        reference.ErrMalformedBody,
+		`{}`:                        reference.ErrTooManyUnits,
+		`{"seat_ids":[]}`:           reference.ErrTooManyUnits,
+		`{"seat_ids":[1,2,3,4,5]}`:  reference.ErrTooManyUnits,
+		`{"seat_ids":[1,0]}`:        reference.ErrUnknownItem,
+		`{"seat_ids":[1,1101]}`:     reference.ErrUnknownItem,
+		`{"seat_ids":[4294967297]}`: reference.ErrUnknownItem,
 	} {
-		expect(t, ann.call(n, wire.Hold, "", body, ""), want)
+		expect(t, ann.call(n, seatapi.Hold, "", body, ""), want)
 	}
 	for _, area := range []string{"0", "3", "-1", "x", "4294967297"} {
-		expect(t, ann.call(n, wire.Map, area, "", ""), wire.AreaNotFound)
+		expect(t, ann.call(n, seatapi.Map, area, "", ""), reference.ErrUnknownGroup)
 	}
 	id := ann.mustHold(t, n, 1, 2, 3, 4)
 	for _, forged := range []string{"-1", string(ann), id[:len(id)-2], id[:len(id)-1] + "9", id + "-5"} {
-		expect(t, ann.order(n, forged), wire.HoldNotFound)
-		expect(t, ann.release(n, forged), wire.HoldNotFound)
+		expect(t, ann.order(n, forged), reference.ErrUnknownReservation)
+		expect(t, ann.release(n, forged), reference.ErrUnknownReservation)
 	}
-	expect(t, bob.order(n, id), wire.NotYourHold)
-	expect(t, bob.release(n, id), wire.NotYourHold)
+	expect(t, bob.order(n, id), reference.ErrNotOwner)
+	expect(t, bob.release(n, id), reference.ErrNotOwner)
 	expect(t, ann.order(n, id), 0)
 }
 
 func testAllOrNone(t *testing.T, nodes []node) {
 	ann, bob := login(nodes[0], 2), login(nodes[0], 3)
 	ann.mustHold(t, nodes[0], 3)
-	expect(t, bob.hold(nodes[1], 1, 2, 3, 4), wire.SeatTaken)
-	expect(t, ann.hold(nodes[1], 3), wire.SeatTaken)
+	expect(t, bob.hold(nodes[1], 1, 2, 3, 4), reference.ErrSoldOut)
+	expect(t, ann.hold(nodes[1], 3), reference.ErrSoldOut)
 	ann.mustHold(t, nodes[2], 1, 2, 4)
 }
 
@@ -123,12 +123,12 @@ func testRelease(t *testing.T, nodes []node) {
 	first := ann.mustHold(t, nodes[0], 1, 2)
 	expect(t, ann.release(nodes[1], first), 0)
 	second := bob.mustHold(t, nodes[2], 2, 3)
-	expect(t, ann.release(nodes[0], first), wire.HoldNotFound)
-	expect(t, ann.order(nodes[0], first), wire.HoldNotFound)
+	expect(t, ann.release(nodes[0], first), reference.ErrUnknownReservation)
+	expect(t, ann.order(nodes[0], first), reference.ErrUnknownReservation)
 	awaitStates(t, nodes, free, held, held)
 	expect(t, bob.order(nodes[0], second), 0)
-	expect(t, bob.release(nodes[1], second), wire.HoldNotFound)
-	expect(t, ann.hold(nodes[2], 2), wire.SeatTaken)
+	expect(t, bob.release(nodes[1], second), reference.ErrUnknownReservation)
+	expect(t, ann.hold(nodes[2], 2), reference.ErrSoldOut)
 	awaitStates(t, nodes, free, sold, sold)
 }
 
@@ -136,9 +136,9 @@ func testOneOrder(t *testing.T, nodes []node) {
 	ann, bob := login(nodes[0], 2), login(nodes[0], 3)
 	first, second := ann.mustHold(t, nodes[0], 1), ann.mustHold(t, nodes[1], 2, 3)
 	expect(t, ann.order(nodes[2], first), 0)
-	expect(t, ann.order(nodes[0], first), wire.OrderOutOfLimit)
-	expect(t, ann.order(nodes[1], second), wire.OrderOutOfLimit)
-	expect(t, bob.hold(nodes[2], 3), wire.SeatTaken)
+	expect(t, ann.order(nodes[0], first), reference.ErrOverLimit)
+	expect(t, ann.order(nodes[1], second), reference.ErrOverLimit)
+	expect(t, bob.hold(nodes[2], 3), reference.ErrSoldOut)
 	expect(t, ann.release(nodes[0], second), 0)
 	bob.buy(t, nodes[1], 2, 3)
 }
@@ -149,10 +149,10 @@ func testExpiry(t *testing.T, nodes []node) {
 	ann.release(nodes[0], released) // on a slow machine it has expired, and the order's answer is the same
 	time.Sleep(brief + 10*time.Millisecond)
 	bob.mustHold(t, nodes[1], 2, 3)
-	expect(t, ann.order(nodes[2], untouched), wire.HoldExpired)
-	expect(t, ann.order(nodes[2], retaken), wire.HoldExpired)
-	expect(t, ann.order(nodes[2], released), wire.HoldNotFound)
-	expect(t, ann.release(nodes[2], untouched), wire.HoldNotFound)
+	expect(t, ann.order(nodes[2], untouched), reference.ErrExpired)
+	expect(t, ann.order(nodes[2], retaken), reference.ErrExpired)
+	expect(t, ann.order(nodes[2], released), reference.ErrUnknownReservation)
+	expect(t, ann.release(nodes[2], untouched), reference.ErrUnknownReservation)
 	awaitStates(t, nodes, free, free, free, free)
 }
 
@@ -207,7 +207,7 @@ func TestHoldIDsRoundTrip(t *testing.T) {
 			cached: rapid.Bool().Draw(t, "cached"),
 		}
 		if got, ok := parseHold(h.appendID(nil, signer), signer, seatmap.MaxSeats); !ok || got != h {
-			t.Fatalf("opened %v, %v", got, ok)
+			t.Fatalf("parsed %v, %v", got, ok)
 		}
 		c := change{claimSeats, h.key, soldUntil, h.seats}
 		if got, ok := parseChange(c.String(), seatmap.MaxSeats); !ok || got != c {
@@ -226,7 +226,7 @@ func FuzzParsers(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		got, ok := parseHold([]byte(text), signer, seats)
 		if ok && (got.key != h.key || got.seats.size != 3 || got.seats.indexes[2] >= seats) {
-			t.Fatalf("opened %v", got)
+			t.Fatalf("parsed %v", got)
 		}
 		if c, ok := parseChange(text, seats); ok && (c.seats.indexes[0] < 0 || slices.Max(c.seats.all()) >= seats) {
 			t.Fatalf("parsed %v", c)

@@ -3,8 +3,9 @@ package seat
 import (
 	"testing"
 
+	seatapi "flashjudge/api/seat"
 	"flashjudge/internal/testenv"
-	"flashjudge/internal/wire"
+	"flashjudge/reference"
 )
 
 func TestOrdersAreCommittedWhateverTheServerDefaults(t *testing.T) {
@@ -17,11 +18,11 @@ func TestOrdersAreCommittedWhateverTheServerDefaults(t *testing.T) {
 	ann, bob := login(nodes[0], 2), login(nodes[0], 3)
 	ann.buy(t, nodes[0], 1, 2)
 	bob.buy(t, nodes[0], 3)
-	expect(t, bob.order(nodes[0], bob.mustHold(t, nodes[0], 4)), wire.OrderOutOfLimit)
+	expect(t, bob.order(nodes[0], bob.mustHold(t, nodes[0], 4)), reference.ErrOverLimit)
 	stop() // closing the connections rolls back whatever was not committed
 
 	nodes, _ = startCluster(t, opts, 1)
-	if orders := login(nodes[0], 1).list(t, nodes[0], wire.Admin); len(orders) != 2 {
+	if orders := login(nodes[0], 1).list(t, nodes[0], seatapi.Admin); len(orders) != 2 {
 		t.Fatalf("2 orders were acknowledged, and after a restart the list is %v", orders)
 	}
 	awaitStates(t, nodes, sold, sold, sold, held, free)

@@ -8,13 +8,15 @@ import (
 	"testing"
 	"time"
 
+	seatapi "flashjudge/api/seat"
 	"flashjudge/api/seat/seatmap"
-	"flashjudge/internal/wire"
+	"flashjudge/reference"
 )
 
-// sellUnderLoad sells seats to buyers who order, release or walk away, with an accident in mid-sale. It
-// then holds the first node to its word. The nodes' holds must be brief.
-func sellUnderLoad(t *testing.T, nodes []node, accident func()) {
+// sellUnderLoad runs buyers who order, release or abandon holds, and calls injectFailure in mid-sale. It
+// then checks the first node's orders and seats against what was acknowledged. The nodes' holds must be
+// brief.
+func sellUnderLoad(t *testing.T, nodes []node, injectFailure func()) {
 	const seats, buyers, ordersBefore, ordersAfter = 1000, 16, 40, 40
 	var (
 		acknowledged sync.Map // the seats of each user's order
@@ -22,7 +24,7 @@ func sellUnderLoad(t *testing.T, nodes []node, accident func()) {
 		over         atomic.Bool
 		buying       sync.WaitGroup
 	)
-	// Buyers stop at the quota, so that a slow accident cannot sell the area out.
+	// Buyers stop at the quota, so that a slow failure cannot sell the area out.
 	var quota atomic.Int64
 	quota.Store(2 * ordersBefore)
 	for buyer := range buyers {
@@ -51,13 +53,13 @@ func sellUnderLoad(t *testing.T, nodes []node, accident func()) {
 	stop := func() { over.Store(true); buying.Wait() }
 	defer stop()
 	eventually(t, "the sale began", func() bool { return orders.Load() >= ordersBefore })
-	accident()
+	injectFailure()
 	quota.Store(orders.Load() + ordersAfter)
 	eventually(t, "the sale went on", func() bool { return orders.Load() >= quota.Load() })
 	stop()
 
 	states := make([]seatmap.State, seats)
-	for _, o := range login(nodes[0], 1).list(t, nodes[0], wire.Admin) {
+	for _, o := range login(nodes[0], 1).list(t, nodes[0], seatapi.Admin) {
 		if want, ok := acknowledged.LoadAndDelete(o.UserID); ok && !slices.Equal(want.([]int), o.SeatIDs) {
 			t.Errorf("user %d ordered %v, and the list has %v", o.UserID, want, o.SeatIDs)
 		}
@@ -81,7 +83,7 @@ func expectOnSale(t *testing.T, n node, states []seatmap.State) {
 	u := login(n, 1)
 	for i, state := range states[:slices.Index(states, sold)+400] {
 		r := u.hold(n, i+1)
-		if state == sold && !r.is(wire.SeatTaken) || state != sold && !r.ok() {
+		if state == sold && !r.is(reference.ErrSoldOut) || state != sold && !r.ok() {
 			t.Errorf("seat %d is %v, and holding it gave %v", i+1, state, r)
 		}
 	}

@@ -1,16 +1,19 @@
 package seat
 
 import (
+	"strconv"
+
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/dataset"
 )
 
 // venue is the part of the sale that never changes. It numbers the seats from 0, area by area, and
-// the stores know a seat by that index.
+// the stores identify a seat by that index.
 type venue struct {
-	areas []area
-	seats []seat          // by index
-	index map[int64]int32 // of each seat id
+	areas     []area
+	seats     []seat          // by index
+	index     map[int64]int32 // by seat id
+	areaIndex map[string]int  // by area id, as written in a path
 }
 
 type area struct {
@@ -21,12 +24,13 @@ type area struct {
 
 type seat struct {
 	id   int32
-	area int32 // its place in venue.areas
+	area int32 // its index in venue.areas
 }
 
 func newVenue(areas []dataset.Area) *venue {
-	v := &venue{index: make(map[int64]int32)}
+	v := &venue{index: map[int64]int32{}, areaIndex: map[string]int{}}
 	for i, a := range areas {
+		v.areaIndex[strconv.Itoa(int(a.ID))] = i
 		v.areas = append(v.areas, area{a, len(v.seats), seatmap.NewLayout(a.Seats)})
 		for _, s := range a.Seats {
 			v.index[int64(s.ID)] = int32(len(v.seats))

@@ -1,6 +1,7 @@
 package seat
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -8,61 +9,97 @@ import (
 	"flashjudge/api/seat/seatmap"
 )
 
-// seatView is what a node shows of the seats. It is told of changes as they happen, and corrected by
-// whole reads of MySQL, so no lost news leaves it wrong for long. It decides nothing.
+// seatView is a node's copy of the seats in MySQL, used for maps and never to grant a hold. It applies
+// changes as they are reported, and full reads of MySQL repair any that were missed.
 type seatView struct {
-	lastRead atomic.Int64 // a moment
+	lastRead atomic.Int64 // the instant of the last call to states
 
 	mu        sync.Mutex
 	seats     []seatState
-	updatedAt []instant // a read of MySQL that began before this may not know what the slot does
+	updatedAt []instant // a read of MySQL that began before this may be older than the seat's state
 }
 
 func newSeatView(seats int) *seatView {
 	return &seatView{seats: make([]seatState, seats), updatedAt: make([]instant, seats)}
 }
 
-// apply takes in a change that MySQL shows by the given moment. An until of 0 frees those of the
-// seats that bear the tag.
-func (b *seatView) apply(seats seatSet, to seatState, by instant) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+// apply records a change that MySQL will show by the given instant. If to.expires is 0, it frees the seats
+// that have to.key.
+func (v *seatView) apply(seats seatSet, to seatState, by instant) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	for _, index := range seats.all() {
-		if s := &b.seats[index]; s.expires != forever && (to.expires != 0 || s.tag == to.tag) {
-			*s, b.updatedAt[index] = to, by
+		if s := &v.seats[index]; s.expires != forever && (to.expires != 0 || s.key == to.key) {
+			*s = to
+			v.updatedAt[index] = by
 		}
 	}
 }
 
-// reconcile takes in a read of MySQL that began at start.
-func (b *seatView) reconcile(read []seatState, start instant) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+// reconcile merges in a read of MySQL that began at start. It keeps sold seats and newer changes.
+func (v *seatView) reconcile(read []seatState, start instant) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	for i, s := range read {
-		if s.expires == forever || b.seats[i].expires != forever && b.updatedAt[i] < start {
-			b.seats[i] = s
+		if s.expires == forever || v.seats[i].expires != forever && v.updatedAt[i] < start {
+			v.seats[i] = s
 		}
 	}
 }
 
 // sold returns those of the seats that are certainly sold.
-func (b *seatView) sold(seats seatSet) (sold seatSet) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (v *seatView) sold(seats seatSet) (sold seatSet) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	for _, index := range seats.all() {
-		if b.seats[index].expires == forever {
+		if v.seats[index].expires == forever {
 			sold.add(index)
 		}
 	}
 	return sold
 }
 
-func (b *seatView) states(first int, into []seatmap.State) {
-	b.lastRead.Store(int64(now()))
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	readStates(into, b.seats[first:])
+func (v *seatView) states(first int, into []seatmap.State) {
+	v.lastRead.Store(int64(now()))
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	readStates(into, v.seats[first:])
 }
 
-// recentlyRead reports whether anyone has looked lately, and so whether the board is worth keeping fresh.
-func (b *seatView) recentlyRead() bool { return now()-instant(b.lastRead.Load()) < time.Second }
+// recentlyRead reports whether the view was read in the last second, and so is worth refreshing often.
+func (v *seatView) recentlyRead() bool { return now()-instant(v.lastRead.Load()) < time.Second }
+
+// instant is a time on this process's monotonic clock. now is always positive, so 0 can mean "never held".
+type instant = time.Duration
+
+// forever is the expiry time of a sold seat.
+const forever instant = math.MaxInt64
+
+var origin = time.Now().Add(-time.Hour)
+
+func now() instant { return time.Since(origin) }
+
+// seatState is the state of one seat. A hold has expired once its time has passed, so there is no cleanup
+// job that could fall behind.
+type seatState struct {
+	key     holdKey // of the last hold on it
+	expires instant // when that hold expires; 0 if it was released
+}
+
+func (s seatState) state(at instant) seatmap.State {
+	switch {
+	case s.expires == forever:
+		return seatmap.Sold
+	case s.expires > at:
+		return seatmap.Held
+	}
+	return seatmap.Available
+}
+
+// readStates fills into with the current states of the first seats.
+func readStates(into []seatmap.State, seats []seatState) {
+	at := now()
+	for i, s := range seats[:len(into)] {
+		into[i] = s.state(at)
+	}
+}
