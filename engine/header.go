@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
-	"strconv"
 	"strings"
 )
 
@@ -104,7 +104,7 @@ func (p *parser) readFields(use func(name, value []byte) error) error {
 		if size > maxHeaderSize {
 			return errHeaderSize
 		}
-		if len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
+		if len(line) > 0 && isSpace(line[0]) {
 			if len(p.field) > 0 {
 				p.field = append(p.field, line...)
 			}
@@ -193,19 +193,33 @@ func eachElement(list []byte, use func([]byte) error) error {
 	return nil
 }
 
-// parseDecimal accepts only digits. A number that overflows is returned as the largest int.
-func parseDecimal(text []byte) (int, bool) {
-	n, err := strconv.ParseUint(string(text), 10, strconv.IntSize-1)
-	return int(n), err == nil || errors.Is(err, strconv.ErrRange)
+// parseDecimal accepts only digits. A number that overflows becomes the largest int. It is faster
+// than strconv.ParseUint.
+func parseDecimal(text []byte) (n int, ok bool) {
+	for _, c := range text {
+		switch {
+		case c < '0' || c > '9':
+			return 0, false
+		case n >= math.MaxInt/10:
+			n = math.MaxInt
+		default:
+			n = 10*n + int(c-'0')
+		}
+	}
+	return n, len(text) > 0
 }
 
 // cutWord splits text at its first run of white space.
 func cutWord(text []byte) (word, rest []byte) {
-	if i := bytes.IndexAny(text, " \t"); i >= 0 {
-		return text[:i], bytes.TrimSpace(text[i:])
+	for i, c := range text {
+		if isSpace(c) {
+			return text[:i], bytes.TrimSpace(text[i:])
+		}
 	}
 	return text, nil
 }
+
+func isSpace(c byte) bool { return c == ' ' || c == '\t' }
 
 func equalFold(text []byte, word string) bool {
 	return len(text) == len(word) && strings.EqualFold(string(text), word)
