@@ -97,8 +97,8 @@ func newPlanner(c Config) (*planner, error) {
 	switch {
 	case gates.MaxP99 == 0:
 		return nil, errors.New("--max-p99 needs a limit above zero, such as 100ms")
-	case p.search.Length < capacity.ShortestTrial || p.search.Length > maxTrial:
-		return nil, fmt.Errorf("--trial runs from %v to %v", capacity.ShortestTrial, maxTrial)
+	case p.search.Length < capacity.MinTrial || p.search.Length > maxTrial:
+		return nil, fmt.Errorf("--trial runs from %v to %v", capacity.MinTrial, maxTrial)
 	}
 	if _, possible := p.search.Next(capacity.Budget{Buyers: p.wholeBudget()}); !possible {
 		return nil, fmt.Errorf("the dataset has users and goods for only %d buyers: make a larger one with `%s`", p.wholeBudget(), p.dataCommand())
@@ -113,12 +113,12 @@ func (p *planner) addDoubt(doubt string) {
 
 // wholeBudget returns how many buyers the unused dataset can serve.
 func (p *planner) wholeBudget() int {
-	return min(scenario.RushUsers(len(p.next.Data.Users)), capacity.Room(p.next.Data.Catalog, nil))
+	return min(scenario.RushUsers(len(p.next.Data.Users)), capacity.BuyersLeft(p.next.Data.Items(), p.sale.API.Policy, nil))
 }
 
 func (p *planner) dataCommand() string {
 	buyers := max(2*p.wholeBudget(), p.search.BuyersNeeded(p.startsNodes()))
-	return capacity.DataCommand(p.next.Data.Catalog, scenario.UsersFor(buyers), buyers)
+	return p.next.Data.Command(scenario.UsersFor(buyers), capacity.StockFor(buyers, p.sale.API.Policy))
 }
 
 // find makes trials until the search ends, and restarts the server whenever its data is used up.

@@ -12,7 +12,6 @@ import (
 	"flashjudge/history"
 	"flashjudge/internal/pace"
 	"flashjudge/internal/sleep"
-	"flashjudge/report"
 	"flashjudge/scenario"
 	"flashjudge/scenario/check"
 	"flashjudge/scenario/load"
@@ -55,7 +54,7 @@ func (p *planner) searchOnFreshData(ctx context.Context) (again bool, err error)
 	if err != nil {
 		return false, err
 	}
-	p.result.AddSale(h, checker.CheckPartOfRun(h, p.sale.Rules))
+	p.result.AddHistory(h, checker.CheckPartOfRun(h, p.sale.Rules))
 	return again, trialErr
 }
 
@@ -76,7 +75,7 @@ func (p *planner) check(ctx context.Context, run *scenario.Run) bool {
 
 func (t *trials) all(ctx context.Context) (again bool, err error) {
 	for fresh := true; ctx.Err() == nil && (fresh || t.judged.Verdict == checker.Pass); fresh = false {
-		left := min(len(t.users), capacity.Room(t.next.Data.Catalog, t.judged.Sold))
+		left := min(len(t.users), capacity.BuyersLeft(t.next.Data.Items(), t.sale.API.Policy, t.judged.Sold))
 		budget := capacity.Budget{Buyers: left, Left: left, Renews: t.startsNodes()}
 		if budget.Renews {
 			budget.Buyers = t.wholeBudget()
@@ -106,10 +105,10 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 	due = due[:min(len(due), attempt.Buyers())]
 	first := len(t.run.History().Ops)
 
-	e := report.Evidence{Uptime: t.uptime()}
+	e := capacity.Evidence{Uptime: t.uptime()}
 	rush, stop := context.WithCancel(ctx)
 	abandoned := make(chan bool)
-	watch := capacity.Watch{Attempt: attempt, MinAccuracy: t.result.MinAccuracy, LongestVisit: t.longestVisit()}
+	watch := capacity.Watch{Attempt: attempt, MinAccuracy: t.result.MinAccuracy, MaxVisit: t.longestVisit()}
 	go func(left, failed int64) {
 		hopeless := t.awaitHopeless(rush, watch, left, failed)
 		stop()
@@ -135,14 +134,13 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 		return nil
 	}
 	e.Buyers, e.Right, e.Violated = t.judged.Buyers-before.Buyers, t.judged.Right-before.Right, t.judged.Verdict == checker.Fail
-	e.Flow = capacity.Follow(e.Ops, t.result.StepLimit)
+	trial := t.result.Judge(attempt, e)
 	t.users = slices.DeleteFunc(t.users, func(u dataset.User) bool {
-		_, started := slices.BinarySearch(e.Flow.Users, u.ID)
+		_, started := slices.BinarySearch(trial.Users, u.ID)
 		return started
 	})
-	trial := t.result.AddTrial(attempt, e)
-	t.search.Trials = append(t.search.Trials, trial.Outcome)
-	fmt.Fprintln(t.Progress, trial)
+	t.search.Trials = append(t.search.Trials, trial)
+	fmt.Fprintln(t.Progress, t.result.AddTrial(trial))
 	return nil
 }
 

@@ -51,7 +51,7 @@ func Check(ctx context.Context, dir string, c CheckConfig) (*report.Report, erro
 	}
 	gates, err := savedGates(dir, defaultGates(sale), cmp.Or(c.Progress, io.Discard))
 	if err == nil {
-		gates, err = c.Gates.override(gates, sale, saved.report.Terms())
+		gates, err = c.Gates.override(gates, sale, saved.report.Conditions())
 	}
 	if err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func (c CheckConfig) judgeRun(dir string) (judged, error) {
 	if err != nil {
 		return judged{}, err
 	}
-	return judged{dir: dir, report: report.Build(h, checker.Check(h, sale.Rules)), oneOfSeveral: criteria.OneOfSeveral}, nil
+	return judged{dir: dir, report: report.Build(h, checker.Check(h, sale.Rules), sale.Report), oneOfSeveral: criteria.OneOfSeveral}, nil
 }
 
 // judgeRuns judges each run that a saved summary lists.
@@ -142,6 +142,7 @@ func (c CheckConfig) judgeRuns(ctx context.Context, dir string, saved *report.Re
 			return all, err
 		}
 		one.oneOfSeveral = true
+		one.report.ReleaseHistory()
 		all.runs = append(all.runs, one)
 		reports = append(reports, one.report)
 		folders = append(folders, run.Folder)

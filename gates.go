@@ -39,8 +39,8 @@ func defaultGates(sale *sales.Scenario) report.Gates {
 	return report.Gates{MinAccuracy: DefaultMinAccuracy, MaxP99: sale.MaxP99}
 }
 
-// override returns base with each gate that g sets replaced. It validates g for a run on the given terms.
-func (g Gates) override(base report.Gates, sale *sales.Scenario, terms report.Terms) (report.Gates, error) {
+// override returns base with each gate that g sets replaced. It validates g for a run under the given conditions.
+func (g Gates) override(base report.Gates, sale *sales.Scenario, conditions report.Conditions) (report.Gates, error) {
 	gates, err := g.overrideLimits(base, sale)
 	if err != nil {
 		return gates, err
@@ -53,7 +53,7 @@ func (g Gates) override(base report.Gates, sale *sales.Scenario, terms report.Te
 	case valueOr(g.MinScore, 0) < 0:
 		return gates, errors.New("--min-score cannot be below 0")
 	case g.Baseline != "":
-		gates.Baseline, err = loadBaseline(g.Baseline, terms)
+		gates.Baseline, err = loadBaseline(g.Baseline, conditions)
 	case base.Baseline == nil && g.MaxRegression != nil:
 		return gates, errors.New("--max-regression needs --baseline, the folder of the run to compare with")
 	case base.Baseline == nil:
@@ -96,13 +96,13 @@ func validateShare(flag string, share float64) error {
 	return fmt.Errorf("%s takes a share from 0 to 1, or a percentage from 0%% to 100%%", flag)
 }
 
-func loadBaseline(dir string, terms report.Terms) (*report.Baseline, error) {
+func loadBaseline(dir string, conditions report.Conditions) (*report.Baseline, error) {
 	baseline, err := report.Load(dir)
 	if err != nil {
 		return nil, fmt.Errorf("--baseline: %w", cmp.Or(results.RefuseUnfinished(dir), err))
 	}
-	if differences := terms.Differences(baseline.Terms()); differences != "" {
-		return nil, fmt.Errorf("the baseline %s is not comparable with this run: it has %s. Use the same settings, or make a new baseline", dir, differences)
+	if differences := conditions.Differences(baseline.Conditions(), "the baseline"); differences != "" {
+		return nil, fmt.Errorf("this run is not comparable with the baseline %s: %s. Use the same settings, or make a new baseline", dir, differences)
 	}
 	// Any score would pass against such a baseline.
 	if baseline.Verdict != checker.Pass || baseline.Score == 0 {

@@ -79,7 +79,7 @@ func newRunner(c Config) (*runner, error) {
 		}
 	}
 	data := history.Data{Users: len(s.next.Data.Users), Catalog: s.next.Data.Catalog}
-	r.gates, err = c.Gates.override(defaultGates(s.sale), s.sale, report.TermsOf(s.next.Settings, data))
+	r.gates, err = c.Gates.override(defaultGates(s.sale), s.sale, report.ConditionsOf(s.sale.API, s.next.Settings, data))
 	return r, err
 }
 
@@ -120,6 +120,7 @@ func (r *runner) repeat(ctx context.Context) (*report.Report, error) {
 			fmt.Fprintf(r.Progress, "%s could not be made: %v\n", folder, err)
 			break
 		}
+		one.ReleaseHistory()
 		reports = append(reports, one)
 		folders = append(folders, folder)
 		lostWorker := slices.ContainsFunc(one.Workers, func(w report.Worker) bool { return w.Lost })
@@ -162,7 +163,7 @@ func (r *runner) once(ctx context.Context, dir string, gates report.Gates) (*rep
 	if err != nil {
 		return nil, err
 	}
-	result := report.Build(h, checker.Check(h, r.sale.Rules))
+	result := report.Build(h, checker.Check(h, r.sale.Rules), r.sale.Report)
 	result.ApplyGates(gates)
 	if dir != "" {
 		// The criteria come first: judged without them, the history could pass a run that missed a gate.

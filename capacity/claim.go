@@ -1,8 +1,6 @@
 package capacity
 
-import (
-	"slices"
-)
+import "slices"
 
 const (
 	// passesPerMiss is how many full trials must pass to outweigh one miss at the same rate or a lower one.
@@ -27,17 +25,17 @@ const (
 //
 //  1. Each of the server's misses at this rate or a lower one is outweighed by two full trials that
 //     passed at this rate or a higher one.
-//  2. The passes do not rest on a rate limiter's burst allowance. This rate is no higher than a
+//  2. The passes do not depend on a rate limiter's burst allowance. This rate is no higher than a
 //     limiter was measured to sustain. Unless two trials agree on that measurement, no token bucket
 //     that refills at under 90% of this rate could have produced the passes and the misses above
-//     it, even if one of those misses was a hiccup. A server that never missed at a higher rate has
+//     it, even if one of those misses was chance. A server that never missed at a higher rate has
 //     shown no limiter.
 func (s *Search) supports(rate int) support {
 	var passes, misses int
-	var higherMisses []Outcome
+	var higherMisses []Trial
 	for _, t := range s.counted() {
 		switch {
-		case t.Passed && !t.Scout && t.Rate >= rate:
+		case t.Passed && !t.Short && t.Rate >= rate:
 			passes++
 		case t.serverMissed() && t.Rate <= rate:
 			misses++
@@ -72,25 +70,25 @@ func (s *Search) claim() (rate int) {
 // other trials pass.
 func (s *Search) ceiling() (rate int, agreed bool) {
 	const measuringError = 1.1
-	misses := slices.DeleteFunc(s.counted(), func(t Outcome) bool {
-		// A slow judge can look like a queue, but only the server turns buyers away.
-		turnedAway := !t.Passed && t.Shedding != nil && !t.Shedding.Queued
-		return !t.overloaded() || !t.serverMissed() && !turnedAway
+	misses := slices.DeleteFunc(s.counted(), func(t Trial) bool {
+		// A slow judge can look like a queue, but only the server rejects buyers.
+		rejected := !t.Passed && t.Limiter != nil && !t.Limiter.Queued
+		return !t.overloaded() || !t.serverMissed() && !rejected
 	})
 	var single, repeated []int
 	for _, t := range misses {
-		if t.Shedding == nil || !s.bucketFits(measuringError*t.Shedding.Sustained, []Outcome{t}) {
+		if t.Limiter == nil || !s.bucketFits(measuringError*t.Limiter.Sustained, []Trial{t}) {
 			continue
 		}
-		agrees := func(other Outcome) bool {
-			ratio := other.overloadThroughput() / t.Shedding.Sustained
+		agrees := func(other Trial) bool {
+			ratio := other.overloadThroughput() / t.Limiter.Sustained
 			return other.Uptime != t.Uptime && ratio <= measuringError && ratio >= 1/measuringError
 		}
-		above := int(t.Shedding.Sustained) + 1
+		above := int(t.Limiter.Sustained) + 1
 		switch {
 		case slices.ContainsFunc(misses, agrees):
 			repeated = append(repeated, above)
-		case !t.Shedding.Queued: // one queue may have been a passing slowdown
+		case !t.Limiter.Queued: // one queue may have been a brief slowdown
 			single = append(single, above)
 		}
 	}
@@ -103,7 +101,7 @@ func (s *Search) ceiling() (rate int, agreed bool) {
 	return 0, false
 }
 
-// Bound is what kept a search from a higher rate.
+// Bound is what kept a search from claiming a higher rate.
 type Bound string
 
 // The bounds. With any but Server, the server's limit is at least the rate found.
@@ -118,26 +116,26 @@ const (
 // Result is where a search ended.
 type Result struct {
 	// Rate is the highest that passed and that the trials support, and Missed the lowest above it
-	// that did not pass. Zero is none.
+	// that did not pass. Zero means none.
 	Rate   int   `json:"rate"`
 	Missed int   `json:"missed_rate"`
 	Bound  Bound `json:"bound"`
-	// Brief says that only a scout passed at Rate or above.
+	// Brief says that only a short trial passed at Rate or above.
 	Brief bool `json:"brief,omitempty"`
-	// Limiter says that Missed is what a rate limiter sustained once its allowance for bursts was spent.
+	// Limiter says that Missed is what a rate limiter sustained once its burst allowance was used up.
 	Limiter bool `json:"limiter,omitempty"`
 	// SlowStart says that the server missed a rate soon after a start, and kept up with it later.
 	SlowStart bool `json:"slow_start,omitempty"`
 }
 
-// Result sums up the trials. ended says that Next had no more to ask for.
+// Result summarises the trials. ended says that Step asked for no more.
 func (s *Search) Result(ended bool) Result {
 	b := s.bracket()
 	r := Result{Rate: s.claim(), Missed: b.missed, Bound: Dataset, Limiter: b.limiter, SlowStart: s.startsSlowly()}
 	r.Brief = r.Rate > 0
 	for _, t := range s.counted() {
 		switch {
-		case t.Passed && !t.Scout && t.Rate >= r.Rate:
+		case t.Passed && !t.Short && t.Rate >= r.Rate:
 			r.Brief = false
 		case !t.Passed && t.Rate > r.Rate && !r.Limiter && (r.Missed == 0 || t.Rate < r.Missed):
 			r.Missed = t.Rate

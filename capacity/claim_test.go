@@ -16,7 +16,7 @@ type model struct {
 	limit float64
 	// burst is a token bucket's size, in seconds of the limit.
 	burst float64
-	// sheds turns away the buyers who would have to queue.
+	// sheds rejects the buyers who would have to queue.
 	sheds bool
 	// For coldFor after each start, the limit is multiplied by coldShare and replies take coldDelay longer.
 	coldFor, coldDelay time.Duration
@@ -45,8 +45,8 @@ func (m *model) serve(at time.Duration) (wait time.Duration, served bool) {
 	return queue + delay, true
 }
 
-// try holds a trial to a p99 of testLimit, an accuracy of 99% and a backlog that does not grow.
-func (m *model) try(a Attempt, now Uptime) Outcome {
+// try runs a trial that requires a p99 of testLimit, an accuracy of 99% and a backlog that does not grow.
+func (m *model) try(a Attempt, now Uptime) Trial {
 	if now.Restarts != m.restarts {
 		m.restarts, m.free = now.Restarts, 0
 	}
@@ -54,7 +54,7 @@ func (m *model) try(a Attempt, now Uptime) Outcome {
 	if m.random.Float64() < m.pauseChance {
 		pauseEnd = 300*ms + time.Duration(m.random.Int64N(int64(a.Length)))
 	}
-	ops, troubled := make([]history.Op, a.Buyers()), 0
+	ops, affected := make([]history.Op, a.Buyers()), 0
 	for i := range ops {
 		at := time.Duration(i) * time.Second / time.Duration(a.Rate)
 		wait, served := m.serve(now.Age + at)
@@ -66,19 +66,19 @@ func (m *model) try(a Attempt, now Uptime) Outcome {
 			ops[i].Reason = history.BadStatus
 		}
 		if !served || wait > testLimit {
-			troubled++
+			affected++
 		}
 	}
-	flow := follow(ops)
-	return Outcome{Passed: 100*troubled <= len(ops) && flow.Growth == 0, Throughput: flow.Throughput,
-		Took: flow.Took, OverloadedAt: flow.OverloadedAt, Shedding: flow.Shedding}
+	trial := measured(ops)
+	trial.Passed = 100*affected <= len(ops) && trial.Growth == 0
+	return trial
 }
 
 func describe(s *Search) string {
 	var text strings.Builder
 	for _, t := range s.Trials {
-		fmt.Fprintf(&text, "\n%d/s for %v at %+v: passed %v, counts %v, held %v, served %.0f/s, limiter %+v",
-			t.Rate, t.Length, t.Uptime, t.Passed, t.Counts(s.startsSlowly()), t.held(), t.Throughput, t.Shedding)
+		fmt.Fprintf(&text, "\n%d/s for %v at %+v: passed %v, counts %v, kept up for %v, served %.0f/s, limiter %+v",
+			t.Rate, t.Length, t.Uptime, t.Passed, t.Counts(s.startsSlowly()), t.keptUpFor(), t.Throughput, t.Limiter)
 	}
 	return text.String()
 }
@@ -112,9 +112,9 @@ func TestOnlySupportedRatesAreClaimed(t *testing.T) {
 	const seeds, maxShare = 48, 1.12
 	kinds := map[string]struct {
 		vary func(*model)
-		// minShare is the least part of the true limit that must be claimed, given buyers enough.
+		// minShare is the smallest part of the true limit that must be claimed, given enough buyers.
 		minShare float64
-		// overclaims is how many seeds may claim too much. Two hiccups at the wrong moments can hide a limiter.
+		// overclaims is how many seeds may claim too much. Two pauses at the wrong moments can hide a limiter.
 		overclaims int
 	}{
 		"steady":        {vary: func(*model) {}, minShare: 0.9},
@@ -164,10 +164,10 @@ func TestOnlySupportedRatesAreClaimed(t *testing.T) {
 
 func TestOneHighMeasurementOfALimiterIsNotTrusted(t *testing.T) {
 	m, misread := &model{limit: 60, burst: 2, sheds: true, random: rand.New(rand.NewPCG(1, 0))}, false
-	s := drive(Budget{Buyers: 20_000}, func(a Attempt, now Uptime) Outcome {
+	s := drive(Budget{Buyers: 20_000}, func(a Attempt, now Uptime) Trial {
 		o := m.try(a, now)
-		if o.Shedding != nil && !misread {
-			o.Shedding.Sustained, o.Throughput, misread = 84, 84, true
+		if o.Limiter != nil && !misread {
+			o.Limiter.Sustained, o.Throughput, misread = 84, 84, true
 		}
 		return o
 	})
@@ -178,7 +178,7 @@ func TestOneHighMeasurementOfALimiterIsNotTrusted(t *testing.T) {
 
 func TestABusyJudgeDoesNotHideALimiter(t *testing.T) {
 	m := &model{limit: 60, burst: 2, sheds: true, random: rand.New(rand.NewPCG(1, 0))}
-	s := drive(Budget{Buyers: 20_000}, func(a Attempt, now Uptime) Outcome {
+	s := drive(Budget{Buyers: 20_000}, func(a Attempt, now Uptime) Trial {
 		o := m.try(a, now)
 		o.JudgeLimited = !o.Passed
 		return o
@@ -191,7 +191,7 @@ func TestABusyJudgeDoesNotHideALimiter(t *testing.T) {
 func TestOnePassDoesNotOutweighSixMissesBelowIt(t *testing.T) {
 	s := &Search{Length: 3 * time.Second}
 	for i, rate := range []int{400, 1000, 500, 600, 700, 800, 900, 950} {
-		s.Trials = append(s.Trials, Outcome{Attempt: Attempt{Rate: rate, Length: s.Length}, Passed: i < 2, Took: s.Length,
+		s.Trials = append(s.Trials, Trial{Attempt: Attempt{Rate: rate, Length: s.Length}, Passed: i < 2, Took: s.Length,
 			Uptime: Uptime{Restarts: i, Age: WarmAge}, OverloadedAt: new(time.Duration(0))})
 	}
 	if r := s.Result(true); r.Rate != 400 || r.Missed != 500 {

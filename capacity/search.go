@@ -1,5 +1,5 @@
 // Package capacity finds the highest rate of buyers that a server keeps up with, and what a sale
-// then needs. It sends nothing: it says which trial to make next, and reads what came of one.
+// then needs. It sends no requests: Search picks the next trial, and Limits judges its result.
 package capacity
 
 import (
@@ -10,118 +10,62 @@ import (
 
 const (
 	firstRate = 25
-	// step is how close a pass and a miss must lie for the search to end.
-	step = 1.06
-	// near is how far above the lowest miss another miss still bears it out.
+	// The search ends when the rates of a pass and a miss differ by no more than the factor resolution.
+	resolution = 1.06
+	// A miss confirms the lowest miss if its rate is at most near times as high.
 	near = 1.1
-	// margin aims a trial just under the throughput that an overloaded server showed.
+	// margin aims a trial just under the throughput of an overloaded server.
 	margin = 0.96
-	// trialsAhead is how many trials the buyers that are left are shared among.
+	// The remaining buyers are shared among trialsAhead trials.
 	trialsAhead = 4
-	mostTrials  = 40
-	// maxStretch is how many times its set length a trial may last, to outlast a burst allowance.
+	maxTrials   = 40
+	// To outlast a burst allowance, a trial may run for maxStretch times its set length.
 	maxStretch = 8
 
 	lengthUnit  = 100 * time.Millisecond
-	scoutLength = 500 * time.Millisecond
-	// ShortestTrial is the least time in which a growing backlog can be told from noise.
-	ShortestTrial = time.Second
+	shortLength = 500 * time.Millisecond
+	// MinTrial is the least time in which a growing backlog can be told from noise.
+	MinTrial = time.Second
 )
 
-// Attempt is a trial to make.
-type Attempt struct {
-	Rate   int           `json:"rate"` // buyers a second
-	Length time.Duration `json:"length_ns"`
-	// Scout marks a brief trial, which looks for the limit's whereabouts at a low cost in buyers.
-	Scout bool `json:"scout"`
-	// WarmUp marks load that only prepares the server for a trial.
-	WarmUp bool `json:"warm_up,omitempty"`
-
-	// needsWarm marks a trial that must wait until the server has reached WarmAge.
-	needsWarm bool
-}
-
-// Buyers returns how many buyers the attempt takes.
-func (a Attempt) Buyers() int { return int(float64(a.Rate) * a.Length.Seconds()) }
-
-// Outcome is what the search needs to know of a trial.
-type Outcome struct {
-	Attempt
-	// Uptime is when the trial began.
-	Uptime
-	Passed bool `json:"passed"`
-	// Took and OverloadedAt are as in Flow.
-	Took         time.Duration  `json:"took_ns"`
-	OverloadedAt *time.Duration `json:"overloaded_at_ns,omitempty"`
-	// Throughput is the buyers a second that the server got through.
-	Throughput float64 `json:"throughput"`
-	// JudgeLimited says that a miss may be the judge's own slowness.
-	JudgeLimited bool      `json:"judge_limited"`
-	Shedding     *Shedding `json:"shedding,omitempty"`
-}
-
-func (o Outcome) serverMissed() bool { return !o.Passed && !o.JudgeLimited }
-
-func (o Outcome) overloaded() bool { return o.Throughput*step < float64(o.Rate) }
-
-// held returns how long the server kept up with the trial.
-func (o Outcome) held() time.Duration {
-	if o.Passed || o.OverloadedAt == nil {
-		return min(o.Length, o.Took)
-	}
-	return *o.OverloadedAt
-}
-
-// overloadThroughput returns the buyers a second that the server got through once it no longer
-// kept up, or zero if that was too short a time to tell.
-func (o Outcome) overloadThroughput() float64 {
-	rest := o.Took - o.held()
-	switch {
-	case o.Shedding != nil:
-		return o.Shedding.Sustained
-	case o.OverloadedAt == nil || rest < scoutLength/2:
-		return 0
-	}
-	return (o.Throughput*o.Took.Seconds() - float64(o.Rate)*o.held().Seconds()) / rest.Seconds()
-}
-
-// Budget is how many buyers there are users and goods for.
+// Budget is how many buyers the test data can serve.
 type Budget struct {
 	Buyers int
-	// Renews says that the server can be started afresh, and then has room for Buyers again.
+	// Renews says that the server can be restarted, and can then serve Buyers again.
 	Renews bool
-	// Left is how many buyers the server has room for now.
+	// Left is how many buyers it can serve without a restart.
 	Left int
 }
 
-// Search climbs with brief trials until one misses, then closes in with full ones.
+// Search raises the rate with short trials until one misses, then narrows the range with full ones.
 type Search struct {
 	// Length is that of a full trial, where the budget allows.
 	Length time.Duration
-	Trials []Outcome
+	Trials []Trial
 }
 
-// bracket is where the limit seems to lie. It guides the search, and claims nothing. A rate of zero is none.
+// bracket is the range in which the limit seems to lie. It only guides the search: see supports for
+// what is claimed. A rate of zero means none.
 type bracket struct {
-	missed int // the lowest miss that no later full trial has made good
+	missed int // the lowest rate that missed, unless a later full trial passed at or above it
 	proven int // the highest full trial that passed, below missed
 	passed int // the highest trial of any length that passed, below missed
-	// misses counts those at or near missed, and byServer the ones that were not the judge's.
+	// misses counts the misses at or near missed, and byServer those that were not the judge's.
 	misses, byServer int
 	// whenWarm says that one of these misses came after WarmAge.
 	whenWarm bool
-	// limiter says that missed is a ceiling, and no trial's rate.
+	// limiter says that missed is the measured rate of a rate limiter, and not the rate of a trial.
 	limiter bool
 }
 
 func (s *Search) bracket() (b bracket) {
 	trials := s.counted()
 	ceiling, _ := s.ceiling()
-	var misses []Outcome
+	var misses []Trial
 	b.missed = ceiling
 	for i, t := range trials {
-		madeGood := func(later Outcome) bool { return later.Passed && !later.Scout && later.Rate >= t.Rate }
-		if t.Passed || slices.ContainsFunc(trials[i:], madeGood) {
+		overrules := func(later Trial) bool { return later.Passed && !later.Short && later.Rate >= t.Rate }
+		if t.Passed || slices.ContainsFunc(trials[i:], overrules) {
 			continue
 		}
 		misses = append(misses, t)
@@ -132,30 +76,34 @@ func (s *Search) bracket() (b bracket) {
 	for _, t := range trials {
 		if t.Passed && (b.missed == 0 || t.Rate < b.missed) {
 			b.passed = max(b.passed, t.Rate)
-			if !t.Scout {
+			if !t.Short {
 				b.proven = max(b.proven, t.Rate)
 			}
 		}
 	}
 	for _, t := range misses {
 		if float64(t.Rate) <= near*float64(b.missed) {
-			b.misses, b.whenWarm = b.misses+1, b.whenWarm || t.Age >= WarmAge
+			b.misses++
+			b.whenWarm = b.whenWarm || t.Age >= WarmAge
 			if !t.JudgeLimited {
 				b.byServer++
 			}
 		}
 	}
 	if ceiling > 0 && b.missed == ceiling {
-		b.limiter, b.whenWarm, b.misses, b.byServer = true, true, b.misses+2, b.byServer+2
+		// A measured limiter settles the limit, as two misses of a warm server do.
+		b.limiter, b.whenWarm = true, true
+		b.misses += 2
+		b.byServer += 2
 	}
 	return b
 }
 
 // adjacent reports whether no rate between the two is worth a trial.
-func adjacent(low, high int) bool { return high <= max(low+1, int(math.Ceil(float64(low)*step))) }
+func adjacent(low, high int) bool { return high <= max(low+1, int(math.Ceil(float64(low)*resolution))) }
 
-// Step returns the warm-up or the trial to make now, or false if the search is over. If it takes
-// more buyers than are left, the server must be started afresh and Step called again.
+// Step returns the warm-up or the trial to run now, or false if the search is over. If it needs
+// more buyers than are left, the caller must restart the server and call Step again.
 func (s *Search) Step(budget Budget, now Uptime) (Attempt, bool) {
 	next, more := s.Next(budget)
 	if !more {
@@ -164,16 +112,16 @@ func (s *Search) Step(budget Budget, now Uptime) (Attempt, bool) {
 	if warm, needed := s.warmUp(next, budget, now); needed {
 		return warm, true
 	}
-	// Warm-ups may have taken more goods than expected, and would do so again after a restart.
-	tried := slices.ContainsFunc(s.Trials, func(t Outcome) bool { return t.Restarts == now.Restarts && !t.WarmUp })
+	// Warm-ups may have used more stock than expected, and would do so again after a restart.
+	tried := slices.ContainsFunc(s.Trials, func(t Trial) bool { return t.Restarts == now.Restarts && !t.WarmUp })
 	if next.Buyers() > budget.Left && now.Restarts > 0 && !tried {
 		next.Length = time.Duration(budget.Left) * time.Second / time.Duration(next.Rate)
-		return next, next.Length >= scoutLength
+		return next, next.Length >= shortLength
 	}
 	return next, true
 }
 
-// Next returns the next trial, warm-ups aside, or false if the search is over.
+// Next returns the next trial, ignoring warm-ups, or false if the search is over.
 func (s *Search) Next(budget Budget) (Attempt, bool) {
 	if budget.Renews {
 		budget.Buyers -= int(warmUpShare * float64(budget.Buyers))
@@ -197,7 +145,7 @@ func (s *Search) outOfTrials() bool {
 			n++
 		}
 	}
-	return n >= mostTrials
+	return n >= maxTrials
 }
 
 // explore returns a trial that narrows the bracket or settles it. Its rate is zero if none does.
@@ -209,17 +157,17 @@ func (s *Search) explore(b bracket, budget Budget) Attempt {
 		if b.misses >= 2 && (b.whenWarm || b.byServer == 0) {
 			return Attempt{}
 		}
-		// One miss may be a hiccup, and misses soon after a start may be a cold server's.
+		// One miss may be chance, and a miss soon after a start may be due to a cold server.
 		again := s.full(b.missed, budget)
 		again.needsWarm = b.byServer > 0 && !b.whenWarm
 		return again
 	case adjacent(b.passed, b.missed):
 		return s.full(b.passed, budget)
 	}
-	// With too few buyers for the best guess, any rate above what has passed still tells more.
+	// With too few buyers for the best guess, any rate above what has passed is still informative.
 	rate := s.narrow(b)
-	if most := mostRate(budget); rate > most && !adjacent(b.passed, most) {
-		rate = most
+	if highest := maxRate(budget); rate > highest && !adjacent(b.passed, highest) {
+		rate = highest
 	}
 	return s.full(rate, budget)
 }
@@ -232,13 +180,13 @@ func (s *Search) confirm(b bracket, budget Budget) Attempt {
 	case needsMorePasses:
 		return s.full(rate, budget)
 	case mayBeBurst:
-		// A server with no allowance gives way at once to twice the rate. It takes few buyers to show
-		// that twice, where a longer trial takes many.
-		overload := Attempt{Rate: 2 * rate, Length: scoutLength, Scout: true}
+		// A server with no burst allowance misses at once at twice the rate. Showing that twice
+		// takes fewer buyers than a longer trial.
+		overload := Attempt{Rate: 2 * rate, Length: shortLength, Short: true}
 		if b.limiter { // measure it again
 			overload = s.full(3*rate, budget)
 		}
-		made := slices.DeleteFunc(slices.Clone(s.Trials), func(t Outcome) bool { return t.Rate != overload.Rate })
+		made := slices.DeleteFunc(slices.Clone(s.Trials), func(t Trial) bool { return t.Rate != overload.Rate })
 		if overload.Buyers() <= budget.Buyers && (len(made) == 0 || len(made) == 1 && !made[0].Passed) {
 			return overload
 		}
@@ -262,12 +210,12 @@ func (s *Search) longestPass(rate int) (length time.Duration) {
 	return length
 }
 
-func mostRate(budget Budget) int { return int(float64(budget.Buyers) / ShortestTrial.Seconds()) }
+func maxRate(budget Budget) int { return int(float64(budget.Buyers) / MinTrial.Seconds()) }
 
-// climb takes smaller strides as overshooting gets dear.
+// climb raises the rate, by a smaller factor once a trial uses a large part of the budget.
 func (s *Search) climb(b bracket, budget Budget) Attempt {
-	const cheap = 25 // a trial is cheap if the budget has room for this many
-	next := Attempt{Rate: max(firstRate, 4*b.passed), Length: scoutLength, Scout: true}
+	const cheap = 25 // a trial is cheap if the budget covers this many
+	next := Attempt{Rate: max(firstRate, 4*b.passed), Length: shortLength, Short: true}
 	if b.passed > 0 && next.Buyers()*cheap > budget.Buyers {
 		next.Rate = 2 * b.passed
 	}
@@ -275,23 +223,24 @@ func (s *Search) climb(b bracket, budget Budget) Attempt {
 	if !budget.Renews {
 		left.Buyers -= next.Buyers()
 	}
-	if next.Rate <= mostRate(left) {
+	if next.Rate <= maxRate(left) {
 		return next
 	}
-	// A scout would leave too few buyers to bear it out, so the last go to a full trial.
-	rate := min(next.Rate, mostRate(budget))
+	// A short trial would leave too few buyers to confirm it, so the rest go to a full trial.
+	rate := min(next.Rate, maxRate(budget))
 	if b.proven > 0 && adjacent(b.proven, rate) || rate < b.passed {
 		return Attempt{}
 	}
 	return s.full(rate, budget)
 }
 
-// narrow picks a rate inside the bracket. Halving it would cost more buyers than there are, so it
-// starts from the throughput under overload, and moves from there in strides that double.
+// narrow picks a rate inside the bracket. Bisection would need too many buyers, so it starts from
+// the throughput under overload, and moves from there by a factor that is squared each time.
 func (s *Search) narrow(b bracket) int {
 	trials := s.counted()
-	last, stride := trials[len(trials)-1], step
-	for i := len(trials) - 2; i >= 0 && trials[i].Passed == last.Passed && !trials[i].Scout; i-- {
+	last := trials[len(trials)-1]
+	stride := resolution
+	for i := len(trials) - 2; i >= 0 && trials[i].Passed == last.Passed && !trials[i].Short; i-- {
 		stride *= stride
 	}
 	middle := math.Sqrt(float64(b.passed) * float64(b.missed))
@@ -299,17 +248,17 @@ func (s *Search) narrow(b bracket) int {
 	var rate float64
 	switch overloaded := last.overloaded(); {
 	case b.limiter:
-		rate = max(margin*float64(b.missed), float64(b.passed)*step)
+		rate = max(margin*float64(b.missed), float64(b.passed)*resolution)
 	case last.Passed:
-		rate = min(float64(b.passed)*stride, max(middle, float64(b.passed)*step))
+		rate = min(float64(b.passed)*stride, max(middle, float64(b.passed)*resolution))
 	case overloaded && guess > float64(b.passed):
 		rate = min(guess, float64(b.missed)/stride)
 	case b.passed == 0:
 		rate = float64(b.missed) / 4
-	case overloaded && guess*near*near < float64(b.passed): // it collapsed, which says little
+	case overloaded && guess*near*near < float64(b.passed): // throughput collapsed, so it is no guide
 		rate = middle
 	case overloaded:
-		rate = min(float64(b.passed)*step, middle)
+		rate = min(float64(b.passed)*resolution, middle)
 	default:
 		rate = max(float64(b.missed)/stride, middle)
 	}
@@ -317,7 +266,7 @@ func (s *Search) narrow(b bracket) int {
 }
 
 // full returns a trial of the set length, where the budget allows. Once a longer trial has missed,
-// later ones are as long, since a shorter pass would not make that miss good.
+// later ones are as long, since a shorter pass would not overrule that miss.
 func (s *Search) full(rate int, budget Budget) Attempt {
 	buyers, length := budget.Buyers, s.Length
 	if !budget.Renews {
@@ -328,25 +277,25 @@ func (s *Search) full(rate int, budget Budget) Attempt {
 			length = max(length, t.Length)
 		}
 	}
-	return Attempt{Rate: rate, Length: max(ShortestTrial, min(length.Truncate(lengthUnit), lengthFor(buyers, rate)))}
+	return Attempt{Rate: rate, Length: max(MinTrial, min(length.Truncate(lengthUnit), lengthFor(buyers, rate)))}
 }
 
-// lengthFor returns how long so many buyers last at a rate.
+// lengthFor returns how long that many buyers last at a rate.
 func lengthFor(buyers, rate int) time.Duration {
 	return (time.Duration(buyers) * time.Second / time.Duration(max(1, rate))).Truncate(lengthUnit)
 }
 
 // BuyersNeeded returns a budget in which a search would most likely get past where this one ended.
 func (s *Search) BuyersNeeded(renews bool) int {
-	const unknownStretch, trials = 4, 2 * trialsAhead
+	const factorIfNoMiss, trials = 4, 2 * trialsAhead
 	b := s.bracket()
 	rate := b.missed
 	if rate == 0 {
-		rate = max(firstRate, unknownStretch*b.passed)
+		rate = max(firstRate, factorIfNoMiss*b.passed)
 	}
 	one := Attempt{Rate: rate, Length: s.Length}.Buyers()
 	if renews {
-		return 2 * one // room for a longer trial, and for warm-ups
+		return 2 * one // enough for a longer trial, and for warm-ups
 	}
 	return trials * one
 }

@@ -6,17 +6,17 @@ import (
 )
 
 const (
-	// WarmAge is how long after its start a server is taken to have reached its full speed.
+	// WarmAge is how long after its start a server is assumed to have reached its full speed.
 	WarmAge = 15 * time.Second
-	// maxWarmUp is how long after a start a warm-up that misses is made again.
+	// maxWarmUp is how long after a start a warm-up that misses is repeated.
 	maxWarmUp = 30 * time.Second
 	// warmUpShare is the part of a restarted server's buyers that trials leave for warm-ups.
 	warmUpShare = 0.1
 )
 
-// Uptime places a moment in the life of the server.
+// Uptime says how long the server has been running.
 type Uptime struct {
-	// Restarts is how often the judge has started the server afresh.
+	// Restarts is how often the judge has restarted the server.
 	Restarts int `json:"restarts"`
 	// Age is the time since the latest start, or since the judge first reached the server.
 	Age time.Duration `json:"server_age_ns"`
@@ -24,21 +24,21 @@ type Uptime struct {
 
 // Counts reports whether a trial is evidence of the server's capacity. A warm-up is not. Nor is a
 // miss before WarmAge, if the server starts slowly, unless it shows a rate limiter.
-func (o Outcome) Counts(slowStart bool) bool {
-	return !o.WarmUp && (o.Passed || o.Age >= WarmAge || !slowStart || o.Shedding != nil)
+func (t Trial) Counts(slowStart bool) bool {
+	return !t.WarmUp && (t.Passed || t.Age >= WarmAge || !slowStart || t.Limiter != nil)
 }
 
-func (s *Search) counted() []Outcome {
+func (s *Search) counted() []Trial {
 	slowStart := s.startsSlowly()
-	return slices.DeleteFunc(slices.Clone(s.Trials), func(t Outcome) bool { return !t.Counts(slowStart) })
+	return slices.DeleteFunc(slices.Clone(s.Trials), func(t Trial) bool { return !t.Counts(slowStart) })
 }
 
 // startsSlowly reports whether the server twice missed before WarmAge, and passed as hard a trial
-// when it was older. Once may be a hiccup.
+// when it was older. One such miss may be chance.
 func (s *Search) startsSlowly() bool {
 	coldMisses := 0
 	for _, miss := range s.Trials {
-		passedOlder := func(t Outcome) bool {
+		passedOlder := func(t Trial) bool {
 			return t.Passed && t.Age > miss.Age && t.Rate >= miss.Rate && t.Length >= miss.Length
 		}
 		if miss.serverMissed() && miss.Age < WarmAge && slices.ContainsFunc(s.Trials, passedOlder) {
@@ -52,7 +52,7 @@ func (s *Search) startsSlowly() bool {
 // Every start is followed by warm-ups until one passes. They go on until WarmAge if the server
 // starts slowly, or if the trial is to settle the limit.
 func (s *Search) warmUp(next Attempt, budget Budget, now Uptime) (Attempt, bool) {
-	var last *Outcome
+	var last *Trial
 	if n := len(s.Trials); n > 0 && s.Trials[n-1].Restarts == now.Restarts {
 		last = &s.Trials[n-1]
 	}
@@ -64,14 +64,15 @@ func (s *Search) warmUp(next Attempt, budget Budget, now Uptime) (Attempt, bool)
 	if last != nil && wait <= 0 && (!missed || now.Age >= maxWarmUp) {
 		return Attempt{}, false
 	}
-	warm := Attempt{Rate: max(min(firstRate, next.Rate), s.bracket().passed/2), Length: max(scoutLength, wait), WarmUp: true}
+	warm := Attempt{Rate: max(min(firstRate, next.Rate), s.bracket().passed/2), Length: max(shortLength, wait), WarmUp: true}
 	if missed {
-		warm.Rate, warm.Length = last.Rate, max(wait, min(2*last.Length, maxWarmUp/10))
+		warm.Rate = last.Rate
+		warm.Length = max(wait, min(2*last.Length, maxWarmUp/10))
 		if last.Throughput > 0 && last.overloaded() {
 			warm.Rate = int(last.Throughput / 2)
 		}
 	}
-	warm.Length = (warm.Length + scoutLength - 1).Truncate(scoutLength)
+	warm.Length = (warm.Length + shortLength - 1).Truncate(shortLength)
 	// Half of the spare buyers are kept for any further warm-up.
 	spare := budget.Buyers / trialsAhead
 	if budget.Renews {

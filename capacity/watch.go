@@ -2,32 +2,32 @@ package capacity
 
 import "time"
 
-// Watch tells when a trial under way may be given up, which saves users and spares the server.
+// Watch decides when to stop a trial that cannot pass, which saves test data and spares the server.
 type Watch struct {
 	Attempt
 	MinAccuracy float64
-	// LongestVisit is the most that a buyer can take and be within the limits.
-	LongestVisit time.Duration
+	// MaxVisit is the longest that a buyer can take with every request within its limit.
+	MaxVisit time.Duration
 
 	cleanUntil time.Duration
 }
 
-// Hopeless is given, again and again, the time since the first buyer left, how many have left, and
-// how many requests failed.
-func (w *Watch) Hopeless(elapsed time.Duration, left, failed int) bool {
-	const beyondDoubt, enoughBuyers = 2, 1000
+// Hopeless reports whether the trial cannot pass. Call it regularly with the time since the first
+// buyer finished, the number of buyers who have finished, and the number of failed requests.
+func (w *Watch) Hopeless(elapsed time.Duration, finished, failed int) bool {
+	const safetyFactor, enoughBuyers = 2, 1000
 	if failed == 0 {
 		w.cleanUntil = elapsed
 	}
-	// Until then there is too little to estimate the throughput from. After the last arrival
-	// nothing can be saved.
-	if elapsed < scoutLength || elapsed >= w.Length {
+	// Early on there is too little data to estimate the throughput. After the last arrival,
+	// stopping saves nothing.
+	if elapsed < shortLength || elapsed >= w.Length {
 		return false
 	}
-	if overdue := float64(w.Rate) * (elapsed - w.LongestVisit).Seconds(); float64(left+1) < overdue {
+	if overdue := float64(w.Rate) * (elapsed - w.MaxVisit).Seconds(); float64(finished+1) < overdue {
 		return true
 	}
-	// Shedding is watched for a while, to learn what rate the server sustains.
-	watched := min(time.Second, max(scoutLength/2, enoughBuyers*time.Second/time.Duration(w.Rate)))
-	return elapsed-w.cleanUntil > watched && float64(failed) > beyondDoubt*(1-w.MinAccuracy)*float64(w.Buyers())
+	// Errors may go on for a while, so that a rate limiter can be measured.
+	watched := min(time.Second, max(shortLength/2, enoughBuyers*time.Second/time.Duration(w.Rate)))
+	return elapsed-w.cleanUntil > watched && float64(failed) > safetyFactor*(1-w.MinAccuracy)*float64(w.Buyers())
 }

@@ -22,19 +22,19 @@ func (r *Report) Baseline() *Baseline {
 	return b
 }
 
-// reduced returns the lowest score that is no more than a share below the given one.
+// reduced returns the lowest score that is at most that share below the given one.
 func reduced(score int, share float64) int { return int(math.Ceil(float64(score)*(1-share) - 1e-6)) }
 
 // regressionGate compares the score with a baseline's. A miss is inconclusive if the baseline's own
 // runs differ by more than the gate allows, and the score would pass against the slowest of them.
 func (r *Report) regressionGate(b *Baseline, allowed float64) Gate {
-	origin := fmt.Sprintf(" (the baseline's %s less %s)", count(b.Score), percent(allowed))
+	origin := fmt.Sprintf(" (the baseline's %s less %s)", number(b.Score), percent(allowed))
 	g := r.scoreGate(regressionGate, reduced(b.Score, allowed), origin)
 	spread := ratio(b.Highest-b.Lowest, b.Score)
 	if !g.Passed && spread > allowed && r.Score > 0 && r.Score >= reduced(b.Lowest, allowed) {
 		g.Inconclusive = true
-		g.Summary += fmt.Sprintf("; inconclusive, as the baseline's own runs spread %s, from %s to %s."+
-			" Make the baseline again on a steadier machine, or raise --max-regression", percent(spread), count(b.Lowest), count(b.Highest))
+		g.Summary += fmt.Sprintf("; inconclusive, because the baseline's own runs vary by %s, from %s to %s."+
+			" Measure the baseline again on a quieter machine, or raise --max-regression", percent(spread), number(b.Lowest), number(b.Highest))
 	}
 	return g
 }

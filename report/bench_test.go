@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"testing"
+	"time"
 )
 
 func BenchmarkBuild(b *testing.B) {
@@ -18,10 +19,18 @@ func BenchmarkBuild(b *testing.B) {
 	}
 }
 
+func BenchmarkBuildAfterAStall(b *testing.B) {
+	s := foodSale(50_000)
+	s.Rush.Workers[0].Stalls = stallsEvery(time.Second, 20*ms)
+	b.ReportAllocs()
+	for b.Loop() {
+		s.report()
+	}
+}
+
 func BenchmarkWrite(b *testing.B) {
-	food, seat := foodSale(50_000), seatSale(50_000, 100_000).report()
+	food := foodSale(50_000)
 	writers := writersOf(food.report())
-	writers["html of 100,000 seats"] = seat.Page().WriteHTML
 	writers["vegeta"] = func(w io.Writer) error { return WriteVegeta(w, food.History) }
 	for name, write := range writers {
 		b.Run(name, func(b *testing.B) {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -28,8 +27,8 @@ type Capacity struct {
 	Verdict  checker.Verdict `json:"verdict"`
 	capacity.Result
 	AtLeast bool `json:"at_least"`
-	// GivesOut is the step that fared worst at the lowest rate missed.
-	GivesOut string `json:"gives_out_first,omitempty"`
+	// Bottleneck is the step that did worst at the lowest rate that missed.
+	Bottleneck string `json:"gives_out_first,omitempty"`
 	// Dataset is the command that makes a dataset large enough, if this one was not.
 	Dataset  string     `json:"dataset_needed,omitempty"`
 	Steps    []StepLoad `json:"steps"`
@@ -39,19 +38,15 @@ type Capacity struct {
 	Doubts   []string   `json:"doubts,omitempty"`
 	Notes    []string   `json:"notes,omitempty"`
 
-	MaxP99      time.Duration            `json:"max_p99_ns"`
-	StepP99     map[string]time.Duration `json:"step_p99_ns,omitempty"`
-	MinAccuracy float64                  `json:"min_accuracy"`
-	Version     string                   `json:"version"` // of the judge
-	Began       time.Time                `json:"began"`
-	Settings    history.Settings         `json:"settings"`
-	Data        Data                     `json:"data"`
-	Processes   []Process                `json:"ended_processes,omitempty"`
-
-	api *history.API
+	capacity.Limits
+	Version   string           `json:"version"` // of the judge
+	Began     time.Time        `json:"began"`
+	Settings  history.Settings `json:"settings"`
+	Data      Data             `json:"data"`
+	Processes []Process        `json:"ended_processes,omitempty"`
 }
 
-// StepLoad is what one step costs at the rate found. In is to the judge, and out from it.
+// StepLoad is what one step costs at the rate found. Out is requests, and In is replies.
 type StepLoad struct {
 	Name      string        `json:"name"`
 	PerBuyer  float64       `json:"requests_per_buyer"`
@@ -73,27 +68,21 @@ type Sizing struct {
 	Assumes   string  `json:"assumes"`
 }
 
-// NewCapacity starts the report of a search that holds each trial to the gates on accuracy and p99.
+// NewCapacity starts the report of a search whose Limits are the gates on accuracy and p99.
 func NewCapacity(api *history.API, g Gates) *Capacity {
-	return &Capacity{Schema: Schema, Verdict: checker.Pass, Steps: []StepLoad{}, Trials: []Trial{}, Findings: []Finding{},
-		MaxP99: g.MaxP99, StepP99: g.StepP99, MinAccuracy: g.MinAccuracy, Began: time.Now(), api: api}
+	return &Capacity{Schema: Schema, Verdict: checker.Pass, Steps: []StepLoad{}, Trials: []Trial{}, Findings: []Finding{}, Began: time.Now(),
+		Limits: capacity.Limits{API: api, MaxP99: g.MaxP99, StepP99: g.StepP99, MinAccuracy: g.MinAccuracy}}
 }
 
-// AddSale adds what the checker made of one sale. A search that restarts its server has several.
-func (c *Capacity) AddSale(h *history.History, result *checker.Result) {
-	c.Scenario, c.Version, c.Settings, c.Data = h.Settings.Scenario, h.Version, h.Settings, DataOf(h.Data)
+// AddHistory adds the checker's result for one start of the server.
+func (c *Capacity) AddHistory(h *history.History, result *checker.Result) {
+	c.Scenario = h.Settings.Scenario
+	c.Version = h.Version
+	c.Settings = h.Settings
+	c.Data = dataOf(h.API, h.Data)
+	c.Verdict = worse(c.Verdict, result.Verdict)
 	c.Doubts = distinct(c.Doubts, result.Doubts)
-	if result.Verdict != checker.Pass && c.Verdict != checker.Fail {
-		c.Verdict = result.Verdict
-	}
-	for _, f := range findingsOf(h, result) {
-		if i := slices.IndexFunc(c.Findings, func(known Finding) bool { return known.Rule == f.Rule }); i >= 0 {
-			c.Findings[i].Count += f.Count
-		} else {
-			c.Findings = append(c.Findings, f)
-		}
-	}
-	sortFindings(c.Findings)
+	c.Findings = addFindings(c.Findings, findingsOf(h, result), "")
 	for _, p := range h.Processes {
 		if p.Exit != "" {
 			c.Processes = append(c.Processes, Process{Process: p})
@@ -111,9 +100,10 @@ func (c *Capacity) Conclude(result capacity.Result, demand *capacity.Demand) {
 	for i, t := range c.Trials {
 		c.Trials[i].Counted = t.Counts(result.SlowStart)
 	}
-	c.Result, c.AtLeast = result, result.Bound != capacity.Server
+	c.Result = result
+	c.AtLeast = result.Bound != capacity.Server
 	if missed := c.lowestMiss(); missed != nil {
-		c.GivesOut = missed.weakest.Name
+		c.Bottleneck = missed.Bottleneck.Name
 	}
 	best := c.bestPass()
 	if best == nil {
@@ -127,7 +117,8 @@ func (c *Capacity) Conclude(result capacity.Result, demand *capacity.Demand) {
 		c.Steps = append(c.Steps, load)
 	}
 	if demand != nil {
-		all, scale := c.allSteps(), demand.Rate()/float64(c.Rate)
+		all := c.allSteps()
+		scale := demand.Rate() / float64(c.Rate)
 		c.Plan = &Sizing{Demand: *demand, PerSecond: demand.Rate(), Nodes: demand.Nodes(len(c.Settings.Targets), c.Rate),
 			MbitOut: all.MbitOut * scale, MbitIn: all.MbitIn * scale,
 			Assumes: "the shared store scales with the nodes, and buyers arrive evenly over the " + demand.Within.String()}
@@ -144,7 +135,7 @@ func (c *Capacity) bestPass() *Trial {
 	return nil
 }
 
-// lowestMiss returns the first trial above the rate found at which the server gave out, or nil.
+// lowestMiss returns the first trial above the rate found at which the server missed, or nil.
 func (c *Capacity) lowestMiss() *Trial {
 	for _, t := range c.byRate() {
 		if t.Counted && !t.Passed && t.Rate > c.Rate && !t.JudgeLimited && c.Bound != capacity.Judge {
@@ -156,8 +147,10 @@ func (c *Capacity) lowestMiss() *Trial {
 
 func (c *Capacity) allSteps() (all StepLoad) {
 	for _, s := range c.Steps {
-		all.PerBuyer, all.PerSecond = all.PerBuyer+s.PerBuyer, all.PerSecond+s.PerSecond
-		all.MbitOut, all.MbitIn = all.MbitOut+s.MbitOut, all.MbitIn+s.MbitIn
+		all.PerBuyer += s.PerBuyer
+		all.PerSecond += s.PerSecond
+		all.MbitOut += s.MbitOut
+		all.MbitIn += s.MbitIn
 	}
 	return all
 }
@@ -180,7 +173,7 @@ func (c *Capacity) ExitCode() int { return exitCodes[c.overall()] }
 
 // WriteJSON writes capacity.json.
 func (c *Capacity) WriteJSON(w io.Writer) error {
-	return newJSONEncoder(w).Encode(struct {
+	return writeJSON(w, struct {
 		Overall checker.Verdict `json:"result"`
 		*Capacity
 	}{c.overall(), c})
@@ -194,13 +187,9 @@ func (c *Capacity) Save(dir string) error {
 	)
 }
 
-// HoldsCapacity reports whether Save has written in dir.
+// HoldsCapacity reports whether dir has a capacity report.
 func HoldsCapacity(dir string) bool {
-	f, err := os.Open(filepath.Join(dir, CapacityJSONFile))
-	if err != nil {
-		return false
-	}
-	defer f.Close()
 	var c Capacity
-	return json.NewDecoder(io.LimitReader(f, maxJSONSize)).Decode(&c) == nil && c.Schema == Schema && c.Bound != ""
+	text, err := readFile(filepath.Join(dir, CapacityJSONFile))
+	return err == nil && json.Unmarshal(text, &c) == nil && c.Schema == Schema && c.Bound != ""
 }

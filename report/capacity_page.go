@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -14,30 +13,29 @@ import (
 	"flashjudge/checker"
 )
 
-// Page puts the search into words: the rate first, then the plan, then how it was found.
+// Page lays out the search: the rate first, then the plan, then how it was found.
 func (c *Capacity) Page() *Page {
 	p := resultPage(c.overall(), "capacity of the "+c.Scenario+" sale")
-	run := &Report{Findings: c.Findings, Doubts: c.Doubts, Notes: c.Notes, Processes: c.Processes, Settings: c.Settings}
+	// These parts are worded as in the report of a run.
+	run := &Report{Findings: c.Findings, Doubts: c.Doubts, Notes: c.Notes, Processes: c.Processes,
+		Settings: c.Settings, Version: c.Version, Began: c.Began, Data: c.Data}
 	p.Lead = slices.Concat(run.reasons(), c.bounds(), run.caveats())
 	if c.Rate > 0 {
 		p.Figures = []Figure{
-			{"capacity", when(c.AtLeast, "at least ") + count(c.Rate), "buyers/s on " + counted(len(c.Settings.Targets), "node")},
-			{"making", rounded(c.allSteps().PerSecond), "requests/s"},
+			{"capacity", when(c.AtLeast, "at least ") + number(c.Rate), "buyers/s on " + Count(len(c.Settings.Targets), "node")},
+			{"load", rounded(c.allSteps().PerSecond), "requests/s"},
 		}
 	}
-	for _, f := range c.Findings {
-		p.Sections = append(p.Sections, Section{f.title(), severityTones[f.Severity], f.blocks()})
-	}
-	p.Add("Processes that ended", run.deaths()...)
+	p.Sections = each(c.Findings, Finding.section)
+	p.Add("Processes that exited", run.exitBlocks()...)
 	p.Add("Plan", c.planBlocks()...)
-	p.Add("Steps at "+count(c.Rate)+" buyers/s", c.loadBlocks()...)
+	p.Add("Steps at "+number(c.Rate)+" buyers/s", c.loadBlocks()...)
 	if len(c.Trials) > 0 {
 		p.Add("Latency against rate", c.plot(), c.latencyChart(), c.trialChart())
 		p.Add("Trials", Block{Table: c.trialTable()})
 	}
-	p.Add("Set-up", Block{Label: "Targets", Text: strings.Join(c.Settings.Targets, ", ")}, Block{Label: "Limits", Text: c.limits()},
-		Block{Label: "Run", Text: fmt.Sprintf("judge %s; began %s; seed %d; dataset hash %s",
-			c.Version, c.Began.UTC().Format(time.RFC3339), c.Settings.Seed, c.Data.Hash)})
+	p.Add("Set-up", Block{Label: "Targets", Text: strings.Join(c.Settings.Targets, ", ")}, Block{Label: "Limits", Text: c.limitsText()},
+		Block{Label: "Run", Text: run.origin()})
 	return p
 }
 
@@ -52,10 +50,10 @@ func rounded(n float64) string {
 	return fmt.Sprintf("%.2f", n)
 }
 
-func (c *Capacity) limits() string {
-	text := "p99 " + span(c.MaxP99)
+func (c *Capacity) limitsText() string {
+	text := "p99 " + duration(c.MaxP99)
 	for _, step := range slices.Sorted(maps.Keys(c.StepP99)) {
-		text += ", " + step + " " + span(c.StepP99[step])
+		text += ", " + step + " " + duration(c.StepP99[step])
 	}
 	return text + "; accuracy " + percent(c.MinAccuracy) + "; no growing backlog; no violation"
 }
@@ -63,65 +61,65 @@ func (c *Capacity) limits() string {
 // bounds say what ended the search.
 func (c *Capacity) bounds() (blocks []Block) {
 	if c.Verdict == checker.Fail {
-		return []Block{{Text: "A server that breaks a rule has no capacity. `judge run` also tries it with races."}}
+		return []Block{{Text: "A server that breaks a rule has no capacity. `judge run` also runs races against it."}}
 	}
-	warn := func(label, text string) { blocks = append(blocks, Block{Label: label, Tone: Warn, Text: text}) }
+	warn := func(label, text string) { blocks = append(blocks, warning(label, text)) }
 	if c.Rate == 0 && !c.AtLeast {
 		blocks = append(blocks, Block{Label: "No rate passed", Tone: Bad, Text: "the server misses the limits even with one buyer a second."})
 	}
 	if missed := c.lowestMiss(); missed != nil {
-		blocks = append(blocks, Block{Label: "Gives out first", Text: fmt.Sprintf("%s%s; at %s buyers/s, %s.",
-			c.GivesOut, when(missed.alike(), ", with the other steps close behind"), count(missed.Rate), missed.Miss)})
+		blocks = append(blocks, Block{Label: "Bottleneck", Text: fmt.Sprintf("%s%s; at %s buyers/s, %s.",
+			c.Bottleneck, when(missed.stepsAreAlike(), ", with the other steps close behind"), number(missed.Rate), missed.Why)})
 	}
 	if c.Rate == 0 && c.AtLeast && c.Verdict == checker.Pass {
 		warn("No rate found", "the trials do not support any rate.")
 	}
-	blocks = append(blocks, c.contraryTrials()...)
+	blocks = append(blocks, c.conflictingTrials()...)
 	if c.SlowStart {
-		warn("Slow after a start", fmt.Sprintf("the server missed rates soon after a start that it kept up with later, so misses in its first %v "+
+		warn("Slow after a start", fmt.Sprintf("soon after starting, the server missed rates that it passed later, so misses in its first %v "+
 			"do not count. Warm it up before the sale.", capacity.WarmAge))
 	}
 	if c.Limiter {
-		warn("Rate limiter", "the server lets a burst through and then serves about "+count(c.Missed)+
+		warn("Rate limiter", "the server lets a burst through and then serves about "+number(c.Missed)+
 			" buyers/s, so trials that passed above that do not count.")
 	}
 	judgeMissed := slices.ContainsFunc(c.Trials, func(t Trial) bool { return t.Rate == c.Missed && t.JudgeLimited })
 	if c.Bound == capacity.Judge || c.AtLeast && judgeMissed {
-		warn("Judge-limited", "the judge gave out at "+count(c.Missed)+" buyers/s, so the server may take more. "+
+		warn("Judge-limited", "the judge was the bottleneck at "+number(c.Missed)+" buyers/s, so the server may handle more. "+
 			"Give the judge more cores or a higher --concurrency, or add workers.")
 	}
 	if c.Bound == capacity.Dataset {
-		warn("Dataset too small", "users or goods ran out before the limit was found. Make a larger dataset with `"+
+		warn("Dataset too small", "the trials used up the test data before the limit was found. Make a larger dataset with `"+
 			c.Dataset+"`, and give it to the judge and the server with --data DIR."+
-			when(c.Rate > 0 && c.Missed == 0, " No higher rate missed, so a rate limiter with a large burst allowance would not have shown."))
+			when(c.Rate > 0 && c.Missed == 0, " No higher rate missed, so a rate limiter with a large burst allowance would have gone unnoticed."))
 	}
 	if c.Bound == capacity.Unsettled {
 		warn("Unsettled", "the search ended before its trials agreed on a limit.")
 	}
 	if c.Brief {
-		warn("Brief", "only a trial of half a second passed at this rate.")
+		warn("Short trial", "no full-length trial passed at this rate.")
 	}
 	return blocks
 }
 
-// contraryTrials names the trials that seem to contradict the rate found.
-func (c *Capacity) contraryTrials() (blocks []Block) {
+// conflictingTrials names the trials that seem to contradict the rate found.
+func (c *Capacity) conflictingTrials() (blocks []Block) {
 	var missedBelow, passedAbove []string
 	passes := 0
 	for _, t := range c.byRate() {
 		if t.state() == trialMissed && t.Rate <= c.Rate && !t.JudgeLimited {
-			missedBelow = append(missedBelow, count(t.Rate))
+			missedBelow = append(missedBelow, number(t.Rate))
 		}
-		if t.state() == trialPassed && !t.Scout && t.Rate >= c.Rate {
+		if t.state() == trialPassed && !t.Short && t.Rate >= c.Rate {
 			passes++
 			if t.Rate > c.Rate {
-				passedAbove = append(passedAbove, count(t.Rate))
+				passedAbove = append(passedAbove, number(t.Rate))
 			}
 		}
 	}
 	if len(missedBelow) > 0 {
-		blocks = append(blocks, Block{Label: "Not steady", Tone: Warn, Text: fmt.Sprintf("%s missed at or below this rate (%s buyers/s), against %d that passed at or above it.",
-			counted(len(missedBelow), "trial"), strings.Join(missedBelow, "; "), passes)})
+		blocks = append(blocks, warning("Not steady", fmt.Sprintf("%s missed at or below this rate (%s buyers/s), and %d passed at or above it.",
+			Count(len(missedBelow), "trial"), strings.Join(missedBelow, "; "), passes)))
 	}
 	if len(passedAbove) > 0 && !c.Limiter {
 		blocks = append(blocks, Block{Label: "Not claimed", Text: "trials also passed at up to " + passedAbove[len(passedAbove)-1] +
@@ -138,10 +136,10 @@ func (c *Capacity) planBlocks() []Block {
 	perNode := float64(c.Rate) / float64(len(c.Settings.Targets))
 	return []Block{
 		{Label: "Expected", Text: fmt.Sprintf("%s within %v; with %s headroom, %s buyers/s.",
-			counted(s.Buyers, "buyer"), s.Within, percent(s.Headroom), rounded(s.PerSecond))},
+			Count(s.Buyers, "buyer"), s.Within, percent(s.Headroom), rounded(s.PerSecond))},
 		{Label: "Nodes", Text: fmt.Sprintf("%s%s, each serving %s%s buyers/s.",
-			when(c.AtLeast && s.Nodes > 1, "at most "), count(s.Nodes), when(c.AtLeast, "at least "), rounded(perNode))},
-		{Label: "Bandwidth", Text: fmt.Sprintf("%s Mbit/s of replies and %s of requests, before TCP and TLS add theirs; for each node, %s and %s.",
+			when(c.AtLeast && s.Nodes > 1, "at most "), number(s.Nodes), when(c.AtLeast, "at least "), rounded(perNode))},
+		{Label: "Bandwidth", Text: fmt.Sprintf("%s Mbit/s of replies and %s of requests, without TCP and TLS overhead; for each node, %s and %s.",
 			rounded(s.MbitIn), rounded(s.MbitOut), rounded(s.MbitIn/float64(s.Nodes)), rounded(s.MbitOut/float64(s.Nodes)))},
 		{Label: "This assumes", Tone: Warn, Text: "that " + s.Assumes + "." +
 			when(s.Nodes != len(c.Settings.Targets), " Measure again with that many nodes.")},
@@ -152,11 +150,11 @@ func (c *Capacity) loadBlocks() []Block {
 	if len(c.Steps) == 0 {
 		return nil
 	}
-	t := NewTable("step", ">per buyer", ">bytes up", ">bytes down", ">requests/s", ">Mbit/s up", ">Mbit/s down", ">p99", "")
+	t := NewTable("step", ">per buyer", ">request bytes", ">reply bytes", ">requests/s", ">request Mbit/s", ">reply Mbit/s", ">p99", "")
 	for _, s := range c.Steps {
-		first := s.Name == c.GivesOut
-		t.AddToned(Tone(when(first, string(Warn))), s.Name, rounded(s.PerBuyer), count(int(math.Round(s.BytesOut))), count(int(math.Round(s.BytesIn))),
-			rounded(s.PerSecond), rounded(s.MbitOut), rounded(s.MbitIn), span(s.P99), when(first, "gives out first"))
+		bottleneck := s.Name == c.Bottleneck
+		t.AddToned(when(bottleneck, Warn), s.Name, rounded(s.PerBuyer), number(int(math.Round(s.BytesOut))), number(int(math.Round(s.BytesIn))),
+			rounded(s.PerSecond), rounded(s.MbitOut), rounded(s.MbitIn), duration(s.P99), when(bottleneck, "bottleneck"))
 	}
 	all := c.allSteps()
 	t.Add("all", rounded(all.PerBuyer), "", "", rounded(all.PerSecond), rounded(all.MbitOut), rounded(all.MbitIn), "", "")

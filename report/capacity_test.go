@@ -5,42 +5,40 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/report/traffic"
+
 	"flashjudge/api/food"
 	"flashjudge/capacity"
 	"flashjudge/checker"
 	"flashjudge/history"
 )
 
-// evidenceOf is 100 buyers who log in at once and take that long to order.
-func evidenceOf(order time.Duration) Evidence {
-	e := Evidence{Buyers: 100, Right: 100}
+// addTrial judges and adds a trial of 100 buyers who log in at once and take that long to order.
+func addTrial(c *Capacity, a capacity.Attempt, order time.Duration) {
+	e := capacity.Evidence{Buyers: 100, Right: 100}
 	for user := range int32(100) {
-		e.Flow.Users = append(e.Flow.Users, user)
-		e.Ops = append(e.Ops, history.Op{Phase: history.Rush, Step: food.Login, End: time.Millisecond, BytesOut: 100, BytesIn: 250},
-			history.Op{Phase: history.Rush, Step: food.Order, End: order, BytesOut: 150, BytesIn: 1000})
+		e.Ops = append(e.Ops, history.Op{User: user, Phase: history.Rush, Step: food.Login, End: ms, BytesOut: 100, BytesIn: 250},
+			history.Op{User: user, Phase: history.Rush, Step: food.Order, End: order, BytesOut: 150, BytesIn: 1000})
 	}
-	return e
+	c.AddTrial(c.Judge(a, e))
 }
 
 func emptyCapacity() *Capacity {
 	return NewCapacity(food.API, Gates{MaxP99: 100 * time.Millisecond, MinAccuracy: 0.99})
 }
 
-func TestATrialMissesForEachReason(t *testing.T) {
-	for want, change := range map[string]func(*Evidence){
-		"passed":                                          func(e *Evidence) { e.Right = 99 },
-		"missed: a rule was broken":                       func(e *Evidence) { e.Violated = true },
-		"missed: accuracy is under 99%":                   func(e *Evidence) { e.Right = 98 },
-		"missed: p99 is over 100 ms":                      func(e *Evidence) { *e = evidenceOf(101 * time.Millisecond) },
-		"missed: the backlog grew by 40.0 ms":             func(e *Evidence) { e.Flow.Growth = 40 * time.Millisecond },
-		"more slowly than they came":                      func(e *Evidence) { e.Abandoned = true },
-		"file handles or memory; the judge was the limit": func(e *Evidence) { e.Ops[0].Reason = history.JudgeLimit },
-		"they came; the judge was the limit":              func(e *Evidence) { e.Load = history.Load{Missed: 1, Workers: []history.Worker{{Busy: 0.95}}} },
-		"grew by 1.00 s; the judge was the limit":         func(e *Evidence) { e.Flow.Growth, e.Flow.Lateness = time.Second, time.Second },
+func TestEachMissHasItsWords(t *testing.T) {
+	order := traffic.Step{Name: "order", Counts: traffic.Counts{Errors: map[string]int{"reset": 2}}}
+	for want, trial := range map[string]capacity.Trial{
+		"passed":                    {Passed: true},
+		"missed: a rule was broken": {Miss: capacity.RuleBroken},
+		"missed: accuracy is under 99% (order: 2 reset)": {Miss: capacity.Inaccurate, Bottleneck: order},
+		"missed: p99 is over 100 ms":                     {Miss: capacity.TooSlow, Steps: []traffic.Step{order}},
+		"missed: the backlog grew by 40.0 ms":            {Miss: capacity.BacklogGrew, Growth: 40 * ms},
+		"faster than they were served":                   {Miss: capacity.FellBehind},
+		"or memory; the judge was the bottleneck":        {Miss: capacity.NotSent, JudgeLimited: true},
 	} {
-		e := evidenceOf(100 * time.Millisecond)
-		change(&e)
-		if got := emptyCapacity().AddTrial(capacity.Attempt{Rate: 100}, e).result(); !strings.HasSuffix(got, want) {
+		if got := emptyCapacity().AddTrial(trial).result(); !strings.HasSuffix(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -48,15 +46,15 @@ func TestATrialMissesForEachReason(t *testing.T) {
 
 func TestCapacitySizesASale(t *testing.T) {
 	c := emptyCapacity()
-	c.AddTrial(capacity.Attempt{Rate: 1000}, evidenceOf(10*time.Millisecond))
-	c.AddTrial(capacity.Attempt{Rate: 1050}, evidenceOf(time.Second))
-	c.AddSale(&history.History{Settings: history.Settings{Targets: []string{"http://a", "http://<b>"}}}, &checker.Result{Verdict: checker.Pass})
+	addTrial(c, capacity.Attempt{Rate: 1000}, 10*time.Millisecond)
+	addTrial(c, capacity.Attempt{Rate: 1050}, time.Second)
+	c.AddHistory(&history.History{Settings: history.Settings{Targets: []string{"http://a", "http://<b>"}}}, &checker.Result{Verdict: checker.Pass})
 	c.Conclude(capacity.Result{Rate: 1000, Missed: 1050, Bound: capacity.Server}, &capacity.Demand{Buyers: 50_000, Within: 25 * time.Second, Headroom: 0.3})
 	var text, html strings.Builder
 	if c.Page().WriteText(&text) != nil || c.Page().WriteHTML(&html) != nil || c.ExitCode() != ExitPassed {
 		t.Fatal("the report cannot be written, or did not pass")
 	}
-	for _, want := range []string{"capacity 1,000 buyers/s on 2 nodes", "Gives out first: order; at 1,050", "Nodes: 6, each serving 500",
+	for _, want := range []string{"capacity 1,000 buyers/s on 2 nodes", "Bottleneck: order; at 1,050", "Nodes: 6, each serving 500",
 		"26.0 Mbit/s of replies and 5.20 of requests", "the shared store scales", "█│█"} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &text)
@@ -69,10 +67,10 @@ func TestCapacitySizesASale(t *testing.T) {
 
 func TestCapacityDrawsEveryTrial(t *testing.T) {
 	c := emptyCapacity()
-	c.AddTrial(capacity.Attempt{Rate: 25, WarmUp: true}, evidenceOf(time.Second))
-	c.AddTrial(capacity.Attempt{Rate: 500}, evidenceOf(250*time.Millisecond))
-	c.AddTrial(capacity.Attempt{Rate: 500}, evidenceOf(10*time.Millisecond))
-	c.AddTrial(capacity.Attempt{Rate: 500}, evidenceOf(10*time.Millisecond))
+	addTrial(c, capacity.Attempt{Rate: 25, WarmUp: true}, time.Second)
+	addTrial(c, capacity.Attempt{Rate: 500}, 250*time.Millisecond)
+	addTrial(c, capacity.Attempt{Rate: 500}, 10*time.Millisecond)
+	addTrial(c, capacity.Attempt{Rate: 500}, 10*time.Millisecond)
 	c.Conclude(capacity.Result{Rate: 500, Bound: capacity.Dataset}, nil)
 	drawings := 0
 	for _, section := range c.Page().Sections {
@@ -80,10 +78,11 @@ func TestCapacityDrawsEveryTrial(t *testing.T) {
 			drawn := len(b.Code) - 1
 			if chart, ok := b.Picture.(Chart); ok {
 				drawn = len(chart.Labels)
-			} else if !b.Sketch {
+			} else if !b.TextOnly {
 				continue
 			}
-			if drawings++; drawn != len(c.Trials) {
+			drawings++
+			if drawn != len(c.Trials) {
 				t.Errorf("%q shows %d of the %d trials", b.Label+b.Text, drawn, len(c.Trials))
 			}
 		}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"math"
@@ -9,11 +10,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/go-analyze/charts"
 )
-
-// Picture is a part of a page that only HTML can show. It is drawn when the page is written.
-type Picture interface {
-	draw() (template.HTML, error)
-}
 
 // Chart is a Picture of one or more series over the same labels.
 type Chart struct {
@@ -36,64 +32,60 @@ const (
 type Series struct {
 	Name   string
 	Values []float64
-	Colour string // as in "#2563eb"; empty for the next of the palette
+	Colour string // as in "#2563eb"; empty for the next colour of the palette
 }
 
+// The colours of pictures.
 const (
-	blue  = "#2563eb"
+	Blue  = "#2563eb"
+	Grey  = "#d5dae1"
+	Red   = "#dc2626"
 	pale  = "#93b4f2"
-	grey  = "#d5dae1"
 	amber = "#e69500"
-	red   = "#dc2626"
 	slate = "#5b6675"
 	black = "#1b2430"
 )
 
-var palette = []string{blue, amber, "#0d9488", "#9333ea", "#db2777", "#65a30d", "#38bdf8", "#92400e", slate, red}
+var palette = []string{Blue, amber, "#0d9488", "#9333ea", "#db2777", "#65a30d", "#38bdf8", "#92400e", slate, Red}
 
-func (c Chart) draw() (template.HTML, error) {
-	var (
-		legend  []legendKey
-		colours []charts.Color
-		values  [][]float64
-	)
+// Draw implements Picture.
+func (c Chart) Draw() (Drawing, error) {
+	var legend []LegendKey
 	for i, s := range c.Series {
-		key := legendKey{s.Name, s.Colour}
-		if key.Colour == "" {
-			key.Colour = palette[i%len(palette)]
-		}
-		gapped := slices.Clone(s.Values)
-		for j, v := range gapped {
-			if math.IsNaN(v) {
-				gapped[j] = charts.GetNullValue()
-			}
-		}
-		legend, colours, values = append(legend, key), append(colours, charts.ColorFromHex(key.Colour)), append(values, gapped)
+		legend = append(legend, LegendKey{s.Name, cmp.Or(s.Colour, palette[i%len(palette)])})
 	}
-	svg, err := c.svg(values, colours)
+	colours := each(legend, func(key LegendKey) charts.Color { return charts.ColorFromHex(key.Colour) })
+	svg, err := c.svg(each(c.Series, func(s Series) []float64 { return each(s.Values, nullForNaN) }), colours)
 	if err != nil {
-		return "", fmt.Errorf("draw a chart: %w", err)
+		return Drawing{}, fmt.Errorf("draw a chart: %w", err)
 	}
 	// The library escapes the labels. The legend is HTML so that it wraps on a narrow screen.
-	return fragment("chart", legendAnd[template.HTML]{legend, template.HTML(svg)})
+	return Drawing{legend, template.HTML(svg)}, nil
+}
+
+func nullForNaN(v float64) float64 {
+	if math.IsNaN(v) {
+		return charts.GetNullValue()
+	}
+	return v
 }
 
 func (c Chart) svg(values [][]float64, colours []charts.Color) ([]byte, error) {
-	const width, height, mostLabels, leastBarSlot = 480, 240, 6, 12
-	// The library works in whole pixels and keeps four between bars, so many bars are drawn large,
-	// for the browser to shrink.
+	const width, height, maxLabels, minBarWidth = 480, 240, 6, 12
+	// The library works in whole pixels and keeps four between bars, so a chart of many bars is
+	// drawn larger, and the browser shrinks it.
 	zoom := 1
 	if c.Kind != Lines {
-		zoom += len(c.Labels) * leastBarSlot / width
+		zoom += len(c.Labels) * minBarWidth / width
 	}
 	theme := charts.MakeTheme(charts.ThemeOption{
-		AxisStrokeColor: charts.ColorFromHex(grey), AxisSplitLineColor: charts.ColorFromHex("#eceff3"),
+		AxisStrokeColor: charts.ColorFromHex(Grey), AxisSplitLineColor: charts.ColorFromHex("#eceff3"),
 		BackgroundColor: charts.ColorWhite, TextColor: charts.ColorFromHex(slate), SeriesColors: colours,
 	})
 	font := charts.FontStyle{FontSize: 10.5 * float64(zoom)}
-	x := charts.CategoryAxisOption{Labels: each(c.Labels, plain), LabelFontStyle: font, LabelCount: len(c.Labels)}
-	if x.LabelCount > mostLabels*3/2 {
-		x.LabelCount = mostLabels
+	x := charts.CategoryAxisOption{Labels: each(c.Labels, printable), LabelFontStyle: font, LabelCount: len(c.Labels)}
+	if x.LabelCount > maxLabels*3/2 {
+		x.LabelCount = maxLabels
 	}
 	y := []charts.ValueAxisOption{{Min: new(0.0), LabelFontStyle: font, LabelCountAdjustment: -2,
 		ValueFormatter: func(v float64) string { return humanize.CommafWithDigits(math.Round(v*1000)/1000, 3) }}}
@@ -121,8 +113,8 @@ func (c Chart) symbol() charts.Symbol {
 	return charts.Symbol{Shape: charts.SymbolDot, Size: 2.5}
 }
 
-// gaps returns a series of n values, none of them set.
-func gaps(name, colour string, n int) Series {
+// emptySeries returns a series of n values, none of them set.
+func emptySeries(name, colour string, n int) Series {
 	return Series{name, slices.Repeat([]float64{math.NaN()}, n), colour}
 }
 

@@ -8,7 +8,7 @@ import (
 	"flashjudge/scenario/checklist"
 )
 
-// Checklist is the outcome of looking over a set-up before a sale.
+// Checklist is the result of `judge doctor`, which inspects a set-up before a sale.
 type Checklist struct {
 	Schema   int    `json:"schema"`
 	Scenario string `json:"scenario"`
@@ -17,7 +17,7 @@ type Checklist struct {
 	Lines  []checklist.Line `json:"checks"`
 }
 
-// NewChecklist sums up the lines.
+// NewChecklist summarises the lines.
 func NewChecklist(scenario string, lines []checklist.Line) *Checklist {
 	c := &Checklist{Schema: Schema, Scenario: scenario, Status: checklist.OK, Lines: lines}
 	for _, l := range lines {
@@ -36,15 +36,15 @@ func (c *Checklist) ExitCode() int {
 	return ExitPassed
 }
 
-// WriteJSON writes the checklist for a program.
-func (c *Checklist) WriteJSON(w io.Writer) error { return newJSONEncoder(w).Encode(c) }
+// WriteJSON writes the checklist as JSON.
+func (c *Checklist) WriteJSON(w io.Writer) error { return writeJSON(w, c) }
 
 var levelTones = map[checklist.Level]Tone{checklist.OK: Good, checklist.Warn: Warn, checklist.Fail: Bad}
 
 // Page lists the lines by subject, and then what to do about those that are not ok.
 func (c *Checklist) Page() *Page {
 	p := &Page{Badge: strings.ToUpper(string(c.Status)), Tone: levelTones[c.Status], Title: "checklist for the " + c.Scenario + " sale"}
-	var remedies []Block
+	var fixes []Block
 	counts := map[checklist.Level]int{}
 	for _, l := range c.Lines {
 		counts[l.Level]++
@@ -56,13 +56,13 @@ func (c *Checklist) Page() *Page {
 		var tone Tone
 		if l.Level != checklist.OK {
 			tone = levelTones[l.Level]
-			remedies = append(remedies, Block{Label: string(l.Level) + ", " + l.Subject + ", " + l.Name, Tone: tone, Text: l.Remedy})
+			fixes = append(fixes, Block{Label: string(l.Level) + ", " + l.Subject + ", " + l.Name, Tone: tone, Text: l.Remedy})
 		}
 		p.Sections[i].Blocks[0].Table.AddToned(tone, string(l.Level), l.Name, l.Figure)
 	}
 	for _, level := range []checklist.Level{checklist.OK, checklist.Warn, checklist.Fail} {
-		p.Figures = append(p.Figures, Figure{Label: string(level), Value: count(counts[level])})
+		p.Figures = append(p.Figures, Figure{Label: string(level), Value: number(counts[level])})
 	}
-	p.Add("What to do", remedies...)
+	p.Add("What to do", fixes...)
 	return p
 }

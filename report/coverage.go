@@ -8,7 +8,7 @@ import (
 	"flashjudge/history"
 )
 
-// Coverage says how far each rule of the sale was tested.
+// Coverage says which of the scenario's rules were tested.
 type Coverage []RuleCoverage
 
 // RuleCoverage says whether a rule was tested, and in which phases.
@@ -18,7 +18,7 @@ type RuleCoverage struct {
 	Phases []string `json:"phases,omitempty"`
 	// Required says that a run cannot pass without testing the rule.
 	Required bool `json:"required,omitempty"`
-	// Why says what a rule that was not tested lacked.
+	// Why is the reason that the rule was not tested.
 	Why string `json:"why,omitempty"`
 }
 
@@ -32,9 +32,9 @@ func coverageOf(result *checker.Result) Coverage {
 		switch {
 		case c.Tested:
 		case rule.Required:
-			rule.Why = "that takes " + c.Rule.Requires
+			rule.Why = "testing it needs " + c.Rule.Requires
 		default:
-			rule.Why = "no request of this run could have shown it"
+			rule.Why = "no request in this run could have broken it"
 		}
 		all = append(all, rule)
 	}
@@ -53,8 +53,8 @@ func (c Coverage) merge(other Coverage) Coverage {
 	return merged
 }
 
-// coverageBlocks name, beside the verdict, each skipped race, and what a failed run left untested.
-// In any other run, an untested rule that a pass requires is among the doubts.
+// coverageBlocks name the skipped races, and the required rules that a failed run did not test. In
+// any other run, such rules are among the doubts.
 func (r *Report) coverageBlocks() []Block {
 	var untested, skipped []string
 	for _, c := range r.Coverage {
@@ -69,10 +69,10 @@ func (r *Report) coverageBlocks() []Block {
 	}
 	var blocks []Block
 	if len(untested) > 0 {
-		blocks = append(blocks, Block{Label: "Not tested", Tone: Warn, Text: strings.Join(untested, ", ")})
+		blocks = append(blocks, warning("Not tested", strings.Join(untested, ", ")))
 	}
 	if len(skipped) > 0 {
-		blocks = append(blocks, Block{Label: "Skipped", Tone: Warn, Text: strings.Join(skipped, ", ") + `. "Checks" below says why.`})
+		blocks = append(blocks, warning("Skipped", strings.Join(skipped, ", ")+`. See "Checks" for the reasons.`))
 	}
 	return blocks
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -16,7 +14,7 @@ import (
 	"flashjudge/internal/atomicfile"
 )
 
-// CriteriaFile holds a run's Criteria. It is apart from the reports, so that they can be made again.
+// CriteriaFile holds a run's Criteria. It is separate from the reports, so that they can be rebuilt.
 const CriteriaFile = "criteria.json"
 
 // Criteria are the gates and flags that a run's history is judged by.
@@ -36,26 +34,25 @@ func (r *Report) Criteria() Criteria {
 
 // Save writes the criteria into dir, which must exist.
 func (c Criteria) Save(dir string) error {
-	return atomicfile.Write(filepath.Join(dir, CriteriaFile), func(w io.Writer) error { return newJSONEncoder(w).Encode(c) })
+	return atomicfile.Write(filepath.Join(dir, CriteriaFile), func(w io.Writer) error { return writeJSON(w, c) })
 }
 
 // LoadCriteria reads the criteria in dir. The error is fs.ErrNotExist if there are none.
 func LoadCriteria(dir string) (Criteria, error) {
 	path := filepath.Join(dir, CriteriaFile)
-	f, err := os.Open(path)
+	text, err := readFile(path)
 	if err != nil {
 		return Criteria{}, err
 	}
-	defer f.Close()
-	c, err := decodeCriteria(io.LimitReader(f, maxJSONSize))
+	c, err := decodeCriteria(text)
 	if err != nil {
 		return c, fmt.Errorf("%s is damaged (%w): copy it again, or remove it to use the gates in %s", path, err, JSONFile)
 	}
 	return c, nil
 }
 
-func decodeCriteria(from io.Reader) (c Criteria, err error) {
-	if err := json.NewDecoder(from).Decode(&c); err != nil {
+func decodeCriteria(text []byte) (c Criteria, err error) {
+	if err := json.Unmarshal(text, &c); err != nil {
 		return c, err
 	}
 	if c.Schema != Schema || c.Gates == nil {
@@ -64,7 +61,7 @@ func decodeCriteria(from io.Reader) (c Criteria, err error) {
 	return c, nil
 }
 
-// RecordedGates works out a run's gates from their results, for a folder with no CriteriaFile.
+// RecordedGates reconstructs a run's gates from their results, for a folder with no CriteriaFile.
 func (r *Report) RecordedGates() Gates {
 	g := Gates{StepP99: map[string]time.Duration{}}
 	for _, gate := range r.Gates {
@@ -76,7 +73,7 @@ func (r *Report) RecordedGates() Gates {
 		case regressionGate:
 			g.Baseline, g.MaxRegression = recordedBaseline(gate)
 		case latencyGate:
-			g.StepP99[gate.Step] = time.Duration(math.Round(gate.Limit * float64(time.Millisecond)))
+			g.StepP99[gate.Step] = gate.p99Limit()
 		}
 	}
 	g.MaxP99 = r.generalLimit(g.StepP99)
@@ -89,15 +86,15 @@ func (r *Report) RecordedGates() Gates {
 	return g
 }
 
-// generalLimit returns the commonest of the steps' limits, or zero if some step had none.
+// generalLimit returns the most common of the steps' limits, or zero if some step had none.
 func (r *Report) generalLimit(limits map[string]time.Duration) time.Duration {
 	general, uses := limits[""], map[time.Duration]int{}
 	for _, s := range r.Steps {
-		limit, gated := limits[s.Name]
 		// report.json has no kinds. The list of all orders, which has no gate, is the step that gets only probes.
 		if s.Probes > 0 && s.Probes+s.ErrorCount() == s.Requests {
 			continue
 		}
+		limit, gated := limits[s.Name]
 		if !gated {
 			return 0
 		}
@@ -112,7 +109,7 @@ func (r *Report) generalLimit(limits map[string]time.Duration) time.Duration {
 var baselineInSummary = regexp.MustCompile(`the baseline's ([\d,]+) less ([\d.]+)%`)
 
 // recordedBaseline reads the baseline's score and the allowed regression from a gate's summary. If
-// they do not give the gate's limit, the limit itself stands in for the baseline.
+// they do not give the gate's limit, the limit itself is used as the baseline.
 func recordedBaseline(gate Gate) (*Baseline, float64) {
 	if m := baselineInSummary.FindStringSubmatch(gate.Summary); m != nil {
 		score, scoreErr := strconv.Atoi(strings.ReplaceAll(m[1], ",", ""))

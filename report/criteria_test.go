@@ -11,13 +11,13 @@ import (
 func TestGatesAreSavedAndCanBeReadFromTheirResults(t *testing.T) {
 	type limits = map[string]time.Duration
 	for name, gates := range map[string]Gates{
-		"none":             {},
-		"score":            {MinScore: new(0), MinAccuracy: 0.999},
-		"every step":       {MaxP99: 1234567 * time.Nanosecond},
-		"one step":         {StepP99: limits{"order": time.Second}},
-		"both":             {MaxP99: time.Hour, StepP99: limits{"order": time.Second, "orders": time.Hour}},
-		"a baseline":       {Baseline: &Baseline{Score: 12_345}, MaxRegression: 0.075},
-		"no room for loss": {Baseline: &Baseline{Score: 1}},
+		"none":                  {},
+		"score":                 {MinScore: new(0), MinAccuracy: 0.999},
+		"every step":            {MaxP99: 1234567 * time.Nanosecond},
+		"one step":              {StepP99: limits{"order": time.Second}},
+		"both":                  {MaxP99: time.Hour, StepP99: limits{"order": time.Second, "orders": time.Hour}},
+		"a baseline":            {Baseline: &Baseline{Score: 12_345}, MaxRegression: 0.075},
+		"no regression allowed": {Baseline: &Baseline{Score: 1}},
 	} {
 		r, dir := passing(), t.TempDir()
 		r.ApplyGates(gates)
@@ -44,8 +44,8 @@ func TestARegressionWithinTheBaselinesSpreadIsInconclusive(t *testing.T) {
 		says        string
 	}{
 		{[]int{700, 1000, 1210}, 900, 0, "reaches 900"},
-		{[]int{700, 1000, 1210}, 800, 3, "own runs spread 51%, from 700 to 1,210"},
-		{[]int{700, 1000, 1210}, 630, 3, "spread 51%"},
+		{[]int{700, 1000, 1210}, 800, 3, "own runs vary by 51%, from 700 to 1,210"},
+		{[]int{700, 1000, 1210}, 630, 3, "vary by 51%"},
 		{[]int{700, 1000, 1210}, 629, 1, "271 short"},
 		{[]int{950, 1000, 1040}, 880, 1, "20 short"},
 		{[]int{1000}, 880, 1, "20 short"},
@@ -66,7 +66,7 @@ func TestARegressionWithinTheBaselinesSpreadIsInconclusive(t *testing.T) {
 }
 
 func TestAScoreBelowTheSustainedRateIsExplained(t *testing.T) {
-	s := foodSale(100).troubled("text")
+	s := foodSale(100).withProblems("text")
 	s.Rush.Start, s.Rush.End, s.result.Confirmed = 0, 8*time.Second, make([]time.Duration, 60)
 	for i := range 40 {
 		s.result.Confirmed = append(s.result.Confirmed, time.Second+time.Duration(i)*175*ms)
@@ -87,7 +87,7 @@ func FuzzSavedGates(f *testing.F) {
 	f.Add(`{"schema": 1, "gates": {"min_score": 5, "baseline": {"score": 0, "highest": 9}}}`, "score 1 is 8 short of 9 (the baseline's 10 less 10%)", 9)
 	f.Fuzz(func(t *testing.T, criteria, summary string, limit int) {
 		r := passing()
-		if c, err := decodeCriteria(strings.NewReader(criteria)); err == nil {
+		if c, err := decodeCriteria([]byte(criteria)); err == nil {
 			r.ApplyGates(*c.Gates)
 		}
 		r.Gates = []Gate{{Name: regressionGate, Limit: float64(limit % 1e9), Summary: summary}}

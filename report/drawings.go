@@ -4,24 +4,18 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
+
+	"flashjudge/history"
+	"flashjudge/report/traffic"
 
 	"flashjudge/dataset"
 )
 
-// mostBars keeps a chart readable, and the page small whatever the size of the run.
-const mostBars = 100
+// maxBars keeps a chart readable, and the page small whatever the size of the run.
+const maxBars = 100
 
-// drawings is what only the pictures need.
-type drawings struct {
-	score   score
-	latency course
-	goods   dataset.Catalog
-	sold    map[int32]int64
-}
-
-// timeLabels names n points in time, a step apart from zero.
+// timeLabels returns labels for n times that start at zero and are step apart.
 func timeLabels(n int, step time.Duration) []string {
 	decimals := 0
 	for unit := time.Second; unit > step && unit*30 > step*time.Duration(n) && decimals < 6; unit /= 10 {
@@ -34,14 +28,14 @@ func timeLabels(n int, step time.Duration) []string {
 	return labels
 }
 
-// chart shows the rate in each window, and which of them made the score.
+// chart shows the rate in each window, and which windows the score is the mean of.
 func (s score) chart() []Block {
 	if len(s.ranked) == 0 {
 		return nil
 	}
-	perBar := (s.whole + mostBars - 1) / mostBars
+	perBar := (s.whole + maxBars - 1) / maxBars
 	bars := (s.whole + perBar - 1) / perBar
-	best, scored, others := gaps("best, dropped", amber, bars), gaps("the score's windows", blue, bars), gaps("others", pale, bars)
+	best, scored, others := emptySeries("best, dropped", amber, bars), emptySeries("the score's windows", Blue, bars), emptySeries("others", pale, bars)
 	drawn := make([]bool, bars)
 	for rank, w := range s.ranked {
 		series := others
@@ -51,34 +45,40 @@ func (s score) chart() []Block {
 			series = scored
 		}
 		if bar := w.index / perBar; !drawn[bar] {
-			drawn[bar], series.Values[bar] = true, float64(w.orders)/s.window.Seconds()
+			drawn[bar] = true
+			series.Values[bar] = float64(w.orders) / s.window.Seconds()
 		}
 	}
-	caption := "Confirmed orders in windows of " + span(s.window) + ". The score is the mean of the five after the best."
+	caption := "Confirmed orders in windows of " + duration(s.window) + ". The score is the mean of the best five, after the very best is dropped."
 	if perBar > 1 {
-		caption += " Each bar is the best of " + counted(perBar, "window") + "."
+		caption += " Each bar is the best of " + Count(perBar, "window") + "."
 	}
 	return []Block{{Label: "Orders per second", Text: caption,
 		Picture: Chart{StackedBars, timeLabels(bars, s.window*time.Duration(perBar)), withValues(scored, best, others)}}}
 }
 
 func (r *Report) latencyCharts() []Block {
-	n := len(r.Steps)
-	names := make([]string, n)
-	p50, p90, p99 := gaps("p50", grey, n), gaps("p90", pale, n), gaps("p99", blue, n)
-	for i, s := range r.Steps {
-		names[i] = s.Name
-		p50.Values[i], p90.Values[i], p99.Values[i] = milliseconds(s.P50), milliseconds(s.P90), milliseconds(s.P99)
+	series := func(name, colour string, of func(traffic.Step) time.Duration) Series {
+		return Series{name, each(each(r.Steps, of), traffic.Milliseconds), colour}
 	}
-	blocks := []Block{{Label: "Latency by step, ms", Picture: Chart{Bars, names, []Series{p50, p90, p99}}}}
-	if c := r.drawings.latency; c.slots > 1 {
-		blocks = append(blocks, Block{Label: "p99 over time, ms", Text: "Of the requests sent in each " + span(c.slot) + " of the rush.",
-			Picture: Chart{Lines, timeLabels(c.slots, c.slot), slices.Concat(c.lines, r.limitLines(c.slots))}})
+	blocks := []Block{{Label: "Latency by step, ms", Picture: Chart{Bars, each(r.Steps, func(s traffic.Step) string { return s.Name }), []Series{
+		series("p50", Grey, func(s traffic.Step) time.Duration { return s.P50 }),
+		series("p90", pale, func(s traffic.Step) time.Duration { return s.P90 }),
+		series("p99", Blue, func(s traffic.Step) time.Duration { return s.P99 }),
+	}}}}
+	var lines []Series
+	for i, p99s := range r.traffic.P99s {
+		lines = append(lines, Series{Name: r.traffic.Steps[i].Name, Values: p99s})
 	}
-	return blocks
+	if len(lines) == 0 || len(lines[0].Values) < 2 {
+		return blocks
+	}
+	n, interval := len(lines[0].Values), r.traffic.Interval
+	return append(blocks, Block{Label: "p99 over time, ms", Text: "Each point covers the requests sent in " + duration(interval) + " of the rush.",
+		Picture: Chart{Lines, timeLabels(n, interval), append(lines, r.limitLines(n)...)}})
 }
 
-// limitLines gives a level line for each different limit on a p99.
+// limitLines returns a horizontal line for each distinct limit on a p99.
 func (r *Report) limitLines(points int) []Series {
 	var lines []Series
 	for _, g := range r.Gates {
@@ -94,14 +94,10 @@ func (r *Report) errorChart() []Block {
 	chart := Chart{Kind: StackedBars}
 	for i, n := range r.Nodes {
 		maps.Copy(all, n.Errors)
-		chart.Labels = append(chart.Labels, fmt.Sprint("node ", i+1))
+		chart.Labels = append(chart.Labels, history.NodeName(i))
 	}
 	for _, kind := range slices.Sorted(maps.Keys(all)) {
-		series := Series{Name: kind}
-		for _, n := range r.Nodes {
-			series.Values = append(series.Values, float64(n.Errors[kind]))
-		}
-		chart.Series = append(chart.Series, series)
+		chart.Series = append(chart.Series, Series{Name: kind, Values: each(r.Nodes, func(n traffic.Node) float64 { return float64(n.Errors[kind]) })})
 	}
 	if len(all) == 0 {
 		return nil
@@ -109,56 +105,37 @@ func (r *Report) errorChart() []Block {
 	return []Block{{Label: "Errors by node", Text: "The nodes are in the table's order.", Picture: chart}}
 }
 
-// stockChart shows the units sold of each food against its stock.
-func (d drawings) stockChart() []Block {
-	if len(d.goods.Foods) == 0 || len(d.sold) == 0 {
+// stockChart compares the units sold with the stock, for the oversold items and an even sample of the rest.
+func stockChart(all []dataset.Item, noun string, soldByID map[int32]int64) []Block {
+	if len(all) == 0 || len(soldByID) == 0 {
 		return nil
 	}
-	foods, excesses := d.foodsToShow()
-	n := len(foods)
-	labels := make([]string, n)
-	sold, left := gaps("sold", pale, n), gaps("left", grey, n)
-	stock, beyond := gaps("stock of an oversold food", amber, n), gaps("sold beyond it", red, n)
-	for i, f := range foods {
-		labels[i] = fmt.Sprint(f.ID)
-		units, had := float64(max(d.sold[f.ID], 0)), float64(f.Stock)
+	var shown []dataset.Item
+	var oversold []string
+	stride := (len(all) + maxBars - 1) / maxBars
+	for i, item := range all {
+		excess := soldByID[item.ID] - int64(item.Stock)
+		if excess > 0 {
+			oversold = append(oversold, fmt.Sprintf("%s %d by %s", noun, item.ID, number(excess)))
+		}
+		if i%stride == 0 || (excess > 0 && len(oversold) <= maxBars/2) {
+			shown = append(shown, item)
+		}
+	}
+	n := len(shown)
+	sold, left := emptySeries("sold", pale, n), emptySeries("left", Grey, n)
+	stock, beyond := emptySeries("stock of an oversold "+noun, amber, n), emptySeries("sold beyond it", Red, n)
+	for i, item := range shown {
+		units, had := float64(max(soldByID[item.ID], 0)), float64(item.Stock)
 		if units > had {
 			stock.Values[i], beyond.Values[i] = had, units-had
 		} else {
 			sold.Values[i], left.Values[i] = units, had-units
 		}
 	}
-	caption := "By food, over the whole run."
-	if n < len(d.goods.Foods) {
-		caption += fmt.Sprintf(" %d of the %s foods are shown.", n, count(len(d.goods.Foods)))
-	}
-	if len(excesses) > 0 {
-		caption += " Oversold: " + firstFew(excesses) + "."
-	}
-	return []Block{{Label: "Units sold against stock", Text: caption,
-		Picture: Chart{StackedBars, labels, withValues(sold, left, stock, beyond)}}}
-}
-
-// foodsToShow returns the oversold foods among an even sample of the others, and says by how much
-// each was oversold.
-func (d drawings) foodsToShow() (foods []dataset.Food, excesses []string) {
-	stride := (len(d.goods.Foods) + mostBars - 1) / mostBars
-	for i, f := range d.goods.Foods {
-		excess := d.sold[f.ID] - int64(f.Stock)
-		if excess > 0 {
-			excesses = append(excesses, fmt.Sprintf("food %d by %s", f.ID, count(excess)))
-		}
-		if i%stride == 0 || (excess > 0 && len(excesses) <= mostBars/2) {
-			foods = append(foods, f)
-		}
-	}
-	return foods, excesses
-}
-
-func firstFew(items []string) string {
-	const few = 8
-	if len(items) <= few {
-		return strings.Join(items, ", ")
-	}
-	return strings.Join(items[:few], ", ") + " and " + count(len(items)-few) + " more"
+	caption := "By " + noun + ", over the whole run." +
+		when(n < len(all), fmt.Sprintf(" %d of the %s are shown.", n, Count(len(all), noun))) +
+		when(oversold != nil, " Oversold: "+FirstFew(oversold)+".")
+	labels := each(shown, func(item dataset.Item) string { return fmt.Sprint(item.ID) })
+	return []Block{{Label: "Units sold against stock", Text: caption, Picture: Chart{StackedBars, labels, withValues(sold, left, stock, beyond)}}}
 }

@@ -25,19 +25,34 @@ type Finding struct {
 	Replay   []string         `json:"replay,omitempty"`
 	Items    []int32          `json:"items,omitempty"`
 	Cause    string           `json:"cause"`
-	Cure     string           `json:"cure"`
+	Fix      string           `json:"cure"`
 
 	impact checker.Impact
 }
 
-// sortFindings puts the worst first, as the checker does for one run.
-func sortFindings(findings []Finding) {
-	slices.SortStableFunc(findings, func(a, b Finding) int {
+// addFindings merges the findings of another run into a list, and sorts it worst first, as the
+// checker does. A rule has one finding, with the evidence of the first run that broke it.
+func addFindings(all, more []Finding, run string) []Finding {
+	for _, f := range more {
+		if i := indexOfRule(all, f.Rule); i >= 0 {
+			all[i].Count += f.Count
+			all[i].Run += when(run != "", ", "+run)
+		} else {
+			f.Run = run
+			all = append(all, f)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Finding) int {
 		return cmp.Compare(checker.Weight(b.Severity, b.impact), checker.Weight(a.Severity, a.impact))
 	})
+	return all
 }
 
-// Event is a request: who sent it, where and when, and what came of it. Times count from the start
+func indexOfRule(findings []Finding, rule string) int {
+	return slices.IndexFunc(findings, func(f Finding) bool { return f.Rule == rule })
+}
+
+// Event is a request: who sent it, where and when, and how it ended. Times count from the start
 // of the run.
 type Event struct {
 	User    int32         `json:"user"`
@@ -57,7 +72,7 @@ func findingsOf(h *history.History, result *checker.Result) []Finding {
 		finding := Finding{
 			Rule: f.Rule.Name, Severity: f.Severity, Count: f.Count, Summary: f.Summary, Waived: f.Waived,
 			Strict:  f.Severity == checker.Violation && f.Rule.Severity == checker.Warning,
-			Details: f.Details, Replay: f.Replay, Items: f.Items, Cause: f.Cause, Cure: f.Cure, impact: f.Rule.Impact,
+			Details: f.Details, Replay: f.Replay, Items: f.Items, Cause: f.Cause, Fix: f.Cure, impact: f.Rule.Impact,
 		}
 		for _, e := range f.Evidence {
 			finding.Evidence = append(finding.Evidence, eventOf(h, &e.Op, e.Request, e.Reply))
@@ -87,28 +102,19 @@ func targetOf(h *history.History, op *history.Op) string {
 	if int(op.Node) < len(h.Settings.Targets) {
 		return h.Settings.Targets[op.Node]
 	}
-	return fmt.Sprint("node ", int(op.Node)+1)
+	return history.NodeName(int(op.Node))
 }
 
-// title names the rule and says how it bears on the verdict.
+// title names the rule and says how it affects the verdict.
 func (f Finding) title() string {
-	title := fmt.Sprintf("%s: %s", f.Severity, f.Rule)
-	switch {
-	case f.Waived:
-		title += ", waived"
-	case f.Strict:
-		title += ", by --strict"
-	}
-	if f.Count > 1 {
-		title += ", " + count(f.Count) + " times"
-	}
-	if f.Run != "" {
-		title += ", in " + f.Run
-	}
-	return title
+	return strings.Join(nonEmpty(fmt.Sprintf("%s: %s", f.Severity, f.Rule), when(f.Waived, "waived"), when(f.Strict && !f.Waived, "by --strict"),
+		when(f.Count > 1, number(f.Count)+" times"), when(f.Run != "", "in "+f.Run)), ", ")
 }
 
-// blocks puts the finding into words.
+var severityTones = map[checker.Severity]Tone{checker.Warning: Warn, checker.Violation: Bad}
+
+func (f Finding) section() Section { return Section{f.title(), severityTones[f.Severity], f.blocks()} }
+
 func (f Finding) blocks() []Block {
 	blocks := []Block{{Text: f.Summary}}
 	if len(f.Details) > 0 {
@@ -116,18 +122,21 @@ func (f Finding) blocks() []Block {
 	}
 	if len(f.Evidence) > 0 {
 		blocks = append(blocks, Block{Table: eventTable(f.Evidence)})
-		blocks = append(blocks, f.timeline()...)
+	}
+	if len(f.Evidence) > 1 {
+		blocks = append(blocks, Block{Label: "Timeline", Picture: timeline(f.Evidence), Wide: true,
+			Text: "Requests whose bars overlap were in flight together. Each such group has its own time scale."})
 	}
 	if len(f.Replay) > 0 {
 		blocks = append(blocks, Block{Label: "Replay", Code: f.Replay})
 	}
-	return append(blocks, Block{Label: "Usual cause", Text: f.Cause}, Block{Label: "Cure", Text: f.Cure})
+	return append(blocks, Block{Label: "Usual cause", Text: f.Cause}, Block{Label: "Fix", Text: f.Fix})
 }
 
 func eventTable(events []Event) *Table {
 	t := NewTable("phase", ">sent at", ">took", ">user", "node", "request", "reply")
 	for _, e := range events {
-		t.Add(e.Phase, fmt.Sprintf("%.6f s", e.Start.Seconds()), span(e.End-e.Start), fmt.Sprint(e.User),
+		t.Add(e.Phase, fmt.Sprintf("%.6f s", e.Start.Seconds()), duration(e.End-e.Start), fmt.Sprint(e.User),
 			e.Node, e.Request, e.Reply)
 	}
 	return t

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"flashjudge/api/food"
-	"flashjudge/api/seat"
 	"flashjudge/checker"
 	"flashjudge/dataset"
 	"flashjudge/history"
@@ -14,13 +13,13 @@ import (
 
 const ms = time.Millisecond
 
-// sale is a made-up run, and what the checker made of it.
+// sale is a made-up run with the checker's result.
 type sale struct {
 	*history.History
 	result *checker.Result
 }
 
-func (s sale) report() *Report { return Build(s.History, s.result) }
+func (s sale) report() *Report { return Build(s.History, s.result, nil) }
 
 // foodSale is a rush that begins a second into the run, with 10,000 buyers a second who all order.
 func foodSale(buyers int) sale {
@@ -45,11 +44,7 @@ func foodSale(buyers int) sale {
 	for buyer := range buyers {
 		at := time.Second + time.Duration(buyer)*100*time.Microsecond
 		for _, step := range []history.Step{food.Login, food.Foods, food.Cart, food.Add, food.Add, food.Order} {
-			spread := step
-			if step == food.Order {
-				spread = 8
-			}
-			took := ms + time.Duration(random.ExpFloat64()*float64(ms)*float64(1+spread))
+			took := ms + time.Duration(random.ExpFloat64()*float64(ms)*float64(1+step))
 			h.Ops = append(h.Ops, history.Op{Start: at, End: at + took, User: int32(buyer + 2), Step: step, Kind: food.API.Endpoint(step).Kind, Phase: history.Rush,
 				Node: uint8(random.IntN(2)), Status: 200, BytesOut: 100, BytesIn: 200})
 			at += took
@@ -62,32 +57,8 @@ func foodSale(buyers int) sale {
 	return sale{h, result}
 }
 
-// seatSale is foodSale with a venue in place of the foods, two thirds of it sold.
-func seatSale(buyers, seats int) sale {
-	s := foodSale(buyers)
-	s.Settings.Scenario = "seat"
-	s.API = seat.API
-	steps := map[history.Step]history.Step{food.Foods: seat.Areas, food.Cart: seat.Map, food.Add: seat.Hold, food.Order: seat.Order}
-	for i := range s.Ops {
-		op := &s.Ops[i]
-		op.Step = steps[op.Step]
-		op.Kind = seat.API.Endpoint(op.Step).Kind
-	}
-	s.Data.Catalog = dataset.Generate(dataset.Spec{Scenario: "seat", Users: 2, Seats: seats, Seed: 1}).Catalog
-	random := rand.New(rand.NewPCG(3, 4))
-	clear(s.result.Sold)
-	for _, a := range s.Data.Areas {
-		for _, seat := range a.Seats {
-			if random.IntN(3) > 0 {
-				s.result.Sold[seat.ID] = 1
-			}
-		}
-	}
-	return s
-}
-
-// troubled gives the run something for every part of a report, with text wherever text can go.
-func (s sale) troubled(text string) sale {
+// withProblems adds something for every part of a report, and puts the text in every free-text field.
+func (s sale) withProblems(text string) sale {
 	race := func(user int32, start, end time.Duration) checker.Event {
 		return checker.Event{Op: history.Op{User: user, Start: start, End: end, Phase: history.Races}, Request: text, Reply: text}
 	}
@@ -106,7 +77,8 @@ func (s sale) troubled(text string) sale {
 	s.Doubts, s.Notes = []string{text}, []string{text}
 	s.Checks = append(s.Checks, history.Check{Name: text, Status: history.CheckFailed, Request: text, Expected: text, Actual: text},
 		history.Check{Name: "last unit", Status: history.CheckSkipped, Detail: text},
-		history.Check{Name: "bursts", Phase: history.Races, Status: history.CheckPassed, Detail: text})
+		history.Check{Name: "bursts", Race: true, Phase: history.Races, Status: history.CheckPassed, Detail: text})
+	s.result.Quoted = []bool{false, true, false, false}
 	s.result.Broken = [][]*checker.Rule{1: {checker.DoubleOrder}}
 	s.Processes = []history.Process{{Name: text, Role: "node", RushCPU: time.Second, Exit: text, LastLines: []string{text}}}
 	s.Rush.Workers = append(s.Rush.Workers, history.Worker{Name: text, Lost: true})

@@ -1,12 +1,10 @@
 package report
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"flashjudge/checker"
@@ -21,28 +19,25 @@ const (
 	MarkdownFile = "summary.md"
 )
 
-// maxJSONSize is far above any real report.json.
-const maxJSONSize = 64 << 20
+// reportFile is the content of report.json. Result is derived from the other fields, so Load ignores it.
+type reportFile struct {
+	Result checker.Verdict `json:"result"`
+	*Report
+}
 
 // WriteText writes the report for a terminal, in colour if w is one.
 func (r *Report) WriteText(w io.Writer) error { return r.Page().WriteText(w) }
 
-// WriteJSON writes report.json. Its result is derived from the other fields, and Load derives it
-// again, so a file without one reads the same.
+// WriteJSON writes report.json.
 func (r *Report) WriteJSON(w io.Writer) error {
-	return newJSONEncoder(w).Encode(struct {
-		Result checker.Verdict `json:"result"`
-		*Report
-	}{r.Result(), r})
+	text, err := marshalWith(reportFile{r.Result(), r}, r.Extra.Fields)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, text)
 }
 
-func newJSONEncoder(w io.Writer) *json.Encoder {
-	e := json.NewEncoder(w)
-	e.SetIndent("", "  ")
-	return e
-}
-
-// Save writes every report file into dir, which must exist. One that fails does not stop the rest.
+// Save writes every report file into dir, which must exist. It goes on after a file fails.
 func (r *Report) Save(dir string) error {
 	page := r.Page()
 	return errors.Join(
@@ -53,33 +48,34 @@ func (r *Report) Save(dir string) error {
 	)
 }
 
-// Load reads the report.json in dir. The result has no charts.
+// Load reads the report.json in dir. The result has every field of the file, but its Page lacks what
+// only Build can add: the charts, and the scenario's own section.
 func Load(dir string) (*Report, error) {
 	path := filepath.Join(dir, JSONFile)
-	f, err := os.Open(path)
+	text, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has no %s: name the folder that `judge run` wrote", dir, JSONFile)
 	} else if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	r, err := decode(io.LimitReader(f, maxJSONSize))
+	r, err := decode(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
 	return r, nil
 }
 
-func decode(from io.Reader) (*Report, error) {
-	const remedy = "`judge report --write` on its folder writes it again"
-	var r Report
-	switch err := json.NewDecoder(from).Decode(&r); {
+func decode(text []byte) (r *Report, err error) {
+	const fix = "run `judge report --write` on its folder to write it again"
+	r = &Report{}
+	r.Extra.Fields, err = unmarshalWith(text, &reportFile{Report: r})
+	switch {
 	case r.Schema > Schema:
 		return nil, fmt.Errorf("is from a newer judge (schema %d, and this one reads %d): upgrade the judge", r.Schema, Schema)
 	case err != nil:
-		return nil, fmt.Errorf("is damaged (%w): %s", err, remedy)
+		return nil, fmt.Errorf("is damaged (%w): %s", err, fix)
 	case r.Schema != Schema || verdictTones[r.Verdict] == "" || r.Score < 0:
-		return nil, errors.New("is not a judge's report: " + remedy)
+		return nil, errors.New("is not a judge's report: " + fix)
 	}
-	return &r, nil
+	return r, nil
 }

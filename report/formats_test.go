@@ -28,8 +28,8 @@ func written(t testing.TB, write func(io.Writer) error) string {
 	return b.String()
 }
 
-func TestJSONHasThePromisedFields(t *testing.T) {
-	r := foodSale(100).troubled("text").report()
+func TestJSONHasTheDocumentedFields(t *testing.T) {
+	r := foodSale(100).withProblems("text").report()
 	r.ApplyGates(Gates{MinAccuracy: 0.9})
 	type object = map[string]json.RawMessage
 	var top object
@@ -79,7 +79,7 @@ func TestEveryFormatGivesTheCaveats(t *testing.T) {
 }
 
 func TestTextOfAFailure(t *testing.T) {
-	r := foodSale(100).troubled("(text)").report()
+	r := foodSale(100).withProblems("(text)").report()
 	r.ApplyGates(Gates{MinAccuracy: 0.9, MinScore: new(100)})
 	const golden = "testdata/failure.txt"
 	got := written(t, r.WriteText)
@@ -122,7 +122,7 @@ func TestPacedRates(t *testing.T) {
 
 func TestSaveAndLoad(t *testing.T) {
 	empty := sale{&history.History{}, &checker.Result{Verdict: checker.Inconclusive}}
-	for name, s := range map[string]sale{"no rush": empty, "one buyer": foodSale(1), "one seat": seatSale(10, 1), "all": foodSale(100).troubled("text")} {
+	for name, s := range map[string]sale{"no rush": empty, "one buyer": foodSale(1), "all": foodSale(100).withProblems("text")} {
 		dir, r := t.TempDir(), s.report()
 		if err := r.Save(dir); err != nil {
 			t.Fatalf("%s: %v", name, err)
@@ -141,11 +141,27 @@ func TestSaveAndLoad(t *testing.T) {
 	}
 }
 
+func TestLoadKeepsEveryFieldOfAnOlderFile(t *testing.T) {
+	for _, c := range []struct{ saved, want, sizes string }{
+		{`"data":{"hash":"a","users":5,"foods":2,"stock":60}`, `"data":{"hash":"a","users":5,"stock":60,"foods":2}`, "5 users and 60 units of 2 foods"},
+		{`"data":{"hash":"a","users":5,"seats":9},"seat_map":{"seats":9}`, `,"seat_map":{"seats":9}}`, "5 users and 9 seats"},
+	} {
+		r, err := decode([]byte(`{"result":"pass","schema":1,"verdict":"pass",` + c.saved + `}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		text := strings.Join(strings.Fields(written(t, r.WriteJSON)), "")
+		if !strings.Contains(text, c.want) || strings.Count(text, `"result"`) != 1 || r.Data.sizes() != c.sizes {
+			t.Errorf("%s has %s, and was written back as %s", c.saved, r.Data.sizes(), text)
+		}
+	}
+}
+
 func TestLoadSaysWhatIsWrong(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"schema": 1, "verd`: "damaged", `{"schema": 2, "score": "high"}`: "newer judge", `{"tests": 3}`: "not a judge's report",
 	} {
-		if _, err := decode(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", text, err, want)
 		}
 	}

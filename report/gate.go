@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"time"
+
+	"flashjudge/report/traffic"
 
 	"flashjudge/checker"
 	"flashjudge/history"
@@ -15,15 +19,15 @@ import (
 type Gates struct {
 	MinScore    *int    `json:"min_score,omitempty"`    // nil for no gate
 	MinAccuracy float64 `json:"min_accuracy,omitempty"` // zero for no gate
-	// MaxP99 holds for every step that has no limit of its own in StepP99. Zero is no gate.
+	// MaxP99 applies to every step that has no limit of its own in StepP99. Zero means no gate.
 	MaxP99  time.Duration            `json:"max_p99_ns,omitempty"`
 	StepP99 map[string]time.Duration `json:"step_p99_ns,omitempty"`
-	// The score may fall short of Baseline's by the share MaxRegression. Nil is no gate.
+	// The score may fall short of Baseline's by the share MaxRegression. Nil means no gate.
 	Baseline      *Baseline `json:"baseline,omitempty"`
 	MaxRegression float64   `json:"max_regression,omitempty"`
 }
 
-// Gate is how a run fared at one gate. Limit and Actual are in orders a second, a share, or
+// Gate is the result of one gate. Limit and Actual are in orders a second, a share, or
 // milliseconds.
 type Gate struct {
 	Name    string  `json:"name"`
@@ -32,7 +36,7 @@ type Gate struct {
 	Limit   float64 `json:"limit"`
 	Actual  float64 `json:"actual"`
 	Summary string  `json:"summary"`
-	// Inconclusive marks a miss that may be due to the judge's own slowness, or to an unsteady baseline.
+	// Inconclusive marks a miss that may be due to the judge's own slowness, or to variation between the baseline's runs.
 	Inconclusive bool `json:"inconclusive,omitempty"`
 }
 
@@ -44,9 +48,10 @@ const (
 	latencyGate    = "max-p99"
 )
 
-// ApplyGates holds the run to the gates and records how it fared.
+// ApplyGates compares the run with the gates, and replaces r.Gates with the results.
 func (r *Report) ApplyGates(g Gates) {
-	r.Gates, r.applied = []Gate{}, g
+	r.applied = g
+	r.Gates = []Gate{}
 	if g.MinScore != nil {
 		r.Gates = append(r.Gates, r.scoreGate(scoreGate, *g.MinScore, ""))
 	}
@@ -60,75 +65,83 @@ func (r *Report) ApplyGates(g Gates) {
 	for i := range r.Gates {
 		switch gate := &r.Gates[i]; {
 		case r.Rush.Orders == 0:
-			gate.Passed, gate.Summary = false, "nothing to measure: the rush has no confirmed order"
-		case !gate.Passed && !gate.Inconclusive && r.judgeMayExplain(*gate) && r.Verdict != checker.Fail:
+			gate.Passed = false
+			gate.Summary = "nothing to measure: the rush has no confirmed order"
+		case !gate.Passed && !gate.Inconclusive && r.Verdict != checker.Fail && r.judgeMayExplain(*gate):
 			gate.Inconclusive = true
-			gate.Summary += "; inconclusive, as the judge was the limit"
+			gate.Summary += "; inconclusive, because the judge was the bottleneck"
 		}
 	}
 }
 
-func (r *Report) scoreGate(name string, least int, origin string) Gate {
-	g := Gate{Name: name, Passed: r.Score >= least, Limit: float64(least), Actual: float64(r.Score)}
-	g.Summary = fmt.Sprintf("score %s reaches %s%s", count(r.Score), count(least), origin)
-	if !g.Passed {
-		g.Summary = fmt.Sprintf("score %s is %s short of %s%s", count(r.Score), count(least-r.Score), count(least), origin)
-	}
+func (r *Report) scoreGate(name string, minScore int, origin string) Gate {
+	g := Gate{Name: name, Passed: r.Score >= minScore, Limit: float64(minScore), Actual: float64(r.Score)}
+	g.Summary = fmt.Sprintf("score %s %s %s%s", number(r.Score), g.comparison(number(minScore-r.Score)), number(minScore), origin)
 	return g
 }
 
-func (r *Report) accuracyGate(least float64) Gate {
-	g := Gate{Name: accuracyGate, Passed: r.Accuracy >= least, Limit: least, Actual: r.Accuracy}
-	g.Summary = fmt.Sprintf("accuracy %s reaches %s", percent(r.Accuracy), percent(least))
-	if !g.Passed {
-		g.Summary = fmt.Sprintf("accuracy %s is %.3g points short of %s", percent(r.Accuracy), 100*(least-r.Accuracy), percent(least))
-	}
+func (r *Report) accuracyGate(minAccuracy float64) Gate {
+	g := Gate{Name: accuracyGate, Passed: r.Accuracy >= minAccuracy, Limit: minAccuracy, Actual: r.Accuracy}
+	shortfall := fmt.Sprintf("%.3g points", 100*(minAccuracy-r.Accuracy))
+	g.Summary = fmt.Sprintf("accuracy %s %s %s", percent(r.Accuracy), g.comparison(shortfall), percent(minAccuracy))
 	return g
+}
+
+func (g Gate) comparison(shortfall string) string {
+	if g.Passed {
+		return "reaches"
+	}
+	return "is " + shortfall + " short of"
 }
 
 func (r *Report) latencyGates(g Gates) []Gate {
 	var gates []Gate
-	unmet := maps.Clone(g.StepP99)
+	notCalled := maps.Clone(g.StepP99)
 	for _, s := range r.Steps {
-		// The administrator's list is no buyer's step: the rush asks for it a few times, to be refused.
-		if limit := cmp.Or(g.StepP99[s.Name], g.MaxP99); limit > 0 && s.kind != history.ListAll {
-			gates = append(gates, s.Gate(limit))
-			delete(unmet, s.Name)
+		// The rush asks for the list of all orders only as a probe, so that step has no gate.
+		if limit := cmp.Or(g.StepP99[s.Name], g.MaxP99); limit > 0 && s.Kind != history.ListAll {
+			gates = append(gates, p99Gate(s, limit))
+			delete(notCalled, s.Name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(unmet)) {
-		gates = append(gates, Step{Name: name}.Gate(unmet[name]))
+	for _, name := range slices.Sorted(maps.Keys(notCalled)) {
+		gates = append(gates, p99Gate(traffic.Step{Name: name}, notCalled[name]))
 	}
 	if len(gates) == 0 && g.MaxP99 > 0 {
-		gates = append(gates, Step{}.Gate(g.MaxP99))
+		gates = append(gates, p99Gate(traffic.Step{}, g.MaxP99))
 	}
 	return gates
 }
 
-// Gate holds the step's p99 to a limit. A request that timed out is over any limit, however short
-// the timeout.
-func (s Step) Gate(limit time.Duration) Gate {
-	g := Gate{Name: latencyGate, Step: s.Name, Limit: milliseconds(limit), Actual: milliseconds(s.P99)}
+func p99Gate(s traffic.Step, limit time.Duration) Gate {
+	g := Gate{Name: latencyGate, Passed: s.Within(limit), Step: s.Name, Limit: traffic.Milliseconds(limit), Actual: traffic.Milliseconds(s.P99)}
 	switch {
 	case s.Requests == 0:
 		g.Summary = "nothing to measure: the rush sent no such request"
-	case s.timesOut():
-		g.Summary = fmt.Sprintf("p99 is a timeout, so not within %s: %s of %s timed out",
-			span(limit), count(s.Timeouts()), counted(s.Requests, "request"))
+	case s.P99TimedOut():
+		g.Summary = fmt.Sprintf("p99 is not within %s: %s of %s timed out",
+			duration(limit), number(s.Timeouts()), Count(s.Requests, "request"))
 	case s.P99 > limit:
-		g.Summary = fmt.Sprintf("p99 %s is %s over %s", span(s.P99), span(s.P99-limit), span(limit))
+		g.Summary = fmt.Sprintf("p99 %s is %s over %s", duration(s.P99), duration(s.P99-limit), duration(limit))
 	default:
-		g.Passed, g.Summary = true, fmt.Sprintf("p99 %s is within %s", span(s.P99), span(limit))
+		g.Summary = fmt.Sprintf("p99 %s is within %s", duration(s.P99), duration(limit))
 	}
 	return g
 }
 
-// timesOut reports whether too few requests ended in time to have a p99.
-func (s Step) timesOut() bool { return s.Requests-s.Timeouts() < rankOf(s.Requests, 99) }
+func (g Gate) p99Limit() time.Duration {
+	return time.Duration(math.Round(g.Limit * float64(time.Millisecond)))
+}
 
-func (g Gate) title() string {
-	if g.Step == "" {
-		return g.Name
+func (g Gate) title() string { return strings.TrimSpace(g.Name + " " + g.Step) }
+
+// outcome returns how the gate ended, as a word and a colour.
+func (g Gate) outcome() (string, Tone) {
+	switch {
+	case g.Passed:
+		return "passed", Good
+	case g.Inconclusive:
+		return "inconclusive", Warn
 	}
-	return g.Name + " " + g.Step
+	return "missed", Bad
 }

@@ -6,16 +6,18 @@ import (
 	"testing"
 	"time"
 
+	"flashjudge/report/traffic"
+
 	"flashjudge/checker"
 	"flashjudge/history"
 )
 
 // passing is a small report with round figures.
 func passing() *Report {
-	return &Report{Verdict: checker.Pass, Score: 900, Accuracy: 0.95, Rush: Rush{Orders: 1000, Peak: 900}, Steps: []Step{
-		{Name: "login", Tally: Tally{Requests: 1000}, Latency: Latency{P99: 20 * ms}},
-		{Name: "order", Tally: Tally{Requests: 1000}, Latency: Latency{P99: 150 * ms}},
-		{Name: "admin", kind: history.ListAll, Tally: Tally{Requests: 3, Probes: 3}, Latency: Latency{P99: 2 * time.Hour}},
+	return &Report{Verdict: checker.Pass, Score: 900, Accuracy: 0.95, Rush: Rush{Orders: 1000, Peak: 900}, Steps: []traffic.Step{
+		{Name: "login", Counts: traffic.Counts{Requests: 1000}, Latency: traffic.Latency{P99: 20 * ms}},
+		{Name: "order", Counts: traffic.Counts{Requests: 1000}, Latency: traffic.Latency{P99: 150 * ms}},
+		{Name: "admin", Kind: history.ListAll, Counts: traffic.Counts{Requests: 3, Probes: 3}, Latency: traffic.Latency{P99: 2 * time.Hour}},
 	}}
 }
 
@@ -41,7 +43,7 @@ func TestGatesAndExitCodes(t *testing.T) {
 		"regression":           {nil, Gates{Baseline: &Baseline{Score: 1001}, MaxRegression: 0.1}, 1, "1 short of 901 (the baseline's 1,001 less 10%)"},
 		"no orders":            {func(r *Report) { r.Rush.Orders = 0 }, Gates{MinScore: new(0)}, 1, "nothing to measure"},
 		"no steps":             {func(r *Report) { r.Rush.Orders, r.Steps = 0, nil }, Gates{MaxP99: time.Hour}, 1, "nothing to measure"},
-		"limited, on speed":    {limited, Gates{MinScore: new(1000), MaxP99: ms}, 3, "the judge was the limit"},
+		"limited, on speed":    {limited, Gates{MinScore: new(1000), MaxP99: ms}, 3, "the judge was the bottleneck"},
 		"limited, yet fast":    {limited, Gates{MinScore: new(900)}, 0, "reaches"},
 		"limited, on accuracy": {limited, Gates{MinScore: new(1000), MinAccuracy: 1}, 1, "5 points short"},
 		"inconclusive":         {func(r *Report) { r.Verdict = checker.Inconclusive }, Gates{MinAccuracy: 1}, 3, "short"},
@@ -76,23 +78,26 @@ func TestWhatIsComparable(t *testing.T) {
 			r.Settings.Seed, r.Settings.Name, r.Settings.Targets, r.Data.Hash, r.Version = 7, "other", nil, "other", "v9"
 			r.Settings.Waive = []string{"oversold", "api", "api"}
 		},
-		"scenario seat, not food": func(r *Report) { r.Settings.Scenario = "seat" },
-		"scoring version 2":       func(r *Report) { r.Scoring++ },
-		"dataset 12 users":        func(r *Report) { r.Data.Users++ },
-		"100,001 units":           func(r *Report) { r.Data.Stock++ },
-		"101 foods":               func(r *Report) { r.Data.Foods++ },
-		"1 seat":                  func(r *Report) { r.Data.Seats++ },
-		"concurrency 10,":         func(r *Report) { r.Settings.Concurrency = 10 },
-		"timeout 1s, not 3s":      func(r *Report) { r.Settings.Timeout = time.Second },
-		"pacing 100/s, not none":  func(r *Report) { r.Settings.Pace = "100/s" },
-		"connections reused":      func(r *Report) { r.Settings.ReuseConnections = true },
-		"waivers none":            func(r *Report) { r.Settings.Waive = nil },
+		"--scenario seat, and the baseline with --scenario food":       func(r *Report) { r.Settings.Scenario = "seat" },
+		"it ran with --timeout 1s, and the baseline with --timeout 3s": func(r *Report) { r.Settings.Timeout = time.Second },
+		"--duration 1s, and the baseline with no --duration":           func(r *Report) { r.Settings.Duration = time.Second },
+
+		"scoring version 2":        func(r *Report) { r.Scoring++ },
+		"a dataset of 12 users":    func(r *Report) { r.Data.Users++ },
+		"100,001 units":            func(r *Report) { r.Data.Stock++ },
+		"101 foods":                func(r *Report) { r.Data.Items++ },
+		"100 seats":                func(r *Report) { r.Data.ItemNoun = "seat" },
+		"--concurrency 10,":        func(r *Report) { r.Settings.Concurrency = 10 },
+		"with --rate 100/s":        func(r *Report) { r.Settings.Pace = "100/s" },
+		"with --reuse-connections": func(r *Report) { r.Settings.ReuseConnections = true },
+		"with --close normal":      func(r *Report) { r.Settings.CloseNormally = true },
+		"with no --waive":          func(r *Report) { r.Settings.Waive = nil },
 	} {
 		s := foodSale(10)
 		s.Settings.Waive = []string{"api", "oversold"}
 		r := s.report()
 		change(r)
-		if got := TermsOf(s.Settings, s.Data).Differences(r.Terms()); !strings.Contains(got, want) || (want == "" && got != "") {
+		if got := r.Conditions().Differences(ConditionsOf(s.API, s.Settings, s.Data), "the baseline"); !strings.Contains(got, want) || (want == "" && got != "") {
 			t.Errorf("the differences are %q, want %q", got, want)
 		}
 	}

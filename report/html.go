@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
-	"strings"
 	"sync"
 )
 
@@ -15,34 +14,27 @@ var (
 	pageStyle string
 )
 
-// templates are parsed on first use, as most commands draw no page.
+// templates are parsed on first use, as most commands write no HTML.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"plain": plain,
-		"style": func() template.CSS { return template.CSS(pageStyle) },
-		"draw":  Picture.draw,
+		"printable": printable,
+		"style":     func() template.CSS { return template.CSS(pageStyle) },
 	}).Parse(pageTemplate))
 })
 
 // WriteHTML writes the page as one file that runs no script and loads nothing.
 func (p *Page) WriteHTML(w io.Writer) error { return templates().Execute(w, p) }
 
-// fragment fills in the template of a picture.
-func fragment[T pictureBody](name string, data legendAnd[T]) (template.HTML, error) {
-	var b strings.Builder
-	err := templates().ExecuteTemplate(&b, name, data)
-	return template.HTML(b.String()), err
+// Picture is a part of a page that only HTML can show. Draw is called when the page is written.
+type Picture interface {
+	Draw() (Drawing, error)
 }
 
-// legendAnd is what the template of a picture gets.
-type legendAnd[T pictureBody] struct {
-	Legend []legendKey
-	Body   T
+// Drawing is the markup of a picture, in which all text must be escaped, and the legend above it.
+type Drawing struct {
+	Legend []LegendKey
+	Body   template.HTML
 }
 
-type pictureBody interface {
-	template.HTML | []timelineRow | venueImage
-}
-
-// legendKey is a colour and what it stands for.
-type legendKey struct{ Name, Colour string }
+// LegendKey is a colour and what it stands for.
+type LegendKey struct{ Name, Colour string }

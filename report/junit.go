@@ -55,12 +55,12 @@ type junitMessage struct {
 
 // newJUnitMessage repeats the message in the element's text, which is all that GitLab shows.
 func newJUnitMessage(message string, details ...Block) *junitMessage {
-	return &junitMessage{plain(message), inText(append([]Block{{Text: message}}, details...)...)}
+	return &junitMessage{printable(message), inText(append([]Block{{Text: message}}, details...)...)}
 }
 
 // WriteJUnit writes a test case for the run as a whole and for each check, rule and gate.
 func (r *Report) WriteJUnit(w io.Writer) error {
-	all := junitSuites{junitCounts: junitCounts{Name: plain("judge: " + r.title())}}
+	all := junitSuites{junitCounts: junitCounts{Name: printable("judge: " + r.title())}}
 	all.add("run", []junitCase{r.runCase()})
 	all.add("checks", r.checkCases())
 	all.add("rules", r.ruleCases())
@@ -76,9 +76,10 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 func (s *junitSuites) add(name string, cases []junitCase) {
 	suite := junitSuite{junitCounts: junitCounts{Name: name}, Cases: cases}
 	for i := range cases {
-		cases[i].Name, cases[i].Class = plain(cases[i].Name), "judge."+name
-		suite.count(cases[i])
-		s.count(cases[i])
+		cases[i].Name = printable(cases[i].Name)
+		cases[i].Class = "judge." + name
+		suite.include(cases[i])
+		s.include(cases[i])
 		if cases[i].Skipped != nil {
 			suite.Skipped++
 		}
@@ -86,7 +87,7 @@ func (s *junitSuites) add(name string, cases []junitCase) {
 	s.Suites = append(s.Suites, suite)
 }
 
-func (n *junitCounts) count(c junitCase) {
+func (n *junitCounts) include(c junitCase) {
 	n.Tests++
 	n.Time += c.Time
 	switch {
@@ -97,7 +98,7 @@ func (n *junitCounts) count(c junitCase) {
 	}
 }
 
-// inText gives blocks as the terminal shows them.
+// inText returns blocks as the terminal shows them.
 func inText(blocks ...Block) string {
 	var t terminal
 	t.blocks("", blocks)
@@ -106,14 +107,14 @@ func inText(blocks ...Block) string {
 
 func (r *Report) runCase() junitCase {
 	c := junitCase{Name: "conclusive", Time: junitSeconds(r.Rush.Seconds), Output: inText(slices.Concat(
-		[]Block{{Label: string(r.Result()), Text: joinFigures(r.figures())}}, r.reasons(), r.caveats(), r.deaths(), r.setUpBlocks())...)}
+		[]Block{{Label: string(r.Result()), Text: joinFigures(r.figures())}}, r.reasons(), r.caveats(), r.exitBlocks(), r.setUpBlocks())...)}
 	if r.Verdict == checker.Inconclusive {
 		c.Error = newJUnitMessage("inconclusive: " + strings.Join(r.Doubts, " "))
 	}
 	return c
 }
 
-// violated reports whether one of some rules fails the run.
+// violated reports whether one of the rules fails the run.
 func (r *Report) violated(rules []string) bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == checker.Violation && slices.Contains(rules, f.Rule) })
 }
@@ -127,7 +128,7 @@ func (r *Report) checkCases() []junitCase {
 		case r.violated(check.Rules):
 			c.Failure = message
 		case check.Status == history.CheckPassed:
-			c.Output = plain(check.Detail)
+			c.Output = printable(check.Detail)
 		case check.Status == history.CheckUnanswered:
 			c.Error = message
 		default: // it was skipped, or it failed with only a warning or a waived rule
@@ -142,7 +143,7 @@ func (r *Report) ruleCases() []junitCase {
 	var cases []junitCase
 	for _, f := range r.Findings {
 		c := junitCase{Name: f.Rule}
-		message := &junitMessage{plain(f.title() + ": " + f.Summary), plain(f.title()) + "\n" + inText(f.blocks()...)}
+		message := &junitMessage{printable(f.title() + ": " + f.Summary), printable(f.title()) + "\n" + inText(f.blocks()...)}
 		switch {
 		case f.Severity == checker.Violation:
 			c.Failure = message
@@ -154,7 +155,7 @@ func (r *Report) ruleCases() []junitCase {
 		cases = append(cases, c)
 	}
 	for _, rule := range r.Coverage {
-		if slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == rule.Rule }) {
+		if indexOfRule(r.Findings, rule.Rule) >= 0 {
 			continue
 		}
 		c := junitCase{Name: rule.Rule}
@@ -174,7 +175,7 @@ func (r *Report) gateCases() []junitCase {
 		c := junitCase{Name: g.title()}
 		switch {
 		case g.Passed:
-			c.Output = plain(g.Summary)
+			c.Output = printable(g.Summary)
 		case g.Inconclusive || r.Verdict == checker.Inconclusive:
 			c.Error = newJUnitMessage(g.Summary)
 		default:

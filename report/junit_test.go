@@ -11,7 +11,7 @@ import (
 )
 
 func TestJUnitFailsWhenTheExitCodeDoes(t *testing.T) {
-	waived := foodSale(100).troubled("text")
+	waived := foodSale(100).withProblems("text")
 	waived.result.Verdict = checker.Pass
 	waived.result.Findings[0].Severity, waived.result.Findings[0].Waived = checker.Warning, true
 	unsure := foodSale(100)
@@ -23,7 +23,7 @@ func TestJUnitFailsWhenTheExitCodeDoes(t *testing.T) {
 	}{
 		"a pass":        {foodSale(100), 0, 0, 0, 0},
 		"a missed gate": {foodSale(100), 1e6, 1, 0, 0},
-		"a violation":   {foodSale(100).troubled("text"), 0, 2, 0, 1},
+		"a violation":   {foodSale(100).withProblems("text"), 0, 2, 0, 1},
 		"a waiver":      {waived, 0, 0, 0, 3},
 		"inconclusive":  {unsure, 1e6, 0, 2, 0},
 	} {
@@ -44,8 +44,8 @@ func TestJUnitFailsWhenTheExitCodeDoes(t *testing.T) {
 	}
 }
 
-func TestJUnitSuitsGitLabAndJenkins(t *testing.T) {
-	s := foodSale(100).troubled("what went wrong")
+func TestJUnitWorksInGitLabAndJenkins(t *testing.T) {
+	s := foodSale(100).withProblems("what went wrong")
 	s.result.Coverage[0].Tested = false
 	r := s.report()
 	r.ApplyGates(Gates{MinScore: new(1_000_000)})

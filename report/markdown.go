@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -10,16 +11,12 @@ import (
 // WriteMarkdown writes the page as GitHub and GitLab render it.
 func (p *Page) WriteMarkdown(w io.Writer) error {
 	var b strings.Builder
-	title := p.Title
-	if p.Badge != "" {
-		title = p.Badge + ": " + title
-	}
-	fmt.Fprintf(&b, "## %s\n", markdownText(title))
+	fmt.Fprintf(&b, "## %s\n", markdownText(when(p.Badge != "", p.Badge+": ")+p.Title))
 	if len(p.Figures) > 0 {
 		fmt.Fprintf(&b, "\n**%s**\n", markdownText(joinFigures(p.Figures)))
 	}
 	markdownBlocks(&b, p.Lead)
-	for _, s := range p.inWords() {
+	for _, s := range p.textSections() {
 		fmt.Fprintf(&b, "\n### %s\n", markdownText(s.Title))
 		markdownBlocks(&b, s.Blocks)
 	}
@@ -27,8 +24,10 @@ func (p *Page) WriteMarkdown(w io.Writer) error {
 	return err
 }
 
+var backticks = regexp.MustCompile("`+")
+
 func markdownBlocks(b *strings.Builder, blocks []Block) {
-	for _, block := range inWords(blocks) {
+	for _, block := range textBlocks(blocks) {
 		switch {
 		case block.Label != "":
 			fmt.Fprintf(b, "\n%s\n", strings.TrimSpace("**"+markdownText(block.Label)+":** "+markdownText(block.Text)))
@@ -36,8 +35,11 @@ func markdownBlocks(b *strings.Builder, blocks []Block) {
 			fmt.Fprintf(b, "\n%s\n", markdownParagraph(block.Text))
 		}
 		if len(block.Code) > 0 {
-			code := strings.Join(each(block.Code, plain), "\n")
-			fence := backticks(code, 3)
+			code := strings.Join(each(block.Code, printable), "\n")
+			fence := "```"
+			for _, run := range backticks.FindAllString(code, -1) {
+				fence = max(fence, run+"`") // so that nothing in the code can close it
+			}
 			fmt.Fprintf(b, "\n%s\n%s\n%s\n", fence, code, fence)
 		}
 		if block.Table != nil {
@@ -50,21 +52,14 @@ func markdownTable(b *strings.Builder, t *Table) {
 	row := func(cells []string) { fmt.Fprintf(b, "| %s |\n", strings.Join(cells, " | ")) }
 	b.WriteByte('\n')
 	row(each(t.header(), markdownText))
-	rule := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
-		rule[i] = "---"
-		if c.Right {
-			rule[i] = "--:"
-		}
-	}
-	row(rule)
+	row(each(t.Columns, func(c Column) string { return cmp.Or(when(c.Right, "--:"), "---") }))
 	for _, r := range t.Rows {
 		row(each(r.Cells, markdownText))
 	}
 }
 
-// markdownEscaper disarms inline markup. Links, mentions and issue numbers are found after escapes
-// are read, so a word joiner, which does not show, breaks those up instead.
+// markdownEscaper escapes inline markup. Links, mentions and issue numbers are recognised after
+// escapes are resolved, so an invisible word joiner breaks those up instead.
 var markdownEscaper = strings.NewReplacer(
 	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "~", `\~`, "[", `\[`, "]", `\]`, "|", `\|`, "$", `\$`,
 	"&", "&amp;", "<", "&lt;", ">", "&gt;",
@@ -75,7 +70,7 @@ var markdownEscaper = strings.NewReplacer(
 var simpleURL = regexp.MustCompile(`^(https?://[\w.:/-]+)(,?)$`)
 
 func markdownText(s string) string {
-	words := strings.Split(strings.TrimSpace(plain(s)), " ")
+	words := strings.Split(strings.TrimSpace(printable(s)), " ")
 	for i, word := range words {
 		if parts := simpleURL.FindStringSubmatch(word); parts != nil {
 			words[i] = "`" + parts[1] + "`" + parts[2]
@@ -86,7 +81,7 @@ func markdownText(s string) string {
 	return strings.Join(words, " ")
 }
 
-// markdownParagraph also disarms what means something at the start of a line: a list's marker, a
+// markdownParagraph also escapes what is markup at the start of a line: a list's marker, a
 // rule, or one of GitLab's quick actions.
 func markdownParagraph(s string) string {
 	s = markdownText(s)
@@ -95,16 +90,4 @@ func markdownParagraph(s string) string {
 		return s[:len(s)-len(rest)] + `\` + rest
 	}
 	return s
-}
-
-// backticks returns a fence that nothing in code can close.
-func backticks(code string, least int) string {
-	run := 0
-	for _, r := range code {
-		if run++; r != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
-	}
-	return strings.Repeat("`", least)
 }

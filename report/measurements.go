@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"flashjudge/report/traffic"
 )
 
 func (r *Report) rushBlocks() []Block {
@@ -13,56 +15,45 @@ func (r *Report) rushBlocks() []Block {
 	if rush.Requests == 0 {
 		return []Block{{Text: "The run ended before the rush, so nothing was measured."}}
 	}
-	blocks := []Block{{Text: fmt.Sprintf("%s, %s and %s in %s. The judge used %s of CPU.", counted(rush.Buyers, "buyer"),
-		counted(rush.Orders, "confirmed order"), counted(rush.Requests, "request"), seconds(rush.Seconds), seconds(rush.JudgeCPUSeconds))}}
+	blocks := []Block{{Text: fmt.Sprintf("%s, %s and %s in %s. The judge used %s of CPU.", Count(rush.Buyers, "buyer"),
+		Count(rush.Orders, "confirmed order"), Count(rush.Requests, "request"), seconds(rush.Seconds), seconds(rush.JudgeCPUSeconds))}}
 	if p := rush.Pace; p != nil {
 		blocks = append(blocks, Block{Label: "Arrivals", Text: fmt.Sprintf(
-			"asked %.1f buyers/s on average, achieved %.1f; %s missed, being due but unable to start.",
-			p.Asked, p.Achieved, counted(p.Missed, "buyer"))})
+			"asked for %.1f buyers/s on average, and achieved %.1f. %s could not start in time.",
+			p.Asked, p.Achieved, Count(p.Missed, "buyer"))})
 	}
-	return slices.Concat(blocks, r.drawings.score.chart(), r.drawings.stockChart())
+	return slices.Concat(blocks, r.score.chart(), r.stockChart)
 }
-
-// StepTable lays out the steps' counts and latencies.
-func StepTable(steps []Step) *Table {
-	t := NewTable("step", ">requests", ">refused", ">p50", ">p75", ">p90", ">p99", ">max", "errors")
-	for _, s := range steps {
-		t.AddToned(s.tone(), s.Name, count(s.Requests), count(total(s.Refusals)),
-			span(s.P50), span(s.P75), span(s.P90), span(s.P99), span(s.Max), cmp.Or(kinds(s.Errors), "0"))
-	}
-	return t
-}
-
-func (t Tally) tone() Tone { return Tone(when(t.ErrorCount() > 0, string(Warn))) }
 
 func (r *Report) stepBlocks() []Block {
 	if len(r.Steps) == 0 {
 		return nil
 	}
-	blocks := []Block{{Table: StepTable(r.Steps)}}
-	probes := 0
+	t := NewTable("step", ">requests", ">refused", ">p50", ">p75", ">p90", ">p99", ">max", "errors")
+	blocks := []Block{{Table: t}}
 	for _, s := range r.Steps {
-		probes += s.Probes
+		t.AddToned(when(s.ErrorCount() > 0, Warn), s.Name, number(s.Requests), number(s.RefusalCount()),
+			duration(s.P50), duration(s.P75), duration(s.P90), duration(s.P99), duration(s.Max), cmp.Or(listCounts(s.Errors), "0"))
 		if len(s.Refusals) > 0 {
-			blocks = append(blocks, Block{Label: "Refused at " + s.Name, Text: kinds(s.Refusals)})
+			blocks = append(blocks, Block{Label: "Refused at " + s.Name, Text: listCounts(s.Refusals)})
 		}
 	}
-	if probes > 0 {
-		blocks = append(blocks, Block{Label: "Probes", Text: count(probes) +
-			" of the requests were wrong on purpose, and do not count as refused. A few buyers also try to pass the sale's limits."})
+	if probes := sum(r.Steps, func(s traffic.Step) int { return s.Probes }); probes > 0 {
+		blocks = append(blocks, Block{Label: "Probes", Text: number(probes) +
+			" of the requests were invalid on purpose, and are not counted as refused. 1% of buyers also try to exceed a limit, which must be refused."})
 	}
 	return append(blocks, r.latencyCharts()...)
 }
 
 func (r *Report) errorBlocks() []Block {
+	if r.Rush.Requests == 0 {
+		return nil
+	}
 	t := NewTable("node", ">requests", ">errors", "by kind")
 	errors := 0
 	for _, n := range r.Nodes {
 		errors += n.ErrorCount()
-		t.AddToned(n.tone(), n.Target, count(n.Requests), count(n.ErrorCount()), kinds(n.Errors))
-	}
-	if r.Rush.Requests == 0 {
-		return nil
+		t.AddToned(when(n.ErrorCount() > 0, Warn), n.Target, number(n.Requests), number(n.ErrorCount()), listCounts(n.Errors))
 	}
 	if errors == 0 && len(r.Samples) == 0 {
 		return []Block{{Label: "None, on any node", Table: t, Folded: true}}
@@ -93,17 +84,15 @@ func (r *Report) processBlocks() []Block {
 		return nil
 	}
 	t := NewTable("process", "role", ">CPU", ">per order")
-	var cpu time.Duration
-	perOrder := 0.0
 	for _, p := range r.Processes {
-		cpu += p.RushCPU
-		perOrder += p.MicrosPerOrder
-		t.Add(p.Name, p.Role, span(p.RushCPU), microseconds(p.MicrosPerOrder))
+		t.Add(p.Name, p.Role, duration(p.RushCPU), microseconds(p.MicrosPerOrder))
 	}
 	if len(r.Processes) > 1 {
-		t.Add("all", "", span(cpu), microseconds(perOrder))
+		t.Add("all", "", duration(r.serverCPU()), microseconds(ratio(int(r.serverCPU().Microseconds()), r.Rush.Orders)))
 	}
 	return []Block{{Table: t}}
 }
 
-func microseconds(n float64) string { return fmt.Sprintf("%.1f µs", n) }
+func (r *Report) serverCPU() time.Duration {
+	return sum(r.Processes, func(p Process) time.Duration { return p.RushCPU })
+}

@@ -10,20 +10,21 @@ import (
 	"flashjudge/checker"
 )
 
-// Page puts the report into words: the result first, then what to fix, then the measurements.
+// Page lays out the report: the result first, then what to fix, then the measurements.
 func (r *Report) Page() *Page {
 	p := resultPage(r.Result(), r.title())
-	p.Figures, p.Lead = r.figures(), slices.Concat(r.reasons(), r.caveats(), r.scoreBlocks())
-	for _, f := range r.Findings {
-		p.Sections = append(p.Sections, Section{f.title(), severityTones[f.Severity], f.blocks()})
-	}
-	p.Add("Processes that ended", r.deaths()...)
+	p.Figures = r.figures()
+	p.Lead = slices.Concat(r.reasons(), r.caveats(), r.scoreBlocks())
+	p.Sections = each(r.Findings, Finding.section)
+	p.Add("Processes that exited", r.exitBlocks()...)
 	p.Add("Runs", r.runBlocks()...)
 	p.Add("Rush", r.rushBlocks()...)
 	p.Add("Steps", r.stepBlocks()...)
 	p.Add("Errors", r.errorBlocks()...)
 	p.Add("Gates", r.gateBlocks()...)
-	p.Add("Seats", r.seatBlocks()...)
+	if r.Extra.Section != nil {
+		p.Sections = append(p.Sections, r.Extra.Section(r))
+	}
 	p.Add("Checks", r.checkBlocks()...)
 	p.Add("Workers", r.workerBlocks()...)
 	p.Add("Server CPU in the rush", r.processBlocks()...)
@@ -31,16 +32,8 @@ func (r *Report) Page() *Page {
 	return p
 }
 
-var severityTones = map[checker.Severity]Tone{checker.Warning: Warn, checker.Violation: Bad}
-
 func (r *Report) title() string {
-	title := r.Scenario + " sale"
-	if r.Settings.Name != "" {
-		title = r.Settings.Name + ", " + title
-	}
-	if len(r.Runs) > 0 {
-		title += ", median of " + counted(len(r.Runs), "run")
-	}
+	title := when(r.Settings.Name != "", r.Settings.Name+", ") + r.Scenario + " sale" + when(len(r.Runs) > 0, ", median of "+Count(len(r.Runs), "run"))
 	switch r.Result() {
 	case r.Verdict:
 		return title
@@ -53,14 +46,14 @@ func (r *Report) title() string {
 
 func (r *Report) figures() []Figure {
 	const rate = "orders/s"
-	figures := []Figure{{"score", count(r.Score), rate}}
+	figures := []Figure{{"score", number(r.Score), rate}}
 	if r.Rush.Requests == 0 {
 		return figures
 	}
 	if r.Verdict == checker.Fail {
-		figures = []Figure{{"score", count(r.Score), ""}, {"measured " + rateLabel(r.Rush.belowSustained()), count(r.Rush.Peak), rate}}
+		figures = []Figure{{"score", number(r.Score), ""}, {"measured " + rateLabel(r.Rush.belowSustained()), number(r.Rush.Peak), rate}}
 	}
-	figures = append(figures, Figure{"sustained", count(r.Rush.Sustained), rate}, Figure{"accuracy", percent(r.Accuracy), ""})
+	figures = append(figures, Figure{"sustained", number(r.Rush.Sustained), rate}, Figure{"accuracy", percent(r.Accuracy), ""})
 	if r.Rush.SoldOutSeconds > 0 {
 		figures = append(figures, Figure{"sold out in", seconds(r.Rush.SoldOutSeconds), ""})
 	}
@@ -78,38 +71,37 @@ func rulesAt(findings []Finding, severity checker.Severity) string {
 	return strings.Join(rules, ", ")
 }
 
-// reasons say in a line each why the run did not simply pass.
+// reasons list, one line each, why the run failed, is in doubt or has warnings.
 func (r *Report) reasons() []Block {
 	var blocks []Block
 	if rules := rulesAt(r.Findings, checker.Violation); rules != "" {
 		blocks = append(blocks, Block{Label: "Violated", Tone: Bad, Text: rules})
 	}
 	if rules := rulesAt(r.Findings, checker.Warning); rules != "" {
-		blocks = append(blocks, Block{Label: "Warnings", Tone: Warn, Text: rules})
+		blocks = append(blocks, warning("Warnings", rules))
 	}
 	for _, doubt := range r.Doubts {
-		blocks = append(blocks, Block{Label: "In doubt", Tone: Warn, Text: doubt})
+		blocks = append(blocks, warning("In doubt", doubt))
 	}
 	for _, g := range r.Gates {
-		if !g.Passed && r.Verdict == checker.Pass {
-			blocks = append(blocks, Block{Label: "Missed " + g.title(), Tone: g.tone(), Text: g.Summary})
+		if _, tone := g.outcome(); !g.Passed && r.Verdict == checker.Pass {
+			blocks = append(blocks, Block{Label: "Missed " + g.title(), Tone: tone, Text: g.Summary})
 		}
 	}
 	return append(blocks, r.coverageBlocks()...)
 }
 
-// caveats say what the verdict and the score must be read with.
+// caveats say what to keep in mind about the verdict and the score.
 func (r *Report) caveats() []Block {
 	blocks := r.judgeLimitBlocks()
-	add := func(label, text string) { blocks = append(blocks, Block{Label: label, Tone: Warn, Text: text}) }
 	if len(r.Settings.Waive) > 0 {
-		add("Waived", strings.Join(r.Settings.Waive, ", ")+" (--waive): breaking these does not fail the run.")
+		blocks = append(blocks, warning("Waived", strings.Join(r.Settings.Waive, ", ")+" (--waive): breaking these does not fail the run."))
 	}
 	if r.Settings.Strict {
-		add("Strict", "warnings fail the run (--strict).")
+		blocks = append(blocks, warning("Strict", "warnings fail the run (--strict)."))
 	}
 	if r.Settings.Pace != "" {
-		add("Paced", "buyers arrived at "+r.Settings.Pace+", so the score is not ranked against the contest's rush.")
+		blocks = append(blocks, warning("Paced", "buyers arrived at "+r.Settings.Pace+" (--rate), so the score is comparable only with runs at that rate."))
 	}
 	for _, note := range r.Notes {
 		blocks = append(blocks, Block{Label: "Note", Text: note})
@@ -117,7 +109,7 @@ func (r *Report) caveats() []Block {
 	return blocks
 }
 
-func (r *Report) deaths() []Block {
+func (r *Report) exitBlocks() []Block {
 	var blocks []Block
 	for _, p := range r.Processes {
 		if p.Exit != "" && !p.inFinding {
@@ -127,29 +119,14 @@ func (r *Report) deaths() []Block {
 	return blocks
 }
 
-func (g Gate) tone() Tone {
-	switch {
-	case g.Passed:
-		return Good
-	case g.Inconclusive:
-		return Warn
-	}
-	return Bad
-}
-
 func (r *Report) gateBlocks() []Block {
 	if len(r.Gates) == 0 {
 		return nil
 	}
 	t := NewTable("gate", "result", "measured")
 	for _, g := range r.Gates {
-		result := "missed"
-		if g.Passed {
-			result = "passed"
-		} else if g.Inconclusive {
-			result = "inconclusive"
-		}
-		t.AddToned(g.tone(), g.title(), result, g.Summary)
+		result, tone := g.outcome()
+		t.AddToned(tone, g.title(), result, g.Summary)
 	}
 	return []Block{{Table: t}}
 }
@@ -159,31 +136,27 @@ func (r *Report) runBlocks() []Block {
 		return nil
 	}
 	label := rateLabel(slices.ContainsFunc(r.Runs, func(run Run) bool { return run.Rush.belowSustained() }))
-	t := NewTable("run", "verdict", ">"+label, ">sustained", ">accuracy", ">seed", "limit")
+	t := NewTable("run", "verdict", ">"+label, ">sustained", ">accuracy", ">seed", "remarks")
 	low, high := r.scoreRange()
 	for _, run := range r.Runs {
-		t.AddToned(verdictTones[run.Verdict], run.Folder, string(run.Verdict), count(run.Rush.Peak), count(run.Rush.Sustained),
+		t.AddToned(verdictTones[run.Verdict], run.Folder, string(run.Verdict), number(run.Rush.Peak), number(run.Rush.Sustained),
 			percent(run.Accuracy), fmt.Sprint(run.Seed), when(run.Rush.JudgeLimited, "judge-limited"))
 	}
 	return []Block{{Table: t}, {Label: "Spread", Text: fmt.Sprintf("%s to %s orders/s, which is %s of the median, %s.",
-		count(low), count(high), percent(ratio(high-low, r.Rush.Peak)), count(r.Rush.Peak))},
-		{Text: "Below, each step is from the run with its middle p99, and the rest from the run with the middle " + label + "."}}
-}
-
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
+		number(low), number(high), percent(ratio(high-low, r.Rush.Peak)), number(r.Rush.Peak))},
+		{Text: "Below, each step is taken from the run with its median p99, and the rest from the run with the median " + label + "."}}
 }
 
 func (r *Report) setUpBlocks() []Block {
 	s := r.Settings
-	terms := r.Terms().String() + "; settle " + s.Settle.String() + when(s.Hold > 0, "; hold "+s.Hold.String())
 	return []Block{
 		{Label: "Targets", Text: strings.Join(s.Targets, ", ")},
-		{Label: "Settings", Text: terms},
-		{Label: "Run", Text: fmt.Sprintf("judge %s; began %s; seed %d; dataset hash %s; %s in all",
-			cmp.Or(r.Version, "of unknown version"), r.Began.UTC().Format(time.RFC3339), s.Seed, r.Data.Hash, counted(r.Requests, "request"))},
+		{Label: "Settings", Text: r.Conditions().String() + "; --settle " + s.Settle.String() + when(s.Hold > 0, "; --hold "+s.Hold.String())},
+		{Label: "Run", Text: r.origin() + "; " + Count(r.Requests, "request") + " in all"},
 	}
+}
+
+func (r *Report) origin() string {
+	return fmt.Sprintf("judge %s; began %s; seed %d; dataset hash %s",
+		cmp.Or(r.Version, "of unknown version"), r.Began.UTC().Format(time.RFC3339), r.Settings.Seed, r.Data.Hash)
 }

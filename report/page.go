@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Page is a document for people, in no format yet. All its strings are plain text from anywhere:
-// WriteText, WriteMarkdown and WriteHTML make them inert.
+// Page is a document for people, independent of any format. All its strings are untrusted text:
+// WriteText, WriteMarkdown and WriteHTML escape them.
 type Page struct {
 	Badge    string // one word, as in "PASS"
 	Tone     Tone
@@ -46,11 +46,14 @@ type Block struct {
 	// Picture is shown in HTML only, with Text as its caption.
 	Picture Picture
 	Wide    bool // the picture takes the page's width, not half of it
-	// Folded blocks are for look-up. HTML shows them on a click on Label, other formats not at all.
+	// Folded blocks are for reference. HTML shows them after a click on Label, and other formats omit them.
 	Folded bool
-	// Sketch marks a drawing in characters, which HTML leaves out for the Picture beside it.
-	Sketch bool
+	// TextOnly marks a drawing made of characters. HTML omits it, and shows a Picture instead.
+	TextOnly bool
 }
+
+// warning returns a paragraph that the reader should not overlook.
+func warning(label, text string) Block { return Block{Label: label, Tone: Warn, Text: text} }
 
 // Table is rows of text under a header.
 type Table struct {
@@ -93,36 +96,25 @@ func (p *Page) Add(title string, blocks ...Block) {
 	}
 }
 
-// inWords returns the sections without what only HTML can show.
-func (p *Page) inWords() []Section {
+// textSections returns the sections without what only HTML can show.
+func (p *Page) textSections() []Section {
 	var sections []Section
 	for _, s := range p.Sections {
-		if s.Blocks = inWords(s.Blocks); len(s.Blocks) > 0 {
+		s.Blocks = textBlocks(s.Blocks)
+		if len(s.Blocks) > 0 {
 			sections = append(sections, s)
 		}
 	}
 	return sections
 }
 
-func inWords(blocks []Block) []Block {
+func textBlocks(blocks []Block) []Block {
 	return slices.DeleteFunc(slices.Clone(blocks), func(b Block) bool { return b.Picture != nil || b.Folded })
 }
 
-func (t *Table) header() []string {
-	names := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
-		names[i] = c.Name
-	}
-	return names
-}
+func (t *Table) header() []string { return each(t.Columns, func(c Column) string { return c.Name }) }
 
-// each returns the texts, each passed through escape.
-func each(texts []string, escape func(string) string) []string {
-	escaped := make([]string, len(texts))
-	for i, s := range texts {
-		escaped[i] = escape(s)
-	}
-	return escaped
+// joinFigures returns the headline numbers as one line.
+func joinFigures(figures []Figure) string {
+	return strings.Join(each(figures, func(f Figure) string { return strings.TrimSpace(f.Label + " " + f.Value + " " + f.Unit) }), ", ")
 }
-
-func (f Figure) String() string { return strings.TrimSpace(f.Label + " " + f.Value + " " + f.Unit) }

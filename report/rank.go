@@ -30,10 +30,10 @@ type Entry struct {
 	JudgeLimited bool            `json:"judge_limited"`
 	Strict       bool            `json:"strict"`
 	Waived       []string        `json:"waived,omitempty"`
-	Why          string          `json:"why,omitempty"` // it did not pass
+	Why          string          `json:"why,omitempty"` // why it did not pass
 	Folder       string          `json:"folder"`
 
-	terms Terms
+	conditions Conditions
 }
 
 // Leaderboard is entries in order of rank.
@@ -42,17 +42,18 @@ type Leaderboard []Entry
 // Entry returns the run as an entry, named by its --name or else by its folder.
 func (r *Report) Entry(folder string) Entry {
 	name := folder
-	if whole, err := filepath.Abs(folder); err == nil { // so that "." has a name
-		name = filepath.Base(whole)
+	if absolute, err := filepath.Abs(folder); err == nil { // so that "." has a name
+		name = filepath.Base(absolute)
 	}
 	e := Entry{
 		Name: cmp.Or(r.Settings.Name, name), Folder: folder, Verdict: r.Verdict, Result: r.Result(), Score: r.Score, Accuracy: r.Accuracy,
 		Peak: r.Rush.Peak, Sustained: r.Rush.Sustained, JudgeLimited: r.Rush.JudgeLimited,
-		Strict: r.Settings.Strict, Waived: r.Settings.Waive, terms: r.Terms(),
+		Strict: r.Settings.Strict, Waived: r.Settings.Waive, conditions: r.Conditions(),
 	}
 	switch r.Verdict {
 	case checker.Fail:
-		e.Score, e.Why = 0, rulesAt(r.Findings, checker.Violation)
+		e.Score = 0
+		e.Why = rulesAt(r.Findings, checker.Violation)
 	case checker.Inconclusive:
 		e.Why = strings.Join(r.Doubts, "; ")
 	case checker.Pass:
@@ -71,22 +72,20 @@ func missedGates(gates []Gate) string {
 	return when(missed != nil, "missed "+strings.Join(missed, ", "))
 }
 
-// standings puts a server that was not shown correct behind all that were, whatever its speed.
-var standings = map[checker.Verdict]int{checker.Pass: 0, checker.Inconclusive: 1, checker.Fail: 2}
-
-// Rank orders entries by the contest's rule, and refuses ones that are not comparable. "Within 10"
-// is not transitive, so it takes the best unranked entry and all within 10 of it, orders that group
-// by accuracy and then score, and repeats. Entries equal in both share a rank.
+// Rank orders entries by the contest's rule, and refuses ones that are not comparable. A worse
+// verdict ranks lower, whatever the score. Being within tieRange is not transitive, so Rank takes
+// the best unranked entry and all within tieRange of it, orders that group by accuracy and then
+// score, and repeats. Entries that are equal in both share a rank.
 func Rank(entries []Entry) (Leaderboard, error) {
 	for _, e := range entries {
-		if differences := entries[0].terms.Differences(e.terms); differences != "" {
-			return nil, fmt.Errorf("%q is not comparable with %q: it has %s. Rank only runs made with the same settings",
+		if differences := e.conditions.Differences(entries[0].conditions, "the other"); differences != "" {
+			return nil, fmt.Errorf("%q is not comparable with %q: %s. Rank only runs made with the same settings",
 				e.Folder, entries[0].Folder, differences)
 		}
 	}
 	board := Leaderboard(slices.Clone(entries))
 	slices.SortStableFunc(board, func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(standings[a.Verdict], standings[b.Verdict]), cmp.Compare(b.Score, a.Score), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(verdictRanks[a.Verdict], verdictRanks[b.Verdict]), cmp.Compare(b.Score, a.Score), cmp.Compare(a.Name, b.Name))
 	})
 	for rest := board; len(rest) > 0; {
 		n := 1
@@ -110,8 +109,7 @@ func (e Entry) ties(other Entry) bool {
 }
 
 func (e Entry) remarks() string {
-	remarks := []string{e.Why, when(e.JudgeLimited, "judge-limited"), when(e.Strict, "--strict")}
-	return strings.Join(slices.DeleteFunc(remarks, func(s string) bool { return s == "" }), "; ")
+	return strings.Join(nonEmpty(e.Why, when(e.JudgeLimited, "judge-limited"), when(e.Strict, "--strict")), "; ")
 }
 
 // Page lays the leaderboard out as a table.
@@ -119,32 +117,32 @@ func (l Leaderboard) Page() *Page {
 	anyBelow := slices.ContainsFunc(l, func(e Entry) bool { return e.Peak < e.Sustained })
 	t := NewTable(">rank", "entry", ">score", ">accuracy", ">"+rateLabel(anyBelow), ">sustained", "verdict", "remarks")
 	p := &Page{Title: "Leaderboard", Lead: []Block{{Table: t}}}
-	namesakes := map[string]int{}
+	withName := map[string]int{}
 	for _, e := range l {
-		namesakes[e.Name]++
+		withName[e.Name]++
 	}
 	for _, e := range l {
-		name := e.Name + when(namesakes[e.Name] > 1, " ("+e.Folder+")")
-		tone := Tone(when(e.Result != checker.Pass, string(verdictTones[e.Result])))
-		t.AddToned(tone, strconv.Itoa(e.Rank), name, count(e.Score), percent(e.Accuracy), count(e.Peak), count(e.Sustained),
+		name := e.Name + when(withName[e.Name] > 1, " ("+e.Folder+")")
+		tone := when(e.Result != checker.Pass, verdictTones[e.Result])
+		t.AddToned(tone, strconv.Itoa(e.Rank), name, number(e.Score), percent(e.Accuracy), number(e.Peak), number(e.Sustained),
 			string(e.Verdict), e.remarks())
 	}
-	notes := []Block{{Text: fmt.Sprintf("Rates are orders a second. Among scores within %d, accuracy decides.", tieRange)}}
+	notes := []Block{{Text: fmt.Sprintf("Rates are orders a second. Accuracy decides between scores that are within %d of each other.", tieRange)}}
 	if anyBelow {
-		notes = append(notes, Block{Text: "A score leaves out the best window, so it is below the sustained rate where that window held many of the orders."})
+		notes = append(notes, Block{Text: "A score leaves out the best window, so it can be below the sustained rate if that window held many of the orders."})
 	}
 	if slices.ContainsFunc(l, func(e Entry) bool { return e.JudgeLimited }) {
-		notes = append(notes, Block{Label: "Judge-limited", Tone: Warn, Text: "the judge set the pace, so that score is a lower bound."})
+		notes = append(notes, warning("Judge-limited", "the judge was the bottleneck, so that server may be faster than its score shows."))
 	}
 	if len(l) > 0 {
-		notes = append(notes, Block{Label: "Settings", Text: l[0].terms.String()})
+		notes = append(notes, Block{Label: "Settings", Text: l[0].conditions.String()})
 	}
-	p.Add("Terms", notes...)
+	p.Add("Notes", notes...)
 	return p
 }
 
 // WriteJSON writes the entries as an array.
-func (l Leaderboard) WriteJSON(w io.Writer) error { return newJSONEncoder(w).Encode(l) }
+func (l Leaderboard) WriteJSON(w io.Writer) error { return writeJSON(w, l) }
 
 // WriteCSV writes a header and a row for each entry.
 func (l Leaderboard) WriteCSV(w io.Writer) error {
@@ -164,4 +162,4 @@ func (l Leaderboard) WriteCSV(w io.Writer) error {
 var formulaStart = regexp.MustCompile(`(^|;)([\s\pZ"]*[=+\-@])`)
 
 // spreadsheetText puts an apostrophe before what a spreadsheet would run.
-func spreadsheetText(s string) string { return formulaStart.ReplaceAllString(plain(s), "$1'$2") }
+func spreadsheetText(s string) string { return formulaStart.ReplaceAllString(printable(s), "$1'$2") }

@@ -42,7 +42,7 @@ func TestTheTieRule(t *testing.T) {
 func TestAPacedRunIsNotRankedAgainstARush(t *testing.T) {
 	paced := passing()
 	paced.Settings.Pace = "100/s"
-	if _, err := Rank([]Entry{passing().Entry("rush"), paced.Entry("paced")}); err == nil || !strings.Contains(err.Error(), "pacing 100/s") {
+	if _, err := Rank([]Entry{passing().Entry("rush"), paced.Entry("paced")}); err == nil || !strings.Contains(err.Error(), "--rate 100/s") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,8 +1,8 @@
-// Package report turns a history and the checker's result into a score, holds it to gates, ranks
-// runs, and writes all that in every output format.
+// Package report turns a history and the checker's result into a score, applies gates to it, ranks
+// runs, and writes the results in every output format.
 //
-// Build makes a Report, which is also the model of report.json. Formats meant for people go
-// through a Page, so that each fact is worded once and each format escapes text in one place.
+// Build makes a Report, which is also the model of report.json. The formats for people all render
+// a Page, so that each fact is worded once and each format escapes text in one place.
 package report
 
 import (
@@ -11,12 +11,13 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
+	"flashjudge/report/traffic"
 )
 
 const (
 	// Schema is the version of report.json.
 	Schema = 1
-	// Scoring is the version of the score's definition. Scores of different versions do not compare.
+	// Scoring is the version of the score's definition. Scores of different versions are not comparable.
 	Scoring = 1
 )
 
@@ -41,22 +42,27 @@ type Report struct {
 	Settings history.Settings `json:"settings"`
 	Data     Data             `json:"data"`
 
-	Steps     []Step    `json:"steps"`
-	Nodes     []Node    `json:"nodes"`
-	Samples   []Event   `json:"samples,omitempty"`
-	Workers   []Worker  `json:"workers,omitempty"`
-	Processes []Process `json:"processes,omitempty"`
-	SeatMap   *SeatMap  `json:"seat_map,omitempty"`
-	Checks    []Check   `json:"checks"`
-	Coverage  Coverage  `json:"coverage,omitempty"`
+	Steps     []traffic.Step `json:"steps"`
+	Nodes     []traffic.Node `json:"nodes"`
+	Samples   []Event        `json:"samples,omitempty"`
+	Workers   []Worker       `json:"workers,omitempty"`
+	Processes []Process      `json:"processes,omitempty"`
+	Checks    []Check        `json:"checks"`
+	Coverage  Coverage       `json:"coverage,omitempty"`
+	Extra     Extra          `json:"-"`
 
-	drawings drawings
-	// parts are the runs that a summary sums up.
-	parts   []*Report
-	applied Gates
+	// These are for the charts.
+	score      score
+	traffic    traffic.Summary
+	stockChart []Block
+
+	// bestCase returns the figures without the judge's stalls. It is nil if the judge did not stall.
+	bestCase func() *Report
+	parts    []*Report // the runs of a summary
+	applied  Gates
 }
 
-// Rush sums up the scored phase.
+// Rush summarises the scored phase.
 type Rush struct {
 	Buyers          int     `json:"buyers"`
 	Orders          int     `json:"orders"` // confirmed by the audit
@@ -80,43 +86,53 @@ type Pace struct {
 	Missed   int     `json:"missed"`
 }
 
-// Data identifies the dataset.
-type Data struct {
-	Hash  string `json:"hash"`
-	Users int    `json:"users"`
-	Foods int    `json:"foods,omitempty"`
-	Stock int64  `json:"stock,omitempty"`
-	Seats int    `json:"seats,omitempty"`
-}
-
 // Process is a server that the judge started.
 type Process struct {
 	history.Process
 	MicrosPerOrder float64 `json:"cpu_us_per_order"`
 
-	// inFinding says that the finding of a crash shows how it ended.
+	// inFinding says that a crash finding already shows how it ended.
 	inFinding bool
 }
 
-// Build scores a run. The report has no gates until ApplyGates.
-func Build(h *history.History, result *checker.Result) *Report {
+// Extension returns what only one scenario can add to a report.
+type Extension func(*history.History, *checker.Result) Extra
+
+// Extra is a scenario's own part of a report.
+type Extra struct {
+	// Fields go at the top level of report.json.
+	Fields Fields
+	// Section, if set, is shown in place of the stock chart. It gets the finished report, which may
+	// summarise several runs.
+	Section func(*Report) Section
+}
+
+// Build scores a run. extend may be nil. The report has no gates until ApplyGates, and may refer to
+// the history until ReleaseHistory.
+func Build(h *history.History, result *checker.Result, extend Extension) *Report {
 	score := scoreRush(result.Confirmed, h.Rush.Start, h.Rush.End)
-	traffic := Measure(h.API, h.Ops, h.Settings.Targets)
+	measured := traffic.Measure(h.API, h.Ops, h.Settings.Targets)
 	r := &Report{
 		Schema: Schema, Scenario: h.Settings.Scenario, Verdict: result.Verdict,
 		Accuracy: ratio(result.Right, result.Buyers), Requests: len(h.Ops),
 		Rush: Rush{
-			Buyers: result.Buyers, Orders: len(result.Confirmed), Requests: traffic.Requests,
+			Buyers: result.Buyers, Orders: len(result.Confirmed), Requests: measured.Requests,
 			Seconds: (h.Rush.End - h.Rush.Start).Seconds(), Peak: score.peak, Sustained: score.sustained,
 			WindowSeconds: score.window.Seconds(), SoldOutSeconds: result.SoldOut.Seconds(),
-			BestWindowShare: ratio(score.bestOrders(), len(result.Confirmed)), Pace: paceOf(h, result.Buyers),
+			BestWindowShare: ratio(score.dropped, len(result.Confirmed)), Pace: paceOf(h, result.Buyers),
 		},
 		Findings: findingsOf(h, result), Gates: []Gate{},
 		Doubts: distinct(result.Doubts, h.Doubts), Notes: h.Notes,
-		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: DataOf(h.Data),
-		Steps: traffic.Steps, Nodes: traffic.Nodes, Samples: samplesOf(h),
-		SeatMap: seatMapOf(h.Data.Areas), Checks: checksOf(h, result), Coverage: coverageOf(result),
-		drawings: drawings{score: score, latency: traffic.course, goods: h.Data.Catalog, sold: result.Sold},
+		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: dataOf(h.API, h.Data),
+		Steps: measured.Steps, Nodes: measured.Nodes, Samples: samplesOf(h),
+		Checks: checksOf(h, result), Coverage: coverageOf(result),
+		score: score, traffic: measured,
+	}
+	if extend != nil {
+		r.Extra = extend(h, result)
+	}
+	if r.Extra.Section == nil {
+		r.stockChart = stockChart(h.Data.Items(), r.Data.ItemNoun, result.Sold)
 	}
 	if r.Verdict != checker.Fail {
 		r.Score = score.peak
@@ -129,13 +145,12 @@ func Build(h *history.History, result *checker.Result) *Report {
 	return r
 }
 
-// DataOf returns the sizes of a dataset.
-func DataOf(d history.Data) Data {
-	sizes := Data{Hash: d.Hash, Users: d.Users, Foods: len(d.Foods), Seats: d.SeatCount()}
-	for _, f := range d.Foods {
-		sizes.Stock += int64(f.Stock)
+// Step returns the traffic of the named step. It has no requests if the rush did not call it.
+func (r *Report) Step(name string) traffic.Step {
+	if i := slices.IndexFunc(r.Steps, func(s traffic.Step) bool { return s.Name == name }); i >= 0 {
+		return r.Steps[i]
 	}
-	return sizes
+	return traffic.Step{Name: name}
 }
 
 func paceOf(h *history.History, started int) *Pace {
@@ -150,7 +165,7 @@ func paceOf(h *history.History, started int) *Pace {
 	return pace
 }
 
-// arrivalTimes returns how long buyers kept falling due, and how long they took to begin.
+// arrivalTimes returns the time until the last buyer was due, and the time until the last one began.
 func arrivalTimes(h *history.History) (due, began time.Duration) {
 	for i := range h.Ops {
 		if op := &h.Ops[i]; op.Phase == history.Rush && op.Kind == history.Login && op.Probe == 0 {
@@ -158,28 +173,9 @@ func arrivalTimes(h *history.History) (due, began time.Duration) {
 			due = max(due, op.End-op.Latency()-h.Rush.Start)
 		}
 	}
-	// A rush that ran its course is measured against all of it, even if its last buyer came early.
+	// If the rush lasted its whole duration, the rate is over that, even if the last buyer came earlier.
 	if d := h.Settings.Duration; d <= h.Rush.End-h.Rush.Start {
 		due = max(due, d)
 	}
 	return due, max(due, began)
-}
-
-// ratio is part over whole, and zero of nothing.
-func ratio(part, whole int) float64 {
-	if whole == 0 {
-		return 0
-	}
-	return float64(part) / float64(whole)
-}
-
-// distinct joins lists, keeping the first of equal lines.
-func distinct(lists ...[]string) []string {
-	var lines []string
-	for _, line := range slices.Concat(lists...) {
-		if !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
-	}
-	return lines
 }

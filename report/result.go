@@ -16,6 +16,7 @@ const (
 
 var (
 	exitCodes    = map[checker.Verdict]int{checker.Pass: ExitPassed, checker.Fail: ExitFailed, checker.Inconclusive: ExitInconclusive}
+	verdictRanks = map[checker.Verdict]int{checker.Pass: 0, checker.Inconclusive: 1, checker.Fail: 2}
 	verdictTones = map[checker.Verdict]Tone{checker.Pass: Good, checker.Inconclusive: Warn, checker.Fail: Bad}
 )
 
@@ -43,9 +44,14 @@ func (r *Report) ExitCode() int { return exitCodes[r.Result()] }
 // AddDoubt records a reason why the run cannot pass. A failure stays a failure.
 func (r *Report) AddDoubt(doubt string) {
 	r.Doubts = append(r.Doubts, doubt)
-	if r.Verdict == checker.Pass {
-		r.Verdict = checker.Inconclusive
+	r.Verdict = worse(r.Verdict, checker.Inconclusive)
+}
+
+func worse(a, b checker.Verdict) checker.Verdict {
+	if verdictRanks[b] > verdictRanks[a] {
+		return b
 	}
+	return a
 }
 
 // resultPage starts a page whose headline and colour show a result.

@@ -51,7 +51,7 @@ func TestEveryOutputShowsTheResult(t *testing.T) {
 }
 
 func TestResultOfAReportThatLacksTheField(t *testing.T) {
-	r, err := decode(strings.NewReader(`{"schema": 1, "verdict": "pass", "gates": [{"name": "min-score", "passed": false}]}`))
+	r, err := decode([]byte(`{"schema": 1, "verdict": "pass", "gates": [{"name": "min-score", "passed": false}]}`))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"flashjudge/report/traffic"
+
 	"flashjudge/checker"
 	"flashjudge/history"
 )
@@ -21,23 +23,25 @@ type Run struct {
 	Rush     Rush            `json:"rush"`
 }
 
-// Aggregate sums up one or more runs of a server, saved in the named subfolders. Score, accuracy
-// and rates are medians, and the verdict is the worst. What has no median, such as the charts, is
-// that of the run with the middle peak. The report has no gates until ApplyGates.
+// Aggregate summarises one or more runs of a server, saved in the named subfolders. Score, accuracy
+// and rates are medians, and the verdict is the worst. What has no median, such as the charts, comes
+// from the run with the median peak. The report has no gates until ApplyGates.
 func Aggregate(runs []*Report, folders []string) *Report {
 	all := *middle(runs, func(a, b *Report) int { return cmp.Compare(b.Rush.Peak, a.Rush.Peak) })
-	all.Began, all.Requests, all.Doubts, all.Notes = runs[0].Began, 0, nil, nil
-	all.Findings, all.Gates, all.Checks = []Finding{}, []Gate{}, slices.Clone(all.Checks)
 	all.parts = runs
+	all.Began = runs[0].Began
+	all.Requests = sum(runs, func(r *Report) int { return r.Requests })
+	all.Doubts, all.Notes = nil, nil
+	all.Findings, all.Gates, all.Checks = []Finding{}, []Gate{}, []Check{}
 	for i, r := range runs {
-		all.absorb(r, folders[i])
+		all.addRun(r, folders[i])
 	}
-	sortFindings(all.Findings)
 	all.Accuracy = median(runs, func(r *Report) float64 { return r.Accuracy })
 	all.Rush.Peak = median(runs, func(r *Report) int { return r.Rush.Peak })
 	all.Rush.Sustained = median(runs, func(r *Report) int { return r.Rush.Sustained })
-	all.Steps = medianSteps(runs, all.Steps)
-	if all.Score = all.Rush.Peak; all.Verdict == checker.Fail {
+	all.Steps = each(all.Steps, func(s traffic.Step) traffic.Step { return medianStep(runs, s.Name) })
+	all.Score = all.Rush.Peak
+	if all.Verdict == checker.Fail {
 		all.Score = 0
 	}
 	return &all
@@ -52,8 +56,8 @@ func (r *Report) scoreRange() (low, high int) {
 	return low, high
 }
 
-// KeepDoubts carries over from an earlier summary of the same runs the doubts that none of them
-// holds, such as that fewer were made than asked for.
+// KeepDoubts copies, from an earlier summary of the same runs, the doubts that belong to no single
+// run, such as that fewer runs were made than asked for.
 func (r *Report) KeepDoubts(earlier *Report) {
 	for _, doubt := range earlier.Doubts {
 		if !slices.ContainsFunc(r.Runs, func(run Run) bool { return strings.HasPrefix(doubt, run.Folder+": ") }) {
@@ -62,75 +66,54 @@ func (r *Report) KeepDoubts(earlier *Report) {
 	}
 }
 
-// absorb takes in all that one run holds against the server.
-func (r *Report) absorb(run *Report, folder string) {
+// addRun adds the verdict, findings, checks and remarks of one run to a summary.
+func (r *Report) addRun(run *Report, folder string) {
 	r.Runs = append(r.Runs, Run{folder, run.Settings.Seed, run.Verdict, run.Score, run.Accuracy, run.Rush})
-	r.Requests += run.Requests
 	r.Coverage = r.Coverage.merge(run.Coverage)
 	r.Rush.JudgeLimited = r.Rush.JudgeLimited || run.Rush.JudgeLimited
-	if run.Verdict != checker.Pass && r.Verdict != checker.Fail {
-		r.Verdict = run.Verdict
-	}
+	r.Verdict = worse(r.Verdict, run.Verdict)
 	r.Notes = distinct(r.Notes, run.Notes)
 	for _, p := range run.Processes {
 		if p.Exit != "" {
-			r.Notes = append(r.Notes, folder+": "+p.Name+" "+p.Exit+". That run's report has its last lines.")
+			r.Notes = append(r.Notes, folder+": "+p.Name+" "+p.Exit+". That run's report has the end of its log.")
 		}
 	}
 	for _, doubt := range run.Doubts {
 		r.Doubts = append(r.Doubts, folder+": "+doubt)
 	}
-	for _, f := range run.Findings {
-		f.Run = folder
-		// One fault is one finding, with the evidence of the first run that showed it.
-		if i := slices.IndexFunc(r.Findings, func(g Finding) bool { return g.Rule == f.Rule }); i >= 0 {
-			r.Findings[i].Count += f.Count
-			r.Findings[i].Run += ", " + folder
-		} else {
-			r.Findings = append(r.Findings, f)
-		}
-	}
 	for _, c := range run.Checks {
+		// The summary's findings quote only the first run that broke each rule.
+		c.quoted = c.quoted && !slices.ContainsFunc(r.Findings, func(f Finding) bool { return slices.Contains(c.Rules, f.Rule) })
 		switch i := slices.IndexFunc(r.Checks, func(d Check) bool { return d.Name == c.Name }); {
 		case i < 0:
 			r.Checks = append(r.Checks, c)
-		case c.Status == history.CheckFailed, r.Checks[i].Status == history.CheckPassed:
+		case r.Checks[i].Status == history.CheckPassed, c.Status == history.CheckFailed && r.Checks[i].Status != c.Status:
 			r.Checks[i] = c
 		}
 	}
+	r.Findings = addFindings(r.Findings, run.Findings, folder)
 }
 
-// medianSteps gives each step as it was in the run where its p99 was the middle one.
-func medianSteps(runs []*Report, steps []Step) []Step {
-	steps = slices.Clone(steps)
-	slowness := func(s Step) time.Duration {
-		if s.timesOut() {
+// medianStep returns a step as it was in the run where its p99 was the median.
+func medianStep(runs []*Report, name string) traffic.Step {
+	p99 := func(s traffic.Step) time.Duration {
+		if s.P99TimedOut() {
 			return math.MaxInt64
 		}
 		return s.P99
 	}
-	for i := range steps {
-		var same []Step
-		for _, r := range runs {
-			if j := slices.IndexFunc(r.Steps, func(s Step) bool { return s.Name == steps[i].Name }); j >= 0 {
-				same = append(same, r.Steps[j])
-			}
-		}
-		steps[i] = middle(same, func(a, b Step) int { return cmp.Compare(slowness(a), slowness(b)) })
-	}
-	return steps
+	steps := each(runs, func(r *Report) traffic.Step { return r.Step(name) })
+	steps = slices.DeleteFunc(steps, func(s traffic.Step) bool { return s.Requests+s.Unsent == 0 })
+	return middle(steps, func(a, b traffic.Step) int { return cmp.Compare(p99(a), p99(b)) })
 }
 
 // middle returns the middle value in an order from best to worst, or the worse of the middle two.
-func middle[T *Report | Step](values []T, order func(a, b T) int) T {
+func middle[T *Report | traffic.Step](values []T, order func(a, b T) int) T {
 	return slices.SortedStableFunc(slices.Values(values), order)[len(values)/2]
 }
 
 func median[N int | float64](runs []*Report, of func(*Report) N) N {
-	values := make([]N, len(runs))
-	for i, r := range runs {
-		values[i] = of(r)
-	}
+	values := each(runs, of)
 	slices.Sort(values)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }

@@ -37,7 +37,7 @@ func TestRunsAreGatedOnTheirMedians(t *testing.T) {
 	}
 }
 
-func TestOneBadRunDecides(t *testing.T) {
+func TestTheWorstRunDecidesTheVerdict(t *testing.T) {
 	for bad := range 3 {
 		runs := threeRuns()
 		runs[(bad+1)%3].Verdict, runs[(bad+1)%3].Doubts = checker.Inconclusive, []string{"interrupted"}
@@ -51,6 +51,14 @@ func TestOneBadRunDecides(t *testing.T) {
 			all.Checks[0].Status != history.CheckFailed {
 			t.Errorf("with a violation in run %d: %+v", bad+1, all)
 		}
+	}
+}
+
+func TestASummaryShowsTheRequestOfAFailedCheckOnce(t *testing.T) {
+	first, second := foodSale(10).withProblems("first"), foodSale(10).withProblems("second")
+	text := written(t, Aggregate([]*Report{first.report(), second.report()}, threeFolders).WriteText)
+	if strings.Contains(text, "request:  first") || !strings.Contains(text, "request:  second") {
+		t.Errorf("the finding quotes the first run's check, so only the second run's needs its request:\n%s", text)
 	}
 }
 

@@ -4,20 +4,23 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"flashjudge/report/traffic"
 )
 
 const (
 	scoredWindows = 5 // after the best, which is dropped
-	leastWindows  = 8 // in the time that 99% of the orders took
+	minWindows    = 8 // in the time that 99% of the orders took
 )
 
-// score is the rate of confirmed orders, with what it was made from.
+// score is the rate of confirmed orders, and the windows that it comes from.
 type score struct {
 	peak, sustained int
 	window          time.Duration
+	dropped         int // the orders in the best window
 	whole           int // windows that fit in the rush
 	// ranked has the whole windows that hold an order, best first. Empty ones are left out, since
-	// a few early orders in a long rush make millions of them.
+	// a few early orders in a long rush would make millions of them.
 	ranked []window
 }
 
@@ -28,13 +31,13 @@ func scoreRush(confirmed []time.Duration, start, end time.Duration) score {
 	if len(confirmed) == 0 {
 		return score{}
 	}
-	most := rankOf(len(confirmed), 99)
-	took := confirmed[most-1] - start
-	s := score{window: min(time.Second, took/leastWindows)}
+	orders99 := traffic.Rank(len(confirmed), 99)
+	took := confirmed[orders99-1] - start
+	s := score{window: min(time.Second, took/minWindows)}
 	if s.window <= 0 {
 		return score{}
 	}
-	s.sustained = perSecond(most, took)
+	s.sustained = perSecond(orders99, took)
 	s.whole = int((end - start) / s.window)
 	for _, at := range confirmed {
 		index := int((at - start) / s.window)
@@ -48,22 +51,18 @@ func scoreRush(confirmed []time.Duration, start, end time.Duration) score {
 	}
 	slices.SortStableFunc(s.ranked, func(a, b window) int { return cmp.Compare(b.orders, a.orders) })
 	orders := 0
-	for _, w := range s.scored() {
-		orders += w.orders
+	for rank, w := range s.ranked {
+		if rank == 0 {
+			s.dropped = w.orders
+		} else if rank <= scoredWindows {
+			orders += w.orders
+		}
 	}
 	s.peak = perSecond(orders, scoredWindows*s.window)
 	return s
 }
 
-// bestOrders returns the number of orders in the window that is dropped.
-func (s score) bestOrders() int {
-	if len(s.ranked) == 0 {
-		return 0
-	}
-	return s.ranked[0].orders
-}
-
-// rateLabel names the measured score. It is no peak where it is below the sustained rate.
+// rateLabel names the measured score. It is not called a peak if it is below the sustained rate.
 func rateLabel(belowSustained bool) string {
 	if belowSustained {
 		return "rate"
@@ -82,13 +81,5 @@ func (r *Report) scoreBlocks() []Block {
 	return []Block{{Text: text + when(len(r.Runs) > 0, " in the middle run") + "."}}
 }
 
-// scored returns the windows whose mean is the score.
-func (s score) scored() []window {
-	return s.ranked[min(1, len(s.ranked)):min(1+scoredWindows, len(s.ranked))]
-}
-
 // perSecond rounds down.
 func perSecond(n int, d time.Duration) int { return int(int64(n) * int64(time.Second) / int64(d)) }
-
-// rankOf returns how many of n values, from the least, make up at least the given percentage.
-func rankOf(n, percent int) int { return int((int64(n)*int64(percent) + 99) / 100) }

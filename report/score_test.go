@@ -10,7 +10,7 @@ import (
 	"flashjudge/checker"
 )
 
-// spread returns the times of so many orders in each window from zero, evenly spaced.
+// spread returns the times of that many orders in each window from zero, evenly spaced.
 func spread(window time.Duration, counts ...int) []time.Duration {
 	var times []time.Duration
 	for i, n := range counts {
@@ -59,11 +59,11 @@ func TestScoreAgreesWithItsDefinition(t *testing.T) {
 		slices.Sort(confirmed)
 		end := confirmed[len(confirmed)-1]
 
-		most := 1
-		for most*100 < len(confirmed)*99 {
-			most++
+		orders99 := 1
+		for orders99*100 < len(confirmed)*99 {
+			orders99++
 		}
-		window := min(time.Second, (confirmed[most-1]-start)/8)
+		window := min(time.Second, (confirmed[orders99-1]-start)/8)
 		var counts []int
 		for from := start; from+window <= end; from += window {
 			first, _ := slices.BinarySearch(confirmed, from)

@@ -77,6 +77,17 @@ func TestStallsExcuseOnlyWhatTheyCanExplain(t *testing.T) {
 	}
 }
 
+func TestReleaseHistoryKeepsWhatGatesNeed(t *testing.T) {
+	s := stalledSale(ms, stallsEvery(10*time.Second, 2*time.Second))
+	r := s.report()
+	r.ReleaseHistory()
+	*s.History = history.History{}
+	r.ApplyGates(Gates{MaxP99: 20 * ms})
+	if r.ExitCode() != ExitInconclusive {
+		t.Errorf("exit %d: %+v", r.ExitCode(), r.Gates)
+	}
+}
+
 func TestOnlyALongStallExcusesFailures(t *testing.T) {
 	stopped := stallsEvery(10*time.Second, 2*time.Second) // from 2.5 s to 4.5 s
 	for name, c := range map[string]struct {
@@ -97,7 +108,8 @@ func TestOnlyALongStallExcusesFailures(t *testing.T) {
 			s.result.Right--
 		}
 		r := s.report()
-		if r.ApplyGates(Gates{MinAccuracy: 0.9}); r.ExitCode() != c.exit {
+		r.ApplyGates(Gates{MinAccuracy: 0.9})
+		if r.ExitCode() != c.exit {
 			t.Errorf("%s: exit %d, want %d: %+v", name, r.ExitCode(), c.exit, r.Gates)
 		}
 	}
@@ -110,7 +122,8 @@ func TestOneWorkersStallDoesNotExcuseAnothersRequests(t *testing.T) {
 		{Name: "b", FirstUser: 5001, LastUser: 10_001},
 	}
 	r := s.report()
-	if r.ApplyGates(Gates{MaxP99: 20 * ms}); r.ExitCode() != 1 || !strings.Contains(judgeNotes(r), "worker a was stalled") {
+	r.ApplyGates(Gates{MaxP99: 20 * ms})
+	if r.ExitCode() != 1 || !strings.Contains(judgeNotes(r), "worker a was stalled") {
 		t.Errorf("exit %d, notes %q", r.ExitCode(), judgeNotes(r))
 	}
 }

@@ -26,29 +26,20 @@ type terminal struct {
 
 func (p *Page) writeText(w io.Writer, colour bool) error {
 	t := &terminal{colour: colour}
-	t.line("", strings.TrimSpace(t.paint(plain(p.Badge), p.Tone, true)+"  "+t.paint(plain(p.Title), "", true)))
+	t.line("", strings.TrimSpace(t.paint(printable(p.Badge), p.Tone, true)+"  "+t.paint(printable(p.Title), "", true)))
 	if len(p.Figures) > 0 {
-		t.line("", plain(joinFigures(p.Figures)))
+		t.line("", printable(joinFigures(p.Figures)))
 	}
 	t.blocks("", p.Lead)
-	for _, s := range p.inWords() {
-		t.line("\n", t.paint(plain(s.Title), s.Tone, true))
+	for _, s := range p.textSections() {
+		t.line("\n", t.paint(printable(s.Title), s.Tone, true))
 		t.blocks("  ", s.Blocks)
 	}
 	_, err := io.WriteString(w, t.String())
 	return err
 }
 
-// joinFigures gives the headline numbers as one line.
-func joinFigures(figures []Figure) string {
-	parts := make([]string, len(figures))
-	for i, f := range figures {
-		parts[i] = f.String()
-	}
-	return strings.Join(parts, ", ")
-}
-
-// line adds a line, spelling out what a GitHub Actions log would take for a command.
+// line adds a line, and escapes what GitHub Actions would read as a workflow command.
 func (t *terminal) line(indent, s string) {
 	if strings.HasPrefix(strings.TrimSpace(s), "::") {
 		s = strings.Replace(s, ":", `\x3a`, 1)
@@ -70,15 +61,15 @@ func (t *terminal) paint(s string, tone Tone, bold bool) string {
 }
 
 func (t *terminal) blocks(indent string, blocks []Block) {
-	for _, b := range inWords(blocks) {
+	for _, b := range textBlocks(blocks) {
 		switch {
 		case b.Label != "":
-			t.line(indent, strings.TrimSpace(t.paint(plain(b.Label)+":", b.Tone, true)+" "+plain(b.Text)))
+			t.line(indent, strings.TrimSpace(t.paint(printable(b.Label)+":", b.Tone, true)+" "+printable(b.Text)))
 		case b.Text != "":
-			t.line(indent, t.paint(plain(b.Text), b.Tone, false))
+			t.line(indent, t.paint(printable(b.Text), b.Tone, false))
 		}
 		for _, code := range b.Code {
-			t.line(indent+"  ", plain(code))
+			t.line(indent+"  ", printable(code))
 		}
 		if b.Table != nil {
 			t.table(indent, b.Table)
@@ -103,11 +94,11 @@ func (t *terminal) table(indent string, table *Table) {
 		tablewriter.WithAlignment(align),
 		tablewriter.WithPadding(tw.Padding{Right: "  ", Overwrite: true}),
 	)
-	// The header goes in as a row, which spares it the library's rewording and keeps a line to a row.
+	// The header goes in as a row, so that the library does not reformat it and each row is one line.
 	rows := append([]Row{{Cells: table.header()}}, table.Rows...)
-	// Rows of strings always convert, and a strings.Builder takes every write.
+	// Neither converting rows of strings nor writing to a strings.Builder can fail.
 	for _, row := range rows {
-		_ = writer.Append(each(row.Cells, plain))
+		_ = writer.Append(each(row.Cells, printable))
 	}
 	_ = writer.Render()
 	for i, line := range strings.SplitN(strings.TrimSuffix(laidOut.String(), "\n"), "\n", len(rows)) {

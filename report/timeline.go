@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"slices"
+	"strings"
 
 	"flashjudge/history"
 )
@@ -19,36 +20,31 @@ type timelineRow struct {
 	Left, Width float64
 }
 
-var outcomeKeys = []legendKey{
-	history.OK: {"succeeded", blue}, history.Failed: {"refused", slate}, history.Unknown: {"outcome unknown", amber},
+var outcomeKeys = []LegendKey{
+	history.OK: {"succeeded", Blue}, history.Failed: {"refused", slate}, history.Unknown: {"outcome unknown", amber},
 }
 
-func (f Finding) timeline() []Block {
-	if len(f.Evidence) < 2 {
-		return nil
-	}
-	return []Block{{Label: "Timeline", Picture: timeline(f.Evidence), Wide: true,
-		Text: "Bars that overlap were in flight together. Each group of those has a time scale of its own."}}
-}
-
-func (t timeline) draw() (template.HTML, error) {
-	var legend []legendKey
+func (t timeline) Draw() (Drawing, error) {
+	var legend []LegendKey
 	for outcome, key := range outcomeKeys {
 		if slices.ContainsFunc(t, func(e Event) bool { return int(e.outcome) == outcome }) {
 			legend = append(legend, key)
 		}
 	}
-	return fragment("timeline", legendAnd[[]timelineRow]{legend, t.rows()})
+	var body strings.Builder
+	err := templates().ExecuteTemplate(&body, "timeline", t.rows())
+	return Drawing{legend, template.HTML(body.String())}, err
 }
 
-// rows gives each group of overlapping requests room by its size. On one scale, a race of a
-// millisecond would be a hairline beside the audit that followed it seconds later.
+// rows gives each group of overlapping requests a width in proportion to their number. On a single
+// time scale, a race of a millisecond would be invisible beside an audit seconds later.
 func (t timeline) rows() []timelineRow {
 	events := slices.SortedStableFunc(slices.Values(t), func(a, b Event) int { return cmp.Compare(a.Start, b.Start) })
 	share := 100 / float64(len(events))
 	var rows []timelineRow
 	for len(events) > 0 {
-		start, end, n := events[0].Start, events[0].End, 1
+		start, end := events[0].Start, events[0].End
+		n := 1
 		for ; n < len(events) && events[n].Start < end; n++ {
 			end = max(end, events[n].End)
 		}

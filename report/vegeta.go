@@ -14,7 +14,7 @@ import (
 )
 
 // WriteVegeta writes every request of the run in vegeta's binary encoding. Each phase is an attack,
-// and within the rush each step, so that `vegeta plot` draws them apart.
+// and within the rush each step, so that `vegeta plot` draws them separately.
 func WriteVegeta(w io.Writer, h *history.History) error {
 	// `vegeta plot` needs each attack's results in order of time, and numbered from 0.
 	type entry struct {
@@ -31,21 +31,20 @@ func WriteVegeta(w io.Writer, h *history.History) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	encoder := vegeta.NewEncoder(buffered)
 	next := map[string]uint64{}
-	// Results of one kind share their strings, which spares millions of allocations.
-	kinds := map[[3]uint8]*vegeta.Result{}
+	// Results of one phase, step and node share their strings, which saves millions of allocations.
+	results := map[[3]uint8]*vegeta.Result{}
 	for _, e := range entries {
 		op := e.op
-		kind := [3]uint8{uint8(op.Phase), uint8(op.Step), op.Node}
-		r := kinds[kind]
+		key := [3]uint8{uint8(op.Phase), uint8(op.Step), op.Node}
+		r := results[key]
 		if r == nil {
 			r = resultLike(h, op)
-			kinds[kind] = r
+			results[key] = r
 		}
-		r.Timestamp, r.Latency, r.Seq = h.Began.Add(e.due), op.Latency(), next[r.Attack]
-		r.Code, r.Error, r.BytesOut, r.BytesIn = op.Status, "", uint64(op.BytesOut), uint64(op.BytesIn)
-		if !op.Answered() {
-			r.Error = op.Reason.String()
-		}
+		r.Seq = next[r.Attack]
+		r.Timestamp, r.Latency = h.Began.Add(e.due), op.Latency()
+		r.Code, r.Error = op.Status, when(!op.Answered(), op.Reason.String())
+		r.BytesOut, r.BytesIn = uint64(op.BytesOut), uint64(op.BytesIn)
 		next[r.Attack]++
 		if err := encoder.Encode(r); err != nil {
 			return err
@@ -56,10 +55,8 @@ func WriteVegeta(w io.Writer, h *history.History) error {
 
 // resultLike returns what all requests of the op's phase, step and node have in common.
 func resultLike(h *history.History, op *history.Op) *vegeta.Result {
-	attack, endpoint := op.Phase.String(), h.API.Endpoint(op.Step)
-	if op.Phase == history.Rush {
-		attack += " " + endpoint.Name
-	}
+	endpoint := h.API.Endpoint(op.Step)
+	attack := op.Phase.String() + when(op.Phase == history.Rush, " "+endpoint.Name)
 	return &vegeta.Result{Attack: attack, Method: endpoint.Method, URL: strings.TrimSuffix(targetOf(h, op), "/") + idsInPath.Replace(endpoint.Path)}
 }
 

@@ -42,7 +42,7 @@ func parseGates(t *testing.T, args ...string) (report.Gates, error) {
 // savedReport returns a folder with the reports of a run.
 func savedReport(t *testing.T, verdict checker.Verdict, score int, settings history.Settings) string {
 	t.Helper()
-	r := report.Build(&history.History{Settings: settings}, &checker.Result{Verdict: verdict})
+	r := report.Build(&history.History{Settings: settings}, &checker.Result{Verdict: verdict}, nil)
 	r.Score = score
 	dir := t.TempDir()
 	if err := r.Save(dir); err != nil {
@@ -78,7 +78,7 @@ func TestBadGateFlagsSayWhatToDo(t *testing.T) {
 		"--baseline=" + t.TempDir(): "has no report.json",
 		"--baseline=" + savedReport(t, checker.Fail, 0, history.Settings{Scenario: "food"}):                    "a run that passed",
 		"--baseline=" + savedReport(t, checker.Inconclusive, 500, history.Settings{Scenario: "food"}):          "a run that passed",
-		"--baseline=" + savedReport(t, checker.Pass, 500, history.Settings{Scenario: "food", Concurrency: 10}): "not comparable with this run: it has concurrency 10",
+		"--baseline=" + savedReport(t, checker.Pass, 500, history.Settings{Scenario: "food", Concurrency: 10}): "and the baseline with a dataset of 0 users and 0 items and --concurrency 10",
 	} {
 		if _, err := parseGates(t, arg); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", arg, err, want)

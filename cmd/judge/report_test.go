@@ -75,7 +75,7 @@ func savedRuns(t *testing.T, folders ...string) string {
 	dir := t.TempDir()
 	savedRun(t, filepath.Join(dir, "run-1"))
 	savedRun(t, filepath.Join(dir, "run-2"))
-	summary := report.Build(&history.History{Doubts: []string{"Only 2 of the 3 runs were made."}}, &checker.Result{Verdict: checker.Inconclusive})
+	summary := report.Build(&history.History{Doubts: []string{"Only 2 of the 3 runs were made."}}, &checker.Result{Verdict: checker.Inconclusive}, nil)
 	for _, folder := range folders {
 		summary.Runs = append(summary.Runs, report.Run{Folder: folder})
 	}

@@ -42,7 +42,7 @@ func rulesPage(names []string) *report.Page {
 		page.Add(fmt.Sprintf("%s (%s, %s)", rule.Name, rule.Severity, scope),
 			report.Block{Label: "Fires when", Text: rule.Fires + "."},
 			report.Block{Label: "Usual cause", Text: rule.Cause},
-			report.Block{Label: "Cure", Text: rule.Cure})
+			report.Block{Label: "Fix", Text: rule.Cure})
 	}
 	return page
 }

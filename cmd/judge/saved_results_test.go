@@ -17,6 +17,7 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
+	"flashjudge/internal/sales"
 	"flashjudge/report"
 )
 
@@ -116,9 +117,10 @@ func TestAMissedGateStaysMissed(t *testing.T) {
 func TestRunsKeepTheirGatesAndTheBaselinesFigures(t *testing.T) {
 	s, out, baseline := openShop(t), t.TempDir(), t.TempDir()
 	fast := report.Build(&history.History{
+		API:      sales.All[0].API,
 		Settings: history.Settings{Scenario: "food", Concurrency: 40, Timeout: 30 * time.Second},
 		Data:     history.Data{Users: len(s.data.Users), Catalog: s.data.Catalog},
-	}, &checker.Result{Verdict: checker.Pass})
+	}, &checker.Result{Verdict: checker.Pass}, nil)
 	fast.Score = 99_999_999
 	if err := fast.Save(baseline); err != nil {
 		t.Fatal(err)

@@ -20,6 +20,8 @@ import (
 	"flashjudge/reference"
 	foodserver "flashjudge/reference/food"
 	seatserver "flashjudge/reference/seat"
+	"flashjudge/report"
+	seatreport "flashjudge/report/seat"
 	"flashjudge/scenario"
 	foodbuyers "flashjudge/scenario/food"
 	seatbuyers "flashjudge/scenario/seat"
@@ -32,9 +34,10 @@ type Scenario struct {
 	Buyers    *scenario.Scenario
 	Rules     *checker.Sale
 	Reference *reference.Scenario
-	MaxP99    time.Duration // the default gate on every step's p99, or zero
-	Holds     bool          // --hold applies, and the reference's nodes share MySQL as well as Redis
-	SmallData dataset.Spec  // the smallest dataset that has enough for every phase
+	Report    report.Extension // nil if the shared report is all that it needs
+	MaxP99    time.Duration    // the default gate on every step's p99, or zero
+	Holds     bool             // --hold applies, and the reference's nodes share MySQL as well as Redis
+	SmallData dataset.Spec     // the smallest dataset that has enough for every phase
 	Sizes     []Size
 	// Describe counts the dataset's items, for a sentence.
 	Describe func(*dataset.Dataset) string
@@ -64,7 +67,7 @@ var All = []*Scenario{{
 	},
 }, {
 	Name: dataset.ScenarioSeat, API: seatapi.API, Buyers: seatbuyers.Scenario, Rules: seatrules.Sale, Reference: seatserver.Scenario,
-	MaxP99: 100 * time.Millisecond, Holds: true,
+	Report: seatreport.Extend, MaxP99: 100 * time.Millisecond, Holds: true,
 	SmallData: dataset.Spec{Users: 2000, Seats: 1000},
 	Sizes:     []Size{{"seats", "`N` seats, in areas of 1,000", dataset.DefaultSeats, func(s *dataset.Spec) *int { return &s.Seats }}},
 	Describe: func(d *dataset.Dataset) string {

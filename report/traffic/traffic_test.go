@@ -1,4 +1,4 @@
-package report
+package traffic
 
 import (
 	"math"
@@ -12,6 +12,8 @@ import (
 	"flashjudge/api/food"
 	"flashjudge/history"
 )
+
+const ms = time.Millisecond
 
 func TestPercentilesAreExact(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -31,7 +33,7 @@ func TestPercentilesAreExact(t *testing.T) {
 	})
 }
 
-func TestWhatCountsAsWhat(t *testing.T) {
+func TestRequestsAreCountedByOutcome(t *testing.T) {
 	ops := []history.Op{
 		{End: ms, BytesOut: 10, BytesIn: 20},
 		{End: ms, WaitMicros: 4000, Node: 1},
@@ -46,8 +48,8 @@ func TestWhatCountsAsWhat(t *testing.T) {
 	ops = append(ops, history.Op{Phase: history.Races, Step: food.Order, End: time.Hour, Reason: history.Reset})
 	got := Measure(food.API, ops, []string{"a", "b"})
 	want := []Step{{
-		Name: "order", BytesOut: 10, BytesIn: 20, kind: history.Order,
-		Tally:   Tally{Requests: 5, Errors: map[string]int{"timeout": 1}, Refusals: map[string]int{"FOOD_OUT_OF_STOCK": 1}, Probes: 1, Unsent: 1},
+		Name: "order", BytesOut: 10, BytesIn: 20, Kind: history.Order,
+		Counts:  Counts{Requests: 5, Errors: map[string]int{"timeout": 1}, Refusals: map[string]int{"FOOD_OUT_OF_STOCK": 1}, Probes: 1, Unsent: 1},
 		Latency: Latency{ms, 2 * ms, 5 * ms, 3000 * ms, 3000 * ms, 3000 * ms},
 	}}
 	if !reflect.DeepEqual(got.Steps, want) {
@@ -58,7 +60,7 @@ func TestWhatCountsAsWhat(t *testing.T) {
 	}
 }
 
-func TestAStallShowsWhereItHappened(t *testing.T) {
+func TestASlowPeriodShowsInItsInterval(t *testing.T) {
 	var ops []history.Op
 	for i := range 300 {
 		start, took := time.Duration(i)*ms, ms
@@ -67,7 +69,7 @@ func TestAStallShowsWhereItHappened(t *testing.T) {
 		}
 		ops = append(ops, history.Op{Phase: history.Rush, Start: start, End: start + took})
 	}
-	if got, want := Measure(food.API, ops, nil).course.lines[0].Values, []float64{1, 1, 500, 1}; !slices.Equal(got, want) {
+	if got, want := Measure(food.API, ops, nil).P99s[0], []float64{1, 1, 500, 1}; !slices.Equal(got, want) {
 		t.Errorf("the p99 over time is %v, want %v", got, want)
 	}
 }

@@ -60,13 +60,13 @@ func FuzzServerTextStaysText(f *testing.F) {
 	for _, text := range hostileTexts {
 		f.Add(text)
 	}
-	harmless := writersOf(foodSale(20).troubled("harmless").report())
+	harmless := writersOf(foodSale(20).withProblems("harmless").report())
 	delete(harmless, "json")
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.TrimSpace(text) == "" {
 			t.Skip("blank paragraphs are left out")
 		}
-		hostile := writersOf(foodSale(20).troubled(text).report())
+		hostile := writersOf(foodSale(20).withProblems(text).report())
 		for format, write := range harmless {
 			got := written(t, hostile[format])
 			if !slices.Equal(skeleton(t, format, got), skeleton(t, format, written(t, write))) {
@@ -79,8 +79,8 @@ func FuzzServerTextStaysText(f *testing.F) {
 	})
 }
 
-func TestPlainKeepsWhatCanBeRead(t *testing.T) {
-	if got, want := plain("食物库存不足 \"é\" \\ \x1b[0m\n"), `食物库存不足 "é" \ \x1b[0m\n`; got != want {
+func TestPrintableKeepsReadableText(t *testing.T) {
+	if got, want := printable("食物库存不足 \"é\" \\ \x1b[0m\n"), `食物库存不足 "é" \ \x1b[0m\n`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -1,4 +1,4 @@
-package report
+package seat
 
 import (
 	"bytes"
@@ -10,21 +10,24 @@ import (
 	"image/png"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/go-analyze/charts"
 
 	"flashjudge/dataset"
+	"flashjudge/report"
 )
 
-// venue is a Picture of the seats. They are pixels and not shapes, so that the page's size has a
-// bound whatever their number.
+// venue is a Picture of the seats. They are drawn as pixels and not as shapes, so that the size of
+// the page is bounded however many there are.
 type venue struct {
 	areas  []dataset.Area
 	sold   map[int32]int64
 	marked map[int32]bool
 }
 
-// venueImage is a drawn venue, with a ring round each marked seat.
+// venueImage is a drawn venue, with a ring around each marked seat.
 type venueImage struct {
 	PNG           template.URL
 	Width, Height int
@@ -44,25 +47,30 @@ const (
 	markedSeat
 )
 
-var seatKeys = []legendKey{noSeat: {"", "#ffffff"}, unsoldSeat: {"unsold", grey}, soldSeat: {"sold", blue}, markedSeat: {"in a finding", red}}
+var seatKeys = []report.LegendKey{
+	noSeat:     {Colour: "#ffffff"},
+	unsoldSeat: {Name: "unsold", Colour: report.Grey},
+	soldSeat:   {Name: "sold", Colour: report.Blue},
+	markedSeat: {Name: "in a finding", Colour: report.Red},
+}
 
-func (r *Report) venueBlock() []Block {
-	seats := r.drawings.goods.SeatCount()
-	if seats == 0 {
-		return nil
-	}
-	v := venue{r.drawings.goods.Areas, r.drawings.sold, map[int32]bool{}}
-	caption := fmt.Sprintf("%s of %s sold over the whole run. The stage is at the top.", count(len(v.sold)), counted(seats, "seat"))
+const venueTemplate = `<div class="overlaid" style="max-width:{{.Width}}px"><img src="{{.PNG}}" alt="The plan of the venue">
+<svg viewBox="0 0 {{.Width}} {{.Height}}">
+{{- range .Rings}}<circle cx="{{.X}}" cy="{{.Y}}" r="{{.Radius}}"><title>seat {{.Seat}}</title></circle>{{end -}}
+</svg></div>`
+
+func venueBlock(r *report.Report, areas []dataset.Area, sold map[int32]int64) report.Block {
+	v := venue{areas, sold, map[int32]bool{}}
+	caption := fmt.Sprintf("The whole run sold %s of %s. The stage is at the top.", report.Count(len(sold), "seat"), humanize.Comma(r.Data.Stock))
 	for _, f := range r.Findings {
-		ids := make([]string, len(f.Items))
-		for i, id := range f.Items {
-			v.marked[id], ids[i] = true, fmt.Sprint(id)
+		for _, id := range f.Items {
+			v.marked[id] = true
 		}
-		if len(ids) > 0 {
-			caption += fmt.Sprintf(" Marked for %s: %s.", f.Rule, firstFew(ids))
+		if len(f.Items) > 0 {
+			caption += fmt.Sprintf(" Marked for %s: %s.", f.Rule, report.FirstFew(f.Items))
 		}
 	}
-	return []Block{{Label: "The venue", Text: caption, Picture: v, Wide: true}}
+	return report.Block{Label: "The venue", Text: caption, Picture: v, Wide: true}
 }
 
 // measure returns the rectangle that the seats' corners span, and the usual distance from one seat
@@ -73,7 +81,8 @@ func (v venue) measure() (low, high image.Point, pitch int) {
 	for _, a := range v.areas {
 		for i, s := range a.Seats {
 			x, y := int(s.X), int(s.Y)
-			low, high = image.Pt(min(low.X, x), min(low.Y, y)), image.Pt(max(high.X, x), max(high.Y, y))
+			low = image.Pt(min(low.X, x), min(low.Y, y))
+			high = image.Pt(max(high.X, x), max(high.Y, y))
 			if i > 0 {
 				dx, dy := x-int(a.Seats[i-1].X), y-int(a.Seats[i-1].Y)
 				steps = append(steps, max(dx, -dx, dy, -dy))
@@ -89,12 +98,12 @@ func (v venue) measure() (low, high image.Point, pitch int) {
 
 // paint returns the seats, and the rings that make the marked ones easy to find.
 func (v venue) paint() (*image.Paletted, []ring) {
-	const longestSide, largestSeat, margin = 1000.0, 24, 14
+	const maxSide, maxCell, margin = 1000.0, 24, 14
 	low, high, pitch := v.measure()
 	size := high.Sub(low)
-	cell := min(largestSeat, longestSide*float64(pitch)/float64(max(size.X, size.Y)+pitch))
+	cell := min(maxCell, maxSide*float64(pitch)/float64(max(size.X, size.Y)+pitch))
 	if cell > 2 {
-		cell = math.Floor(cell) // or the gaps between seats come out uneven
+		cell = math.Floor(cell) // otherwise the gaps between seats are uneven
 	}
 	pixel := func(n int) int { return margin + int(float64(n)*cell/float64(pitch)) }
 	side := max(1, int(cell*0.8))
@@ -109,12 +118,13 @@ func (v venue) paint() (*image.Paletted, []ring) {
 			x, y := pixel(int(s.X)-low.X), pixel(int(s.Y)-low.Y)
 			colour := uint8(unsoldSeat)
 			if v.marked[s.ID] {
-				colour, rings = markedSeat, append(rings, ring{s.ID, x + side/2, y + side/2, max(side, 9)})
+				colour = markedSeat
+				rings = append(rings, ring{s.ID, x + side/2, y + side/2, max(side, 9)})
 			} else if v.sold[s.ID] > 0 {
 				colour = soldSeat
 			}
 			for i := range side * side {
-				// Where seats share a pixel, the one that matters most shows.
+				// Where seats share a pixel, the highest colour wins.
 				at := &img.Pix[img.PixOffset(x+i%side, y+i/side)]
 				*at = max(*at, colour)
 			}
@@ -123,16 +133,18 @@ func (v venue) paint() (*image.Paletted, []ring) {
 	return img, rings
 }
 
-func (v venue) draw() (template.HTML, error) {
+func (v venue) Draw() (report.Drawing, error) {
 	img, rings := v.paint()
 	var file bytes.Buffer
 	if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, img); err != nil {
-		return "", fmt.Errorf("draw the venue: %w", err)
+		return report.Drawing{}, fmt.Errorf("draw the venue: %w", err)
 	}
 	legend := seatKeys[unsoldSeat:]
 	if len(rings) == 0 {
 		legend = seatKeys[unsoldSeat:markedSeat]
 	}
 	url := template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(file.Bytes()))
-	return fragment("venue", legendAnd[venueImage]{legend, venueImage{url, img.Rect.Dx(), img.Rect.Dy(), rings}})
+	var body strings.Builder
+	err := template.Must(template.New("venue").Parse(venueTemplate)).Execute(&body, venueImage{url, img.Rect.Dx(), img.Rect.Dy(), rings})
+	return report.Drawing{Legend: legend, Body: template.HTML(body.String())}, err
 }
