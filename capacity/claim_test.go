@@ -35,7 +35,8 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 func (m *model) serve(at time.Duration) (wait time.Duration, served bool) {
 	limit, delay := m.limit, ms
 	if at < m.coldFor {
-		limit, delay = limit*m.coldShare, delay+m.coldDelay
+		limit = limit * m.coldShare
+		delay = delay + m.coldDelay
 	}
 	queue := max(0, m.free-at-seconds(m.burst))
 	if m.sheds && queue > 20*ms {
@@ -48,7 +49,8 @@ func (m *model) serve(at time.Duration) (wait time.Duration, served bool) {
 // try runs a trial that requires a p99 of testLimit, an accuracy of 99% and a backlog that does not grow.
 func (m *model) try(a Attempt, now Uptime) Trial {
 	if now.Restarts != m.restarts {
-		m.restarts, m.free = now.Restarts, 0
+		m.restarts = now.Restarts
+		m.free = 0
 	}
 	pauseEnd := time.Duration(0)
 	if m.random.Float64() < m.pauseChance {
@@ -167,7 +169,9 @@ func TestOneHighMeasurementOfALimiterIsNotTrusted(t *testing.T) {
 	s := drive(Budget{Buyers: 20_000}, func(a Attempt, now Uptime) Trial {
 		o := m.try(a, now)
 		if o.Limiter != nil && !misread {
-			o.Limiter.Sustained, o.Throughput, misread = 84, 84, true
+			o.Limiter.Sustained = 84
+			o.Throughput = 84
+			misread = true
 		}
 		return o
 	})

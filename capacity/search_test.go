@@ -26,7 +26,9 @@ func drive(budget Budget, server func(Attempt, Uptime) Trial) *Search {
 			continue
 		}
 		trial := server(next, now)
-		trial.Attempt, trial.Uptime, trial.Took = next, now, max(trial.Took, next.Length)
+		trial.Attempt = next
+		trial.Uptime = now
+		trial.Took = max(trial.Took, next.Length)
 		s.Trials = append(s.Trials, trial)
 		budget.Left -= next.Buyers()
 		now.Age += trial.Took + time.Second

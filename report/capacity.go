@@ -121,7 +121,7 @@ func (c *Capacity) Conclude(result capacity.Result, demand *capacity.Demand) {
 		scale := demand.Rate() / float64(c.Rate)
 		c.Plan = &Sizing{Demand: *demand, PerSecond: demand.Rate(), Nodes: demand.Nodes(len(c.Settings.Targets), c.Rate),
 			MbitOut: all.MbitOut * scale, MbitIn: all.MbitIn * scale,
-			Assumes: "the shared store scales with the nodes, and buyers arrive evenly over the " + demand.Within.String()}
+			Assumes: "the shared store scales with the nodes, and buyers arrive evenly over " + demand.Within.String()}
 	}
 }
 

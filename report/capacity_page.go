@@ -141,7 +141,7 @@ func (c *Capacity) planBlocks() []Block {
 			when(c.AtLeast && s.Nodes > 1, "at most "), number(s.Nodes), when(c.AtLeast, "at least "), rounded(perNode))},
 		{Label: "Bandwidth", Text: fmt.Sprintf("%s Mbit/s of replies and %s of requests, without TCP and TLS overhead; for each node, %s and %s.",
 			rounded(s.MbitIn), rounded(s.MbitOut), rounded(s.MbitIn/float64(s.Nodes)), rounded(s.MbitOut/float64(s.Nodes)))},
-		{Label: "This assumes", Tone: Warn, Text: "that " + s.Assumes + "." +
+		{Label: "Assumptions", Tone: Warn, Text: s.Assumes + "." +
 			when(s.Nodes != len(c.Settings.Targets), " Measure again with that many nodes.")},
 	}
 }

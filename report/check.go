@@ -65,7 +65,8 @@ func (c Check) result() string {
 
 // exchange returns the request that failed the check and its reply, if there is one.
 func (c Check) exchange() []string {
-	return nonEmpty(when(c.Request != "", "request:  "+c.Request), when(c.Expected != "", "expected: "+c.Expected), when(c.Actual != "", "actual:   "+c.Actual))
+	return nonEmpty(when(c.Request != "", "request:  "+c.Request), when(c.Expected != "", "expected: "+c.Expected),
+		when(c.Actual != "", "actual:   "+c.Actual))
 }
 
 // checkBlocks lists the checks that did not pass, and those that say how much they covered.

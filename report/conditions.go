@@ -37,7 +37,7 @@ func dataOf(api *history.API, d history.Data) Data {
 
 // MarshalJSON implements json.Marshaler.
 func (d Data) MarshalJSON() ([]byte, error) {
-	return marshalWith(dataFields(d), map[string]int{d.ItemNoun + "s": d.Items})
+	return marshalWith(dataFields(d), map[string]int{cmp.Or(d.ItemNoun, "item") + "s": d.Items})
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -99,7 +99,8 @@ func (c Conditions) Differences(other Conditions, otherName string) string {
 			theirs = append(theirs, other[i])
 		}
 	}
-	return when(ours != nil, printable(fmt.Sprintf("it ran with %s, and %s with %s", strings.Join(ours, " and "), otherName, strings.Join(theirs, " and "))))
+	text := fmt.Sprintf("it ran with %s, and %s with %s", strings.Join(ours, " and "), otherName, strings.Join(theirs, " and "))
+	return when(ours != nil, printable(text))
 }
 
 // String lists the conditions, without the flags that were not given.

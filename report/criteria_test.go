@@ -67,7 +67,9 @@ func TestARegressionWithinTheBaselinesSpreadIsInconclusive(t *testing.T) {
 
 func TestAScoreBelowTheSustainedRateIsExplained(t *testing.T) {
 	s := foodSale(100).withProblems("text")
-	s.Rush.Start, s.Rush.End, s.result.Confirmed = 0, 8*time.Second, make([]time.Duration, 60)
+	s.Rush.Start = 0
+	s.Rush.End = 8 * time.Second
+	s.result.Confirmed = make([]time.Duration, 60)
 	for i := range 40 {
 		s.result.Confirmed = append(s.result.Confirmed, time.Second+time.Duration(i)*175*ms)
 	}

@@ -57,7 +57,9 @@ func TestJSONHasTheDocumentedFields(t *testing.T) {
 
 func TestEveryFormatGivesTheCaveats(t *testing.T) {
 	s := foodSale(100)
-	s.Settings.Waive, s.Settings.Strict, s.Settings.Pace = []string{"cart-limit"}, true, "2000/s"
+	s.Settings.Waive = []string{"cart-limit"}
+	s.Settings.Strict = true
+	s.Settings.Pace = "2000/s"
 	s.Rush.Workers[0].Busy = 0.99
 	s.Doubts, s.Notes = []string{"a worker was lost"}, []string{"a remark"}
 	s.Checks = []history.Check{{Name: "race", Status: history.CheckSkipped, Detail: "too few users"}}
@@ -99,7 +101,9 @@ func TestTextOfAFailure(t *testing.T) {
 
 func TestPacedRates(t *testing.T) {
 	s := foodSale(1000) // who arrive within 100 ms
-	s.Settings.Pace, s.Settings.Duration, s.Rush.Missed = "12000/s", 100*ms, 200
+	s.Settings.Pace = "12000/s"
+	s.Settings.Duration = 100 * ms
+	s.Rush.Missed = 200
 	if got, want := *s.report().Rush.Pace, (Pace{Asked: 12_000, Achieved: 10_000, Missed: 200}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

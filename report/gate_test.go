@@ -75,7 +75,11 @@ func TestAnyBusyWorkerLimitsTheRun(t *testing.T) {
 func TestWhatIsComparable(t *testing.T) {
 	for want, change := range map[string]func(*Report){
 		"": func(r *Report) {
-			r.Settings.Seed, r.Settings.Name, r.Settings.Targets, r.Data.Hash, r.Version = 7, "other", nil, "other", "v9"
+			r.Settings.Seed = 7
+			r.Settings.Name = "other"
+			r.Settings.Targets = nil
+			r.Data.Hash = "other"
+			r.Version = "v9"
 			r.Settings.Waive = []string{"oversold", "api", "api"}
 		},
 		"--scenario seat, and the baseline with --scenario food":       func(r *Report) { r.Settings.Scenario = "seat" },

@@ -44,7 +44,9 @@ func TestTheWorstRunDecidesTheVerdict(t *testing.T) {
 		if all := Aggregate(runs, threeFolders); all.ExitCode() != 3 || len(all.Doubts) != 1 {
 			t.Errorf("with an inconclusive run: exit %d, doubts %q", all.ExitCode(), all.Doubts)
 		}
-		runs[bad].Verdict, runs[bad].Score, runs[bad].Checks[0].Status = checker.Fail, 0, history.CheckFailed
+		runs[bad].Verdict = checker.Fail
+		runs[bad].Score = 0
+		runs[bad].Checks[0].Status = history.CheckFailed
 		runs[bad].Findings = []Finding{{Rule: "weak-token", Severity: checker.Warning}, {Rule: "oversold", Severity: checker.Violation}}
 		all := Aggregate(runs, threeFolders)
 		if f := all.Findings[0]; all.ExitCode() != 1 || all.Score != 0 || f.Rule != "oversold" || f.Run != threeFolders[bad] ||

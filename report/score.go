@@ -77,8 +77,8 @@ func (r *Report) scoreBlocks() []Block {
 	if !r.Rush.belowSustained() {
 		return nil
 	}
-	text := "The measured score is below the sustained rate because it drops the best window, which held " + percent(r.Rush.BestWindowShare) + " of the orders"
-	return []Block{{Text: text + when(len(r.Runs) > 0, " in the middle run") + "."}}
+	return []Block{{Text: "The measured score is below the sustained rate because it drops the best window, which held " +
+		percent(r.Rush.BestWindowShare) + " of the orders" + when(len(r.Runs) > 0, " in the median run") + "."}}
 }
 
 // perSecond rounds down.

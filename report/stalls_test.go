@@ -21,14 +21,17 @@ func stalledSale(serverTakes time.Duration, stalls stall.List) sale {
 		}
 		return at
 	}
-	s.Settings.Pace, s.Ops, s.result.Confirmed = "1000/s", nil, nil
+	s.Settings.Pace = "1000/s"
+	s.Ops = nil
+	s.result.Confirmed = nil
 	s.result.Buyers, s.result.Right = buyers, buyers
 	for i := range buyers {
 		due := time.Duration(i) * ms
 		start := resumed(due)
 		op := history.Op{User: int32(i + 2), Phase: history.Rush, Step: food.Order, Kind: history.Order, Status: 200,
 			Start: start, End: resumed(start + serverTakes), WaitMicros: uint32((start - due) / time.Microsecond)}
-		s.Ops, s.result.Confirmed = append(s.Ops, op), append(s.result.Confirmed, op.End)
+		s.Ops = append(s.Ops, op)
+		s.result.Confirmed = append(s.result.Confirmed, op.End)
 	}
 	total, _ := stalls.Total()
 	s.Rush = history.Load{End: s.Ops[buyers-1].End, Workers: []history.Worker{
