@@ -78,7 +78,7 @@ func TestBadGateFlagsSayWhatToDo(t *testing.T) {
 		"--baseline=" + t.TempDir(): "has no report.json",
 		"--baseline=" + savedReport(t, checker.Fail, 0, history.Settings{Scenario: "food"}):                    "a run that passed",
 		"--baseline=" + savedReport(t, checker.Inconclusive, 500, history.Settings{Scenario: "food"}):          "a run that passed",
-		"--baseline=" + savedReport(t, checker.Pass, 500, history.Settings{Scenario: "food", Concurrency: 10}): "and the baseline with a dataset of 0 users and 0 items and --concurrency 10",
+		"--baseline=" + savedReport(t, checker.Pass, 500, history.Settings{Scenario: "food", Concurrency: 10}): "and the baseline with --concurrency 10",
 	} {
 		if _, err := parseGates(t, arg); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", arg, err, want)
