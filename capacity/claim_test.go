@@ -35,8 +35,8 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 func (m *model) serve(at time.Duration) (wait time.Duration, served bool) {
 	limit, delay := m.limit, ms
 	if at < m.coldFor {
-		limit = limit * m.coldShare
-		delay = delay + m.coldDelay
+		limit *= m.coldShare
+		delay += m.coldDelay
 	}
 	queue := max(0, m.free-at-seconds(m.burst))
 	if m.sheds && queue > 20*ms {
