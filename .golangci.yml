@@ -62,6 +62,25 @@ linters:
             - { pkg: flashjudge/checker, desc: scenarios act and the checker decides }
             - { pkg: flashjudge/report, desc: scenarios only write the history }
             - { pkg: flashjudge/reference, desc: a scenario knows a server only by its API }
+        shared:
+          files:
+            - ${base-path}/*.go
+            - ${base-path}/api/contest/**
+            - ${base-path}/capacity/**
+            - ${base-path}/history/**
+            - ${base-path}/scenario/**
+            - "!**/food/**"
+            - "!**/seat/**"
+            - "!$test"
+          deny:
+            - { pkg: flashjudge/api/food, desc: &driver shared code reaches an API only through its Driver }
+            - { pkg: flashjudge/api/seat, desc: *driver }
+        api-neutral:
+          files: ["${base-path}/checker/**", "${base-path}/report/**", "!$test"]
+          deny:
+            - { pkg: flashjudge/api/contest, desc: &header endpoints and error codes come from the history's header }
+            - { pkg: flashjudge/api/food, desc: *header }
+            - { pkg: flashjudge/api/seat$, desc: *header }
         checker:
           files: ["${base-path}/checker/**", "!$test"]
           deny:
@@ -94,8 +113,9 @@ linters:
         engine:
           files: ["${base-path}/engine/**", "!$test"]
           deny:
-            - { pkg: flashjudge/dataset, desc: &generic the engine knows nothing of food or seats }
-            - { pkg: flashjudge/api/seat/seatmap, desc: *generic }
+            - { pkg: flashjudge/dataset, desc: &generic the engine knows only HTTP }
+            - { pkg: flashjudge/api, desc: *generic }
+            - { pkg: flashjudge/history, desc: *generic }
             - { pkg: flashjudge/scenario, desc: *generic }
             - { pkg: flashjudge/checker, desc: *generic }
             - { pkg: flashjudge/reference, desc: *generic }

@@ -59,7 +59,7 @@ type Run struct {
 // NewRun prepares a run. It opens no connection.
 func NewRun(config Config) (*Run, error) {
 	const defaultRaceTime = 30 * time.Second
-	setup := buyer.Setup{Settings: config.Settings, Access: config.Access, Goods: config.Data.Catalog, Portable: config.Portable}
+	setup := buyer.Setup{Settings: config.Settings, Access: config.Access, Catalog: config.Data.Catalog, Portable: config.Portable}
 	_, _ = rand.Read(setup.Key[:]) // it never fails
 	g, err := NewGenerator(setup, config.Scenario)
 	if err != nil {
@@ -177,7 +177,7 @@ func (r *Run) BrokenRules(h *history.History) []string {
 func (r *Run) History() *history.History {
 	h := r.Recorder.Snapshot()
 	h.Version = r.config.Version
-	h.Data = history.Data{Users: len(r.config.Data.Users), Catalog: r.Goods}
+	h.Data = history.Data{Users: len(r.config.Data.Users), Catalog: r.Catalog}
 	h.HeldBack = r.Sale.HeldBack
 	return h
 }

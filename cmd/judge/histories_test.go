@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"flashjudge/history"
+	"flashjudge/internal/results"
+	"flashjudge/internal/sales"
 )
 
 // judgement is what judging a saved run again must never change.
@@ -52,6 +54,35 @@ func TestHistoriesOfEveryFormatStillOpen(t *testing.T) {
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s: got %+v, want %+v\n%s", folder, got, want, output)
 			}
+		}
+	}
+}
+
+// A step or a reason that was converted wrongly would not fit the status that the server sent.
+func TestFormat1RequestsKeepTheirMeaning(t *testing.T) {
+	for _, sale := range sales.All {
+		h, err := results.LoadHistory("testdata/histories/1-" + sale.Name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ops := h.Ops
+		for _, list := range h.Audits[0].Lists {
+			ops = append(ops, list.Reads...)
+		}
+		steps, reasons := map[history.Step]bool{}, map[history.Reason]bool{}
+		for _, op := range ops {
+			want := h.API.Endpoint(op.Step).Success
+			if op.Refused() {
+				want = h.API.Refusal(op.Reason).Status
+				reasons[op.Reason] = true
+			}
+			if op.Answered() && int(op.Status) != want || op.Kind != h.API.Endpoint(op.Step).Kind {
+				t.Fatalf("%s: %+v should have the status %d", sale.Name, op, want)
+			}
+			steps[op.Step] = true
+		}
+		if len(steps) != len(sale.API.Endpoints) || len(reasons) < len(sale.API.Refusals)-1 {
+			t.Errorf("%s: only the steps %v and the refusals %v occur", sale.Name, steps, reasons)
 		}
 	}
 }

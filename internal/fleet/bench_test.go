@@ -33,7 +33,7 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 	each := *buyers / simulatedWorkers
 	setup := buyer.Setup{Settings: history.Settings{Scenario: "food", Waive: racedRules, Targets: []string{"http://127.0.0.1"}}}
 	for id := range int32(simulatedFoods) {
-		setup.Goods.Foods = append(setup.Goods.Foods, dataset.Food{ID: id + 1, Stock: int32(*buyers), Price: simulatedPrice})
+		setup.Catalog.Foods = append(setup.Catalog.Foods, dataset.Food{ID: id + 1, Stock: int32(*buyers), Price: simulatedPrice})
 	}
 	var merging time.Duration
 	for b.Loop() {
@@ -56,7 +56,7 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 		load := collect(b.Context(), store, env, shares, 0)
 		merging += time.Since(started)
 		h := env.Recorder.Drain()
-		h.Rush, h.Data.Catalog, h.Audits = load, setup.Goods, []history.Audit{{After: history.Rush, Lists: []history.OrderList{list}}}
+		h.Rush, h.Data.Catalog, h.Audits = load, setup.Catalog, []history.Audit{{After: history.Rush, Lists: []history.OrderList{list}}}
 		if r := checker.Check(h, testScenarios["food"].rules); r.Verdict != checker.Pass || len(r.Confirmed) != each*simulatedWorkers {
 			b.Fatalf("%s with %d orders: %+v %q", r.Verdict, len(r.Confirmed), r.Findings, r.Doubts)
 		}

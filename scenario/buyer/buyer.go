@@ -112,7 +112,7 @@ func (b *Buyer) LastOp() history.Op { return b.ops[len(b.ops)-1] }
 func (b *Buyer) History() *history.History {
 	e := b.env
 	return &history.History{
-		Settings: e.Settings, API: e.API, Data: history.Data{Catalog: e.Goods}, Ops: b.ops, OrderReads: b.orderReads, Partial: true,
+		Settings: e.Settings, API: e.API, Data: history.Data{Catalog: e.Catalog}, Ops: b.ops, OrderReads: b.orderReads, Partial: true,
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 type Setup struct {
 	Settings history.Settings
 	Access   engine.Access
-	Goods    dataset.Catalog
+	Catalog  dataset.Catalog
 	// Routes has an entry for each of Settings.Targets, or none.
 	Routes []Route
 	// Portable chooses plain connections over the epoll loop.
@@ -121,7 +121,7 @@ func (e *Env) SetNodes(targets []*engine.Target, routes []Route) {
 	e.Engine.Targets = targets
 	e.Routes = routes
 	e.nodes.Store(&nodes)
-	e.driver = e.newDriver(api.Options{Catalog: e.Goods, Hold: e.Settings.Hold, Nodes: len(nodes), HashID: e.HashID})
+	e.driver = e.newDriver(api.Options{Catalog: e.Catalog, Hold: e.Settings.Hold, Nodes: len(nodes), HashID: e.HashID})
 	e.API = e.driver.API()
 	e.Recorder.Begin(e.Engine.Epoch, e.Settings, e.API)
 }

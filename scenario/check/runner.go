@@ -51,7 +51,7 @@ type Runner struct {
 
 // NewRunner returns a runner. Checks that order run on every node if the supply has plenty for each.
 func NewRunner(env *buyer.Env, monitor *health.Monitor, supply buyer.Supply, plenty int) *Runner {
-	return &Runner{env: env, monitor: monitor, supply: supply, plenty: plenty, items: sync.OnceValue(env.Goods.Items)}
+	return &Runner{env: env, monitor: monitor, supply: supply, plenty: plenty, items: sync.OnceValue(env.Catalog.Items)}
 }
 
 func (r *Runner) price(item int32) int64 {

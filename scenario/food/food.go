@@ -24,7 +24,7 @@ type sale struct {
 }
 
 func newSale(env *buyer.Env) *scenario.Sale {
-	s := &sale{Env: env, foods: env.Goods.Foods, stock: stock.NewTracker(env)}
+	s := &sale{Env: env, foods: env.Catalog.Foods, stock: stock.NewTracker(env)}
 	return &scenario.Sale{
 		Supply: s.stock, Plenty: 300, RequestsPerBuyer: 7,
 		Needs: s.needs, Compare: s.compare, Checks: s.checks(), EarlyRaces: s.earlyRaces, LastUnits: s.lastUnits,

@@ -45,7 +45,7 @@ type sale struct {
 
 func newSale(env *buyer.Env) *scenario.Sale {
 	const maxAbandonedHeldBack = 24
-	s := &sale{Env: env, venue: newVenue(env.Goods.Areas)}
+	s := &sale{Env: env, venue: newVenue(env.Catalog.Areas)}
 	s.tracker = newTracker(env, s.venue)
 	s.toAbandon.Store(int32(load.Share(len(s.seatIDs)/500, env.Part, env.Parts)))
 	s.toAbandonHeldBack.Store(int32(load.Share(min(maxAbandonedHeldBack, len(s.heldBack)/8), env.Part, env.Parts)))

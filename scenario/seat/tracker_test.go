@@ -12,7 +12,7 @@ import (
 func TestASeatWithAnUnknownHoldComesBackUnlessItMayBeSold(t *testing.T) {
 	settings := history.Settings{Targets: []string{"http://127.0.0.1:1"}, Timeout: 3 * time.Second, Hold: 5 * time.Second}
 	goods := dataset.Generate(dataset.Spec{Scenario: dataset.ScenarioSeat, Users: 2, Seats: 1000}).Catalog
-	env, err := buyer.NewEnv(buyer.Setup{Settings: settings, Goods: goods}, Scenario.NewDriver)
+	env, err := buyer.NewEnv(buyer.Setup{Settings: settings, Catalog: goods}, Scenario.NewDriver)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ import (
 func trackerOf(items int, first, step int64) *Tracker {
 	env := &buyer.Env{API: &history.API{Policy: history.Policy{MaxUnits: 3}}, Recorder: history.NewRecorder()}
 	for i := range int64(items) {
-		env.Goods.Foods = append(env.Goods.Foods, dataset.Food{ID: int32(i + 1), Stock: int32(first + i*step)})
+		env.Catalog.Foods = append(env.Catalog.Foods, dataset.Food{ID: int32(i + 1), Stock: int32(first + i*step)})
 	}
 	return NewTracker(env)
 }

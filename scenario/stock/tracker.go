@@ -35,7 +35,7 @@ type Tracker struct {
 // NewTracker returns a tracker of the env's catalog.
 func NewTracker(env *buyer.Env) *Tracker {
 	t := &Tracker{env: env, index: map[int32]int{}, ordered: map[int32]bool{}}
-	for i, item := range env.Goods.Items() {
+	for i, item := range env.Catalog.Items() {
 		t.levels = append(t.levels, Level{item.ID, int64(item.Stock), int64(item.Stock)})
 		t.index[item.ID] = i
 	}
