@@ -5,21 +5,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"flashjudge/capacity"
 	"flashjudge/checker"
+	"flashjudge/dataset"
+	"flashjudge/history"
+	"flashjudge/internal/pace"
 	"flashjudge/internal/results"
+	"flashjudge/internal/sleep"
 	"flashjudge/report"
 	"flashjudge/scenario"
+	"flashjudge/scenario/check"
+	"flashjudge/scenario/load"
 )
 
 // Capacity finds the highest rate of buyers that a server keeps up with, and sizes the planned sale
 // if there is one, as `judge capacity` does. It returns errors as Run does.
 func Capacity(ctx context.Context, c Config) (*report.Capacity, error) {
-	folder := c.outFolder(results.Capacity, c.Out)
-	defer folder.Release()
-	if err := folder.ClaimIfPresent(); err != nil {
+	release, err := results.Capacity.Claim(c.Out, c.startsNodes(), c.Progress)
+	defer release()
+	if err != nil {
 		return nil, err
 	}
 	demand, err := c.demand()
@@ -28,9 +35,6 @@ func Capacity(ctx context.Context, c Config) (*report.Capacity, error) {
 	}
 	p, err := newPlanner(c)
 	if err != nil {
-		return nil, err
-	}
-	if err := folder.Claim(); err != nil {
 		return nil, err
 	}
 	defer p.closeWorkers()
@@ -130,4 +134,157 @@ func (p *planner) find(ctx context.Context) error {
 		}
 		fmt.Fprintln(p.Progress, "too few users or goods are left: restarting the server")
 	}
+}
+
+// trials is the part of a search that runs on one start of the server.
+type trials struct {
+	*planner
+	run    *scenario.Run
+	users  []dataset.User  // those that no trial has used
+	judged *checker.Result // the checker's result after the last trial
+	// audit is the latest. Only it is recorded, as the checker expects a list to have every order of the rush.
+	audit    *history.Audit
+	restarts int // how often the server was restarted before this start
+	began    time.Time
+}
+
+// searchOnFreshData starts the server if the judge runs it, and makes trials. again reports that
+// the search needs more data than is left.
+func (p *planner) searchOnFreshData(ctx context.Context) (again bool, err error) {
+	var trialErr error
+	h, err := p.withRun(ctx, p.Out, func(run *scenario.Run) error {
+		up, err := run.RunPreflight(ctx)
+		if err != nil || !up {
+			return err
+		}
+		t := &trials{planner: p, run: run, users: slices.Clone(run.RushUsers), judged: &checker.Result{}, began: time.Now()}
+		if n := len(p.search.Trials); n > 0 {
+			t.restarts = p.search.Trials[n-1].Restarts + 1
+		}
+		// A restarted server has passed the checks already.
+		if t.restarts > 0 || p.check(ctx, run) {
+			again, trialErr = t.all(ctx)
+		}
+		if t.audit != nil {
+			run.Recorder.AddAudit(*t.audit)
+		}
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	p.result.AddHistory(h, checker.CheckPartOfRun(h, p.sale.Rules))
+	return again, trialErr
+}
+
+// check runs the functional checks, and reports whether to go on. They come back to back, which may
+// exceed the server's rate limit, so those that it sheds are skipped. After a violation the first
+// trial is still made if buyers can buy, as it may show a worse one.
+func (p *planner) check(ctx context.Context, run *scenario.Run) bool {
+	run.Checks.SkipShed = true
+	goOn := run.RunChecks(ctx)
+	h := run.History()
+	shed := slices.DeleteFunc(slices.Clone(h.Checks), func(c history.Check) bool { return c.Detail != check.Shed })
+	if len(shed) > 0 {
+		p.result.Notes = append(p.result.Notes,
+			fmt.Sprintf("%d of the %d functional checks got no answer to judge, and are left out.", len(shed), len(h.Checks)))
+	}
+	return goOn || checker.CheckPartOfRun(h, p.sale.Rules).Verdict != checker.Fail
+}
+
+func (t *trials) all(ctx context.Context) (again bool, err error) {
+	for fresh := true; ctx.Err() == nil && (fresh || t.judged.Verdict == checker.Pass); fresh = false {
+		left := min(len(t.users), capacity.BuyersLeft(t.next.Data.Items(), t.sale.API.Policy, t.judged.Sold))
+		budget := capacity.Budget{Buyers: left, Left: left, Renews: t.startsNodes()}
+		if budget.Renews {
+			budget.Buyers = t.wholeBudget()
+		}
+		next, more := t.search.Step(budget, t.uptime())
+		if !more || next.Buyers() > left {
+			return more, nil
+		}
+		if err := t.try(ctx, next); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+func (t *trials) uptime() capacity.Uptime {
+	return capacity.Uptime{Restarts: t.restarts, Age: time.Since(t.began)}
+}
+
+// try makes one trial or warm-up, and judges it.
+func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
+	schedule, err := pace.Parse(fmt.Sprintf("%d/s", attempt.Rate), attempt.Length)
+	if err != nil {
+		return err
+	}
+	due, _ := schedule.Schedule(2 * attempt.Buyers()) // rounding may add a few
+	due = due[:min(len(due), attempt.Buyers())]
+	first := len(t.run.History().Ops)
+
+	e := capacity.Evidence{Uptime: t.uptime()}
+	rush, stop := context.WithCancel(ctx)
+	abandoned := make(chan bool)
+	watch := capacity.Watch{Attempt: attempt, MinAccuracy: t.result.MinAccuracy, MaxVisit: t.maxVisit()}
+	go func(left, failed int64) {
+		hopeless := t.awaitHopeless(rush, watch, left, failed)
+		stop()
+		abandoned <- hopeless
+	}(t.run.Progress.Buyers.Load(), t.run.Progress.Errors.Load())
+	e.Load, err = t.run.Rush(rush, load.Plan{Users: t.users[:len(due)], Concurrency: t.next.Settings.Concurrency, Due: due, Duration: attempt.Length})
+	stop()
+	e.Abandoned = <-abandoned
+	if err != nil {
+		return err
+	}
+
+	// The audit waits for the list to stop changing, which also lets the server work off its queue.
+	t.audit = t.run.Auditor.Read(ctx, history.Rush)
+	h := t.run.History()
+	if t.audit != nil {
+		h.Audits = []history.Audit{*t.audit}
+	}
+	before := t.judged
+	t.judged = checker.CheckPartOfRun(h, t.sale.Rules)
+	e.Ops = h.Ops[first:]
+	if ctx.Err() != nil || t.run.LostWorker() {
+		return nil
+	}
+	e.Buyers, e.Right = t.judged.Buyers-before.Buyers, t.judged.Right-before.Right
+	e.Violated = t.judged.Verdict == checker.Fail
+	trial := t.result.Judge(attempt, e)
+	t.users = slices.DeleteFunc(t.users, func(u dataset.User) bool {
+		_, started := slices.BinarySearch(trial.Users, u.ID)
+		return started
+	})
+	t.search.Trials = append(t.search.Trials, trial)
+	fmt.Fprintln(t.Progress, t.result.AddTrial(trial))
+	return nil
+}
+
+// maxVisit returns how long a buyer takes if every request is just within its limit.
+func (t *trials) maxVisit() (sum time.Duration) {
+	const repeated = 2 // a buyer takes some steps more than once
+	for _, step := range t.sale.API.Steps(history.Login, history.Browse, history.Reserve, history.Amend, history.Release, history.Order) {
+		sum += t.result.StepLimit(step)
+	}
+	return sum + repeated*t.result.MaxP99
+}
+
+// awaitHopeless returns true once the trial cannot pass, or false when ctx ends. left and failed
+// are the counts of the run's progress before it.
+func (t *trials) awaitHopeless(ctx context.Context, watch capacity.Watch, left, failed int64) bool {
+	progress := &t.run.Progress
+	began := time.Now()
+	for sleep.For(ctx, 20*time.Millisecond) {
+		gone := int(progress.Buyers.Load() - left)
+		if gone == 0 {
+			began = time.Now() // workers start after a countdown
+		} else if watch.Hopeless(time.Since(began), gone, int(progress.Errors.Load()-failed)) {
+			return true
+		}
+	}
+	return false
 }

@@ -34,8 +34,5 @@ func Doctor(ctx context.Context, c Config) (*report.Checklist, error) {
 		result = report.NewChecklist(s.sale.Name, lines)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return result, nil
+	return result, err
 }

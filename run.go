@@ -26,16 +26,13 @@ func Run(ctx context.Context, c Config) (*report.Report, error) {
 	if err := results.RefuseBaselineInside(c.Out, c.Gates.Baseline); err != nil {
 		return nil, err
 	}
-	folder := c.outFolder(results.Run, c.Out)
-	defer folder.Release()
-	if err := folder.ClaimIfPresent(); err != nil {
+	release, err := results.Run.Claim(c.Out, c.startsNodes(), c.Progress)
+	defer release()
+	if err != nil {
 		return nil, err
 	}
 	r, err := newRunner(c)
 	if err != nil {
-		return nil, err
-	}
-	if err := folder.Claim(); err != nil {
 		return nil, err
 	}
 	defer r.closeWorkers()
@@ -145,14 +142,15 @@ func (r *runner) oneOfSeveral(ctx context.Context, subfolder string) (*report.Re
 	if r.Out == "" {
 		return r.once(ctx, "", report.Gates{})
 	}
-	folder := r.outFolder(results.Run, filepath.Join(r.Out, subfolder))
-	defer folder.Release()
-	if err := folder.Claim(); err != nil {
+	dir := filepath.Join(r.Out, subfolder)
+	release, err := results.Run.Claim(dir, r.startsNodes(), r.Progress)
+	defer release()
+	if err != nil {
 		return nil, err
 	}
-	one, err := r.once(ctx, folder.Path, report.Gates{})
+	one, err := r.once(ctx, dir, report.Gates{})
 	if err == nil {
-		r.saveErr = errors.Join(r.saveErr, one.Save(folder.Path))
+		r.saveErr = errors.Join(r.saveErr, one.Save(dir))
 	}
 	return one, err
 }

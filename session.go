@@ -6,15 +6,20 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"sync"
 	"time"
+
+	"golang.org/x/term"
 
 	"flashjudge/dataset"
 	"flashjudge/history"
 	"flashjudge/internal/fleet"
-	"flashjudge/internal/results"
 	"flashjudge/internal/sales"
+	"flashjudge/internal/sleep"
 	"flashjudge/reference"
 	"flashjudge/scenario"
+	"flashjudge/scenario/buyer"
 	"flashjudge/scenario/preflight"
 )
 
@@ -28,7 +33,7 @@ type session struct {
 
 // newSession validates c and starts nothing. paced says that buyers will arrive at a set rate.
 func newSession(c Config, paced bool) (*session, error) {
-	sale, err := sales.Find(cmp.Or(c.Scenario, sales.All[0].Name))
+	sale, err := sales.Choose(c.Scenario, c.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -73,11 +78,6 @@ func (s *session) setSeed(seed uint64) {
 	}
 }
 
-// outFolder returns the folder at path, which is not claimed yet.
-func (c *Config) outFolder(kind *results.Kind, path string) *results.Folder {
-	return &results.Folder{Path: path, Kind: kind, WritesLogs: c.startsNodes(), Messages: cmp.Or(c.Progress, io.Discard)}
-}
-
 // withRun starts the nodes if the judge runs them, prepares a run on them and on the workers, calls
 // phases, and stops the nodes. It returns the history unless the set-up or phases failed.
 func (s *session) withRun(ctx context.Context, logDir string, phases func(*scenario.Run) error) (*history.History, error) {
@@ -119,4 +119,50 @@ func (s *session) record(ctx context.Context, logDir string, due []time.Duration
 		}
 		return nil
 	})
+}
+
+// showProgress prints a run's progress until the returned function is called. On a terminal it redraws one
+// line; elsewhere it prints one for each phase, and one every few seconds.
+func showProgress(w io.Writer, p *buyer.Progress) (stop func()) {
+	const tick, rateOver, logEvery = 100 * time.Millisecond, 10, 20 // the last two in ticks
+	type reading struct {
+		at     time.Time
+		orders int64
+	}
+	file, _ := w.(*os.File)
+	redraw := file != nil && term.IsTerminal(int(file.Fd()))
+	ctx, cancel := context.WithCancel(context.Background())
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		var recent []reading
+		shown := history.PhaseCount
+		for n := 0; n == 0 || sleep.For(ctx, tick); n++ {
+			now := reading{time.Now(), p.Orders.Load()}
+			phase := history.Phase(p.Phase.Load())
+			recent = append(recent[max(0, len(recent)-rateOver):], now)
+			rate := float64(now.orders-recent[0].orders) / max(now.at.Sub(recent[0].at), tick).Seconds()
+			switch line := progressLine(p, phase, rate); {
+			case redraw:
+				fmt.Fprintf(w, "\r%-72s", line)
+			case phase != shown || n%logEvery == 0:
+				fmt.Fprintln(w, line)
+				shown = phase
+				n = 0
+			}
+		}
+	})
+	return func() {
+		cancel()
+		wg.Wait()
+		if redraw {
+			fmt.Fprintf(w, "\r%72s\r", "")
+		}
+	}
+}
+
+func progressLine(p *buyer.Progress, phase history.Phase, ordersPerSecond float64) string {
+	if phase == history.Rush {
+		return fmt.Sprintf("%s: %d of %d buyers, %.0f orders/s, %d errors", phase, p.Buyers.Load(), p.Planned.Load(), ordersPerSecond, p.Errors.Load())
+	}
+	return fmt.Sprintf("%s: %d orders, %d errors", phase, p.Orders.Load(), p.Errors.Load())
 }

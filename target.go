@@ -74,11 +74,9 @@ func (s *session) useReference(ctx context.Context, spec *launcher.Spec, tempDir
 		node.Data = "mysql"
 	case s.Data != nil:
 		node.Data = filepath.Join(tempDir, "data")
-		if err := s.Data.Save(ctx, node.Data, false); err != nil {
-			return err
-		}
+		err = s.Data.Save(ctx, node.Data, false)
 	}
-	spec.Args, err = node.NodeArgs()
+	spec.Args = node.NodeArgs()
 	return err
 }
 

@@ -11,11 +11,8 @@ var releaseVersion string
 
 // Version names this build of the judge in one word, with its revision if that is known.
 func Version() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		info = &debug.BuildInfo{}
-	}
-	return versionOf(releaseVersion, info)
+	info, _ := debug.ReadBuildInfo()
+	return versionOf(releaseVersion, cmp.Or(info, &debug.BuildInfo{}))
 }
 
 func versionOf(release string, info *debug.BuildInfo) string {

@@ -22,3 +22,16 @@ func TestVersionNamesTheRevision(t *testing.T) {
 		}
 	}
 }
+
+func TestVersionIsNotThatOfTheImportingProgram(t *testing.T) {
+	for want, dep := range map[string]*debug.Module{
+		"v1.2.0": {Path: "flashjudge", Version: "v1.2.0"},
+		"devel":  {Path: "flashjudge", Version: "v0.0.0", Replace: &debug.Module{Path: "../checkout", Version: "(devel)"}},
+	} {
+		info := &debug.BuildInfo{Main: debug.Module{Path: "example.com/shop", Version: "v9.0.0"}, Deps: []*debug.Module{dep},
+			Settings: []debug.BuildSetting{{Key: "vcs.revision", Value: "0123456789abcdef"}}}
+		if got := versionOf("", info); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

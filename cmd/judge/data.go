@@ -70,20 +70,20 @@ func (j *dataJob) validate(fs *pflag.FlagSet) error {
 }
 
 func (j *dataJob) run(cmd *cobra.Command, _ []string) error {
-	sale, err := sales.Find(j.spec.Scenario)
-	if err := cmp.Or(err, refuseZeroValues(cmd.Flags()), j.validate(cmd.Flags()), j.spec.Validate()); err != nil {
+	err := cmp.Or(refuseZeroValues(cmd.Flags()), j.spec.Validate(), j.validate(cmd.Flags()))
+	if err != nil {
 		return err
 	}
 	var d *dataset.Dataset
 	if j.source == "" {
 		d = dataset.Generate(j.spec)
 	} else {
-		d, err = dataset.Open(cmd.Context(), j.source, sale.Name)
+		d, err = dataset.Open(cmd.Context(), j.source, j.spec.Scenario)
 	}
 	if err != nil {
 		return err
 	}
-	contents := fmt.Sprintf("%s and %s (hash %s)", sales.Count(int64(len(d.Users)), "user"), sale.Describe(d), d.Hash())
+	contents := fmt.Sprintf("%s (hash %s)", sales.DescribeData(d), d.Hash())
 	if j.dest == "" {
 		cmd.Printf("%s holds %s\n", dataset.Describe(j.source), contents)
 		return nil

@@ -3,11 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -17,6 +20,7 @@ import (
 	"flashjudge/internal/launcher"
 	"flashjudge/internal/sales"
 	"flashjudge/reference"
+	"flashjudge/report"
 	"flashjudge/scenario"
 )
 
@@ -103,7 +107,7 @@ func (c *configFlags) load(cmd *cobra.Command) (err error) {
 func refuseZeroValues(fs *pflag.FlagSet) (err error) {
 	fs.Visit(func(f *pflag.Flag) {
 		switch value := f.Value.String(); f.Name {
-		case "app", "data", "ca", "rate", "baseline", "nats", "nats-listen":
+		case "app", "scenario", "data", "ca", "rate", "baseline", "nats", "nats-listen":
 			if value == "" {
 				err = fmt.Errorf("--%s is empty: give it a value, or leave the flag out", f.Name)
 			}
@@ -121,12 +125,7 @@ func refuseZeroValues(fs *pflag.FlagSet) (err error) {
 }
 
 func addScenarioFlag(fs *pflag.FlagSet, name *string) {
-	*name = sales.All[0].Name
-	fs.Func("scenario", "the `kind` of sale: "+strings.Join(sales.Names(), " or ")+byDefault(*name), func(text string) error {
-		*name = text
-		_, err := sales.Find(text)
-		return err
-	})
+	fs.StringVar(name, "scenario", sales.All[0].Name, "the `kind` of sale: "+strings.Join(sales.Names(), " or "))
 }
 
 func addDataFlag(fs *pflag.FlagSet, source *string) {
@@ -198,4 +197,55 @@ func parseShare(text string) (float64, error) {
 		return 0, errors.New("write a share from 0 to 1, or a percentage from 0% to 100%")
 	}
 	return share, nil
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	name, value string
+	choices     []string
+}
+
+// addChoice declares a choice. The first is the default.
+func addChoice(fs *pflag.FlagSet, name, usage string, choices ...string) *choice {
+	c := &choice{name: name, value: choices[0], choices: choices}
+	fs.Var(c, name, usage)
+	return c
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return c.name }
+
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.choices, value) {
+		return errors.New("--" + c.name + " is " + english.WordSeries(c.choices, "or"))
+	}
+	c.value = value
+	return nil
+}
+
+func addFormatFlag(fs *pflag.FlagSet, formats ...string) *choice {
+	return addChoice(fs, "format", "what to print: "+strings.Join(formats, ", "), formats...)
+}
+
+// pageWriters returns the functions that write a page, by format.
+func pageWriters(p *report.Page) map[string]func(io.Writer) error {
+	return map[string]func(io.Writer) error{"text": p.WriteText, "markdown": p.WriteMarkdown, "html": p.WriteHTML}
+}
+
+// printable is a result that has a page for people and JSON for programs.
+type printable interface {
+	Page() *report.Page
+	WriteJSON(io.Writer) error
+}
+
+// addResultFormat declares --format and --json, and returns a function that prints in the chosen format.
+func addResultFormat(cmd *cobra.Command) func(printable) error {
+	format := addFormatFlag(cmd.Flags(), "text", "json", "markdown", "html")
+	asJSON := cmd.Flags().Bool("json", false, "short for --format json")
+	return func(result printable) error {
+		if *asJSON || format.value == "json" {
+			return result.WriteJSON(cmd.OutOrStdout())
+		}
+		return pageWriters(result.Page())[format.value](cmd.OutOrStdout())
+	}
 }

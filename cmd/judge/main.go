@@ -63,14 +63,17 @@ func execute(ctx context.Context, stdout, stderr io.Writer, args []string) int {
 	root := rootCommand(stdout, stderr)
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
 	parsed := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		parsed = true
+		moveAside(cmd, args)
+	}
 	cmd, _, _ := root.Find(args)
 	err := refuseSingleDash(cmd.Flags(), args)
 	if err == nil {
 		cmd, err = root.ExecuteContextC(ctx)
 	}
 	if err != nil && !parsed {
-		moveAsideAfterBadFlags(cmd, args)
+		moveAside(cmd, args)
 		err = fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	}
 	code := report.ExitPassed
@@ -94,7 +97,6 @@ func init() {
 	cobra.EnableCommandSorting = false
 	cobra.AddTemplateFunc("flagUsages", func(fs *pflag.FlagSet) string {
 		const boolHint = "[=true|false]" // pflag prints this after every flag that takes no value
-		fs.SortFlags = false
 		return strings.ReplaceAll(fs.FlagUsagesWrapped(120), boolHint, strings.Repeat(" ", len(boolHint)))
 	})
 }
@@ -119,6 +121,7 @@ Exit codes: 0 passed, 1 the server failed a rule or a gate, 2 usage or set-up er
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for _, cmd := range root.Commands() {
+		cmd.Flags().SortFlags = false
 		switch cmd.Name() {
 		// Left alone, these two exit with 0 for an unknown shell or command.
 		case "completion":

@@ -10,6 +10,7 @@ import (
 	"flashjudge/checker"
 	"flashjudge/history"
 	"flashjudge/internal/results"
+	"flashjudge/internal/sales"
 	"flashjudge/report"
 )
 
@@ -17,6 +18,7 @@ import (
 func savedRun(t *testing.T, dir string, waive ...string) string {
 	t.Helper()
 	h := &history.History{
+		API:      sales.All[0].API,
 		Settings: history.Settings{Scenario: "food", Targets: []string{"http://127.0.0.1:1"}, Waive: waive},
 		Checks: []history.Check{{Name: "login", Phase: history.Checks, Status: history.CheckFailed, Op: &history.Op{},
 			Request: "POST /login", Expected: "200", Actual: "418 teapot"}},

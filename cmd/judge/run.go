@@ -1,18 +1,24 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"flashjudge"
+	"flashjudge/internal/fleet"
 	"flashjudge/internal/pace"
 	"flashjudge/internal/results"
 	"flashjudge/internal/sales"
+	"flashjudge/report"
+	"flashjudge/scenario"
 )
 
 func runCommand() *cobra.Command {
@@ -38,17 +44,7 @@ func runCommand() *cobra.Command {
 	fs.IntVar(&c.Runs, "runs", 0, "repeat this many `times` on fresh state, and gate on the median (default 1)")
 	fs.StringVar(&c.Name, "name", "", "the entry's `name` on a leaderboard")
 	fs.StringVar(&c.Out, "out", "", "the `folder` for the history and reports (default a new one under "+defaultOut+"/)")
-	cmd.RunE = c.withOutFolder(func() error {
-		result, err := flashjudge.Run(cmd.Context(), c.Config)
-		if result == nil {
-			return err
-		}
-		printErr := result.WriteText(cmd.OutOrStdout())
-		if err == nil {
-			cmd.PrintErrf("\nThe history and reports are in %s\n", c.Out)
-		}
-		return exitStatus{result.ExitCode(), errors.Join(err, printErr)}
-	})
+	cmd.RunE = saving(&c, flashjudge.Run, func(r *report.Report) error { return r.WriteText(cmd.OutOrStdout()) })
 	return cmd
 }
 
@@ -72,17 +68,7 @@ func capacityCommand() *cobra.Command {
 	c.addWorkerFlags(fs)
 	write := addResultFormat(cmd)
 	fs.StringVar(&c.Out, "out", "", "the `folder` for the reports (default a new one under "+defaultOut+"/)")
-	cmd.RunE = c.withOutFolder(func() error {
-		result, err := flashjudge.Capacity(cmd.Context(), c.Config)
-		if result == nil {
-			return err
-		}
-		printErr := write(result)
-		if err == nil {
-			cmd.PrintErrf("\nThe reports are in %s\n", c.Out)
-		}
-		return exitStatus{result.ExitCode(), errors.Join(err, printErr)}
-	})
+	cmd.RunE = saving(&c, flashjudge.Capacity, func(r *report.Capacity) error { return write(r) })
 	return cmd
 }
 
@@ -116,12 +102,16 @@ func doctorCommand() *cobra.Command {
 
 const defaultOut = "judge-results"
 
-// withOutFolder returns a command's RunE, which completes the Config and its Out and then calls run.
-func (c *configFlags) withOutFolder(run func() error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, _ []string) error {
-		moveAside(cmd, c.Out, c.Gates.Baseline)
-		err := c.load(cmd)
-		if err != nil {
+// savedResult is the result of a command that has an --out folder.
+type savedResult interface {
+	comparable
+	ExitCode() int
+}
+
+// saving returns the RunE of such a command, which calls the library and prints the result with write.
+func saving[R savedResult](c *configFlags, call func(context.Context, flashjudge.Config) (R, error), write func(R) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) (err error) {
+		if err := c.load(cmd); err != nil {
 			return err
 		}
 		if c.Out == "" {
@@ -135,30 +125,70 @@ func (c *configFlags) withOutFolder(run func() error) func(*cobra.Command, []str
 			}
 			defer os.Remove(c.Out)
 		}
-		return run()
+		var none R
+		result, err := call(cmd.Context(), c.Config)
+		if result == none {
+			return err
+		}
+		writeErr := write(result)
+		if err == nil {
+			cmd.PrintErrf("\nThe reports are in %s\n", c.Out)
+		}
+		return exitStatus{result.ExitCode(), errors.Join(err, writeErr)}
 	}
 }
 
-// moveAside moves earlier results out of a command's --out folder, so that they cannot be taken for
-// its own if it fails before it calls the library. The library reports any error in doing so.
-func moveAside(cmd *cobra.Command, out, baseline string) {
-	kind := map[string]*results.Kind{"run": results.Run, "capacity": results.Capacity}[cmd.Name()]
-	if kind != nil && results.RefuseBaselineInside(out, baseline) == nil {
-		folder := &results.Folder{Path: out, Kind: kind, Messages: cmd.ErrOrStderr()}
-		_ = folder.ClaimIfPresent()
-		folder.Release()
-	}
-}
-
-// moveAsideAfterBadFlags is moveAside for a command line that could not be parsed.
-func moveAsideAfterBadFlags(cmd *cobra.Command, args []string) {
+// moveAside moves earlier results out of the --out folder of a command line, even an invalid one, so
+// that they are not taken for its own if it fails early. The library reports any error in doing so.
+func moveAside(cmd *cobra.Command, args []string) {
 	fs := pflag.NewFlagSet("", pflag.ContinueOnError)
 	fs.SetOutput(io.Discard)
 	fs.ParseErrorsAllowlist.UnknownFlags = true
 	fs.BoolP("help", "h", false, "")
 	out := fs.String("out", "", "")
 	baseline := fs.String("baseline", "", "")
-	if fs.Parse(args) == nil {
-		moveAside(cmd, *out, *baseline)
+	kind := map[string]*results.Kind{"run": results.Run, "capacity": results.Capacity}[cmd.Name()]
+	if kind != nil && fs.Parse(args) == nil && results.RefuseBaselineInside(*out, *baseline) == nil {
+		release, _ := kind.Claim(*out, false, cmd.ErrOrStderr())
+		release()
 	}
+}
+
+func workerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "worker", Short: "Send load for a run on another machine", Args: onlyFlags,
+		Example: `  JUDGE_JOIN_TOKEN=... judge worker --join nats://10.0.0.5:4722
+  JUDGE_JOIN_TOKEN=... judge worker --join tls://nats.example.com:4222 --nats-creds judge.creds`,
+	}
+	w := &fleet.Worker{Version: flashjudge.Version(), FindScenario: findBuyers}
+	fs := cmd.Flags()
+	fs.StringVar(&w.Cluster.URL, "join", "", "the `URL` that judge run --workers printed")
+	fs.StringVar(&w.Name, "name", "", "this worker's `name` in the reports (default the machine's)")
+	addNATSFlags(fs, &w.Cluster.Credentials, &w.Cluster.CA, &w.Cluster.Domain)
+	cmd.RunE = func(*cobra.Command, []string) (err error) {
+		secret := os.Getenv(fleet.SecretVariable)
+		switch {
+		case w.Cluster.URL == "":
+			return errors.New("give --join the URL that `judge run --workers` printed")
+		case secret == "":
+			return fmt.Errorf("set %s to the coordinator's secret", fleet.SecretVariable)
+		}
+		w.Keys, err = fleet.NewKeys(secret)
+		if err != nil {
+			return err
+		}
+		w.Name = cmp.Or(w.Name, fleet.Hostname())
+		logger := log.New(cmd.ErrOrStderr(), "judge worker: ", 0)
+		w.Log = func(line string) { logger.Print(line) }
+		return w.Serve(cmd.Context())
+	}
+	return cmd
+}
+
+func findBuyers(name string) (*scenario.Scenario, error) {
+	sale, err := sales.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	return sale.Buyers, nil
 }

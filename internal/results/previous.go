@@ -155,10 +155,12 @@ func (k *Kind) RemoveReports(dir string) (err error) {
 
 // present returns those of the names that exist in dir.
 func present(dir string, names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return errors.Is(err, fs.ErrNotExist)
-	})
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !exists(filepath.Join(dir, name)) })
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // isComplete reports whether a report.json or capacity.json is from a command that ran to its end.

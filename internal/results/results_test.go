@@ -1,7 +1,6 @@
 package results
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,9 +27,9 @@ func TestUsingAFolderAgainLeavesTheUsersFilesAlone(t *testing.T) {
 		writeFile(t, filepath.Join(dir, name), "precious")
 	}
 	claim := func(writesLogs bool) error {
-		folder := &Folder{Path: dir, Kind: Run, WritesLogs: writesLogs, Messages: io.Discard}
-		defer folder.Release()
-		return folder.Claim()
+		release, err := Run.Claim(dir, writesLogs, nil)
+		release()
+		return err
 	}
 	for range 3 {
 		writeFile(t, filepath.Join(dir, report.JSONFile), `{"schema":1,"verdict":"pass","processes":[{"name":"node 1"}]}`)

@@ -2,6 +2,7 @@
 package sales
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,8 +40,6 @@ type Scenario struct {
 	Holds     bool             // --hold applies, and the reference's nodes share MySQL as well as Redis
 	SmallData dataset.Spec     // the smallest dataset that has enough for every phase
 	Sizes     []Size
-	// Describe counts the dataset's items, for a sentence.
-	Describe func(*dataset.Dataset) string
 }
 
 // Size is a flag of `judge data` that applies to one scenario.
@@ -58,26 +57,37 @@ var All = []*Scenario{{
 		{"foods", "`N` foods", dataset.DefaultFoods, func(s *dataset.Spec) *int { return &s.Foods }},
 		{"stock", "`N` units of each food (default: two for each user, shared among the foods)", 0, func(s *dataset.Spec) *int { return &s.Stock }},
 	},
-	Describe: func(d *dataset.Dataset) string {
-		var units int64
-		for _, f := range d.Foods {
-			units += int64(f.Stock)
-		}
-		return Count(units, "unit") + " of " + Count(int64(len(d.Foods)), "food")
-	},
 }, {
 	Name: dataset.ScenarioSeat, API: seatapi.API, Buyers: seatbuyers.Scenario, Rules: seatrules.Sale, Reference: seatserver.Scenario,
 	Report: seatreport.Extend, MaxP99: 100 * time.Millisecond, Holds: true,
 	SmallData: dataset.Spec{Users: 2000, Seats: 1000},
 	Sizes:     []Size{{"seats", "`N` seats, in areas of 1,000", dataset.DefaultSeats, func(s *dataset.Spec) *int { return &s.Seats }}},
-	Describe: func(d *dataset.Dataset) string {
-		return Count(int64(d.SeatCount()), "seat") + " in " + Count(int64(len(d.Areas)), "area")
-	},
 }}
 
-// Count returns a number and its noun, as in "1,000 users".
-func Count(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
+// DescribeData counts a dataset's users and items in words.
+func DescribeData(d *dataset.Dataset) string {
+	count := func(n int, noun string) string {
+		return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+	}
+	users := count(len(d.Users), "user") + " and "
+	if len(d.Areas) > 0 {
+		return users + count(d.SeatCount(), "seat") + " in " + count(len(d.Areas), "area")
+	}
+	units := 0
+	for _, f := range d.Foods {
+		units += int(f.Stock)
+	}
+	return users + count(units, "unit") + " of " + count(len(d.Foods), "food")
+}
+
+// CloneData returns a copy of d that shares no memory with it.
+func CloneData(d *dataset.Dataset) *dataset.Dataset {
+	clone := *d
+	clone.Users, clone.Foods, clone.Areas = slices.Clone(d.Users), slices.Clone(d.Foods), slices.Clone(d.Areas)
+	for i, area := range d.Areas {
+		clone.Areas[i].Seats = slices.Clone(area.Seats)
+	}
+	return &clone
 }
 
 // Names returns the names of the scenarios.
@@ -95,6 +105,19 @@ func Find(name string) (*Scenario, error) {
 		return nil, fmt.Errorf("there is no scenario %q; use %s", name, strings.Join(Names(), " or "))
 	}
 	return All[i], nil
+}
+
+// Choose is Find for a run on the given data, which may be nil. An empty name is the data's scenario.
+func Choose(name string, d *dataset.Dataset) (*Scenario, error) {
+	ofData := dataset.ScenarioFood
+	if d != nil && len(d.Areas) > 0 {
+		ofData = dataset.ScenarioSeat
+	}
+	s, err := Find(cmp.Or(name, ofData))
+	if err == nil && d != nil && (s.Name != ofData || len(d.Foods)+len(d.Areas) == 0) {
+		return nil, fmt.Errorf("the dataset has nothing to sell in the %s scenario", s.Name)
+	}
+	return s, err
 }
 
 // GenerateSmall returns a dataset of the size of SmallData.

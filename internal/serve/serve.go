@@ -36,9 +36,9 @@ type Options struct {
 const nodeArg = "-judge-reference-node"
 
 // NodeArgs returns the arguments that make the running executable serve with these options.
-func (o Options) NodeArgs() ([]string, error) {
-	encoded, err := json.Marshal(o)
-	return []string{nodeArg, string(encoded)}, err
+func (o Options) NodeArgs() []string {
+	encoded, _ := json.Marshal(o) // strings and numbers cannot fail
+	return []string{nodeArg, string(encoded)}
 }
 
 // A process that was started with NodeArgs serves until it is killed. Doing that in init works in any
