@@ -3,19 +3,19 @@ description: Flood a flash-sale server, prove whether it oversold or lost an ord
 
 inputs:
   target:
-    description: The URLs of running nodes, separated by commas. Give this, app or reference.
+    description: The URLs of running nodes, separated by commas. Set exactly one of target, app and reference.
     default: ""
   app:
-    description: The folder of an entry, with its app.yml.
+    description: The folder of an app to build and start from its app.yml.
     default: ""
   reference:
-    description: Set to true to judge the bundled server.
+    description: Set to true to judge the reference server.
     default: "false"
   args:
     description: More flags for `judge run`, such as `--min-score 5000`. Quotes group words; nothing is expanded.
     default: ""
   out:
-    description: The folder for the reports. By default, a new one among the runner's temporary files.
+    description: The folder for the reports. The default is a new temporary folder.
     default: ""
   install-stores:
     description: With app, install Redis and MariaDB through apt if they are missing.
@@ -23,22 +23,22 @@ inputs:
 
 outputs:
   result:
-    description: pass, fail or inconclusive, counting rules and gates, as the exit code does; error for any other exit code.
+    description: pass, fail or inconclusive, from the rules and the gates. It is error after a usage or setup error, or if the judge was killed.
     value: ${{ steps.run.outputs.result }}
   verdict:
-    description: pass, fail or inconclusive, counting rules alone; error if nothing was judged.
+    description: pass, fail or inconclusive, from the rules alone, so a missed gate leaves it pass. It is error if no report was written.
     value: ${{ steps.run.outputs.verdict }}
   score:
-    description: The score; 0 if nothing was judged.
+    description: The score, or 0 if no report was written.
     value: ${{ steps.run.outputs.score }}
   folder:
-    description: The folder that holds report.html, junit.xml and the other reports.
+    description: The folder with report.html, junit.xml and the other reports, to upload as an artifact.
     value: ${{ steps.run.outputs.folder }}
 
 runs:
   using: composite
   steps:
-    # A Go that the job has chosen for its own code stays first in PATH.
+    # Install Go only if it is missing, so that the job keeps its own version.
     - id: go
       shell: bash
       run: command -v go || echo "missing=true" >>"$GITHUB_OUTPUT"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the judge from the Action's own checkout, and installs the stores that an entry needs.
+# Builds the judge from the Action's own checkout, and installs Redis and MariaDB if an app needs them.
 set -euo pipefail
 
 # With an older Go, this fetches the toolchain that go.mod asks for.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the judge, publishes its summary and outputs whatever the result, and exits as the judge did.
+# Runs the judge, always publishes the summary and the outputs, and exits with the judge's exit code.
 set -euo pipefail
 
 command -v jq >/dev/null || {
@@ -19,7 +19,7 @@ while IFS= read -r word; do
   [[ -z $word ]] || args+=("$word")
 done <<<"$words"
 
-# The judge quotes the server's replies, which the runner must not take for workflow commands.
+# The judge prints the server's replies. Stop the runner from reading them as workflow commands.
 token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$token"
 status=0
@@ -34,7 +34,7 @@ case $status in
 *) result=error ;;
 esac
 
-# After an error, any reports in the folder are a baseline's or another judge's.
+# After an error, any reports in the folder belong to a baseline or to another run.
 verdict=error score=0
 if [[ $result != error && $folder/report.json -nt $started && -f $folder/summary.md ]]; then
   verdict=$(jq -r .verdict "$folder/report.json")

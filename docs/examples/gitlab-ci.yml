@@ -1,4 +1,4 @@
-# Judges the entry in this repository on three nodes. Set the CI variable JUDGE_REPOSITORY to the
+# Judges the app in this repository on three nodes. Set the CI variable JUDGE_REPOSITORY to the
 # Git URL of the judge.
 flash-sale:
   image: golang:1.26-bookworm
