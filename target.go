@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -131,10 +132,8 @@ func (t *target) processes() (all []history.Process) {
 		all = append(all, history.Process{Name: "MariaDB", Role: "mysql", RushCPU: t.rushCPU.MySQL})
 	}
 	for _, death := range t.cluster.Crashes() {
-		for i := range all {
-			if all[i].Name == death.Name {
-				all[i].Exit, all[i].LastLines = death.Reason, death.LastLines
-			}
+		if i := slices.IndexFunc(all, func(p history.Process) bool { return p.Name == death.Name }); i >= 0 {
+			all[i].Exit, all[i].LastLines = death.Reason, death.LastLines
 		}
 	}
 	return all
