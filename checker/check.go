@@ -1,3 +1,9 @@
+// Package checker decides what a history proves. It does no I/O. A rule fires only if the server is
+// wrong however the requests with unknown outcomes turned out.
+//
+// It works in two steps. First it goes through the users, checks each one's replies and orders, and
+// records in the inventory which units each purchase certainly or possibly held, and when. Then it
+// goes through the items, and compares those claims with the stock.
 package checker
 
 import (
@@ -8,167 +14,193 @@ import (
 	"flashjudge/history"
 )
 
-// Sale is what the checker needs to know of a kind of sale.
+// Sale is what a scenario adds to the shared checks.
 type Sale struct {
-	// Rules are its own, beside Common.
+	// Rules apply in addition to Common.
 	Rules []*Rule
-	// WrongReply, if set, returns the rule that a success of the wrong shape breaks, or nil for API.
+	// UniqueItems says that each item is a single unit. A request that names it twice takes it once.
+	UniqueItems bool
+	// WrongReply, if set, returns the rule that a malformed success reply breaks, or nil for API.
 	WrongReply func(*history.Op) *Rule
-	// TestedBy returns those of its own rules that an answered request tested. It may depend only on
-	// the request's phase, step, probe and outcome. The referee records the rules that take a race.
-	TestedBy   func(*history.Op) []*Rule
-	NewReferee func(*Case) Referee
+	// TestedBy returns those of Rules that an answered request tested. It may depend only on the
+	// request's phase, step, probe and outcome. The Model records the rules that need a race.
+	TestedBy func(*history.Op) []*Rule
+	NewModel func(*Analysis) Model
 }
 
-// Referee applies a sale's own rules to one history.
-type Referee interface {
-	// Visit looks at one user's requests. It reports whether, as a buyer in the rush who got no
-	// order, the user had a right outcome as far as can yet be told.
-	Visit(u *User) (right bool)
-	// Price returns an item's price, or zero if there is no such item.
-	Price(item int32) int64
-	// Mismatch says how the items differ from all that the request can have ordered, or returns
-	// the zero Flaw.
-	Mismatch(u *User, order *history.Op, items []history.OrderLine) Flaw
-	// Sell notes an order that exists or may. Either the request or the listing may be nil.
-	Sell(u *User, order *history.Op, listed *history.ListedOrder)
-	// Finish applies the rules that span users.
+// Model applies a scenario's own rules to one history. Embed CountedModel for the defaults.
+type Model interface {
+	// Contents returns what a request's purchase can have contained when the request took effect.
+	// The result is valid until the next call.
+	Contents(u *User, op *history.Op) Contents
+	// Compare says how a listed order differs from what a request can have ordered, if it does.
+	Compare(u *User, order *history.Op, lines []history.OrderLine) Mismatch
+	// CheckListed is called once for each listed order. The request is nil if none placed it.
+	CheckListed(u *User, order *history.Op, listed *history.ListedOrder)
+	// CheckUser is called once for each user. It reports whether the user was properly turned away
+	// in the rush, assuming that each "sold out" was true.
+	CheckUser(u *User) (turnedAway bool)
+	// Finish is called when the inventory is complete. It applies the rules that span users.
 	Finish()
 }
 
-// Case is one history being judged.
-type Case struct {
+// Analysis is the state of checking one history.
+type Analysis struct {
 	*history.History
+	inventory
 	Result *Result
-	// Partial says that no rule may argue from the absence of a request.
+	// Partial says that requests are missing, so no rule may argue from the absence of one.
 	Partial bool
+	// Skew is the most that two users' clocks can differ by. It is zero unless workers took part.
+	Skew time.Duration
 
 	sale     *Sale
-	referee  Referee
+	policy   history.Policy
+	model    Model
 	users    *index
-	findings map[*Rule]*tally
+	findings map[*Rule]*draft
 	tested   map[*Rule]phaseSet
-	// blamed has the requests of the functional checks that broke some rule other than API.
-	blamed   map[history.Op]*Rule
-	breaches []breach
+	// blamed has the violation that each request outside the rush caused.
+	blamed     map[history.Op]*Rule
+	raceFaults []raceFault
 
-	orderIDs, listedIDs *idTable // the latter is made when first needed
-	sharedIDs           map[uint64]bool
-	// rightly marks, by slot, the buyers who are counted as right though they got no order.
-	rightly               []bool
-	judgeStopped, tooBusy int
-	skew                  time.Duration
+	orderIDs  *idTable
+	listedIDs *idTable // built on first use
+	sharedIDs map[uint64]bool
+	// turnedAway counts, for each user's slot, the buyers who are in Result.Right without an order.
+	turnedAway                   []uint16
+	stoppedByJudge, skippedUsers int
 }
 
 // Check judges the history of a whole run. It passes only if overselling, lost orders and double
 // orders were tested.
 func Check(h *history.History, sale *Sale) *Result {
-	c := examine(h, sale)
-	// A run that failed or was interrupted has a plainer reason for not passing.
-	if c.Result.Verdict != Fail && len(h.Doubts) == 0 {
-		c.doubtUntested()
+	a := analyze(h, sale)
+	// A run that failed or was interrupted already has a reason for not passing.
+	if a.Result.Verdict != Fail && len(h.Doubts) == 0 {
+		a.doubtUntested()
 	}
-	if c.Result.Verdict == Pass && len(c.Result.Doubts) > 0 {
-		c.Result.Verdict = Inconclusive
-	}
-	return c.Result
+	return a.Result
 }
 
 // CheckPartOfRun judges a history that was not meant to test every rule, such as that of a search
 // for capacity. A pass says only that no rule was broken.
-func CheckPartOfRun(h *history.History, sale *Sale) *Result { return examine(h, sale).Result }
+func CheckPartOfRun(h *history.History, sale *Sale) *Result { return analyze(h, sale).Result }
 
-func examine(h *history.History, sale *Sale) *Case {
-	c := &Case{
-		History: h, Partial: h.Partial, sale: sale, users: newIndex(h), findings: map[*Rule]*tally{},
-		blamed: map[history.Op]*Rule{}, sharedIDs: map[uint64]bool{}, tested: map[*Rule]phaseSet{},
+func analyze(h *history.History, sale *Sale) *Analysis {
+	a := &Analysis{
+		History: h, Partial: h.Partial, sale: sale, policy: h.API.Policy, users: newIndex(h), inventory: newInventory(h),
+		findings: map[*Rule]*draft{}, blamed: map[history.Op]*Rule{}, sharedIDs: map[uint64]bool{}, tested: map[*Rule]phaseSet{},
 		Result: &Result{Rules: slices.Concat(Common, sale.Rules), Doubts: slices.Clone(h.Doubts), Sold: map[int32]int64{}},
 	}
 	for _, w := range h.Rush.Workers {
-		c.skew, c.Partial = max(c.skew, 2*w.ClockError), c.Partial || w.Lost
+		a.Skew = max(a.Skew, 2*w.ClockError)
+		a.Partial = a.Partial || w.Lost
 	}
-	c.referee, c.rightly = sale.NewReferee(c), make([]bool, c.users.size())
-	c.indexIDs()
-	c.Result.Confirmed = make([]time.Duration, 0, len(c.orderIDs.slots)/2)
-	c.users.each(c.visit)
-	c.referee.Finish()
-	c.weakTokens()
-	c.crashes()
-	c.audits()
-	c.checks()
-	c.doubtUnanswered()
-	c.coverReplies()
-	c.conclude()
-	return c
+	for _, l := range a.users.lists {
+		a.end = max(a.end, l.Reads[0].End)
+	}
+	a.model = sale.NewModel(a)
+	a.turnedAway = make([]uint16, a.users.size())
+	a.indexIDs()
+	a.Result.Confirmed = make([]time.Duration, 0, len(a.orderIDs.slots)/2)
+	u := new(User)
+	for slot := range int32(a.users.size()) {
+		a.users.load(u, slot)
+		a.checkUser(u)
+	}
+	a.countSold()
+	a.model.Finish()
+	a.checkTokens()
+	for i := range a.Crashes {
+		a.Report(Crash, i, func() Proof { return a.proveCrash(&a.Crashes[i]) })
+	}
+	a.checkAudits()
+	a.reportFailedChecks()
+	a.doubtUnanswered()
+	a.coverReplies()
+	a.conclude()
+	return a
 }
 
-// Skew is how far the stored times of two users' requests may be out, one against the other. It
-// is zero unless workers with clocks of their own took part. A user's own requests share a clock.
-func (c *Case) Skew() time.Duration { return c.skew }
-
-func (c *Case) visit(u *User) {
-	if u.tooBusy() {
-		c.tooBusy, c.Partial = c.tooBusy+1, true
+func (a *Analysis) checkUser(u *User) {
+	if u.tooManyRequests() {
+		a.skippedUsers++
+		a.Partial = true
 		return
 	}
-	c.replies(u)
-	c.refusals(u)
-	c.coverDoubleOrder(u)
-	confirmed := c.orders(u)
-	right := c.referee.Visit(u) && len(u.rows) == 0 && !u.Tainted
+	a.checkReplies(u)
+	a.checkRefusals(u)
+	a.coverDoubleOrder(u)
+	a.checkAcknowledged(u)
+	a.checkLists(u)
+	a.claimOrders(u)
+	a.claimHolds(u)
+	a.recordSoldOut(u)
+	a.countBuyers(u, a.model.CheckUser(u))
+}
 
-	inRush, stopped := false, false
-	for _, op := range u.Ops {
-		if op.Phase == history.Rush {
-			inRush, stopped = true, stopped || op.Reason == history.JudgeLimit
+// countBuyers adds a user's part in the rush to the accuracy. A user who may have only one order is
+// one buyer. Any other is one for each purchase that was ordered.
+func (a *Analysis) countBuyers(u *User, turnedAway bool) {
+	r := a.Result
+	confirmed := 0
+	for i := range u.orders {
+		if o := &u.orders[i]; o.acknowledged && o.confirmed && o.request.Phase == history.Rush {
+			confirmed++
+			r.Confirmed = append(r.Confirmed, o.request.End)
 		}
 	}
-	switch r := c.Result; {
-	case confirmed && u.acked.Phase == history.Rush:
-		r.Buyers, r.Right, r.Confirmed = r.Buyers+1, r.Right+1, append(r.Confirmed, u.acked.End)
-	case stopped:
-		c.judgeStopped++
-	case inRush && right:
-		r.Buyers, r.Right, c.rightly[u.slot] = r.Buyers+1, r.Right+1, true
-	case inRush:
-		r.Buyers++
-	}
-}
-
-// Untrue notes that a refusal was false. A buyer who went without an order was then not served rightly.
-func (c *Case) Untrue(refusal *history.Op) {
-	if slot := c.users.slot(refusal.User); c.rightly[slot] {
-		c.rightly[slot] = false
-		c.Result.Right--
-	}
-}
-
-func (c *Case) doubt(format string, args ...any) {
-	c.Result.Doubts = append(c.Result.Doubts, fmt.Sprintf(format, args...))
-}
-
-func (c *Case) conclude() {
-	const tolerated = 100 // the judge may stop one buyer in this many
-	r := c.Result
-	slices.Sort(r.Confirmed)
-	r.Findings, r.Coverage = c.weigh(), c.coverage()
-	if c.judgeStopped*tolerated > r.Buyers {
-		c.doubt("The judge ran out of ports, file handles or memory for %d buyers. "+
-			"Raise `ulimit -n`, widen net.ipv4.ip_local_port_range, or lower --concurrency.", c.judgeStopped)
-	}
-	if c.tooBusy > 0 {
-		c.doubt("%d users were not judged, as each has over %d requests on %ss, or over %d on one. Use a dataset with more users.",
-			c.tooBusy, mostDealings, c.API.ReservationNoun, mostPerBasket)
-	}
-	r.Doubts, r.Verdict = slices.Compact(r.Doubts), Inconclusive
+	inRush := func(op *history.Op) bool { return op.Phase == history.Rush }
+	stopped := func(op *history.Op) bool { return inRush(op) && op.Reason == history.JudgeLimit }
+	buyers, refused := 1, 0
 	switch {
-	case len(r.Findings) > 0 && r.Findings[0].Severity == Violation:
+	case slices.ContainsFunc(u.Ops, stopped):
+		buyers = 0
+		if confirmed == 0 {
+			a.stoppedByJudge++
+		}
+	case !slices.ContainsFunc(u.Ops, inRush):
+		buyers = 0
+	case u.Tampered:
+	case a.policy.OrdersPerUser != 1:
+		buyers, refused = u.rushPurchases()
+	case turnedAway && confirmed == 0 && len(u.rows) == 0:
+		refused = 1
+	}
+	a.turnedAway[u.slot] = uint16(refused)
+	r.Buyers += max(buyers, confirmed+refused)
+	r.Right += confirmed + refused
+}
+
+func (a *Analysis) doubt(format string, args ...any) {
+	a.Result.Doubts = append(a.Result.Doubts, fmt.Sprintf(format, args...))
+}
+
+func (a *Analysis) conclude() {
+	const buyersPerStop = 100 // the judge's own limits may stop one buyer in this many
+	r := a.Result
+	slices.Sort(r.Confirmed)
+	r.Findings = a.finalFindings()
+	r.Coverage = a.coverage()
+	if a.stoppedByJudge*buyersPerStop > r.Buyers {
+		a.doubt("The judge ran out of ports, file handles or memory for %d buyers. "+
+			"Raise `ulimit -n`, widen net.ipv4.ip_local_port_range, or lower --concurrency.", a.stoppedByJudge)
+	}
+	if a.skippedUsers > 0 {
+		a.doubt("%d users were not judged, because each sent over %d requests about purchases, or over %d about one. Use a dataset with more users.",
+			a.skippedUsers, maxRequestsPerUser, maxRequestsPerPurchase)
+	}
+	r.Doubts = slices.Compact(r.Doubts)
+	r.Verdict = Inconclusive
+	switch {
+	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Violation }):
 		r.Verdict = Fail
 	case len(r.Doubts) > 0:
-	case c.Partial:
-		c.doubt("Some requests are missing from the history.")
-	case len(c.Audits) == 0 || c.Audits[0].Interrupted || len(c.Audits[0].Lists)+len(c.Audits[0].Unread) == 0:
-		c.doubt("The run ended before the audit.")
+	case a.Partial:
+		a.doubt("Some requests are missing from the history.")
+	case len(a.Audits) == 0 || a.Audits[0].Interrupted || len(a.Audits[0].Lists)+len(a.Audits[0].Unread) == 0:
+		a.doubt("The run ended before the audit.")
 	default:
 		r.Verdict = Pass
 	}

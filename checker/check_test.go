@@ -16,18 +16,27 @@ import (
 	"flashjudge/history"
 )
 
-var goods = dataset.Catalog{
-	Foods: []dataset.Food{{ID: 1, Stock: 100, Price: checkertest.Price}, {ID: 2, Stock: 1, Price: checkertest.Price}},
-	Areas: []dataset.Area{{ID: 1, Price: checkertest.Price, Seats: []dataset.Seat{{ID: 1}, {ID: 2}, {ID: 3}}}},
+var catalogs = map[*checker.Sale]dataset.Catalog{
+	food.Sale:       {Foods: []dataset.Food{{ID: 1, Stock: 100, Price: checkertest.Price}, {ID: 2, Stock: 1, Price: checkertest.Price}}},
+	seat.Sale:       seatCatalog,
+	checker.Counted: shopCatalog,
+}
+
+// setStock changes the stock of a history's first items, and leaves the catalog that it was made from alone.
+func setStock(h *history.History, stocks ...int32) {
+	h.Data.Foods = slices.Clone(h.Data.Foods)
+	for i, stock := range stocks {
+		h.Data.Foods[i].Stock = stock
+	}
 }
 
 // carts gives users 2 and 3 a cart each, with a unit of food 1.
 const carts = "2 add#1 1 1; 3 add#1 1 1;"
 
-var apis = map[*checker.Sale]*history.API{food.Sale: foodapi.API, seat.Sale: seatapi.API}
+var apis = map[*checker.Sale]*history.API{food.Sale: foodapi.API, seat.Sale: seatapi.API, checker.Counted: shopAPI(history.Policy{PayWithin: payWithin, IdempotentOrders: true})}
 
 func playIn(sale *checker.Sale, script string) *history.History {
-	return checkertest.New(apis[sale], goods).Play(script).History
+	return checkertest.New(apis[sale], catalogs[sale]).Play(script).History
 }
 
 func play(script string) *history.History { return playIn(food.Sale, script) }
@@ -35,7 +44,7 @@ func play(script string) *history.History { return playIn(food.Sale, script) }
 func check(script string) *checker.Result { return checker.CheckPartOfRun(play(script), food.Sale) }
 
 func TestFaults(t *testing.T) {
-	checkertest.Table(t, food.Sale, foodapi.API, goods, [][3]string{
+	checkertest.Table(t, food.Sale, foodapi.API, catalogs[food.Sale], [][3]string{
 		{"a wrong reply", "2 login garbled", "api"},
 		{"a failed check", "checks; 2 cart#1 500; failed", "api"},
 		{"a malformed body is accepted", "checks; 2 add#1 malformed", "api"},
@@ -86,8 +95,8 @@ func TestFaults(t *testing.T) {
 	})
 }
 
-func TestLawfulHabits(t *testing.T) {
-	checkertest.Table(t, food.Sale, foodapi.API, goods, [][3]string{
+func TestValidVariants(t *testing.T) {
+	checkertest.Table(t, food.Sale, foodapi.API, catalogs[food.Sale], [][3]string{
 		{"the same token again, and as the order's id", carts + "2 login =A; 2 login =A; 2 order#1 =A; list 2:A:1", ""},
 		{"an unknown order is listed, or not, or later", carts + "2 order#1 timeout; 3 order#1 500; list 2:A:1; list 2:A:1 3:B:1", ""},
 		{"an unknown order uses up the user's one", carts + "2 order#1 timeout; 2 order#1 ORDER_OUT_OF_LIMIT; list 2:A:1", ""},
@@ -96,7 +105,7 @@ func TestLawfulHabits(t *testing.T) {
 		{"an unknown login may have replaced the token", "2 login; 2 login timeout; 2 foods INVALID_ACCESS_TOKEN", ""},
 		{"a split request is refused", carts + "races; 2 order#1 MALFORMED_JSON", ""},
 		{"an odd body orders something", "exploration; 2 order odd 500; list 2:A:1", ""},
-		{"an interrupted audit lacks an order", carts + "2 order#1 =A; list; hasty", ""},
+		{"an interrupted audit lacks an order", carts + "2 order#1 =A; list; interrupted", ""},
 		{"an audit lacks a later order", carts + "list; 2 order#1 =A; list 2:A:1", ""},
 		{"a lost worker's orders are listed", "partial; preflight; 6 login; list 6:B:1 7:A:1", ""},
 		{"and make the list slow", "partial; unread timeout", ""},
@@ -122,7 +131,7 @@ func TestVerdicts(t *testing.T) {
 		{weak + "strict", checker.Fail, checker.Violation, false},
 		{weak + "strict; waive weak-token", checker.Pass, checker.Warning, true},
 		{"2 login", checker.Inconclusive, "", false},
-		{"list; hasty", checker.Inconclusive, "", false},
+		{"list; interrupted", checker.Inconclusive, "", false},
 		{"list; partial", checker.Inconclusive, "", false},
 		{"unread no-ports", checker.Inconclusive, "", false},
 		{"2 login no-ports; list", checker.Inconclusive, "", false},
@@ -155,7 +164,7 @@ func TestAccuracyAndConfirmedOrders(t *testing.T) {
 		buyers, right, confirmed int
 	}{
 		{"confirmed", "2 add#1 1 1; 2 order#1 =A; list 2:A:1", 1, 1, 1},
-		{"the first audit stands", "2 add#1 1 1; 2 order#1 =A; list 2:A:1; exploration; list", 1, 1, 1},
+		{"only the first audit counts", "2 add#1 1 1; 2 order#1 =A; list 2:A:1; exploration; list", 1, 1, 1},
 		{"outside the rush", "races; 2 add#1 1 1; 2 order#1 =A; list 2:A:1", 0, 0, 0},
 		{"listed, but not acknowledged", "2 add#1 1 1; 2 order#1 timeout; list 2:A:1", 1, 0, 0},
 		{"lost on one node", "waive lost-order; 2 add#1 1 1; 2 order#1 =A; list 2:A:1; or", 1, 0, 0},

@@ -20,112 +20,121 @@ type Coverage struct {
 type phaseSet [history.PhaseCount]bool
 
 // Tested records that a phase gave the server a chance to break some rules.
-func (c *Case) Tested(phase history.Phase, rules ...*Rule) {
+func (a *Analysis) Tested(phase history.Phase, rules ...*Rule) {
 	for _, rule := range rules {
-		phases := c.tested[rule]
+		phases := a.tested[rule]
 		phases[phase] = true
-		c.tested[rule] = phases
+		a.tested[rule] = phases
 	}
 }
 
 // TestedIfRaced is given requests that compete for one thing. It records the rules as tested in each
-// phase where a request that succeeded was in flight together with one that the server turned down.
+// phase where a request that succeeded was in flight together with one that the server refused.
 // It reorders the requests.
-func (c *Case) TestedIfRaced(rivals []*history.Op, rules ...*Rule) {
-	slices.SortFunc(rivals, ByStart)
-	lastWin, lastLoss := time.Duration(-1), time.Duration(-1) // the latest ends so far
+func (a *Analysis) TestedIfRaced(rivals []*history.Op, rules ...*Rule) {
+	slices.SortFunc(rivals, byStart)
+	lastSuccess, lastRefusal := time.Duration(-1), time.Duration(-1) // the latest ends so far
 	for _, op := range rivals {
 		raced := false
 		switch {
 		case op.OK():
-			raced, lastWin = op.Start < lastLoss, max(lastWin, op.End)
+			raced = op.Start < lastRefusal
+			lastSuccess = max(lastSuccess, op.End)
 		case op.Refused() || op.Declined():
-			raced, lastLoss = op.Start < lastWin, max(lastLoss, op.End)
+			raced = op.Start < lastSuccess
+			lastRefusal = max(lastRefusal, op.End)
 		}
 		if raced {
-			c.Tested(op.Phase, rules...)
+			a.Tested(op.Phase, rules...)
 		}
 	}
 }
 
 // coverDoubleOrder looks for one user's orders that raced each other.
-func (c *Case) coverDoubleOrder(u *User) {
-	var few [8]*history.Op
-	orders := few[:0]
+func (a *Analysis) coverDoubleOrder(u *User) {
+	orders := make([]*history.Op, 0, 8)
 	for _, op := range u.Ops {
-		if op.Kind == history.Order && op.Probe == 0 {
+		if isOrder(op) {
 			orders = append(orders, op)
 		}
 	}
-	if len(orders) > 1 {
-		c.TestedIfRaced(orders, DoubleOrder)
+	// The repeats of one purchase compete under any policy, and a correct server may accept them all.
+	for i := 1; i < len(orders) && (a.policy.OrdersPerUser != 1 || a.policy.IdempotentOrders); i++ {
+		x, y := orders[i-1], orders[i]
+		if x.Purchase == y.Purchase && y.Start < x.End && x.Answered() && y.Answered() && (x.OK() || y.OK()) {
+			a.Tested(y.Phase, DoubleOrder)
+		}
+	}
+	if len(orders) > 1 && a.policy.OrdersPerUser == 1 {
+		a.TestedIfRaced(orders, DoubleOrder)
 	}
 }
 
 // coverReplies records the rules that single replies tested.
-func (c *Case) coverReplies() {
+func (a *Analysis) coverReplies() {
 	var seen [history.PhaseCount][history.MaxSteps][history.ProbeCount][2]bool
-	for i := range c.Ops {
-		op := &c.Ops[i]
+	for i := range a.Ops {
+		op := &a.Ops[i]
 		if !op.Answered() || op.Probe == history.Unchecked {
 			continue
 		}
-		kind := &seen[op.Phase][op.Step][op.Probe][op.Outcome()]
-		if !*kind {
-			*kind = true
-			c.Tested(op.Phase, c.testedBy(op)...)
+		done := &seen[op.Phase][op.Step][op.Probe][op.Outcome()]
+		if !*done {
+			*done = true
+			a.Tested(op.Phase, a.testedBy(op)...)
 		}
 	}
 }
 
 // testedBy returns the rules that an answered request tested. It may depend only on the request's
 // phase, step, probe and outcome.
-func (c *Case) testedBy(op *history.Op) []*Rule {
-	rules := append([]*Rule{API, Crash}, c.sale.TestedBy(op)...)
+func (a *Analysis) testedBy(op *history.Op) []*Rule {
+	rules := append([]*Rule{API, Crash}, a.sale.TestedBy(op)...)
 	add := func(tested bool, more ...*Rule) {
 		if tested {
 			rules = append(rules, more...)
 		}
 	}
-	honest, exploring := op.Probe == 0, op.Phase == history.Exploration
+	valid, exploring := op.Probe == 0, op.Phase == history.Exploration
 	add(slices.Contains([]history.Probe{history.ForgedToken, history.BadLogin, history.ForeignID, history.NotAdmin}, op.Probe), Access)
 	add(op.Refused() && op.Phase == history.Checks, WrongMessage)
-	add(honest && op.Phase > history.Checks, FalseRefusal)
-	add(honest && op.OK() && op.Kind == history.Login, WeakToken, DuplicateID)
-	add(honest && op.Kind == history.Order && exploring, OddOrder)
+	add(valid && op.Phase > history.Checks, FalseRefusal)
+	add(valid && op.OK() && op.Kind == history.Login, WeakToken, DuplicateID)
+	add(valid && op.Kind == history.Order && exploring, OddOrder)
 	add(exploring, Fragile)
-	add(honest && op.OK() && op.Kind == history.Order && c.listsCover(op.Phase), LostOrder, PhantomOrder, WrongOrder)
+	add(valid && op.OK() && op.Kind == history.Order && a.listsCover(op.Phase), LostOrder, PhantomOrder, WrongOrder)
 	return rules
 }
 
 // listsCover reports whether an audit read a settled list from every node after a phase.
-func (c *Case) listsCover(phase history.Phase) bool {
-	return slices.ContainsFunc(c.Audits, func(a history.Audit) bool {
-		return phase <= a.After && !a.Interrupted && len(a.Lists) > 0 && len(a.Unread) == 0
+func (a *Analysis) listsCover(phase history.Phase) bool {
+	return slices.ContainsFunc(a.Audits, func(audit history.Audit) bool {
+		return phase <= audit.After && !audit.Interrupted && len(audit.Lists) > 0 && len(audit.Unread) == 0
 	})
 }
 
 // coverage sums up what was tested. A rule that fired was tested.
-func (c *Case) coverage() []Coverage {
-	all := make([]Coverage, len(c.Result.Rules))
-	for i, rule := range c.Result.Rules {
+func (a *Analysis) coverage() []Coverage {
+	all := make([]Coverage, len(a.Result.Rules))
+	for i, rule := range a.Result.Rules {
 		all[i].Rule = rule
-		for phase, tested := range c.tested[rule] {
+		for phase, tested := range a.tested[rule] {
 			if tested {
 				all[i].Phases = append(all[i].Phases, history.Phase(phase))
 			}
 		}
-		all[i].Tested = len(all[i].Phases) > 0 || c.Fired(rule)
+		all[i].Tested = len(all[i].Phases) > 0 || a.Reported(rule)
 	}
 	return all
 }
 
 // doubtUntested keeps a run from passing unless it tested every rule that a pass requires.
-func (c *Case) doubtUntested() {
-	for _, covered := range c.Result.Coverage {
+func (a *Analysis) doubtUntested() {
+	for _, covered := range a.Result.Coverage {
 		rule := covered.Rule
-		if rule.Requires != "" && !covered.Tested && !slices.Contains(c.Settings.Waive, rule.Name) {
-			c.doubt("The rule %s was not tested. That takes %s.", rule.Name, rule.Requires)
+		if rule.Requires != "" && !covered.Tested && !slices.Contains(a.Settings.Waive, rule.Name) {
+			a.doubt("The rule %s was not tested. It needs %s.", rule.Name, rule.Requires)
+			a.Result.Verdict = Inconclusive
 		}
 	}
 }

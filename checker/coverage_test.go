@@ -11,7 +11,7 @@ import (
 	"flashjudge/checker/seat"
 )
 
-func TestAPassTakesATestOfEachRequiredRule(t *testing.T) {
+func TestAPassNeedsATestOfEachRequiredRule(t *testing.T) {
 	const (
 		lastUnit = "2 add#1 2 1; 3 add#1 2 1; 2 order#1 =A; & 3 order#1 FOOD_OUT_OF_STOCK;"
 		twice    = "races; 4 add#1 1 1; 4 order#1 =B; & 4 order#1 ORDER_OUT_OF_LIMIT;"
@@ -45,13 +45,13 @@ func TestAPassTakesATestOfEachRequiredRule(t *testing.T) {
 	}
 }
 
-func TestOneBasketIDForTwoUsers(t *testing.T) {
-	checkertest.Table(t, food.Sale, apis[food.Sale], goods, [][3]string{
+func TestOneReservationIDForTwoUsers(t *testing.T) {
+	checkertest.Table(t, food.Sale, apis[food.Sale], catalogs[food.Sale], [][3]string{
 		{"both in use", "2 cart#1 =C; 3 cart#1 =C", "duplicate-id"},
 		{"used again after an order", "2 cart#1 =C; 2 add#1 1 1; 2 order#1 =A; 3 cart#1 =C", ""},
 		{"twice for one user", "2 cart#1 =C; 2 cart#2 =C", ""},
 	})
-	checkertest.Table(t, seat.Sale, apis[seat.Sale], goods, [][3]string{
+	checkertest.Table(t, seat.Sale, apis[seat.Sale], catalogs[seat.Sale], [][3]string{
 		{"both live", "2 hold#1 1 =H; 3 hold#1 2 =H", "duplicate-id"},
 		{"used again after a release", "2 hold#1 1 =H; 2 release#1 1; 3 hold#1 2 =H", ""},
 		{"used again after expiry", "2 hold#1 1 =H; wait 1s; 3 hold#1 2 =H", ""},

@@ -9,12 +9,13 @@ import (
 )
 
 const (
-	mostEvidence = 10
-	// mostAlike is how many requests are shown that repeat one another, such as a race's orders.
-	mostAlike = 3
+	maxEvidence = 10
+	maxItems    = 100
+	// maxRepeats is how many identical requests are shown, such as the orders of a race.
+	maxRepeats = 3
 )
 
-// Proof is one instance of a rule's firing.
+// Proof is the evidence for one instance of a broken rule.
 type Proof struct {
 	Summary string
 	Details []string
@@ -29,12 +30,18 @@ func (p Proof) with(ops ...*history.Op) Proof {
 	return p
 }
 
-// Proof tells the story of the user's orders: those that may have been placed, or else the last
-// that was refused, and what was done to their baskets.
-func (u *User) Proof(format string, args ...any) Proof {
-	tried := u.Orders
+// related reports whether an order belongs in the evidence about another, which may be nil. Under a
+// limit, all of a user's orders affect each other.
+func (u *User) related(order, subject *history.Op) bool {
+	return u.orderLimit > 0 || subject == nil || order.Purchase == subject.Purchase || order.OK() && order.ID == subject.ID && order.ID != 0
+}
+
+// Proof shows the purchases that led to an order, which may be nil: those whose orders may have been
+// placed, or else the last one that was refused.
+func (u *User) Proof(order *history.Op, format string, args ...any) Proof {
+	tried := slices.DeleteFunc(slices.Clone(u.Orders), func(op *history.Op) bool { return !u.related(op, order) })
 	if len(tried) == 0 {
-		tried = u.Where(func(op *history.Op) bool { return op.Kind == history.Order && op.Probe == 0 })
+		tried = u.Where(isOrder)
 		tried = tried[max(0, len(tried)-1):]
 	}
 	return Proof{Summary: fmt.Sprintf(format, args...), Ops: u.Where(func(op *history.Op) bool {
@@ -43,63 +50,64 @@ func (u *User) Proof(format string, args ...any) Proof {
 	})}
 }
 
-// Story returns what the user did with the basket of a request, up to that request.
-func (u *User) Story(upTo *history.Op) []*history.Op {
+// PurchaseUpTo returns the requests of a request's purchase, up to that request.
+func (u *User) PurchaseUpTo(last *history.Op) []*history.Op {
 	return u.Where(func(op *history.Op) bool {
-		return op == upTo || op.Purchase == upTo.Purchase && op.Probe == 0 && op.Start <= upTo.End
+		return op == last || op.Purchase == last.Purchase && op.Probe == 0 && op.Start <= last.End
 	})
 }
 
-// present makes a proof the one that its finding shows.
-func (c *Case) present(f *Finding, proof Proof) {
-	ops := slices.Clone(proof.Ops)
-	slices.SortStableFunc(ops, ByStart)
+// setProof makes a proof the one that its finding shows.
+func (a *Analysis) setProof(f *Finding, proof Proof) {
 	seen := map[history.Op]bool{}
-	ops = slices.DeleteFunc(ops, func(op *history.Op) (again bool) {
-		again, seen[*op] = seen[*op], true
-		return again
-	})
-	f.Summary, f.Details, f.Items = proof.Summary, proof.Details, proof.Items[:min(len(proof.Items), mostItems)]
-	f.Advice = cmp.Or(proof.Advice, Advice{f.Rule.Cause, f.Rule.Cure})
-	f.Evidence, f.Replay = nil, c.replay(ops)
-	shown := abridge(ops)
+	var ops []*history.Op
+	for _, op := range proof.Ops {
+		if !seen[*op] && !isUnrecorded(op) {
+			seen[*op] = true
+			ops = append(ops, op)
+		}
+	}
+	slices.SortStableFunc(ops, byStart)
+	*f = Finding{Rule: f.Rule, Count: f.Count, Summary: proof.Summary, Details: proof.Details, Replay: a.replay(ops),
+		Items: proof.Items[:min(len(proof.Items), maxItems)], Advice: cmp.Or(proof.Advice, Advice{f.Rule.Cause, f.Rule.Fix})}
+	shown := shorten(ops)
 	if len(shown) < len(ops) {
 		f.Details = append(f.Details, fmt.Sprintf("%d of the %d requests are shown.", len(shown), len(ops)))
 	}
 	for _, op := range shown {
-		f.Evidence = append(f.Evidence, Event{Op: *op, Request: c.describe(op) + c.orderedItems(op, shown), Reply: c.API.OutcomeText(op)})
+		f.Evidence = append(f.Evidence, Event{Op: *op, Request: a.Describe(op) + a.orderedItems(op, shown), Reply: a.API.OutcomeText(op)})
 	}
 }
 
-// abridge cuts a long story down: first by its repetitions, then by its middle.
-func abridge(ops []*history.Op) []*history.Op {
-	if len(ops) <= mostEvidence {
+// shorten cuts long evidence down: first its repeated requests, then its middle.
+func shorten(ops []*history.Op) []*history.Op {
+	if len(ops) <= maxEvidence {
 		return ops
 	}
-	alike := map[history.Op]int{}
+	repeats := map[history.Op]int{}
 	ops = slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool {
-		kind := history.Op{User: op.User, Step: op.Step, Purchase: op.Purchase, Args: op.Args, Reason: op.Reason}
-		alike[kind]++
-		return alike[kind] > mostAlike
+		key := history.Op{User: op.User, Step: op.Step, Purchase: op.Purchase, Args: op.Args, Reason: op.Reason}
+		repeats[key]++
+		return repeats[key] > maxRepeats
 	})
-	if len(ops) <= mostEvidence {
+	if len(ops) <= maxEvidence {
 		return ops
 	}
-	return slices.Delete(ops, mostEvidence/2, len(ops)-mostEvidence/2)
+	return slices.Delete(ops, maxEvidence/2, len(ops)-maxEvidence/2)
 }
 
-// orderedItems says what was in an order's basket, unless the evidence shows it being filled. It
-// is the buyer's own idea, which odd counts put out of step.
-func (c *Case) orderedItems(order *history.Op, evidence []*history.Op) string {
-	if order.Kind != history.Order || order.Probe != 0 || order.Item() == 0 || order.Phase == history.Exploration ||
+// orderedItems says what an order's reservation contained, unless the evidence shows that already.
+// It is what the buyer believed, which the odd counts of exploration make unreliable.
+func (a *Analysis) orderedItems(order *history.Op, evidence []*history.Op) string {
+	if !isOrder(order) || order.Item() == 0 || order.Phase == history.Exploration ||
 		slices.ContainsFunc(evidence, func(op *history.Op) bool {
 			return op.Kind == history.Reserve && op.User == order.User && op.Purchase == order.Purchase
 		}) {
 		return ""
 	}
-	var items []history.OrderLine
+	var lines []history.OrderLine
 	for _, id := range order.Items() {
-		items = append(items, history.OrderLine{Item: id, Count: 1})
+		lines = append(lines, history.OrderLine{Item: id, Count: 1})
 	}
-	return " of " + c.Contents(items)
+	return " of " + a.DescribeLines(lines)
 }

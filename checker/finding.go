@@ -6,7 +6,7 @@ import (
 	"flashjudge/history"
 )
 
-// Verdict is about correctness alone.
+// Verdict says whether the server was correct. Speed has no part in it.
 type Verdict string
 
 // The verdicts.
@@ -22,7 +22,7 @@ type Result struct {
 	Findings []Finding // violations first, and then by impact
 	// Doubts say why the run could not pass even with no finding.
 	Doubts []string
-	// Rules are the ones that apply to this kind of sale.
+	// Rules are the ones that apply to this scenario.
 	Rules []*Rule
 	// Coverage has an entry for each of those.
 	Coverage []Coverage
@@ -31,13 +31,13 @@ type Result struct {
 	// Quoted says, for each of the history's checks and races, whether a finding's details show it.
 	Quoted []bool
 
-	// Buyers started in the rush, less any whom the judge's own limits stopped. Right of them got
-	// the right outcome.
+	// Buyers counts those who started in the rush, except any whom the judge's own limits stopped.
+	// Right counts those of them who got the right outcome.
 	Buyers, Right int
-	// Confirmed has, in order, when each order of the rush that the audit confirmed was
-	// acknowledged, counted from the start of the run.
+	// Confirmed has a time for each order of the rush that the audit confirmed: when it was
+	// acknowledged, counted from the start of the run. It is sorted.
 	Confirmed []time.Duration
-	// Sold has the units sold of each food or seat that sold any, by id.
+	// Sold has the units sold of each item that sold any, by id. Orders that may have ended do not count.
 	Sold map[int32]int64
 	// SoldOut is how long the rush took to sell all that it was offered, or zero if it did not.
 	SoldOut time.Duration
@@ -57,18 +57,18 @@ type Finding struct {
 	Details []string
 	// Evidence is the few requests that prove one instance, in order of time.
 	Evidence []Event
-	// Replay holds shell commands that repeat the evidence, where it is a sequence.
+	// Replay holds shell commands that repeat the evidence, if it needs no concurrency.
 	Replay []string
-	// Items are the foods or seats concerned; at most a hundred.
+	// Items are the ids of the items concerned, up to a hundred.
 	Items []int32
 }
 
 // Advice is the likely cause of a finding, and how to fix it.
-type Advice struct{ Cause, Cure string }
+type Advice struct{ Cause, Fix string }
 
 // Event is a request put into words.
 type Event struct {
 	Op      history.Op
-	Request string // as in "POST /orders, cart 1"
-	Reply   string // as in "403 FOOD_OUT_OF_STOCK"
+	Request string // as in "POST /orders {cart 1}"
+	Reply   string // as in "403 OUT_OF_STOCK"
 }

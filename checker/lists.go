@@ -2,115 +2,150 @@ package checker
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"flashjudge/history"
 )
 
-// orders holds a user's requests against the user's own lists and the administrator's. It reports
-// whether the first audit confirms the order that was acknowledged.
-func (c *Case) orders(u *User) (confirmed bool) {
-	for _, op := range u.Orders {
-		if op.OK() && u.acked != nil {
-			u.twice = true
-			c.Accuse(DoubleOrder, u, op, func() Proof {
-				placed := u.Where(func(op *history.Op) bool { return op.Kind == history.Order && op.Probe == 0 && op.OK() })
-				return u.Proof("User %d was told %d times that an order had been placed.", u.ID, len(placed))
-			})
-		} else if op.OK() {
-			u.acked = op
-		}
+// checkLists compares a user's orders with the user's own lists and the administrator's.
+func (a *Analysis) checkLists(u *User) {
+	for _, i := range u.reads {
+		a.checkOwnList(u, &a.OrderReads[i])
 	}
-	for _, i := range u.views {
-		c.view(u, &c.OrderReads[i])
-	}
-	confirmed = u.acked != nil && len(c.Audits) > 0 && len(c.Audits[0].Lists) > 0
 	rows := u.rows
-	for i := 0; i < len(c.users.lists) && (len(rows) > 0 || u.acked != nil); i++ {
-		l, n := &c.users.lists[i], 0
-		for n < len(rows) && rows[n] < l.end() {
-			n++
-		}
-		if right := c.listing(u, l, rows[:n]); !right && l.audit == &c.Audits[0] {
-			confirmed = false
-		}
+	for i := 0; i < len(a.users.lists) && len(rows)+len(u.orders) > 0; i++ {
+		l := &a.users.lists[i]
+		n, _ := slices.BinarySearch(rows, l.end())
+		a.checkAdminList(u, l, rows[:n])
 		rows = rows[n:]
 	}
-	c.sell(u)
-	return confirmed
 }
 
-// listing checks the rows that one list has for the user. It reports whether they are one right order.
-func (c *Case) listing(u *User, l *list, rows []int32) (right bool) {
-	read, own := &l.Reads[0], 0
+// listing sums up what one read showed of a user's orders.
+type listing struct {
+	read *history.Op
+	// rows counts them all, live those that were certainly live, and withoutID those whose id no reply gave.
+	rows, live, withoutID int
+	repeatsID             bool
+}
+
+func (a *Analysis) addRow(u *User, l *listing, listed *history.ListedOrder) {
+	l.rows++
+	o := a.checkShown(u, listed, l.read)
+	if o == nil {
+		l.live++
+		return
+	}
+	if o.certainDuring(l.read, a.Skew) {
+		l.live++
+		l.repeatsID = l.repeatsID || o.lastRead == l.read
+	}
+	if !o.acknowledged {
+		l.withoutID++
+	}
+	o.lastRead = l.read
+}
+
+func (l *listing) hasTooMany(u *User) bool {
+	return l.repeatsID || u.orderLimit > 0 && l.live > u.orderLimit
+}
+
+// lacks reports whether the read should have shown an acknowledged order, and did not. An order that
+// may have been cancelled or have expired may leave the list. Call it once for each order.
+func (l *listing) lacks(o *order, skew time.Duration) bool {
+	if !o.acknowledged || o.lastRead == l.read || !o.certainDuring(l.read, skew) {
+		return false
+	}
+	if o.id == 0 && l.withoutID > 0 {
+		l.withoutID-- // one of those rows may be this order
+		return false
+	}
+	return true
+}
+
+// checkAdminList checks the rows that one of the administrator's lists has for the user.
+func (a *Analysis) checkAdminList(u *User, list *adminList, rows []int32) {
+	l := listing{read: &list.Reads[0]}
 	for _, row := range rows {
-		o := &l.Orders[row-l.first]
-		if placed := c.anothers(u, o.ID); placed != nil {
-			c.misplaced(u, placed, read)
+		listed := &list.Orders[row-list.first]
+		if placed := a.placedByOther(u, listed.ID); placed != nil {
+			a.reportWrongOwner(u, placed, l.read)
 		} else {
-			own, right = own+1, c.shown(u, o, read)
+			a.addRow(u, &l, listed)
 		}
 	}
-	switch acked := u.acked; {
-	case own > 1:
-		c.Accuse(DoubleOrder, u, nil, func() Proof { return u.Proof("User %d has %d orders in the list.", u.ID, own).with(read) })
-	case own == 0 && acked != nil && acked.Phase <= l.audit.After && acked.End <= read.Start && !l.audit.Interrupted:
-		c.missing(u, read)
+	if l.hasTooMany(u) {
+		a.ReportOnce(DoubleOrder, u, nil, func() Proof { return u.Proof(nil, "User %d has %d orders in the list.", u.ID, l.rows).with(l.read) })
 	}
-	return right && len(rows) == 1
-}
-
-func (c *Case) missing(u *User, read *history.Op) {
-	if o := c.firstListed(u.acked.ID); o != nil && o.User != u.ID && !c.sharedIDs[o.ID] {
-		return // it is listed under another user, whose rows are checked in turn
+	sound := l.rows == len(rows) && !l.hasTooMany(u) && (!u.doubled || l.rows == 1)
+	// If the user's orders do not match the requests, any row may stand for a missing one.
+	mayBeReplaced := l.rows > 0 && (u.doubled || u.unexplained || u.Tampered)
+	for i := range u.orders {
+		o := &u.orders[i]
+		missing := l.lacks(o, a.Skew)
+		if list.audit == &a.Audits[0] && (!sound || missing || o.listed != nil && !o.correct) {
+			o.confirmed = false
+		}
+		if !missing || mayBeReplaced || list.audit.Interrupted || o.request.Phase > list.audit.After || o.request.End > l.read.Start {
+			continue
+		}
+		// An order that is listed under another user is reported with that user's rows.
+		if other := a.firstListed(o.id); other == nil || other.User == u.ID || a.sharedIDs[o.id] {
+			a.reportLost(u, o, nil, l.read, "the administrator's list")
+		}
 	}
-	c.Accuse(LostOrder, u, nil, func() Proof { return u.lost(read, "the administrator's list") })
 }
 
-func (u *User) lost(read *history.Op, where string) Proof {
-	return u.Proof("User %d's order was acknowledged in the %s, and %v later it was not in %s.",
-		u.ID, u.acked.Phase, (read.Start - u.acked.End).Round(100*time.Millisecond), where).with(read)
-}
-
-// misplaced judges an order that is listed as the user's, under an id that another was given.
-func (c *Case) misplaced(u *User, placed, read *history.Op) {
-	rule, format := WrongOrder, "User %d's order is listed as user %d's."
-	if u.acked == nil && len(u.Orders) > 0 && c.listsOwn(placed) {
-		rule, format = DuplicateID, "The orders of users %d and %d are listed with the same id."
-	}
-	c.Accuse(rule, u, nil, func() Proof { return Proof{Summary: fmt.Sprintf(format, placed.User, u.ID)}.with(placed, read) })
-}
-
-// listsOwn reports whether the first row that the lists have for a request's user is its order.
-func (c *Case) listsOwn(placed *history.Op) bool {
-	rows := c.users.rows.Of(c.users.slot(placed.User))
-	return len(rows) > 0 && c.users.row(rows[0]).ID == placed.ID
-}
-
-// view checks what one reply showed to the user.
-func (c *Case) view(u *User, v *history.OrderRead) {
-	read := &v.Op
-	for i := range v.Orders {
-		if o := &v.Orders[i]; c.leaked(u, o, read) {
-			c.Accuse(Access, u, read, func() Proof {
-				return Proof{Summary: fmt.Sprintf("%s showed user %d the orders of others.", c.describe(read), u.ID)}.with(read)
+// checkOwnList checks what one reply showed to the user.
+func (a *Analysis) checkOwnList(u *User, reply *history.OrderRead) {
+	l := listing{read: &reply.Op}
+	for i := range reply.Orders {
+		listed := &reply.Orders[i]
+		if a.leaked(u, listed, l.read) {
+			a.ReportOnce(Access, u, l.read, func() Proof {
+				return Proof{Summary: fmt.Sprintf("%s showed user %d the orders of others.", a.Describe(l.read), u.ID)}.with(l.read)
 			})
 			return
-		} else if read.Probe == 0 {
-			c.shown(u, o, read)
+		}
+		if l.read.Probe == 0 {
+			a.addRow(u, &l, listed)
 		}
 	}
-	switch {
-	case read.Probe != 0 || u.twice || u.Tainted:
-	case len(v.Orders) > 1:
-		c.Accuse(DoubleOrder, u, read, func() Proof { return u.Proof("User %d was shown more than one order.", u.ID).with(read) })
-	case len(v.Orders) == 0 && u.acked != nil && read.Start > u.acked.End+history.ReadBackGrace:
-		c.Accuse(LostOrder, u, read, func() Proof { return u.lost(read, "the user's own list") })
+	if l.read.Probe != 0 || u.doubled || u.Tampered {
+		return
+	}
+	if l.hasTooMany(u) {
+		a.ReportOnce(DoubleOrder, u, l.read, func() Proof { return u.Proof(nil, "User %d was shown %d orders.", u.ID, l.rows).with(l.read) })
+	}
+	for i := 0; i < len(u.orders) && (l.rows == 0 || !u.unexplained); i++ {
+		if o := &u.orders[i]; o.acknowledged && l.read.Start > o.request.End+history.ReadBackGrace && l.lacks(o, 0) {
+			a.reportLost(u, o, l.read, l.read, "the user's own list")
+		}
 	}
 }
 
-// leaked reports whether an order that the user was shown is one that the user may not see.
-func (c *Case) leaked(u *User, o *history.ListedOrder, read *history.Op) bool {
-	return o.User != 0 && o.User != u.ID || c.anothers(u, o.ID) != nil || read.Probe == history.ForgedToken ||
-		read.Probe == history.NotAdmin && len(u.Orders) == 0 && !u.Tainted
+// leaked reports whether a user was shown an order that the user may not see.
+func (a *Analysis) leaked(u *User, listed *history.ListedOrder, read *history.Op) bool {
+	return listed.User != 0 && listed.User != u.ID || a.placedByOther(u, listed.ID) != nil || read.Probe == history.ForgedToken ||
+		read.Probe == history.NotAdmin && len(u.Orders) == 0 && !u.Tampered
+}
+
+func (a *Analysis) reportLost(u *User, o *order, blamed, read *history.Op, where string) {
+	a.ReportOnce(LostOrder, u, blamed, func() Proof {
+		return u.Proof(o.request, "User %d's order was acknowledged in the %s, and %v later it was not in %s.",
+			u.ID, o.request.Phase, (read.Start - o.request.End).Round(100*time.Millisecond), where).with(read)
+	})
+}
+
+// reportWrongOwner reports an order that is listed as the user's, with an id that another user was given.
+func (a *Analysis) reportWrongOwner(u *User, placed, read *history.Op) {
+	rule, format := WrongOrder, "User %d's order is listed as user %d's."
+	// If the other user's order is listed too, this row may be from a request that got no answer.
+	otherRows := a.users.rows.of(a.users.slot(placed.User))
+	if slices.ContainsFunc(u.Orders, func(op *history.Op) bool { return !op.OK() }) &&
+		slices.ContainsFunc(otherRows[:min(len(otherRows), maxScanned)], func(row int32) bool { return a.users.row(row).ID == placed.ID }) {
+		rule, format = DuplicateID, "The orders of users %d and %d are listed with the same id."
+	}
+	a.ReportOnce(rule, u, nil, func() Proof { return Proof{Summary: fmt.Sprintf(format, placed.User, u.ID)}.with(placed, read) })
 }

@@ -8,198 +8,264 @@ import (
 	"flashjudge/history"
 )
 
-// mostKnown bounds how many of one user's orders are looked into. A second is already a violation.
-const mostKnown = 16
+// maxExtraOrders bounds how many more orders than requests are examined for one user. Even one
+// more is a violation.
+const maxExtraOrders = 16
 
-// knownOrder is one of a user's orders, as it was shown. If it changed, the largest form is kept.
-type knownOrder struct {
-	*history.ListedOrder
-	read    *history.Op
-	request *history.Op // nil if none accounts for it
-	right   bool
-	// These are made when first needed.
+// order is one of a user's orders, known from an acknowledgement, from a list, or from both.
+type order struct {
+	id uint64 // zero if it was acknowledged with none
+	// request placed it. Unless acknowledged is set, it is only one that can have, or nil.
+	request      *history.Op
+	acknowledged bool
+	lifetime
+
+	// listed is how read showed it, or nil. If it changed between reads, this is the largest form.
+	listed *history.ListedOrder
+	read   *history.Op
+	// net and units sum up listed. They are computed on first use.
 	net   []Units
 	units int64
+	// lastRead is the last read to show it.
+	lastRead *history.Op
+	// correct says that it is listed as it was ordered, and confirmed that the first audit agrees on every node.
+	correct, confirmed bool
 }
 
-// Units is the net count of one food or seat in an order.
-type Units struct {
-	ID    int32
-	Count int64
+func (u *User) addOrder(o order) *order {
+	u.orders = append(u.orders, o)
+	added := &u.orders[len(u.orders)-1]
+	if u.byID != nil && (o.id != 0 || !o.acknowledged) {
+		u.byID[o.id] = added
+	}
+	return added
 }
 
-// Net sums an order's rows by id, in order of id, and drops the sums of zero. It overwrites buffer.
-func Net(items []history.OrderLine, buffer []Units) []Units {
-	rows := buffer[:0]
-	for _, item := range items {
-		rows = append(rows, Units{item.Item, int64(item.Count)})
+// findOrder returns the user's order with an id, or nil.
+func (u *User) findOrder(id uint64) *order {
+	if u.byID != nil {
+		return u.byID[id]
 	}
-	slices.SortFunc(rows, func(a, b Units) int { return cmp.Compare(a.ID, b.ID) })
-	sums := rows[:0]
-	for _, row := range rows {
-		if last := len(sums) - 1; last >= 0 && sums[last].ID == row.ID {
-			sums[last].Count += row.Count
-		} else {
-			sums = append(sums, row)
-		}
-	}
-	return slices.DeleteFunc(sums, func(s Units) bool { return s.Count == 0 })
-}
-
-// afterPreflight leaves out the logins that the preflight tries, some as users of a worker that is later lost.
-func afterPreflight(op *history.Op) bool { return op.Phase != history.Preflight }
-
-// shown checks an order that a reply showed as the user's, and reports whether it is right.
-func (c *Case) shown(u *User, o *history.ListedOrder, read *history.Op) bool {
-	if k := u.knows(o.ID); k != nil {
-		c.unchanged(u, k, o, read)
-		return k.right
-	}
-	if len(u.known) == mostKnown {
-		return false
-	}
-	k := knownOrder{ListedOrder: o, read: read, request: u.given(o.ID), right: true}
-	switch {
-	case u.Tainted || c.Partial && !slices.ContainsFunc(u.Ops, afterPreflight):
-	case k.request == nil && !c.mayBeUnanswered(u, o, read):
-		k.right = false
-	default:
-		k.request, k.right = c.asOrdered(u, o, read, k.request != nil)
-	}
-	u.known = append(u.known, k)
-	return k.right
-}
-
-func (u *User) knows(id uint64) *knownOrder {
-	for i := range u.known {
-		if u.known[i].ID == id {
-			return &u.known[i]
+	for i := range u.orders {
+		if o := &u.orders[i]; o.id == id && (id != 0 || !o.acknowledged) {
+			return o
 		}
 	}
 	return nil
 }
 
-// unchanged holds an order to how it was shown before. An add that raced it may be in it or not,
-// but not first one and then the other.
-func (c *Case) unchanged(u *User, k *knownOrder, o *history.ListedOrder, read *history.Op) {
-	if k.Total == o.Total && slices.Equal(k.Lines, o.Lines) {
+// checkAcknowledged records the orders that replies told a user of, and reports any that are too many.
+func (a *Analysis) checkAcknowledged(u *User) {
+	u.orders = slices.Grow(u.orders, len(u.Orders)+maxExtraOrders) // so that pointers into it stay valid
+	if len(u.Orders) > maxScanned {
+		u.byID = map[uint64]*order{}
+	}
+	for _, op := range u.Orders {
+		if !op.OK() {
+			continue
+		}
+		o := order{id: op.ID, request: op, acknowledged: true, lifetime: a.lifetime(u, op, op.ID),
+			confirmed: len(a.Audits) > 0 && len(a.Audits[0].Lists) > 0}
+		_, first := u.firstOf(history.Order, op)
+		sameID, repeated := u.findOrder(op.ID), first != op
+		switch {
+		case sameID != nil && !repeated && !sameID.certainDuring(op, 0):
+			// A server may reuse the id of an order that has ended. Lists then cannot tell the two apart.
+			u.Tampered, u.tamperedFrom = true, -Forever
+			o.lifetime, sameID.lifetime = uncertain, uncertain
+			sameID = nil
+		case a.policy.IdempotentOrders && (sameID != nil || repeated && (op.ID == 0 || first.ID == 0)):
+			continue
+		case sameID != nil || repeated || u.overLimit(&o):
+			u.doubled = true
+			a.ReportOnce(DoubleOrder, u, op, func() Proof {
+				placed := u.Where(func(other *history.Op) bool { return isOrder(other) && other.OK() && u.related(other, op) })
+				return u.Proof(op, "User %d was told %d times that an order had been placed.", u.ID, len(placed))
+			})
+		}
+		if sameID == nil {
+			u.addOrder(o)
+		}
+	}
+}
+
+// overLimit reports whether a newly acknowledged order was certainly live together with as many as the user may have.
+func (u *User) overLimit(o *order) bool {
+	live := 0
+	for i := 0; i < len(u.orders) && u.orderLimit > 0; i++ {
+		other := &u.orders[i]
+		// Count those that were live when the new one was acknowledged, or from their own reply to the end.
+		if other.request.End <= o.request.End && other.certainDuring(o.request, 0) && o.certainDuring(o.request, 0) ||
+			other.request.End > o.request.End && o.certainUntil == Forever && other.certainUntil == Forever {
+			live++
+		}
+	}
+	return u.orderLimit > 0 && live >= u.orderLimit
+}
+
+// checkShown checks an order that a read showed as the user's, and returns its record. It returns
+// nil if the user already has too many to examine.
+func (a *Analysis) checkShown(u *User, listed *history.ListedOrder, read *history.Op) *order {
+	o := u.findOrder(listed.ID)
+	switch {
+	case o != nil && o.listed != nil:
+		a.checkUnchanged(u, o, listed, read)
+		return o
+	case o == nil && len(u.orders) >= len(u.Orders)+maxExtraOrders:
+		return nil
+	case o == nil:
+		o = u.addOrder(order{id: listed.ID})
+	}
+	o.listed, o.read = listed, read
+	// The preflight logs in as some users whose worker is later lost.
+	afterPreflight := func(op *history.Op) bool { return op.Phase != history.Preflight }
+	if u.Tampered || a.Partial && !slices.ContainsFunc(u.Ops, afterPreflight) {
+		o.correct = true
+	} else if o.acknowledged || a.findRequest(u, o) {
+		o.correct = a.checkContents(u, o)
+	}
+	if !o.acknowledged {
+		u.unexplained = u.unexplained || o.request == nil
+		o.lifetime = a.lifetime(u, cmp.Or(o.request, unrecorded(u)), o.id)
+	}
+	return o
+}
+
+// checkUnchanged compares an order with how it was shown before. A change to the cart that raced
+// the order may be in it or not, but not first one and then the other.
+func (a *Analysis) checkUnchanged(u *User, o *order, listed *history.ListedOrder, read *history.Op) {
+	if o.listed.Total == listed.Total && slices.Equal(o.listed.Lines, listed.Lines) {
 		return
 	}
-	if k.net == nil {
-		k.net, k.units = Net(k.Lines, []Units{}), unitsIn(k.Lines)
+	if o.net == nil {
+		o.net = Net(o.listed.Lines, []Units{})
+		o.units = TotalUnits(o.listed.Lines)
 	}
-	net := Net(o.Lines, nil)
-	if k.Total == o.Total && slices.Equal(k.net, net) {
+	net := Net(listed.Lines, nil)
+	if o.listed.Total == listed.Total && slices.Equal(o.net, net) {
 		return
 	}
-	if !u.Tainted && !u.twice { // a second order may have been stored over the first
-		k.right = false
-		c.Accuse(WrongOrder, u, read, func() Proof {
-			return u.Proof("User %d's order changed: it is shown both as %s (total %d) and as %s (total %d).",
-				u.ID, c.Contents(k.Lines), k.Total, c.Contents(o.Lines), o.Total).with(k.read, read)
+	if !u.Tampered && !u.doubled { // a second order may have overwritten the first
+		o.correct = false
+		a.ReportOnce(WrongOrder, u, read, func() Proof {
+			return u.Proof(o.request, "User %d's order changed: it is shown both as %s (total %d) and as %s (total %d).",
+				u.ID, a.DescribeLines(o.listed.Lines), o.listed.Total, a.DescribeLines(listed.Lines), listed.Total).with(o.read, read)
 		})
 	}
-	if units := unitsIn(o.Lines); units > k.units {
-		k.ListedOrder, k.read, k.net, k.units = o, read, net, units
+	if units := TotalUnits(listed.Lines); units > o.units {
+		o.listed, o.read = listed, read
+		o.net, o.units = net, units
 	}
 }
 
-func unitsIn(items []history.OrderLine) (units int64) {
-	for _, item := range items {
-		units += int64(item.Count)
+// findRequest ties a listed order, whose id no reply gave, to a request that can have placed it. If
+// there is none, it reports a finding and returns false.
+func (a *Analysis) findRequest(u *User, o *order) bool {
+	if u.byPurchase == nil {
+		u.byPurchase = map[uint16]*order{}
 	}
-	return units
-}
-
-// mayBeUnanswered judges an order whose id the user was never told. It reports whether a request
-// that got no answer can have placed it.
-func (c *Case) mayBeUnanswered(u *User, o *history.ListedOrder, read *history.Op) bool {
-	rule, what := PhantomOrder, "never ordered"
-	switch {
-	case len(u.Orders) == 0:
-		if slices.ContainsFunc(u.Ops, func(op *history.Op) bool { return op.Kind == history.Order && op.Probe == 0 }) {
-			what = "was refused"
+	others := 0
+	for i := range u.orders {
+		other := &u.orders[i]
+		if other.acknowledged && other.id != 0 {
+			u.byPurchase[other.request.Purchase] = other
 		}
-	case u.acked != nil && len(u.Orders) == 1 && !c.lists(u, u.acked.ID):
-		rule, what = WrongOrder, "was told another id for it"
-	case u.acked != nil || len(u.known) > 0:
-		rule, what = DoubleOrder, "already has another"
-	default:
-		first := c.firstListed(o.ID)
-		if first == nil || first.User == u.ID {
-			return true
+		if other != o && other.id != 0 && other.certainUntil == Forever {
+			others++
 		}
-		rule, what = DuplicateID, fmt.Sprintf("user %d's order has the same id", first.User)
 	}
-	c.Accuse(rule, u, read, func() Proof {
-		return u.Proof("User %d is shown with an order of %s, but %s.", u.ID, c.Contents(o.Lines), what).with(read)
+	atLimit := u.orderLimit > 0 && others >= u.orderLimit && o.listed.State != history.Cancelled && !a.users.ordersCanEnd
+	open := slices.DeleteFunc(slices.Clone(u.Orders), func(op *history.Op) bool { return op.OK() && op.ID != 0 })
+	// A request that succeeded with no id certainly has an order, so try those first.
+	slices.SortStableFunc(open, func(x, y *history.Op) int { return cmp.Compare(x.Outcome(), y.Outcome()) })
+	fits := func(op *history.Op) bool { return isOrder(op) && a.model.Compare(u, op, o.listed.Lines).Text == "" }
+	free := func(op *history.Op) bool { return u.byPurchase[op.Purchase] == nil }
+	rule, why := PhantomOrder, "never ordered that"
+	switch first := a.firstListed(o.id); {
+	case len(open) == 0 && !u.doubled && a.hasUnlisted(u):
+		rule, why = WrongOrder, "was told another id for it"
+	case atLimit && len(u.Orders) > 0:
+		rule, why = DoubleOrder, "already has another"
+	case len(open) > 0 && first != nil && first.User != u.ID:
+		rule, why = DuplicateID, fmt.Sprintf("user %d's order has the same id", first.User)
+	case a.match(u, o, open, map[uint16]bool{}):
+		return true
+	case slices.ContainsFunc(u.Ops, func(op *history.Op) bool {
+		return isOrder(op) && op.Outcome() == history.Failed && free(op) && (len(u.Orders) == 0 || len(open) == 0 && fits(op))
+	}):
+		why = "was refused"
+	case slices.ContainsFunc(u.Orders, fits):
+		rule, why = DoubleOrder, "that purchase already has another"
+	case slices.ContainsFunc(open, free):
+		o.request = open[slices.IndexFunc(open, free)] // checkContents reports the difference
+		u.byPurchase[o.request.Purchase] = o
+		return true
+	}
+	a.ReportOnce(rule, u, o.read, func() Proof {
+		return u.Proof(nil, "User %d is shown with an order of %s, but %s.", u.ID, a.DescribeLines(o.listed.Lines), why).with(o.read)
 	})
 	return false
 }
 
-// lists reports whether some list of the administrator's has an id among the user's orders.
-func (c *Case) lists(u *User, id uint64) bool {
-	return slices.ContainsFunc(u.rows, func(row int32) bool { return c.users.row(row).ID == id })
-}
-
-// asOrdered holds an order's items and total to the requests that can have placed it, and returns
-// the first that fits.
-func (c *Case) asOrdered(u *User, o *history.ListedOrder, read *history.Op, given bool) (request *history.Op, right bool) {
-	var flaw Flaw
-	for _, op := range u.Orders {
-		if given && (!op.OK() || op.ID != o.ID) {
-			continue
-		}
-		request, flaw = op, c.referee.Mismatch(u, op, o.Lines)
-		if flaw.Text == "" {
-			break
+// match gives an order a request with the same contents, whose purchase has no other order. If all
+// such requests are taken, it tries to move one of their orders to another request.
+func (a *Analysis) match(u *User, o *order, requests []*history.Op, visited map[uint16]bool) bool {
+	for _, wantTaken := range []bool{false, true} {
+		for _, op := range requests {
+			other := u.byPurchase[op.Purchase]
+			if (other != nil) != wantTaken || wantTaken && (other.acknowledged || visited[op.Purchase]) ||
+				a.model.Compare(u, op, o.listed.Lines).Text != "" {
+				continue
+			}
+			visited[op.Purchase] = true
+			if other == nil || a.match(u, other, requests, visited) {
+				o.request = op
+				u.byPurchase[op.Purchase] = o
+				return true
+			}
 		}
 	}
-	flaw = cmp.Or(flaw, c.wrongTotal(o))
-	if flaw.Text != "" {
-		c.Accuse(WrongOrder, u, read, func() Proof {
-			proof := u.Proof("User %d's order is shown as %s, but %s.", u.ID, c.Contents(o.Lines), flaw.Text).with(read)
-			proof.Advice = flaw.Advice
-			return proof
+	return false
+}
+
+// hasUnlisted reports whether the user has an acknowledged order that never ended, and whose id
+// none of the administrator's lists has for the user.
+func (a *Analysis) hasUnlisted(u *User) bool {
+	listed := map[uint64]bool{}
+	for _, row := range u.rows {
+		listed[a.users.row(row).ID] = true
+	}
+	return slices.ContainsFunc(u.orders, func(o order) bool { return o.acknowledged && o.certainUntil == Forever && !listed[o.id] })
+}
+
+// checkContents reports whether an order is listed with the right items and total.
+func (a *Analysis) checkContents(u *User, o *order) bool {
+	mismatch := a.model.Compare(u, o.request, o.listed.Lines)
+	// If several requests were given this id, any of them may be the one that was stored.
+	for i := 0; mismatch.Text != "" && o.acknowledged && i < len(u.Orders); i++ {
+		if op := u.Orders[i]; op.OK() && op.ID == o.id {
+			o.request = op
+			mismatch = a.model.Compare(u, op, o.listed.Lines)
+		}
+	}
+	var total int64
+	for _, line := range o.listed.Lines {
+		if item := a.Item(line.Item); item != nil {
+			total += int64(item.Price) * int64(line.Count)
+		}
+	}
+	if mismatch.Text == "" && total != o.listed.Total {
+		mismatch = Mismatch{fmt.Sprintf("its total is %d and not %d", o.listed.Total, total), Advice{
+			Cause: "The total is computed from other prices or other items than those that the order stores.",
+			Fix:   "Add up the price times the count of each stored item, in the step that stores them.",
+		}}
+	}
+	if mismatch.Text != "" {
+		a.ReportOnce(WrongOrder, u, o.read, func() Proof {
+			proof := u.Proof(o.request, "User %d's order is shown as %s, but %s.", u.ID, a.DescribeLines(o.listed.Lines), mismatch.Text)
+			proof.Advice = mismatch.Advice
+			return proof.with(o.read)
 		})
 	}
-	return request, flaw.Text == ""
-}
-
-// Flaw says how an order differs from what was ordered.
-type Flaw struct {
-	Text string
-	// Advice is set if the difference points at a cause other than the usual one.
-	Advice Advice
-}
-
-func (c *Case) wrongTotal(o *history.ListedOrder) Flaw {
-	var total int64
-	for _, item := range o.Lines {
-		total += c.referee.Price(item.Item) * int64(item.Count)
-	}
-	if total == o.Total {
-		return Flaw{}
-	}
-	return Flaw{fmt.Sprintf("its total is %d and not %d", o.Total, total), Advice{
-		Cause: "The total is worked out from other prices or other items than those that the order stores.",
-		Cure:  "Add up the price times the count of each stored item, in the step that stores them.",
-	}}
-}
-
-// sell hands the referee each order once: as it was shown, or else as it was asked for.
-func (c *Case) sell(u *User) {
-	renamed := false
-	for _, k := range u.known {
-		c.referee.Sell(u, k.request, k.ListedOrder)
-		renamed = renamed || u.given(k.ID) == nil
-	}
-	if renamed {
-		return // an order whose id no reply told may be that of any request
-	}
-	for _, op := range u.Orders {
-		if !op.OK() || u.knows(op.ID) == nil && u.given(op.ID) == op {
-			c.referee.Sell(u, op, nil)
-		}
-	}
+	return mismatch.Text == ""
 }

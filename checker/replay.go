@@ -3,6 +3,7 @@ package checker
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,61 +13,71 @@ import (
 )
 
 const (
-	longestReplay = 24
-	// leastPause is the shortest wait between two requests that a replay repeats.
-	leastPause = 500 * time.Millisecond
+	maxReplayRequests = 24
+	// minPause is the shortest wait between two requests that a replay repeats.
+	minPause = 500 * time.Millisecond
 )
 
-// ordinals begin the shell variables of each buyer in a replay.
-var ordinals = [...]string{"", "SECOND_", "THIRD_"}
+// buyerPrefixes begin the shell variables of each buyer in a replay.
+var buyerPrefixes = [...]string{"", "SECOND_", "THIRD_"}
 
-// script is a replay being written.
+var (
+	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	// httpWord matches the methods and header names that are safe to give to curl, or none.
+	httpWord = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9_.-]*)?$`)
+)
+
+// script is a replay that is being written. The API's description comes from a file, so each part
+// of it is either quoted or matched against one of the patterns above.
 type script struct {
-	*Case
+	*Analysis
 	buyers []int32
-	lines  []string
 }
 
-// replay returns shell commands that repeat the visits which the evidence is from. It returns none
-// where load or a race showed the fault, since one request at a time would not.
-func (c *Case) replay(evidence []*history.Op) []string {
-	s := &script{Case: c}
+// replay returns shell commands that repeat the sessions which the evidence is from. It returns none
+// if load or a race showed the fault, because one request at a time would not.
+func (a *Analysis) replay(evidence []*history.Op) []string {
+	s := &script{Analysis: a}
 	var ops []*history.Op
 	for _, op := range evidence {
 		switch {
 		case op.Phase == history.Rush || op.Phase == history.Races:
 			return nil
-		case op.User == dataset.AdminID && op.Kind == history.ListAll:
-			login := &history.Op{User: op.User, Step: c.API.Step(history.Login), Kind: history.Login, Node: op.Node, Start: op.Start, End: op.Start}
-			ops = append(ops, login, op)
 		case op.User == dataset.AdminID:
+			if op.Kind == history.ListAll && a.API.Has(history.Login) {
+				ops = append(ops, &history.Op{User: op.User, Step: a.API.Step(history.Login), Kind: history.Login, Node: op.Node, Start: op.Start, End: op.Start})
+			}
 			ops = append(ops, op)
 		case !slices.Contains(s.buyers, op.User):
-			if s.buyers = append(s.buyers, op.User); len(s.buyers) > len(ordinals) {
-				return nil
-			}
-			ops = append(ops, c.visitOf(op.User, evidence)...)
+			s.buyers = append(s.buyers, op.User)
+			ops = append(ops, a.sessionOf(op.User, evidence)...)
 		}
 	}
-	if len(ops) == 0 || len(ops) > longestReplay {
+	if len(ops) == 0 || len(ops) > maxReplayRequests || len(s.buyers) > len(buyerPrefixes) || slices.ContainsFunc(ops, s.unsafe) {
 		return nil
 	}
-	slices.SortStableFunc(ops, ByStart)
-	s.preamble(ops)
+	slices.SortStableFunc(ops, byStart)
+	lines := s.preamble(ops)
 	for i, op := range ops {
-		if i > 0 && op.Start-ops[i-1].End >= leastPause {
-			s.lines = append(s.lines, fmt.Sprintf("sleep %.0f", math.Ceil((op.Start-ops[i-1].End).Seconds())))
+		if i > 0 && op.Start-ops[i-1].End >= minPause {
+			lines = append(lines, fmt.Sprintf("sleep %.0f", math.Ceil((op.Start-ops[i-1].End).Seconds())))
 		}
-		s.lines = append(s.lines, s.curl(op, i == len(ops)-1))
+		lines = append(lines, s.curl(op, i == len(ops)-1))
 	}
-	return s.lines
+	return lines
 }
 
-// visitOf returns a user's requests up to the last in the evidence, from the last login that comes
-// before the first and before every basket that is used after it.
-func (c *Case) visitOf(user int32, evidence []*history.Op) []*history.Op {
+// unsafe reports whether a request's description could make curl read a file or call another host.
+func (s *script) unsafe(op *history.Op) bool {
+	e := s.API.Endpoint(op.Step)
+	return e.Method == "" || !httpWord.MatchString(e.Method) || !httpWord.MatchString(s.API.TokenHeader) || !strings.HasPrefix(e.Path, "/")
+}
+
+// sessionOf returns a user's requests up to the last one in the evidence. It starts at the last login
+// that comes before the user's evidence, and before every reservation that is used after that login.
+func (a *Analysis) sessionOf(user int32, evidence []*history.Op) []*history.Op {
 	own := slices.DeleteFunc(slices.Clone(evidence), func(op *history.Op) bool { return op.User != user })
-	ops := c.User(user).Where(func(op *history.Op) bool { return op.Start <= own[len(own)-1].Start })
+	ops := a.User(user).Where(func(op *history.Op) bool { return op.Start <= own[len(own)-1].Start })
 	opened := map[uint16]int{}
 	for i, op := range slices.Backward(ops) {
 		if op.Probe != history.ForeignID {
@@ -85,18 +96,27 @@ func (c *Case) visitOf(user int32, evidence []*history.Op) []*history.Op {
 	return ops
 }
 
-func (s *script) preamble(ops []*history.Op) {
-	s.lines = []string{"# Needs curl and jq."}
+func (s *script) preamble(ops []*history.Op) []string {
+	lines := []string{"# Needs curl and jq."}
 	for i, user := range s.buyers {
-		s.lines = append(s.lines, fmt.Sprintf("# Set %s and %s to those of a %suser who has no order.",
-			s.variable("NAME", user), s.variable("PASSWORD", user), strings.ToLower(strings.ReplaceAll(ordinals[i], "_", " "))))
+		lines = append(lines, fmt.Sprintf("# Set %s and %s to those of a %suser who has no order.",
+			s.variable("NAME", user), s.variable("PASSWORD", user), strings.ToLower(strings.ReplaceAll(buyerPrefixes[i], "_", " "))))
 	}
 	if slices.ContainsFunc(ops, func(op *history.Op) bool { return op.User == dataset.AdminID }) {
-		s.lines = append(s.lines, "# Set ADMIN_NAME and ADMIN_PASSWORD to the administrator's.")
+		lines = append(lines, "# Set ADMIN_NAME and ADMIN_PASSWORD to the administrator's.")
 	}
-	if slices.ContainsFunc(ops, func(op *history.Op) bool { return s.basket(op) == "$OTHERS" }) {
-		s.lines = append(s.lines, "# Set OTHERS to the id of another user's "+s.API.ReservationNoun+".")
+	if slices.ContainsFunc(ops, func(op *history.Op) bool { return s.reservation(op) == "$OTHERS" }) {
+		lines = append(lines, "# Set OTHERS to the id of another user's "+s.noun()+".")
 	}
+	return append(lines, `json() { jq -n --arg text "$1" '$text'; }`)
+}
+
+// noun returns a word for a reservation that is safe in a comment and in a variable's name.
+func (s *script) noun() string {
+	if identifier.MatchString(s.API.ReservationNoun) {
+		return s.API.ReservationNoun
+	}
+	return "reservation"
 }
 
 // variable names one of a user's shell variables.
@@ -104,53 +124,83 @@ func (s *script) variable(name string, user int32) string {
 	if user == dataset.AdminID {
 		return "ADMIN_" + name
 	}
-	return ordinals[max(0, slices.Index(s.buyers, user))] + name
+	return buyerPrefixes[max(0, slices.Index(s.buyers, user))] + name
 }
 
-// basket returns the id of the basket that a request names, as the shell must read it.
-func (s *script) basket(op *history.Op) string {
+// reservation returns the shell's expression for the id of the reservation that a request names.
+func (s *script) reservation(op *history.Op) string {
 	owner := op.User
 	if op.Probe == history.ForeignID {
-		if owner = op.Owner(); !slices.Contains(s.buyers, owner) {
-			return "$OTHERS"
-		}
+		owner = op.Owner()
 	}
-	if op.Purchase == 0 {
+	switch {
+	case op.Probe == history.ForeignID && !slices.Contains(s.buyers, owner):
+		return "$OTHERS"
+	case op.Purchase == 0:
 		return "-1"
 	}
-	return fmt.Sprintf("$%s%d", s.variable(strings.ToUpper(s.API.ReservationNoun), owner), op.Purchase)
+	return fmt.Sprintf("$%s%d", s.variable(strings.ToUpper(s.noun()), owner), op.Purchase)
 }
 
 // quote makes text one word of a shell command.
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-// curl returns the command for a request. It keeps the token or id in the reply, unless it is the last.
+// expand makes a template one word of a shell command. Its own text is quoted, and each name,
+// password or id becomes a shell expression, which format wraps.
+func (s *script) expand(template string, op *history.Op, format string) (word string) {
+	const mark = "\x00" // surrounds each expression
+	password := "$" + s.variable("PASSWORD", op.User)
+	if op.Probe == history.BadLogin {
+		password = "wrong"
+	}
+	values := templateValues(op, mark+s.reservation(op)+mark)
+	values.Name = mark + "$" + s.variable("NAME", op.User) + mark
+	values.Password = mark + password + mark
+	for i, part := range strings.Split(values.Expand(strings.ReplaceAll(template, mark, "")), mark) {
+		if i%2 == 1 {
+			word += fmt.Sprintf(format, part)
+		} else if part != "" {
+			word += quote(part)
+		}
+	}
+	return word
+}
+
+// curl returns the command for a request. It saves the reply's token or id, unless the request is the last.
 func (s *script) curl(op *history.Op, last bool) string {
+	e, token := s.API.Endpoint(op.Step), s.variable("TOKEN", op.User)
 	// With -g and --url, curl takes neither brackets nor a leading dash in the target as its own syntax.
-	command := fmt.Sprintf(`curl -gsS -X %s %s"%s"`, s.API.Endpoint(op.Step).Method, s.curlTarget(int(op.Node)), s.path(op, s.basket(op)))
-	token := s.variable("TOKEN", op.User)
+	command := "curl -gsS -X " + e.Method + " " + s.curlTarget(int(op.Node)) + s.expand(e.Path, op, `"%s"`)
 	switch {
-	case op.Kind == history.Login:
+	case op.Kind == history.Login || s.API.TokenHeader == "":
 	case op.Probe == history.ForgedToken:
-		command += " -H '" + s.API.TokenHeader + ": forged'"
+		command += " -H " + quote(s.API.TokenHeader+": forged")
 	default:
 		command += ` -H "` + s.API.TokenHeader + ": $" + token + `"`
 	}
-	if body := s.curlBody(op); body != "" {
-		command += " -H 'Content-Type: application/json' -d " + body
+	body := s.expand(e.Body, op, `"$(json "%s")"`)
+	if probeBody, replaced := s.API.ProbeBody(op); replaced {
+		body = quote(probeBody)
+	}
+	if body != "" {
+		command += " -H 'Content-Type: application/json' --data-raw " + body
+	}
+	field := "." + e.IDField
+	if !identifier.MatchString(e.IDField) {
+		field = "--arg field " + quote(e.IDField) + " '.[$field]'"
 	}
 	switch {
-	case last || op.Probe != 0 || !op.OK():
+	case last || op.Probe != 0 || !op.OK() || e.IDField == "":
 	case op.Kind == history.Login:
-		return token + "=$(" + command + " | jq -r .access_token)"
+		return fmt.Sprintf("%s=$(%s | jq -r %s)", token, command, field)
 	case op.Kind == history.Reserve && op.Purchase != 0:
-		return fmt.Sprintf("%s=$(%s | jq -r .%s_id)", s.basket(op)[1:], command, s.API.ReservationNoun)
+		return fmt.Sprintf("%s=$(%s | jq -r %s)", s.reservation(op)[1:], command, field)
 	}
 	return command + ` -w ' %{http_code}\n'`
 }
 
-// curlTarget returns the options that reach a node, ending with its URL. A node that is one of a
-// name's addresses is asked by that name, as it was in the run.
+// curlTarget returns the options that reach a node, ending with its URL. If the node is one of a
+// host name's addresses, the request uses that name, as it did in the run.
 func (s *script) curlTarget(node int) string {
 	target, named := s.Settings.Targets[node], s.Settings.NamedURLs[node]
 	if named == "" {
@@ -159,21 +209,4 @@ func (s *script) curlTarget(node int) string {
 	_, rest, _ := strings.Cut(target, "://")
 	address, _, _ := strings.Cut(rest, "/")
 	return "--connect-to " + quote("::"+address) + " --url " + quote(named)
-}
-
-// curlBody leaves it to jq to write names, passwords and ids, which may hold anything, as JSON.
-func (s *script) curlBody(op *history.Op) string {
-	password := "$" + s.variable("PASSWORD", op.User)
-	if op.Probe == history.BadLogin {
-		password = "wrong"
-	}
-	switch body, replaced := s.body(op); {
-	case replaced || body != "":
-		return quote(body)
-	case op.Kind == history.Order:
-		return fmt.Sprintf(`"$(jq -cn --arg id "%s" '{%s_id:$id}')"`, s.basket(op), s.API.ReservationNoun)
-	case op.Kind == history.Login:
-		return fmt.Sprintf(`"$(jq -cn --arg u "$%s" --arg p "%s" '{username:$u,password:$p}')"`, s.variable("NAME", op.User), password)
-	}
-	return ""
 }

@@ -12,9 +12,11 @@ import (
 	"sync"
 	"testing"
 
+	foodapi "flashjudge/api/food"
 	"flashjudge/checker"
 	"flashjudge/checker/food"
 	"flashjudge/checker/seat"
+	"flashjudge/history"
 	"flashjudge/internal/testenv"
 )
 
@@ -22,7 +24,7 @@ import (
 const shellText = `'"$(>made)` + "`>made`" + `;>made;[1-2]{a,b}\`
 
 // replayed runs a finding's replay through sh against a mock, and returns the requests that arrived.
-func replayed(t *testing.T, sale *checker.Sale, script string) []string {
+func replayed(t *testing.T, sale *checker.Sale, h *history.History) []string {
 	t.Helper()
 	testenv.Program(t, "curl")
 	testenv.Program(t, "jq")
@@ -38,7 +40,6 @@ func replayed(t *testing.T, sale *checker.Sale, script string) []string {
 	}))
 	defer mock.Close()
 
-	h := playIn(sale, script)
 	h.Settings.Targets = []string{mock.URL + "/" + shellText}
 	sh := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "-euc", strings.Join(checker.Check(h, sale).Findings[0].Replay, "\n"))
 	sh.Dir = t.TempDir()
@@ -55,14 +56,14 @@ func replayed(t *testing.T, sale *checker.Sale, script string) []string {
 	return got
 }
 
-func TestReplayRepeatsTheVisits(t *testing.T) {
+func TestReplayRepeatsTheSessions(t *testing.T) {
 	const ann, bob = `POST /login {"username":"ann","password":"a \"b\\"}`, `POST /login {"username":"bob","password":"b"}`
 	for name, c := range map[string]struct {
 		sale   *checker.Sale
 		script string
 		want   []string
 	}{
-		"the latest visit, and the list": {food.Sale,
+		"the latest session, and the list": {food.Sale,
 			"checks; 2 login; 2 cart#1; exploration; 2 login; 2 cart#2; 2 add#2 1 1; 2 order#2 =A; 2 add#2 1 2; wait -400ms; list 2:A:1x3",
 			[]string{ann, "POST /carts t1", `PATCH /carts/$(>made)"2 t1 {"food_id":1,"count":1}`, `POST /orders t1 {"cart_id":"$(>made)\"2"}`,
 				`PATCH /carts/$(>made)"2 t1 {"food_id":1,"count":2}`, `POST /login {"username":"root","password":"toor"}`, "GET /admin/orders t6"}},
@@ -72,7 +73,7 @@ func TestReplayRepeatsTheVisits(t *testing.T) {
 			[]string{ann, bob, `POST /holds t1 {"seat_ids":[1,2]}`, "DELETE /holds/h3 t2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := replayed(t, c.sale, c.script); !slices.Equal(got, c.want) {
+			if got := replayed(t, c.sale, playIn(c.sale, c.script)); !slices.Equal(got, c.want) {
 				t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(c.want, "\n"))
 			}
 		})
@@ -106,6 +107,42 @@ func TestNoReplayOfLoadOrARace(t *testing.T) {
 	for _, script := range []string{"2 login; 2 foods forged", "races; 2 login; 2 add#1 1 2; & 2 add#1 1 2"} {
 		if replay := check(script).Findings[0].Replay; replay != nil {
 			t.Errorf("%s: %q", script, replay)
+		}
+	}
+}
+
+// editAPI gives a history its own copy of the API, with some changes.
+func editAPI(h *history.History, edit func(*history.API)) *history.History {
+	h.API = new(*h.API)
+	h.API.Endpoints = slices.Clone(h.API.Endpoints)
+	edit(h.API)
+	return h
+}
+
+func TestReplayTreatsTheAPIDescriptionAsText(t *testing.T) {
+	const text = "'\"`>made`;>made;\\(env)"
+	h := editAPI(play("checks; 2 login; 2 cart#1; 2 add#1 1 1; 2 add#1 1 1 forged"), func(api *history.API) {
+		api.ReservationNoun = "\n>made\n" + shellText
+		login, cart, add := api.Endpoint(foodapi.Login), api.Endpoint(foodapi.Cart), api.Endpoint(foodapi.Add)
+		login.Body = "@" + text + "$name"
+		cart.IDField = shellText
+		add.Path = "/" + text + "/$reservation"
+		add.Body = "$item\x00" + text + "\x00"
+	})
+	want := []string{"POST /login @" + text + `"ann"`, "POST /carts t1", "PATCH /" + text + "/null t1 1" + text, "PATCH /" + text + "/null forged 1" + text}
+	if got := replayed(t, food.Sale, h); !slices.Equal(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func TestNoReplayOfADescriptionThatCurlWouldMisread(t *testing.T) {
+	for name, edit := range map[string]func(*history.API){
+		"a method with shell syntax": func(api *history.API) { api.Endpoint(foodapi.Login).Method = "GET;>made" },
+		"a header that names a file": func(api *history.API) { api.TokenHeader = "@file" },
+		"a path that names a host":   func(api *history.API) { api.Endpoint(foodapi.Login).Path = "@other.test/" },
+	} {
+		if replay := checker.Check(editAPI(play("checks; 2 login; 2 foods forged"), edit), food.Sale).Findings[0].Replay; replay != nil {
+			t.Errorf("%s: %q", name, replay)
 		}
 	}
 }

@@ -8,41 +8,41 @@ import (
 	"flashjudge/history"
 )
 
-// replies applies the rules that one reply can break.
-func (c *Case) replies(u *User) {
+// checkReplies applies the rules that one reply can break.
+func (a *Analysis) checkReplies(u *User) {
 	for _, op := range u.Ops {
 		switch {
 		case op.Probe == history.OddBody || op.Probe == history.Unchecked || op.Probe == history.NotAdmin:
 		case op.Reason == history.BadReply:
-			c.wrongReply(u, op)
+			a.reportBadReply(u, op)
 		case op.Probe != 0 && op.OK():
-			c.letThrough(u, op)
+			a.reportAcceptedProbe(u, op)
 		}
 	}
 }
 
-func (c *Case) wrongReply(u *User, op *history.Op) {
+func (a *Analysis) reportBadReply(u *User, op *history.Op) {
 	rule, summary := API, "A success reply to %s had the wrong shape or content."
-	if c.sale.WrongReply != nil && c.sale.WrongReply(op) != nil {
-		rule = c.sale.WrongReply(op)
+	if a.sale.WrongReply != nil && a.sale.WrongReply(op) != nil {
+		rule = a.sale.WrongReply(op)
 	} else if op.Phase == history.Exploration {
 		rule, summary = Fragile, "After odd input, a reply to %s was broken."
 	}
-	c.Blame(rule, op)
-	c.Fire(rule, len(u.Ops), func() Proof {
-		return Proof{Summary: fmt.Sprintf(summary, c.describe(op)), Details: []string{c.TextOf(op)}, Ops: []*history.Op{op}}
+	a.Blame(rule, op)
+	a.Report(rule, len(u.Ops), func() Proof {
+		return Proof{Summary: fmt.Sprintf(summary, a.Describe(op)), Details: []string{a.TextOf(op)}, Ops: []*history.Op{op}}
 	})
 }
 
-func (c *Case) letThrough(u *User, op *history.Op) {
+func (a *Analysis) reportAcceptedProbe(u *User, op *history.Op) {
 	if op.Kind == history.ListAll {
-		return // any reply will do there; what it showed is in the views
+		return // any status is allowed there; checkOwnList judges what it showed
 	}
 	if op.Kind == history.Amend && op.Probe == history.UnknownID && op.Purchase != 0 && u.MayHaveOrdered(op) {
 		return // an add after ordering may be ignored, whatever it names
 	}
-	rule, what := Access, "another user's "+c.API.ReservationNoun
-	switch op.Probe { //nolint:exhaustive // the rest are not held to an answer
+	rule, what := Access, "another user's "+a.reservationNoun()
+	switch op.Probe { //nolint:exhaustive // the others keep the default, or may get any reply
 	case history.ForgedToken:
 		what = "a forged or missing token"
 	case history.BadLogin:
@@ -50,59 +50,60 @@ func (c *Case) letThrough(u *User, op *history.Op) {
 	case history.UnknownID:
 		rule, what = API, "an id that does not exist"
 	case history.WrongSize:
-		rule, what = API, "too many seats, or none"
+		rule, what = API, "too many "+a.itemNoun()+"s, or none"
 	case history.BadBody:
 		rule, what = API, "a body that is not JSON"
 	}
-	c.Blame(rule, op)
-	c.Fire(rule, len(u.Ops), func() Proof {
-		e := c.API.Endpoint(op.Step)
-		return c.withOwner(Proof{Summary: fmt.Sprintf("%s %s accepted %s, in the %s.", e.Method, c.path(op, "{id}"), what, op.Phase)}.with(op))
+	a.Blame(rule, op)
+	a.Report(rule, len(u.Ops), func() Proof {
+		e := a.API.Endpoint(op.Step)
+		return a.withOwner(Proof{Summary: fmt.Sprintf("%s %s accepted %s, in the %s.", e.Method, templateValues(op, "{id}").Expand(e.Path), what, op.Phase)}.with(op))
 	})
 }
 
-// withOwner adds, to the proof of a request on another's basket, how its owner came by that.
-func (c *Case) withOwner(p Proof) Proof {
+// withOwner adds the owner's requests to a proof about a request for another user's reservation.
+func (a *Analysis) withOwner(p Proof) Proof {
 	if len(p.Ops) == 0 || p.Ops[0].Probe != history.ForeignID {
 		return p
 	}
-	return p.with(c.User(p.Ops[0].Owner()).Story(p.Ops[0])...)
+	return p.with(a.User(p.Ops[0].Owner()).PurchaseUpTo(p.Ops[0])...)
 }
 
-// refusals finds those that cannot have been true in any sale. The functional checks report their own.
-func (c *Case) refusals(u *User) {
+// checkRefusals reports the refusals that are false in any scenario. Functional checks report their own.
+func (a *Analysis) checkRefusals(u *User) {
 	for _, op := range u.Ops {
-		if !op.Refused() || op.Probe != 0 || op.Phase <= history.Checks || !u.CleanAt(op.End) || u.ID == dataset.AdminID {
+		if !op.Refused() || op.Probe != 0 || op.Phase <= history.Checks || !u.IntactAt(op.End) || u.ID == dataset.AdminID {
 			continue
 		}
-		switch op.Reason { //nolint:exhaustive // the rest are the referee's
+		switch op.Reason { //nolint:exhaustive // the Model judges the others
 		case history.WrongPassword:
-			c.FalselyRefused(u, op, "the right password")
+			a.ReportFalseRefusal(u, op, "the right password")
 		case history.InvalidToken:
 			// A login that went unanswered may have replaced the token.
 			if !slices.ContainsFunc(u.Ops, func(o *history.Op) bool {
 				return o.Kind == history.Login && o.Outcome() == history.Unknown && MayPrecede(o, op)
 			}) {
-				c.FalselyRefused(u, op, "a valid token")
+				a.ReportFalseRefusal(u, op, "a valid token")
 			}
 		case history.EmptyBody, history.MalformedBody:
 			// The races split their requests, and exploration orders empty carts.
 			if op.Phase == history.Rush {
-				c.FalselyRefused(u, op, "a valid request")
+				a.ReportFalseRefusal(u, op, "a valid request")
 			}
 		case history.OverLimit:
-			if empty := op.Phase == history.Exploration && op.Item() == 0; !empty && !u.MayHaveOrdered(op) {
-				c.FalselyRefused(u, op, "the user's first order")
+			empty := op.Phase == history.Exploration && op.Item() == 0
+			if a.policy.OrdersPerUser > 0 && !empty && !u.MayHaveOrdered(op) {
+				a.ReportFalseRefusal(u, op, "an order within the user's limit")
 			}
 		}
 	}
 }
 
-// FalselyRefused fires FalseRefusal for a request that deserved better.
-func (c *Case) FalselyRefused(u *User, op *history.Op, what string) {
-	c.Accuse(FalseRefusal, u, op, func() Proof {
+// ReportFalseRefusal reports a request that should not have been refused. what names it, as in "a valid token".
+func (a *Analysis) ReportFalseRefusal(u *User, op *history.Op, what string) {
+	a.ReportOnce(FalseRefusal, u, op, func() Proof {
 		return Proof{
-			Summary: fmt.Sprintf("User %d got %s for %s, in the %s.", u.ID, c.API.Refusal(op.Reason).Code, what, op.Phase),
+			Summary: fmt.Sprintf("User %d got %s for %s, in the %s.", u.ID, a.API.Refusal(op.Reason).Code, what, op.Phase),
 			Ops: u.Where(func(o *history.Op) bool {
 				return o.Probe == 0 && o.Phase == op.Phase && o.Start <= op.Start && (o.Kind == history.Login || o.Kind == history.Reserve || o.Purchase == op.Purchase)
 			}),

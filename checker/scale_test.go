@@ -20,7 +20,7 @@ import (
 // rush makes the history of a correct food sale, with two audits. The stock runs out near its
 // end, and one order in a thousand gets no answer.
 func rush(buyers int) *history.History {
-	const foods, lanes = 100, 1000
+	const foods, concurrency = 100, 1000
 	random := rand.New(rand.NewPCG(1, 1))
 	h := play("list; exploration; list")
 	h.Data.Users, h.Data.Foods, h.Ops = buyers+1, nil, make([]history.Op, 0, 7*buyers)
@@ -34,24 +34,30 @@ func rush(buyers int) *history.History {
 		user, now := int32(2+i), time.Duration(i)*time.Microsecond
 		send := func(op history.Op) {
 			op.Step = h.API.Step(op.Kind)
-			op.User, op.Phase, op.Start, op.End = user, history.Rush, now, now+time.Duration(lanes+random.IntN(lanes))*time.Microsecond
-			h.Ops, now = append(h.Ops, op), now+2*lanes*time.Microsecond
+			op.User, op.Phase, op.Start, op.End = user, history.Rush, now, now+time.Duration(concurrency+random.IntN(concurrency))*time.Microsecond
+			h.Ops = append(h.Ops, op)
+			now += 2 * concurrency * time.Microsecond
 		}
 		send(history.Op{Kind: history.Login, ID: random.Uint64(), Args: history.TokenArgs(history.TokenShape{Length: 32, Alphabet: 16})})
 		send(history.Op{Kind: history.Browse})
 		send(history.Op{Kind: history.Reserve, Purchase: 1})
 		order, after := history.Op{Kind: history.Order, Purchase: 1, ID: random.Uint64()}, left
 		listed := history.ListedOrder{ID: order.ID, User: user}
-		for range 1 + random.IntN(h.API.Policy.MaxUnits) {
+		for unit := range 1 + random.IntN(h.API.Policy.MaxUnits) {
 			id := 1 + random.Int32N(foods)
+			order.Args[unit] = id
 			send(history.Op{Kind: history.Amend, Purchase: 1, Args: history.AmendArgs(id, 1)})
-			listed.Lines, listed.Total = append(listed.Lines, history.OrderLine{Item: id, Count: 1}), listed.Total+1
-			if after[id]--; after[id] < 0 {
+			listed.Lines = append(listed.Lines, history.OrderLine{Item: id, Count: 1})
+			listed.Total++
+			after[id]--
+			if after[id] < 0 {
 				order.Reason, order.ID = history.SoldOut, 0
 			}
 		}
 		if order.OK() {
-			if left, orders = after, append(orders, listed); i%1000 == 0 {
+			left = after
+			orders = append(orders, listed)
+			if i%1000 == 0 {
 				order.Reason, order.ID = history.Timeout, 0
 			}
 		}
@@ -132,7 +138,7 @@ func TestHostileListsAreJudgedInLinearTime(t *testing.T) {
 	}
 }
 
-// source turns bytes into small numbers, so that records meet, and a few extreme ones.
+// source turns bytes into small numbers, so that records often share them, and a few extreme ones.
 type source []byte
 
 func (s *source) below(n int) int {
@@ -173,7 +179,7 @@ func (s *source) reason() history.Reason {
 
 func (s *source) orders() (orders []history.ListedOrder) {
 	for range s.below(4) {
-		o := history.ListedOrder{ID: uint64(s.below(4)), User: s.number(), Total: checkertest.Price * int64(s.number())}
+		o := history.ListedOrder{ID: uint64(s.below(4)), User: s.number(), Total: checkertest.Price * int64(s.number()), State: history.OrderState(s.rarely(3))}
 		for range s.below(3) {
 			o.Lines = append(o.Lines, history.OrderLine{Item: s.number(), Count: s.number()})
 		}
@@ -184,7 +190,11 @@ func (s *source) orders() (orders []history.ListedOrder) {
 
 func (s *source) history(sale *checker.Sale) *history.History {
 	h := playIn(sale, "")
-	h.Data.Users, h.Data.Foods[0].Stock, h.Partial = int(s.number()), s.number(), s.below(8) == 1
+	h.Data.Users = int(s.number())
+	h.Partial = s.below(8) == 1
+	if len(h.Data.Foods) > 0 {
+		setStock(h, s.number())
+	}
 	h.Settings.Hold, h.Settings.Settle, h.Rush.Workers = s.time(), s.time(), []history.Worker{{ClockError: s.time()}}
 	for len(*s) > 0 {
 		switch op := s.op(h.API); s.below(16) {

@@ -66,10 +66,10 @@ func (s sale) withProblems(text string) sale {
 	s.result.Sold[7] = 1042
 	s.result.Findings = []checker.Finding{{
 		Rule: checker.DoubleOrder, Severity: checker.Violation, Count: 3, Summary: text,
-		Advice: checker.Advice{Cause: checker.DoubleOrder.Cause, Cure: checker.DoubleOrder.Cure}, Details: []string{text}, Replay: []string{text},
+		Advice: checker.Advice{Cause: checker.DoubleOrder.Cause, Fix: checker.DoubleOrder.Fix}, Details: []string{text}, Replay: []string{text},
 		Evidence: []checker.Event{race(8, 5000*ms, 5003*ms), race(9, 5001*ms, 5004*ms), race(1, 9000*ms, 9100*ms)}, Items: []int32{7, 500},
 	}, {Rule: checker.WeakToken, Severity: checker.Warning, Count: 1, Summary: text,
-		Advice: checker.Advice{Cause: checker.WeakToken.Cause, Cure: checker.WeakToken.Cure}}}
+		Advice: checker.Advice{Cause: checker.WeakToken.Cause, Fix: checker.WeakToken.Fix}}}
 	s.Ops[0].Reason = history.Timeout
 	s.Ops[1].Reason = history.InvalidToken
 	s.Samples = []history.Sample{{Op: s.Ops[0], Text: text}}

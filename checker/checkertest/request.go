@@ -16,22 +16,23 @@ var (
 		"malformed": history.BadBody, "peek": history.NotAdmin, "wrong-password": history.BadLogin}
 )
 
-// strongToken is the Args of a login whose token is not weak.
-var strongToken = history.TokenArgs(history.TokenShape{Length: 32, Alphabet: 16, Changed: 30})
+// StrongToken is the Args of a login whose token is not weak.
+var StrongToken = history.TokenArgs(history.TokenShape{Length: 32, Alphabet: 16, Changed: 30})
 
 func (r *Run) request(words []string) {
 	const ms = time.Millisecond
-	op := history.Op{Phase: r.phase, Start: r.now + ms}
+	op := history.Op{Phase: r.Phase, Start: r.Now + ms}
 	if words[0] == "&" {
 		op.Start, words = r.last.Start+1, words[1:]
 	}
-	name, ref, _ := strings.Cut(words[1], "#")
+	name, purchase, _ := strings.Cut(words[1], "#")
 	step, ok := named(history.Step(len(r.API.Endpoints)), func(s history.Step) string { return r.API.Endpoint(s).Name }, name)
 	if !ok {
 		panic("no step " + name)
 	}
-	op.User, op.Step, op.Purchase, op.End = number(words[0]), step, uint16(number(cmp.Or(ref, "0"))), op.Start+10*ms
-	op.Kind = r.API.Endpoint(step).Kind
+	op.User, op.Purchase = number(words[0]), uint16(number(cmp.Or(purchase, "0")))
+	op.Step, op.Kind = step, r.API.Endpoint(step).Kind
+	op.End = op.Start + 10*ms
 	numbers, shown := r.describe(&op, words[2:])
 	for i, n := range numbers {
 		op.Args[i] = int32(n)
@@ -40,13 +41,14 @@ func (r *Run) request(words []string) {
 	case op.Kind == history.Amend && len(numbers) == 2:
 		op.Args = history.AmendArgs(op.Args[0], numbers[1])
 	case op.Kind == history.Login && len(numbers) == 0:
-		op.Args = strongToken
+		op.Args = StrongToken
 	case (op.Kind == history.ListOwn || op.Kind == history.ListAll) && op.OK():
 		r.OrderReads = append(r.OrderReads, history.OrderRead{Op: op, Orders: orders(shown)})
 	case op.Kind == history.Browse && len(numbers) == 2:
 		r.ItemReads = append(r.ItemReads, history.ItemRead{Op: op, Item: op.Args[0], Value: op.Args[1]})
 	}
-	r.Ops, r.last, r.now = append(r.Ops, op), op, op.End
+	r.Ops = append(r.Ops, op)
+	r.last, r.Now = op, op.End
 }
 
 // describe applies the words that follow a step, and returns the numbers and orders among them.
@@ -62,7 +64,7 @@ func (r *Run) describe(op *history.Op, words []string) (numbers []int64, shown [
 		case probes[word] != 0:
 			op.Probe = probes[word]
 		case foreign:
-			op.Probe, op.Args[3] = history.ForeignID, number(owner)
+			op.Probe, op.Args = history.ForeignID, op.Args.WithOwner(number(owner))
 		case word[0] == '=':
 			op.ID = id(word[1:])
 		case strings.Contains(word, ":"):

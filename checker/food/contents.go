@@ -7,105 +7,71 @@ import (
 	"flashjudge/history"
 )
 
-// amount is the fewest and the most units of a food that a cart can have held.
-type amount struct {
-	food        int32
-	least, most int64
-}
-
-// contents is all that a cart can have held at some moment.
-type contents []amount
-
-// count returns an add's count, cut to a size at which sums cannot overflow.
+// count returns an add's count, limited so that sums cannot overflow.
 func count(add *history.Op) int64 { return max(-1<<40, min(add.Count(), 1<<40)) }
 
-func (c *contents) of(food int32) *amount {
-	for i := range *c {
-		if (*c)[i].food == food {
-			return &(*c)[i]
-		}
-	}
-	*c = append(*c, amount{food: food})
-	return &(*c)[len(*c)-1]
+// changes reports whether op is an add that may have changed a request's cart before that request took effect.
+func changes(op, request *history.Op) bool {
+	return op != request && op.Kind == history.Amend && op.Purchase == request.Purchase && op.Probe == 0 &&
+		op.Outcome() != history.Failed && checker.MayPrecede(op, request)
 }
 
-// changes reports whether op is an add that may have changed the cart before `at` took effect.
-func changes(op, at *history.Op) bool {
-	return op != at && op.Kind == history.Amend && op.Purchase == at.Purchase && op.Probe == 0 && op.Outcome() != history.Failed &&
-		checker.MayPrecede(op, at)
-}
-
-// contents works out what a cart held when a request to it took effect. The result is valid until
-// the next call.
+// Contents works out what a cart contained when a request took effect.
 //
-// An add is in it for certain if it was acknowledged beforehand; one that is unknown or overlaps
-// may be. Taking out more than is there may have been ignored, stopped at zero or counted below it.
-func (r *referee) contents(u *checker.User, at *history.Op) contents {
-	emptied := lastToEmpty(u, at)
+// An add that succeeded beforehand is certainly in it. One that overlaps the request, or got no
+// answer, may be. Removing more than the cart has may be ignored, stop at zero, or go below zero.
+func (m *model) Contents(u *checker.User, request *history.Op) checker.Contents {
+	emptied := lastToEmpty(u, request)
 	certain := func(op *history.Op) bool {
-		return checker.Precedes(op, at) && (emptied == nil || checker.Precedes(emptied, op))
+		return checker.Precedes(op, request) && (emptied == nil || checker.Precedes(emptied, op))
 	}
-	c := r.held[:0]
+	m.buffer = m.buffer[:0]
 	for _, op := range u.Ops {
-		if changes(op, at) && !certain(op) {
-			a := c.of(op.Item())
-			a.least, a.most = a.least+min(0, count(op)), a.most+max(0, count(op))
+		if changes(op, request) && !certain(op) {
+			amount := m.buffer.Of(op.Item())
+			amount.Min += min(0, count(op))
+			amount.Max += max(0, count(op))
 		}
 	}
 	for _, op := range u.Ops {
-		if !changes(op, at) || !certain(op) {
+		if !changes(op, request) || !certain(op) {
 			continue
 		}
-		a, n := c.of(op.Item()), count(op)
-		if a.least += n; n > 0 || a.least >= 0 && alone(u, op) {
-			a.most += n
+		amount := m.buffer.Of(op.Item())
+		amount.Min += count(op)
+		if count(op) > 0 || amount.Min >= 0 && alone(u, op) {
+			amount.Max += count(op)
 		}
 	}
-	r.held = c
-	return c
+	return m.buffer
 }
 
 // lastToEmpty returns the last other order that may have emptied the cart before a request, or nil.
-// The API does not say whether an order that fails leaves the cart as it was.
-func lastToEmpty(u *checker.User, at *history.Op) (last *history.Op) {
-	for _, o := range u.Ops {
+// The API does not say whether a refused order leaves the cart as it was.
+func lastToEmpty(u *checker.User, request *history.Op) (last *history.Op) {
+	for _, op := range u.Ops {
 		switch {
-		case o == at || o.Kind != history.Order || o.Purchase != at.Purchase || o.Probe != 0 || !checker.MayPrecede(o, at):
-		case o.Outcome() == history.Unknown:
-			return o
-		case o.Reason != history.SoldOut && o.Phase != history.Exploration:
-		case last == nil || o.End >= last.End:
-			last = o
+		case op == request || op.Kind != history.Order || op.Purchase != request.Purchase || op.Probe != 0 || !checker.MayPrecede(op, request):
+		case op.Outcome() == history.Unknown:
+			return op
+		case op.Reason != history.SoldOut && op.Phase != history.Exploration:
+		case last == nil || op.End >= last.End:
+			last = op
 		}
 	}
 	return last
 }
 
-// alone reports whether no other add to the cart can have acted while this one was under way.
+// alone reports whether no other add to the cart succeeded while this one was in flight.
 func alone(u *checker.User, add *history.Op) bool {
-	return !slices.ContainsFunc(u.Ops, func(o *history.Op) bool { return changes(o, add) && o.OK() && !checker.Precedes(o, add) })
+	return !slices.ContainsFunc(u.Ops, func(op *history.Op) bool { return changes(op, add) && op.OK() && !checker.Precedes(op, add) })
 }
 
-func (c contents) certainlyEmpty() bool {
-	return !slices.ContainsFunc(c, func(a amount) bool { return a.most > 0 })
-}
-
-// plain reports whether the cart certainly held something, and nothing below zero.
-func (c contents) plain() bool {
-	return !slices.ContainsFunc(c, func(a amount) bool { return a.least < 0 }) &&
-		slices.ContainsFunc(c, func(a amount) bool { return a.least > 0 })
-}
-
-func (c contents) leastUnits() (units int64) {
-	for _, a := range c {
-		units += a.least
+// unitRange returns the fewest and the most units that a cart can have contained in all.
+func unitRange(cart checker.Contents) (minUnits, maxUnits int64) {
+	for _, amount := range cart {
+		minUnits += amount.Min
+		maxUnits += max(0, amount.Max)
 	}
-	return units
-}
-
-func (c contents) mostUnits() (units int64) {
-	for _, a := range c {
-		units += max(0, a.most)
-	}
-	return units
+	return minUnits, maxUnits
 }

@@ -141,7 +141,7 @@ func rulesPage(names []string) *report.Page {
 		page.Add(fmt.Sprintf("%s (%s, %s)", rule.Name, rule.Severity, scope),
 			report.Block{Label: "Fires when", Text: rule.Fires + "."},
 			report.Block{Label: "Usual cause", Text: rule.Cause},
-			report.Block{Label: "Fix", Text: rule.Cure})
+			report.Block{Label: "Fix", Text: rule.Fix})
 	}
 	return page
 }

@@ -1,4 +1,4 @@
-package seat
+package checker_test
 
 import (
 	"math/rand/v2"
@@ -10,6 +10,7 @@ import (
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/checker"
 	"flashjudge/checker/checkertest"
+	"flashjudge/checker/seat"
 	"flashjudge/dataset"
 	"flashjudge/history"
 )
@@ -17,7 +18,7 @@ import (
 // wanted is how many of the seats the simulated buyers try for.
 const wanted = 5
 
-var goods = dataset.Catalog{Areas: []dataset.Area{{ID: 1, Price: checkertest.Price,
+var seatCatalog = dataset.Catalog{Areas: []dataset.Area{{ID: 1, Price: checkertest.Price,
 	Seats: []dataset.Seat{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4}, {ID: 5}, {ID: 6}, {ID: 7}, {ID: 8}}}}}
 
 type booking struct {
@@ -30,8 +31,9 @@ type theatre struct {
 	// oneHold ends a user's holds when the user makes another; failureEnds, when an order fails.
 	oneHold, failureEnds, forgetsExpired bool
 
-	holds  [checkertest.Users][4]booking
-	orders [checkertest.Users]uint8
+	holds   [maxUsers][4]booking
+	orders  [maxUsers]uint8
+	ordered [maxUsers]uint16 // the hold
 }
 
 func (t theatre) taken(now time.Duration) (held, sold uint8) {
@@ -72,20 +74,25 @@ func (t theatre) Apply(op *history.Op, now time.Duration) (theatre, history.Reas
 	case h.until <= now:
 		return t, history.Expired
 	case op.Kind == history.Order:
-		t.orders[op.User], own[op.Purchase] = h.seats, booking{}
+		t.orders[op.User], t.ordered[op.User] = h.seats, op.Purchase
+		own[op.Purchase] = booking{}
 	default:
 		own[op.Purchase] = booking{}
 	}
 	return t, 0
 }
 
-func (t theatre) OrderOf(user int32) (items []history.OrderLine) {
+func (t theatre) OrdersOf(user int32, _ time.Duration) []history.ListedOrder {
+	if t.orders[user] == 0 {
+		return nil
+	}
+	var items []history.OrderLine
 	for id := range int32(wanted + 1) {
 		if t.orders[user]>>id&1 != 0 {
 			items = append(items, history.OrderLine{Item: id, Count: 1})
 		}
 	}
-	return items
+	return []history.ListedOrder{checkertest.Priced(user, orderID(user, t.ordered[user]), items)}
 }
 
 func (t theatre) Shows(id int32, now time.Duration) int32 {
@@ -98,22 +105,22 @@ func (t theatre) Shows(id int32, now time.Duration) int32 {
 	return int32(seatmap.Available)
 }
 
-func visit(random *rand.Rand, _ history.Phase) (ops []history.Op) {
+func seatRequests(random *rand.Rand, _ history.Phase) (ops []history.Op) {
 	anySeat := func() int32 { return 1 + random.Int32N(wanted) }
-	for ref := range uint16(1 + random.IntN(3)) {
-		hold := history.Op{Kind: history.Reserve, Purchase: ref + 1, Args: history.Args{anySeat(), anySeat() * random.Int32N(2)}}
+	for purchase := range uint16(1 + random.IntN(3)) {
+		hold := history.Op{Kind: history.Reserve, Purchase: purchase + 1, Args: history.Args{anySeat(), anySeat() * random.Int32N(2)}}
 		ops = append(ops, hold)
 		for range random.IntN(3) {
 			step := []history.Kind{history.Release, history.Release, history.Order}[random.IntN(3)]
-			ops = append(ops, history.Op{Kind: step, Purchase: hold.Purchase - uint16(random.IntN(3)/2)*min(ref, 1), Args: hold.Args})
+			ops = append(ops, history.Op{Kind: step, Purchase: hold.Purchase - uint16(random.IntN(3)/2)*min(purchase, 1), Args: hold.Args})
 		}
 		ops = append(ops, history.Op{Kind: history.Browse, Args: history.Args{anySeat()}})
 	}
 	return append(ops, history.Op{Kind: history.ListOwn})
 }
 
-func model() *checkertest.Model[theatre] {
-	m := &checkertest.Model[theatre]{Sale: Sale, API: seatapi.API, Goods: goods, Visit: visit, Refusals: map[history.Kind][]history.Reason{
+func seatHarness() *harness[theatre] {
+	m := &harness[theatre]{Sale: seat.Sale, API: seatapi.API, Catalog: seatCatalog, Requests: seatRequests, Refusals: map[history.Kind][]history.Reason{
 		history.Reserve: {0, history.SoldOut},
 		history.Release: {0, history.UnknownReservation},
 		history.Order:   {0, 0, history.UnknownReservation, history.Expired, history.OverLimit},
@@ -124,26 +131,27 @@ func model() *checkertest.Model[theatre] {
 	return m
 }
 
-func TestCorrectServersAreNeverAccused(t *testing.T) { model().NeverAccused(t, 5000) }
+func TestCorrectSeatServersGetNoFinding(t *testing.T) { seatHarness().testNoFindings(t, 5000) }
 
-func TestLinearizableHistoriesAreNeverAccused(t *testing.T) { model().AgreesWithPorcupine(t, 1000) }
+func TestLinearizableSeatHistoriesGetNoFinding(t *testing.T) {
+	seatHarness().testAgainstPorcupine(t, 1000)
+}
 
-func TestPlantedFaultsAreAlwaysCaught(t *testing.T) {
-	script := checkertest.Scripted
-	model().AlwaysCaught(t, 150, map[*checker.Rule]checkertest.Plant{
-		SoldTwice: checkertest.AtRow(func(l *history.OrderList, row int) {
+func TestPlantedSeatFaultsAreAlwaysCaught(t *testing.T) {
+	seatHarness().testFaultsAreCaught(t, 150, map[*checker.Rule]plant{
+		seat.SoldTwice: atRow(func(l *history.OrderList, row int) {
 			l.Orders = append(l.Orders, history.ListedOrder{ID: 1, User: 20, Lines: l.Orders[row].Lines})
 		}),
-		HeldTwice: checkertest.AtRequest(history.Order, func(r *checkertest.Run, _ *history.Op) {
+		seat.HeldTwice: atRequest(history.Order, func(r *checkertest.Run, _ *history.Op) {
 			r.Play("races; 20 hold#1 1 2 3; 21 hold#1 4 5")
 		}),
-		WrongMap: checkertest.AtRequest(history.Order, func(r *checkertest.Run, _ *history.Op) {
+		seat.WrongMap: atRequest(history.Order, func(r *checkertest.Run, _ *history.Op) {
 			r.Play("20 map 1 0; 20 map 2 0; 20 map 3 0; 20 map 4 0; 20 map 5 0")
 		}),
-		PartialHold:      script("races; 20 hold#1 7; 21 hold#1 7 8 SEAT_TAKEN; 22 hold#1 8 SEAT_TAKEN"),
-		FalseTaken:       script("rush; 20 hold#1 7 8 SEAT_TAKEN"),
-		StuckHold:        script("races; 20 hold#1 7; wait 2s; 21 hold#1 7 SEAT_TAKEN"),
-		BrokenHold:       script("rush; 20 hold#1 7; 20 order#1 HOLD_EXPIRED"),
-		checker.OddOrder: script("exploration; 20 hold#1 7 7; 20 order#1 =A; 20 orders 20:A:7,7"),
+		seat.PartialHold: scripted("races; 20 hold#1 7; 21 hold#1 7 8 SEAT_TAKEN; 22 hold#1 8 SEAT_TAKEN"),
+		seat.FalseTaken:  scripted("rush; 20 hold#1 7 8 SEAT_TAKEN"),
+		seat.StuckHold:   scripted("races; 20 hold#1 7; wait 2s; 21 hold#1 7 SEAT_TAKEN"),
+		seat.BrokenHold:  scripted("rush; 20 hold#1 7; 20 order#1 HOLD_EXPIRED"),
+		checker.OddOrder: scripted("exploration; 20 hold#1 7 7; 20 order#1 =A; 20 orders 20:A:7,7"),
 	})
 }

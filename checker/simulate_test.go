@@ -1,4 +1,4 @@
-package checkertest
+package checker_test
 
 import (
 	"cmp"
@@ -7,35 +7,38 @@ import (
 	"time"
 
 	"flashjudge/checker"
+	"flashjudge/checker/checkertest"
 	"flashjudge/dataset"
 	"flashjudge/history"
 )
 
-// Users bounds the ids of simulated users. Scripts that are added to a simulation use higher ones.
-const Users = 10
+// maxUsers bounds the ids of simulated users. Scripts that are added to a simulation use higher ones.
+const maxUsers = 10
 
-// Server is the state of a correct server, as a value.
-type Server[S any] interface {
+// server is the state of a correct server, as a value.
+type server[S any] interface {
 	comparable
-	// Apply acts on an honest request in one step.
+	// Apply acts on a valid request in one step.
 	Apply(op *history.Op, now time.Duration) (S, history.Reason)
-	// OrderOf returns the items of a user's order, or none.
-	OrderOf(user int32) []history.OrderLine
-	// Shows returns what a listing of the goods says of one.
+	// OrdersOf returns a user's orders, as a list shows them.
+	OrdersOf(user int32, now time.Duration) []history.ListedOrder
+	// Shows returns what a read shows of an item.
 	Shows(item int32, now time.Duration) int32
 }
 
-// Model is a sale with its correct servers.
-type Model[S Server[S]] struct {
-	Sale  *checker.Sale
-	API   *history.API
-	Goods dataset.Catalog
-	// Servers has one in its first state for each lawful way to read the API.
+// harness is a sale with its correct servers.
+type harness[S server[S]] struct {
+	Sale    *checker.Sale
+	API     *history.API
+	Catalog dataset.Catalog
+	// Servers has each valid variant, in its initial state.
 	Servers []S
-	// Visit draws the steps, baskets and numbers of one user's requests.
-	Visit func(random *rand.Rand, phase history.Phase) []history.Op
+	// Requests draws the steps, purchases and numbers of one user's requests.
+	Requests func(random *rand.Rand, phase history.Phase) []history.Op
 	// Refusals are those that a wrong reply to each step is drawn from.
 	Refusals map[history.Kind][]history.Reason
+	// SplitLines lets lists show an item in several lines, some of which cancel out.
+	SplitLines bool
 }
 
 // event is a request with the moment at which the server acts on it, or never.
@@ -47,9 +50,9 @@ type event struct {
 const never = time.Duration(1 << 62)
 
 // simulation is a run under way.
-type simulation[S Server[S]] struct {
-	*Model[S]
-	*Run
+type simulation[S server[S]] struct {
+	*harness[S]
+	*checkertest.Run
 	random *rand.Rand
 	// unknown is the share of requests that get no answer; pause is the longest between two.
 	unknown float64
@@ -59,11 +62,11 @@ type simulation[S Server[S]] struct {
 	times  []time.Duration
 }
 
-func (m *Model[S]) begin(seed uint64) *simulation[S] {
+func (m *harness[S]) begin(seed uint64) *simulation[S] {
 	random := rand.New(rand.NewPCG(seed, 0))
-	s := &simulation[S]{Model: m, Run: New(m.API, m.Goods), random: random, unknown: pick(random, 0, 0.1, 0.4), pause: 3 * Hold / 2,
+	s := &simulation[S]{harness: m, Run: checkertest.New(m.API, m.Catalog), random: random, unknown: pick(random, 0, 0.1, 0.4), pause: 3 * checkertest.Hold / 2,
 		states: []S{pick(random, m.Servers...)}, times: []time.Duration{-never}}
-	s.phase = pick(random, history.Rush, history.Races, history.Races, history.Exploration)
+	s.Phase = pick(random, history.Rush, history.Races, history.Races, history.Exploration)
 	return s
 }
 
@@ -78,24 +81,27 @@ func (s *simulation[S]) plan(user int32) (events []event) {
 	const took = 30 * time.Millisecond
 	start := s.upTo(2 * took)
 	free, opened := start, map[uint16]time.Duration{}
-	for _, op := range append([]history.Op{{Kind: history.Login, Args: strongToken}}, s.Visit(s.random, s.phase)...) {
-		if s.phase != history.Races || s.random.IntN(2) == 0 {
+	for _, op := range append([]history.Op{{Kind: history.Login, Args: checkertest.StrongToken}}, s.Requests(s.random, s.Phase)...) {
+		if s.Phase != history.Races || s.random.IntN(2) == 0 {
 			start = free + s.upTo(pick(s.random, 0, 0, 0, took, took, s.pause))
 		}
-		op.Step = s.Model.API.Step(op.Kind)
-		op.User, op.Phase, op.Start = user, s.phase, max(start, opened[op.Purchase], opened[0])
+		op.Step = s.API.Step(op.Kind)
+		op.User, op.Phase, op.Start = user, s.Phase, max(start, opened[op.Purchase], opened[0])
 		op.End = op.Start + 2 + s.upTo(took)
 		e := event{op, op.Start + 1 + s.upTo(op.End-op.Start-2)}
 		if s.random.Float64() < s.unknown {
-			if e.Reason, e.acts = history.Timeout, pick(s.random, never, e.acts, e.acts+s.upTo(took), e.acts+s.upTo(3*Hold)); e.acts == never {
+			e.Reason = history.Timeout
+			e.acts = pick(s.random, never, e.acts, e.acts+s.upTo(took), e.acts+s.upTo(3*checkertest.Hold))
+			if e.acts == never {
 				e.Reason = pick(s.random, history.Reset, history.BadStatus, history.NoConnection)
 			}
 		}
 		if op.Kind == history.Login || op.Kind == history.Reserve {
 			opened[op.Purchase] = op.End
 		}
-		events, free = append(events, e), max(free, op.End)
-		if !e.Answered() && s.phase == history.Rush {
+		events = append(events, e)
+		free = max(free, op.End)
+		if !e.Answered() && s.Phase == history.Rush {
 			break
 		}
 	}
@@ -111,15 +117,16 @@ func (s *simulation[S]) serve(users int32) {
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.acts, b.acts) })
 	opened := map[[2]int32]bool{}
 	for _, e := range events {
-		basket := [2]int32{e.User, int32(e.Purchase)}
-		if e.Purchase != 0 && e.Kind != history.Reserve && !opened[basket] {
+		purchase := [2]int32{e.User, int32(e.Purchase)}
+		if e.Purchase != 0 && s.API.Has(history.Reserve) && e.Kind != history.Reserve && !opened[purchase] {
 			continue // its buyer has no id to send
 		}
 		if e.acts != never {
 			s.act(&e)
 		}
-		opened[basket] = opened[basket] || e.Kind == history.Reserve && e.OK()
-		s.Ops, s.now = append(s.Ops, e.Op), max(s.now, e.End)
+		opened[purchase] = opened[purchase] || e.Kind == history.Reserve && e.OK()
+		s.Ops = append(s.Ops, e.Op)
+		s.Now = max(s.Now, e.End)
 	}
 }
 
@@ -128,7 +135,7 @@ func (s *simulation[S]) at(moment time.Duration) S {
 	return s.states[n-1]
 }
 
-func orderID(user int32) uint64 { return 1<<40 + uint64(user) }
+func orderID(user int32, purchase uint16) uint64 { return 1<<40 + uint64(user)<<16 + uint64(purchase) }
 
 func (s *simulation[S]) act(e *event) {
 	next, refusal := s.at(e.acts).Apply(&e.Op, e.acts)
@@ -136,80 +143,81 @@ func (s *simulation[S]) act(e *event) {
 	if !e.Answered() {
 		return
 	}
-	switch e.Reason = refusal; {
+	e.Reason = refusal
+	switch {
 	case refusal != 0:
 	case e.Kind == history.Login || e.Kind == history.Order:
-		e.ID = orderID(e.User)
+		e.ID = orderID(e.User, e.Purchase)
 	case e.Kind == history.ListOwn:
-		s.OrderReads = append(s.OrderReads, history.OrderRead{Op: e.Op, Orders: s.ordersOf(next, e.User)})
+		s.OrderReads = append(s.OrderReads, history.OrderRead{Op: e.Op, Orders: s.ordersOf(next, e.User, e.acts)})
 	case e.Kind == history.Browse:
-		then := e.acts - s.upTo(Settle*9/10)
+		then := e.acts - s.upTo(checkertest.Settle*9/10)
 		s.ItemReads = append(s.ItemReads, history.ItemRead{Op: e.Op, Item: e.Args[0], Value: s.at(then).Shows(e.Args[0], then)})
 	}
 }
 
-// ordersOf lists a user's order with its rows in any order, and a food in several.
-func (s *simulation[S]) ordersOf(server S, user int32) []history.ListedOrder {
-	items := server.OrderOf(user)
-	if len(items) == 0 {
-		return nil
+// ordersOf lists a user's orders, with their lines in any order.
+func (s *simulation[S]) ordersOf(server S, user int32, now time.Duration) []history.ListedOrder {
+	orders := server.OrdersOf(user, now)
+	for i := range orders {
+		lines := orders[i].Lines
+		if s.SplitLines && s.random.IntN(2) == 0 {
+			item := pick(s.random, s.Data.Items()...).ID
+			lines = append(lines, history.OrderLine{Item: item, Count: 1}, history.OrderLine{Item: item, Count: -1}, history.OrderLine{Item: -5})
+		}
+		s.random.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
+		orders[i].Lines = lines
 	}
-	if len(s.Goods.Foods) > 0 && s.random.IntN(2) == 0 {
-		food := pick(s.random, s.Goods.Foods...).ID
-		items = append(items, history.OrderLine{Item: food, Count: 1}, history.OrderLine{Item: food, Count: -1}, history.OrderLine{Item: -5})
-	}
-	s.random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
-	return []history.ListedOrder{priced(user, orderID(user), items)}
+	return orders
 }
 
 // listAt adds a node's list, which shows the server as it was at a moment.
 func (s *simulation[S]) listAt(moment time.Duration) {
 	var all []history.ListedOrder
-	for _, user := range s.random.Perm(Users) {
-		all = append(all, s.ordersOf(s.at(moment), int32(user))...)
+	for _, user := range s.random.Perm(maxUsers) {
+		all = append(all, s.ordersOf(s.at(moment), int32(user), moment)...)
 	}
-	s.list(all)
+	s.AddList(all)
 }
 
-// Simulate makes a whole run against a correct server, with outcomes turned unknown at random. An
+// simulate makes a whole run against a correct server, with outcomes turned unknown at random. An
 // unknown request may take effect at once, late, even after an audit, or never.
-func (m *Model[S]) Simulate(seed uint64) *Run { return m.simulate(seed).Run }
-
-func (m *Model[S]) simulate(seed uint64) *simulation[S] {
+func (m *harness[S]) simulate(seed uint64) *simulation[S] {
 	s := m.begin(seed)
-	s.serve(Users - 2)
+	s.serve(maxUsers - 2)
 	for range 2 {
-		s.audit()
-		s.listAt(s.now)
-		s.listAt(s.now - s.upTo(Settle))
+		s.AddAudit()
+		s.listAt(s.Now)
+		s.listAt(s.Now - s.upTo(checkertest.Settle))
 	}
 	s.random.Shuffle(len(s.Ops), func(i, j int) { s.Ops[i], s.Ops[j] = s.Ops[j], s.Ops[i] })
-	s.now += 5 * Hold
+	s.Now += 5 * checkertest.Hold
 	return s
 }
 
-// disturb does to a history what may befall the judge, and reports whether it can still pass.
-func (s *simulation[S]) disturb() (whole bool) {
+// disturb applies one of the judge's own failures to a history, and reports whether it can still pass.
+func (s *simulation[S]) disturb() (canPass bool) {
 	switch s.random.IntN(6) {
-	case 0: // each user is on a worker whose clock is out
-		const most = 40 * time.Millisecond
-		s.Rush.Workers = []history.Worker{{ClockError: most}}
-		var offsets [Users]time.Duration
+	case 0: // each user is on a worker whose clock is wrong
+		const maxError = 40 * time.Millisecond
+		s.Rush.Workers = []history.Worker{{ClockError: maxError}}
+		var offsets [maxUsers]time.Duration
 		for i := range offsets {
-			offsets[i] = pick(s.random, -most, most, s.upTo(most))
+			offsets[i] = pick(s.random, -maxError, maxError, s.upTo(maxError))
 		}
 		s.retime(func(user int32, t time.Duration) time.Duration { return t + offsets[user] })
 	case 1: // the clock is coarse
 		s.retime(func(_ int32, t time.Duration) time.Duration { return t.Truncate(16 * time.Millisecond) })
 	case 2: // a worker is lost
 		lost := func(op history.Op) bool { return op.User%2 == 0 }
-		s.Ops, s.Partial = slices.DeleteFunc(s.Ops, lost), true
+		s.Ops = slices.DeleteFunc(s.Ops, lost)
+		s.Partial = true
 		s.OrderReads = slices.DeleteFunc(s.OrderReads, func(v history.OrderRead) bool { return lost(v.Op) })
 		return false
 	case 3: // the run is interrupted, and the list has not caught up
 		s.Audits = nil
-		s.audit().Interrupted = true
-		s.listAt(s.upTo(Hold))
+		s.AddAudit().Interrupted = true
+		s.listAt(s.upTo(checkertest.Hold))
 		return false
 	}
 	return true

@@ -1,0 +1,101 @@
+package checker
+
+import (
+	"cmp"
+	"slices"
+
+	"flashjudge/history"
+)
+
+// draft gathers every instance of a rule into one finding, which shows the shortest proof.
+type draft struct {
+	Finding
+	length   int
+	lastSlot int32 // of the last user that ReportOnce counted
+}
+
+// raceFault is a request in the races that broke a rule.
+type raceFault struct {
+	op   *history.Op
+	rule *Rule
+}
+
+// Report counts an instance of a rule. length ranks the instances, usually by how many requests the
+// proof needs. prove is called only if length is the smallest so far.
+func (a *Analysis) Report(rule *Rule, length int, prove func() Proof) {
+	d := a.findings[rule]
+	if d == nil {
+		d = &draft{Finding: Finding{Rule: rule}, length: length + 1, lastSlot: -1}
+		a.findings[rule] = d
+	}
+	d.Count++
+	if length < d.length {
+		d.length = length
+		a.setProof(&d.Finding, prove())
+	}
+}
+
+// Reported says whether a rule has been reported so far.
+func (a *Analysis) Reported(rule *Rule) bool { return a.findings[rule] != nil }
+
+// ReportOnce is Report for a rule that one user's records prove. It counts once for each user. op is
+// the request at fault, or nil.
+func (a *Analysis) ReportOnce(rule *Rule, u *User, op *history.Op, prove func() Proof) {
+	a.Blame(rule, op)
+	d := a.findings[rule]
+	if d != nil && d.lastSlot == u.slot {
+		return
+	}
+	if op == nil || op.Phase != history.Races {
+		a.blameRace(rule, u.Orders...)
+	}
+	a.Report(rule, len(u.Ops), prove)
+	a.findings[rule].lastSlot = u.slot
+}
+
+// Blame records that a request broke a rule, so that a check which it failed is not a second finding.
+func (a *Analysis) Blame(rule *Rule, op *history.Op) {
+	a.blameRace(rule, op)
+	if op != nil && op.Phase != history.Rush && rule.Severity == Violation {
+		a.blamed[*op] = rule
+	}
+}
+
+// blameRace records requests that broke a rule, so that the race which sent them can be named.
+func (a *Analysis) blameRace(rule *Rule, ops ...*history.Op) {
+	for _, op := range ops {
+		if op != nil && op.Phase == history.Races {
+			a.raceFaults = append(a.raceFaults, raceFault{op, rule})
+		}
+	}
+}
+
+// finalFindings applies --strict and --waive, and puts the worst finding first.
+func (a *Analysis) finalFindings() (findings []Finding) {
+	for _, rule := range a.Result.Rules {
+		if !a.Reported(rule) {
+			continue
+		}
+		f := a.findings[rule].Finding
+		f.Severity = Warning
+		if rule.Severity == Violation || a.Settings.Strict {
+			f.Waived = slices.Contains(a.Settings.Waive, rule.Name)
+			if !f.Waived {
+				f.Severity = Violation
+			}
+		}
+		findings = append(findings, f)
+	}
+	slices.SortStableFunc(findings, func(x, y Finding) int {
+		return cmp.Compare(Weight(y.Severity, y.Rule.Impact), Weight(x.Severity, x.Rule.Impact))
+	})
+	return findings
+}
+
+// Weight ranks findings: the greater, the worse. Any violation outweighs any warning.
+func Weight(severity Severity, impact Impact) int {
+	if severity == Violation {
+		return int(Oversells) + 1 + int(impact)
+	}
+	return int(impact)
+}
