@@ -142,7 +142,6 @@ func (c CheckConfig) judgeRuns(ctx context.Context, dir string, saved *report.Re
 			return all, err
 		}
 		one.oneOfSeveral = true
-		one.report.ReleaseHistory()
 		all.runs = append(all.runs, one)
 		reports = append(reports, one.report)
 		folders = append(folders, run.Folder)

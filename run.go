@@ -117,7 +117,6 @@ func (r *runner) repeat(ctx context.Context) (*report.Report, error) {
 			fmt.Fprintf(r.Progress, "%s could not be made: %v\n", folder, err)
 			break
 		}
-		one.ReleaseHistory()
 		reports = append(reports, one)
 		folders = append(folders, folder)
 		lostWorker := slices.ContainsFunc(one.Workers, func(w report.Worker) bool { return w.Lost })

@@ -3,12 +3,10 @@ package report
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	"flashjudge/report/traffic"
-
 	"flashjudge/history"
+	"flashjudge/report/traffic"
 )
 
 // Worker is one load generator's share of the rush. Its stalls are totalled, and not listed.
@@ -30,21 +28,10 @@ func (r *Report) measureJudge(h *history.History) {
 		r.Rush.JudgeCPUSeconds += w.CPU.Seconds()
 	}
 	if slices.ContainsFunc(h.Rush.Workers, func(w history.Worker) bool { return len(w.Stalls) > 0 }) {
-		// This reads every request again, so it waits until a missed gate needs it.
-		r.bestCase = sync.OnceValue(func() *Report {
-			const roundingError = 1e-9
-			best := traffic.WithoutStalls(h)
-			return &Report{Steps: best.Steps, Score: scoreRush(best.Orders, h.Rush.Start, h.Rush.End).peak,
-				Accuracy: r.Accuracy + ratio(best.Excused, r.Rush.Buyers) + roundingError}
-		})
-	}
-}
-
-// ReleaseHistory measures all that gates may later need from the history, so that its memory can be
-// freed. Call it before keeping a report for long, as for Aggregate.
-func (r *Report) ReleaseHistory() {
-	if r.bestCase != nil {
-		r.bestCase()
+		const roundingError = 1e-9
+		best := traffic.WithoutStalls(h)
+		r.bestCase = &Report{Steps: best.Steps, Score: scoreRush(best.Orders, h.Rush.Start, h.Rush.End).peak,
+			Accuracy: r.Accuracy + ratio(best.Excused, r.Rush.Buyers) + roundingError}
 	}
 }
 
@@ -59,7 +46,7 @@ func (r *Report) judgeMayExplain(missed Gate) bool {
 	if missed.Name != accuracyGate && slices.ContainsFunc(r.Workers, Worker.saturated) {
 		return true
 	}
-	return r.bestCase != nil && r.bestCase().meets(missed)
+	return r.bestCase != nil && r.bestCase.meets(missed)
 }
 
 // meets reports whether the run's figures are within the limit of a gate that was applied to others.

@@ -56,8 +56,8 @@ type Report struct {
 	traffic    traffic.Summary
 	stockChart []Block
 
-	// bestCase returns the figures without the judge's stalls. It is nil if the judge did not stall.
-	bestCase func() *Report
+	// bestCase has the figures without the judge's stalls. It is nil if the judge did not stall.
+	bestCase *Report
 	parts    []*Report // the runs of a summary
 	applied  Gates
 }
@@ -107,8 +107,7 @@ type Extra struct {
 	Section func(*Report) Section
 }
 
-// Build scores a run. extend may be nil. The report has no gates until ApplyGates, and may refer to
-// the history until ReleaseHistory.
+// Build scores a run. extend may be nil. The report has no gates until ApplyGates.
 func Build(h *history.History, result *checker.Result, extend Extension) *Report {
 	score := scoreRush(result.Confirmed, h.Rush.Start, h.Rush.End)
 	measured := traffic.Measure(h.API, h.Ops, h.Settings.Targets)

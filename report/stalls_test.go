@@ -80,10 +80,9 @@ func TestStallsExcuseOnlyWhatTheyCanExplain(t *testing.T) {
 	}
 }
 
-func TestReleaseHistoryKeepsWhatGatesNeed(t *testing.T) {
+func TestGatesNeedNoHistory(t *testing.T) {
 	s := stalledSale(ms, stallsEvery(10*time.Second, 2*time.Second))
 	r := s.report()
-	r.ReleaseHistory()
 	*s.History = history.History{}
 	r.ApplyGates(Gates{MaxP99: 20 * ms})
 	if r.ExitCode() != ExitInconclusive {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"flashjudge/api/seat"
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/checker"
 	"flashjudge/dataset"
@@ -67,7 +66,7 @@ func (m mapSizes) blocks(r *report.Report) []report.Block {
 	add("gzipped JSON", m.Gzipped)
 	add("JSON", m.JSON)
 	blocks := []report.Block{{Label: "Seat map", Text: "the largest area, with " + report.Count(m.Seats, "seat") + " in random states.", Table: t}}
-	if s := r.Step(seat.API.Endpoint(seat.Map).Name); s.Requests > 0 {
+	if s := r.Step("map"); s.Requests > 0 {
 		blocks = append(blocks, report.Block{Text: "The server's replies with a map averaged " + report.Count(s.BytesIn/int64(s.Requests), "byte") + "."})
 	}
 	return blocks
