@@ -117,12 +117,12 @@ func (p *planner) addDoubt(doubt string) {
 
 // wholeBudget returns how many buyers the unused dataset can serve.
 func (p *planner) wholeBudget() int {
-	return min(scenario.RushUsers(len(p.next.Data.Users)), capacity.BuyersLeft(p.next.Data.Items(), p.sale.API.Policy, nil))
+	return min(scenario.RushUsers(len(p.nextRun.Data.Users)), capacity.BuyersLeft(p.nextRun.Data.Items(), p.sale.API.Policy, nil))
 }
 
 func (p *planner) dataCommand() string {
 	buyers := max(2*p.wholeBudget(), p.search.BuyersNeeded(p.startsNodes()))
-	return p.next.Data.Command(scenario.UsersFor(buyers), capacity.StockFor(buyers, p.sale.API.Policy))
+	return p.nextRun.Data.Command(scenario.UsersFor(buyers), capacity.StockFor(buyers, p.sale.API.Policy))
 }
 
 // find makes trials until the search ends, and restarts the server whenever its data is used up.
@@ -194,7 +194,7 @@ func (p *planner) check(ctx context.Context, run *scenario.Run) bool {
 
 func (t *trials) all(ctx context.Context) (again bool, err error) {
 	for fresh := true; ctx.Err() == nil && (fresh || t.judged.Verdict == checker.Pass); fresh = false {
-		left := min(len(t.users), capacity.BuyersLeft(t.next.Data.Items(), t.sale.API.Policy, t.judged.Sold))
+		left := min(len(t.users), capacity.BuyersLeft(t.nextRun.Data.Items(), t.sale.API.Policy, t.judged.Sold))
 		budget := capacity.Budget{Buyers: left, Left: left, Renews: t.startsNodes()}
 		if budget.Renews {
 			budget.Buyers = t.wholeBudget()
@@ -233,7 +233,7 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 		stop()
 		abandoned <- hopeless
 	}(t.run.Progress.Buyers.Load(), t.run.Progress.Errors.Load())
-	e.Load, err = t.run.Rush(rush, load.Plan{Users: t.users[:len(due)], Concurrency: t.next.Settings.Concurrency, Due: due, Duration: attempt.Length})
+	e.Load, err = t.run.Rush(rush, load.Plan{Users: t.users[:len(due)], Concurrency: t.nextRun.Settings.Concurrency, Due: due, Duration: attempt.Length})
 	stop()
 	e.Abandoned = <-abandoned
 	if err != nil {

@@ -18,7 +18,7 @@ func TestZeroFieldsHaveTheDefaultsAndPointersKeepZero(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := history.Settings{Scenario: "food", Seed: 7, Concurrency: 1000, Timeout: 3 * time.Second, Settle: 15 * time.Second, KeepGoing: true}
-	if got := defaults.next; !reflect.DeepEqual(got.Settings, want) || got.Wait != 30*time.Second ||
+	if got := defaults.nextRun; !reflect.DeepEqual(got.Settings, want) || got.Wait != 30*time.Second ||
 		len(got.Data.Users) != dataset.DefaultUsers || defaults.gates.MinAccuracy != 0.9 {
 		t.Errorf("the defaults are %+v, a wait of %v and %+v", got.Settings, got.Wait, defaults.gates)
 	}
@@ -29,8 +29,8 @@ func TestZeroFieldsHaveTheDefaultsAndPointersKeepZero(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s, g := zeros.next.Settings, zeros.gates; s.Seed != 0 || s.Settle != 0 || s.KeepGoing || zeros.next.Wait != 0 || g.MinAccuracy != 0 || g.MaxP99 != 0 {
-		t.Errorf("zeros gave %+v, a wait of %v and %+v", s, zeros.next.Wait, g)
+	if s, g := zeros.nextRun.Settings, zeros.gates; s.Seed != 0 || s.Settle != 0 || s.KeepGoing || zeros.nextRun.Wait != 0 || g.MinAccuracy != 0 || g.MaxP99 != 0 {
+		t.Errorf("zeros gave %+v, a wait of %v and %+v", s, zeros.nextRun.Wait, g)
 	}
 }
 
@@ -39,7 +39,7 @@ func TestTheDataChoosesTheScenario(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s := r.next.Settings; s.Scenario != "seat" || s.Hold == 0 || r.gates.MaxP99 == 0 {
+	if s := r.nextRun.Settings; s.Scenario != "seat" || s.Hold == 0 || r.gates.MaxP99 == 0 {
 		t.Errorf("got %+v and %+v", s, r.gates)
 	}
 }

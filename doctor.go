@@ -27,10 +27,10 @@ func Doctor(ctx context.Context, c Config) (*report.Checklist, error) {
 	if err != nil {
 		return nil, err
 	}
-	demand = cmp.Or(demand, &capacity.Demand{Buyers: s.next.Settings.Concurrency, Within: time.Second})
+	demand = cmp.Or(demand, &capacity.Demand{Buyers: s.nextRun.Settings.Concurrency, Within: time.Second})
 	var result *report.Checklist
 	_, err = s.withRun(ctx, "", func(run *scenario.Run) error {
-		lines, err := doctor.Examine(ctx, run, *demand, s.next.Wait)
+		lines, err := doctor.Examine(ctx, run, *demand, s.nextRun.Wait)
 		result = report.NewChecklist(s.sale.Name, lines)
 		return err
 	})

@@ -75,19 +75,19 @@ func newRunner(c Config) (*runner, error) {
 			return nil, err
 		}
 	}
-	data := history.Data{Users: len(s.next.Data.Users), Catalog: s.next.Data.Catalog}
-	r.gates, err = c.Gates.override(defaultGates(s.sale), s.sale, report.ConditionsOf(s.sale.API, s.next.Settings, data))
+	data := history.Data{Users: len(s.nextRun.Data.Users), Catalog: s.nextRun.Data.Catalog}
+	r.gates, err = c.Gates.override(defaultGates(s.sale), s.sale, report.ConditionsOf(s.sale.API, s.nextRun.Settings, data))
 	return r, err
 }
 
 func (r *runner) schedule() error {
-	s := &r.next.Settings
+	s := &r.nextRun.Settings
 	s.Duration = cmp.Or(s.Duration, DefaultPacedDuration)
 	p, err := pace.Parse(r.Rate, s.Duration)
 	if err != nil {
 		return fmt.Errorf("--rate: %w", err)
 	}
-	have := scenario.RushUsers(len(r.next.Data.Users))
+	have := scenario.RushUsers(len(r.nextRun.Data.Users))
 	due, buyers := p.Schedule(have)
 	switch {
 	case due == nil:
@@ -123,7 +123,7 @@ func (r *runner) repeat(ctx context.Context) (*report.Report, error) {
 		if lostWorker || r.saveErr != nil || ctx.Err() != nil {
 			break // no later run could make the summary conclusive
 		}
-		r.setSeed(r.next.Settings.Seed + 1)
+		r.setSeed(r.nextRun.Settings.Seed + 1)
 	}
 	all := report.Aggregate(reports, folders)
 	if len(reports) < r.Runs {

@@ -105,7 +105,7 @@ func TestAFaultyNetworkCostsAccuracyAndNothingElse(t *testing.T) {
 	for _, s := range sales.All {
 		t.Run(s.Name, func(t *testing.T) {
 			_, result, err := judgeMode(t.Context(), s, reference.Mode{Name: plainReference}, 1, func(s *session) {
-				s.next.Settings.Concurrency = 50
+				s.nextRun.Settings.Concurrency = 50
 				for i, url := range s.Targets {
 					s.Targets[i] = behindFaultyNetwork(t, url)
 				}

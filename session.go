@@ -26,9 +26,9 @@ import (
 // session is a validated Config, with the wiring that Run, Capacity, Doctor and SelfTest share.
 type session struct {
 	Config
-	sale  *sales.Scenario
-	next  scenario.Config    // for the next run, with the defaults filled in
-	fleet *fleet.Coordinator // nil without workers
+	sale    *sales.Scenario
+	nextRun scenario.Config    // for the next run, with the defaults filled in
+	fleet   *fleet.Coordinator // nil without workers
 }
 
 // newSession validates c and starts nothing. paced says that buyers will arrive at a set rate.
@@ -54,7 +54,7 @@ func newSession(c Config, paced bool) (*session, error) {
 	if paced && c.Concurrency == 0 { // the usual default would delay arrivals
 		settings.Concurrency = max(1, c.Workers) * min(DefaultPacedConcurrency, preflight.MaxConcurrency(c.nodeCount()))
 	}
-	s := &session{Config: c, sale: sale, next: scenario.Config{
+	s := &session{Config: c, sale: sale, nextRun: scenario.Config{
 		Settings: settings, Access: c.Access, Portable: c.PortableEngine, Wait: valueOr(c.Wait, DefaultWait),
 		Scenario: sale.Buyers, BrokenRules: sale.BrokenRules, Version: Version(),
 	}}
@@ -67,14 +67,14 @@ func randomSeed() uint64 { return rand.Uint64N(1e15) }
 
 // setSeed sets the next run's seed and data. An entry gets new data for each seed, so that it cannot hard-code any.
 func (s *session) setSeed(seed uint64) {
-	s.next.Settings.Seed = seed
+	s.nextRun.Settings.Seed = seed
 	switch {
 	case s.Data != nil:
-		s.next.Data = s.Data
+		s.nextRun.Data = s.Data
 	case s.App != "":
-		s.next.Data = dataset.Generate(dataset.Spec{Scenario: s.sale.Name, Seed: seed + 1}) // 0 is the built-in dataset
+		s.nextRun.Data = dataset.Generate(dataset.Spec{Scenario: s.sale.Name, Seed: seed + 1}) // 0 is the built-in dataset
 	default:
-		s.next.Data = dataset.Generate(dataset.Spec{Scenario: s.sale.Name})
+		s.nextRun.Data = dataset.Generate(dataset.Spec{Scenario: s.sale.Name})
 	}
 }
 
@@ -87,7 +87,7 @@ func (s *session) withRun(ctx context.Context, logDir string, phases func(*scena
 			fmt.Fprintf(s.Progress, "warning: could not clean up after the started servers: %v\n", err)
 		}
 	}()
-	config := s.next
+	config := s.nextRun
 	if s.startsNodes() {
 		if err := s.startNodes(ctx, t, logDir); err != nil {
 			return nil, err
@@ -101,10 +101,10 @@ func (s *session) withRun(ctx context.Context, logDir string, phases func(*scena
 		return nil, err
 	}
 	if err := s.prepareWorkers(ctx, run); err != nil {
-		return nil, t.withDeaths(err)
+		return nil, t.withNodeExits(err)
 	}
 	if err := phases(run); err != nil {
-		return nil, t.withDeaths(err)
+		return nil, t.withNodeExits(err)
 	}
 	return run.Finish(ctx, t.processes()), nil
 }

@@ -150,7 +150,7 @@ func TestTheOtherNodesAreJudgedAfterOneStops(t *testing.T) {
 func TestHoldsThatExpireOnASlowServerAreNoViolation(t *testing.T) {
 	t.Parallel()
 	_, result, err := judgeMode(t.Context(), sales.All[1], reference.Mode{Name: plainReference}, 1, func(s *session) {
-		node, hold := &shop{url: s.Targets[0]}, s.next.Settings.Hold
+		node, hold := &shop{url: s.Targets[0]}, s.nextRun.Settings.Hold
 		var granted reference.SyncMap[string, time.Time]
 		holdID := regexp.MustCompile(`"hold_id":"[^"]*"`)
 		node.behind(t, func(e *exchange) {
@@ -175,7 +175,7 @@ func TestHoldsThatExpireOnASlowServerAreNoViolation(t *testing.T) {
 
 func TestTheJudgesOwnTimeLimitIsNamed(t *testing.T) {
 	t.Parallel()
-	h, result, err := judgeMode(t.Context(), sales.All[0], reference.Mode{Name: plainReference}, 1, func(s *session) { s.next.RaceTime = time.Microsecond })
+	h, result, err := judgeMode(t.Context(), sales.All[0], reference.Mode{Name: plainReference}, 1, func(s *session) { s.nextRun.RaceTime = time.Microsecond })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -192,8 +192,8 @@ func TestTheJudgesOwnTimeLimitIsNamed(t *testing.T) {
 func TestWaitingForAHoldDoesNotUseUpARacesTime(t *testing.T) {
 	t.Parallel()
 	h, _, err := judgeMode(t.Context(), sales.All[1], reference.Mode{Name: plainReference}, 1, func(s *session) {
-		s.next.Settings.Hold, s.next.RaceTime = 5*time.Second, 4*time.Second
-		cluster, err := sales.All[1].Reference.Start(t.Context(), reference.Options{Data: s.Data, Hold: s.next.Settings.Hold}, 1)
+		s.nextRun.Settings.Hold, s.nextRun.RaceTime = 5*time.Second, 4*time.Second
+		cluster, err := sales.All[1].Reference.Start(t.Context(), reference.Options{Data: s.Data, Hold: s.nextRun.Settings.Hold}, 1)
 		if err != nil {
 			t.Fatal(err)
 		}

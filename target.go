@@ -38,7 +38,7 @@ func (s *session) startNodes(ctx context.Context, t *target, logDir string) (err
 		}
 	}
 	spec := launcher.Spec{
-		App: s.App, Nodes: s.nodeCount(), Data: s.next.Data, RedisURL: s.Redis, MySQLURL: s.MySQL, Reset: s.Reset,
+		App: s.App, Nodes: s.nodeCount(), Data: s.nextRun.Data, RedisURL: s.Redis, MySQLURL: s.MySQL, Reset: s.Reset,
 		LogDir: cmp.Or(logDir, t.tempDir), StartTimeout: s.StartTimeout, Progress: func(step string) { fmt.Fprintln(s.Progress, step) },
 	}
 	if s.Reference {
@@ -139,8 +139,8 @@ func (t *target) processes() (all []history.Process) {
 	return all
 }
 
-// withDeaths adds to a set-up error the processes that have died, which may be its cause.
-func (t *target) withDeaths(err error) error {
+// withNodeExits adds to a set-up error the processes that have died, which may be its cause.
+func (t *target) withNodeExits(err error) error {
 	if t.cluster != nil {
 		for _, death := range t.cluster.Crashes() {
 			err = errors.Join(err, death)

@@ -67,7 +67,7 @@ func (s *session) awaitWorkers(ctx context.Context) error {
 	if s.NATS == "" && s.NATSListen == "" {
 		fmt.Fprintln(s.Progress, "Only this machine can reach that address; --nats-listen sets another.")
 	}
-	s.next.SendLoad = s.fleet.SendLoad
+	s.nextRun.SendLoad = s.fleet.SendLoad
 	return s.fleet.WaitForWorkers(ctx)
 }
 
@@ -77,12 +77,12 @@ func (s *session) prepareWorkers(ctx context.Context, run *scenario.Run) error {
 		return nil
 	}
 	// The nodes are found first, since the workers must reach every address of a name.
-	ready, cancel := context.WithTimeout(ctx, s.next.Wait)
+	ready, cancel := context.WithTimeout(ctx, s.nextRun.Wait)
 	defer cancel()
 	if _, err := run.Preflight.FindNodes(ready); err != nil {
 		return err
 	}
-	return s.fleet.PrepareRun(ctx, run, s.next.Wait)
+	return s.fleet.PrepareRun(ctx, run, s.nextRun.Wait)
 }
 
 func (s *session) closeWorkers() {

@@ -61,8 +61,8 @@ type Analysis struct {
 	findings map[*Rule]*draft
 	tested   map[*Rule]phaseSet
 	// blamed has the violation that each request outside the rush caused.
-	blamed     map[history.Op]*Rule
-	raceFaults []raceFault
+	blamed        map[history.Op]*Rule
+	blamedInRaces []blame
 
 	orderIDs  *idTable
 	listedIDs *idTable // built on first use

@@ -51,7 +51,7 @@ func (a *Analysis) reportFailedChecks() {
 			r.Broken[i] = []*Rule{a.reportCheck(check)}
 			continue
 		}
-		for _, f := range a.raceFaults {
+		for _, f := range a.blamedInRaces {
 			if check.Race && check.Start <= f.op.Start && f.op.Start < check.End && !slices.Contains(r.Broken[i], f.rule) {
 				r.Broken[i] = append(r.Broken[i], f.rule)
 			}

@@ -45,7 +45,7 @@ func (m *CountedModel) Contents(u *User, op *history.Op) Contents {
 func (m *CountedModel) Compare(u *User, order *history.Op, lines []history.OrderLine) Mismatch {
 	contents := m.model.Contents(u, order)
 	m.net = Net(lines, m.net)
-	purchase, item := m.reservationNoun(), m.itemNoun()
+	reservation, item := m.reservationNoun(), m.itemNoun()
 	for _, want := range contents {
 		var count int64
 		if i := slices.IndexFunc(m.net, func(got Units) bool { return got.Item == want.Item }); i >= 0 {
@@ -54,14 +54,14 @@ func (m *CountedModel) Compare(u *User, order *history.Op, lines []history.Order
 		switch {
 		case want.Min <= count && count <= want.Max:
 		case want.Min == want.Max:
-			return Mismatch{Text: fmt.Sprintf("the %s held %d × %s %d", purchase, want.Min, item, want.Item)}
+			return Mismatch{Text: fmt.Sprintf("the %s held %d × %s %d", reservation, want.Min, item, want.Item)}
 		default:
-			return Mismatch{Text: fmt.Sprintf("the %s held from %d to %d × %s %d", purchase, want.Min, want.Max, item, want.Item)}
+			return Mismatch{Text: fmt.Sprintf("the %s held from %d to %d × %s %d", reservation, want.Min, want.Max, item, want.Item)}
 		}
 	}
 	for _, got := range m.net {
 		if !slices.ContainsFunc(contents, func(want Amount) bool { return want.Item == got.Item }) {
-			return Mismatch{Text: fmt.Sprintf("%s %d was not in the %s", item, got.Item, purchase)}
+			return Mismatch{Text: fmt.Sprintf("%s %d was not in the %s", item, got.Item, reservation)}
 		}
 	}
 	return Mismatch{}
@@ -124,15 +124,15 @@ func (a *Analysis) proveOversold(x *Excess, oversold []int32) Proof {
 			first.Op.User, first.Op.Phase, first.Certain, left, len(x.Over)-1)}
 	}
 	// If orders are listed with more than their buyers asked for, the fault lies with those, and not with the last one.
-	grown := slices.DeleteFunc(slices.Concat(x.Earlier, x.Over), func(c *Claim) bool {
+	enlarged := slices.DeleteFunc(slices.Concat(x.Earlier, x.Over), func(c *Claim) bool {
 		asked := len(slices.DeleteFunc(slices.Clone(c.Op.Items()), func(id int32) bool { return id != item.ID }))
 		return c.Op.Phase == history.Exploration || asked == 0 || int(c.Certain) <= asked
 	})
-	if len(grown) > 0 {
-		user := grown[0].Op.User
+	if len(enlarged) > 0 {
+		user := enlarged[0].Op.User
 		proof.Details = append(proof.Details, fmt.Sprintf(
-			"Orders listed with more of it than their %s held when they were sent: %d, such as user %d's.", a.reservationNoun(), len(grown), user))
-		proof.Ops = slices.Concat(a.User(user).Proof(grown[0].Op, "").Ops, proof.Ops[len(proof.Ops)/4:len(proof.Ops)*3/4])
+			"Orders listed with more of it than their %s held when they were sent: %d, such as user %d's.", a.reservationNoun(), len(enlarged), user))
+		proof.Ops = slices.Concat(a.User(user).Proof(enlarged[0].Op, "").Ops, proof.Ops[len(proof.Ops)/4:len(proof.Ops)*3/4])
 	}
 	return proof
 }
@@ -222,18 +222,18 @@ func (a *Analysis) checkLastUnits(item *Item) {
 func (a *Analysis) coverOversold(item *Item) {
 	firstRefusal := Forever
 	// Most requests are far from that moment, and leaving them out saves sorting them.
-	var rivals []*history.Op
+	var competing []*history.Op
 	for _, d := range item.demands {
 		r := a.refusals[d.refusal]
 		if forThisItem := d.mayBeShort || int32(d.units) == r.units; forThisItem && r.op.Start < item.lastSale {
-			rivals = append(rivals, r.op)
+			competing = append(competing, r.op)
 			firstRefusal = min(firstRefusal, r.op.Start)
 		}
 	}
 	for _, c := range item.Claims {
-		if len(rivals) > 0 && Acknowledged.units(&c) > 0 && c.Op.End > firstRefusal {
-			rivals = append(rivals, c.Op)
+		if len(competing) > 0 && Acknowledged.units(&c) > 0 && c.Op.End > firstRefusal {
+			competing = append(competing, c.Op)
 		}
 	}
-	a.TestedIfRaced(rivals, Oversold)
+	a.TestedIfRaced(competing, Oversold)
 }

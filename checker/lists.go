@@ -78,13 +78,13 @@ func (a *Analysis) checkAdminList(u *User, list *adminList, rows []int32) {
 	if l.hasTooMany(u) {
 		a.ReportOnce(DoubleOrder, u, nil, func() Proof { return u.Proof(nil, "User %d has %d orders in the list.", u.ID, l.rows).with(l.read) })
 	}
-	sound := l.rows == len(rows) && !l.hasTooMany(u) && (!u.doubled || l.rows == 1)
+	consistent := l.rows == len(rows) && !l.hasTooMany(u) && (!u.doubled || l.rows == 1)
 	// If the user's orders do not match the requests, any row may stand for a missing one.
 	mayBeReplaced := l.rows > 0 && (u.doubled || u.unexplained || u.Tampered)
 	for i := range u.orders {
 		o := &u.orders[i]
 		missing := l.lacks(o, a.Skew)
-		if list.audit == &a.Audits[0] && (!sound || missing || o.listed != nil && !o.correct) {
+		if list.audit == &a.Audits[0] && (!consistent || missing || o.listed != nil && !o.correct) {
 			o.confirmed = false
 		}
 		if !missing || mayBeReplaced || list.audit.Interrupted || o.request.Phase > list.audit.After || o.request.End > l.read.Start {

@@ -175,29 +175,29 @@ func (a *Analysis) findRequest(u *User, o *order) bool {
 		}
 	}
 	atLimit := u.orderLimit > 0 && others >= u.orderLimit && o.listed.State != history.Cancelled && !a.users.ordersCanEnd
-	open := slices.DeleteFunc(slices.Clone(u.Orders), func(op *history.Op) bool { return op.OK() && op.ID != 0 })
+	candidates := slices.DeleteFunc(slices.Clone(u.Orders), func(op *history.Op) bool { return op.OK() && op.ID != 0 })
 	// A request that succeeded with no id certainly has an order, so try those first.
-	slices.SortStableFunc(open, func(x, y *history.Op) int { return cmp.Compare(x.Outcome(), y.Outcome()) })
+	slices.SortStableFunc(candidates, func(x, y *history.Op) int { return cmp.Compare(x.Outcome(), y.Outcome()) })
 	fits := func(op *history.Op) bool { return isOrder(op) && a.model.Compare(u, op, o.listed.Lines).Text == "" }
-	free := func(op *history.Op) bool { return u.byPurchase[op.Purchase] == nil }
+	hasNoOrder := func(op *history.Op) bool { return u.byPurchase[op.Purchase] == nil }
 	rule, why := PhantomOrder, "never ordered that"
 	switch first := a.firstListed(o.id); {
-	case len(open) == 0 && !u.doubled && a.hasUnlisted(u):
+	case len(candidates) == 0 && !u.doubled && a.hasUnlisted(u):
 		rule, why = WrongOrder, "was told another id for it"
 	case atLimit && len(u.Orders) > 0:
 		rule, why = DoubleOrder, "already has another"
-	case len(open) > 0 && first != nil && first.User != u.ID:
+	case len(candidates) > 0 && first != nil && first.User != u.ID:
 		rule, why = DuplicateID, fmt.Sprintf("user %d's order has the same id", first.User)
-	case a.match(u, o, open, map[uint16]bool{}):
+	case a.match(u, o, candidates, map[uint16]bool{}):
 		return true
 	case slices.ContainsFunc(u.Ops, func(op *history.Op) bool {
-		return isOrder(op) && op.Outcome() == history.Failed && free(op) && (len(u.Orders) == 0 || len(open) == 0 && fits(op))
+		return isOrder(op) && op.Outcome() == history.Failed && hasNoOrder(op) && (len(u.Orders) == 0 || len(candidates) == 0 && fits(op))
 	}):
 		why = "was refused"
 	case slices.ContainsFunc(u.Orders, fits):
 		rule, why = DoubleOrder, "that purchase already has another"
-	case slices.ContainsFunc(open, free):
-		o.request = open[slices.IndexFunc(open, free)] // checkContents reports the difference
+	case slices.ContainsFunc(candidates, hasNoOrder):
+		o.request = candidates[slices.IndexFunc(candidates, hasNoOrder)] // checkContents reports the difference
 		u.byPurchase[o.request.Purchase] = o
 		return true
 	}

@@ -14,8 +14,8 @@ type draft struct {
 	lastSlot int32 // of the last user that ReportOnce counted
 }
 
-// raceFault is a request in the races that broke a rule.
-type raceFault struct {
+// blame is a request in the races that broke a rule.
+type blame struct {
 	op   *history.Op
 	rule *Rule
 }
@@ -65,7 +65,7 @@ func (a *Analysis) Blame(rule *Rule, op *history.Op) {
 func (a *Analysis) blameRace(rule *Rule, ops ...*history.Op) {
 	for _, op := range ops {
 		if op != nil && op.Phase == history.Races {
-			a.raceFaults = append(a.raceFaults, raceFault{op, rule})
+			a.blamedInRaces = append(a.blamedInRaces, blame{op, rule})
 		}
 	}
 }

@@ -123,11 +123,11 @@ func (m *memoryBudget) poolFor(size int) *sync.Pool {
 func (c *Client) waitForMemory() bool {
 	const largeReplyDivisor = 8
 	p := c.parser
-	if c.readOnly && int64(c.maxBody) < replyMemory.size/largeReplyDivisor || p.waited >= c.timeout {
+	if c.isGet && int64(c.maxBody) < replyMemory.size/largeReplyDivisor || p.waited >= c.timeout {
 		return false
 	}
 	start := c.engine.Now()
-	c.host.sleep(memoryPollInterval)
+	c.executor.sleep(memoryPollInterval)
 	p.waited += c.engine.Now() - start
 	c.conns[c.node].raw.setDeadline(c.reply.Start + c.timeout + p.waited)
 	return true

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// host is where a client runs: on a goroutine, or on an epoll loop.
-type host interface {
+// executor is where a client runs: on a goroutine, or on an epoll loop.
+type executor interface {
 	dial(t *Target, deadline time.Duration) (socket, error)
 	sleep(d time.Duration)
 }
@@ -56,25 +56,25 @@ const (
 
 // Client sends one request at a time, on one connection for each node.
 type Client struct {
-	engine  *Engine
-	host    host
-	conns   []connection
-	dropped int
+	engine   *Engine
+	executor executor
+	conns    []connection
+	dropped  int
 
 	// The current request.
-	node     int
-	out      []byte
-	sent     int
-	maxBody  int
-	timeout  time.Duration
-	readOnly bool // it is a GET
-	reused   bool // it was sent on a keep-alive connection
-	reply    Reply
-	parser   *parser
+	node    int
+	out     []byte
+	sent    int
+	maxBody int
+	timeout time.Duration
+	isGet   bool // it is a GET
+	reused  bool // it was sent on a keep-alive connection
+	reply   Reply
+	parser  *parser
 }
 
-func (e *Engine) newClient(h host) *Client {
-	return &Client{engine: e, host: h, conns: make([]connection, len(e.Targets))}
+func (e *Engine) newClient(on executor) *Client {
+	return &Client{engine: e, executor: on, conns: make([]connection, len(e.Targets))}
 }
 
 // Do sends a request to a node. The reply is valid until the client's next call.
@@ -114,15 +114,15 @@ func (c *Client) Release() {
 // Sleep pauses the client's job for d, or until ctx ends.
 func (c *Client) Sleep(ctx context.Context, d time.Duration) {
 	c.releaseParser()
-	sleep(ctx, c.host, d)
+	sleep(ctx, c.executor, d)
 }
 
 // sleep pauses in short steps, because an epoll loop cannot wait on a context's channel.
-func sleep(ctx context.Context, h host, d time.Duration) {
+func sleep(ctx context.Context, on executor, d time.Duration) {
 	const maxStep = 50 * time.Millisecond
 	end := time.Now().Add(d)
 	for {
-		h.sleep(min(d, maxStep))
+		on.sleep(min(d, maxStep))
 		d = time.Until(end)
 		if d <= 0 || ctx.Err() != nil {
 			return
@@ -154,12 +154,12 @@ func (c *Client) begin(node int, req *Request) {
 	c.sent = 0
 	c.maxBody = req.Limit
 	c.timeout = cmp.Or(req.Timeout, c.engine.Timeout)
-	c.readOnly = req.Method == "GET"
+	c.isGet = req.Method == "GET"
 	t := c.engine.Targets[node]
 	b := append(append(c.out[:0], req.Method...), ' ')
 	b = append(append(b, t.base...), req.Path...)
 	b = append(append(b, t.headers...), req.Header...)
-	if !c.readOnly && req.Method != "DELETE" {
+	if !c.isGet && req.Method != "DELETE" {
 		b = append(b, "Content-Type: application/json\r\nContent-Length: "...)
 		b = append(strconv.AppendInt(b, int64(len(req.Body)), 10), "\r\n"...)
 	}
@@ -199,7 +199,7 @@ func (c *Client) reconnect(conn *connection) error {
 	}
 	c.reused = false
 	t := c.engine.Targets[c.node]
-	raw, err := c.host.dial(t, c.reply.Start+c.timeout)
+	raw, err := c.executor.dial(t, c.reply.Start+c.timeout)
 	if err != nil {
 		return err
 	}

@@ -41,9 +41,9 @@ func (e *Engine) Now() time.Duration { return time.Since(e.Epoch) }
 // NewClient returns a client for use on an ordinary goroutine.
 func (e *Engine) NewClient() *Client {
 	e.monitor() // it must be running before the first request
-	host := new(portableHost)
-	host.client = e.newClient(host)
-	return host.client
+	p := new(portableExecutor)
+	p.client = e.newClient(p)
+	return p.client
 }
 
 // Group runs one core's share of a load. Only the function that Run passed it to may call its methods.

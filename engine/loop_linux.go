@@ -79,7 +79,7 @@ func (e *Engine) runEventLoops(n int, dispatch func(int, Group)) (float64, error
 	inParallel(n, func(i int) {
 		l := loops[i]
 		l.lastHeartbeat = start
-		l.start(func(c *Client) { dispatch(i, c.host.(*task)) })
+		l.start(func(c *Client) { dispatch(i, c.executor.(*task)) })
 		l.run()
 		worked.Add(int64(e.Now() - start - l.waited))
 	})

@@ -13,13 +13,13 @@ import (
 	"flashjudge/internal/machine"
 )
 
-// portableHost runs a client on a goroutine, with the standard library's connections.
-type portableHost struct{ client *Client }
+// portableExecutor runs a client on a goroutine, with the standard library's connections.
+type portableExecutor struct{ client *Client }
 
-func (*portableHost) sleep(d time.Duration) { time.Sleep(d) }
+func (*portableExecutor) sleep(d time.Duration) { time.Sleep(d) }
 
 // dial tries again if it timed out because the judge stalled. Nothing has been sent yet, so that is safe.
-func (h *portableHost) dial(t *Target, deadline time.Duration) (socket, error) {
+func (h *portableExecutor) dial(t *Target, deadline time.Duration) (socket, error) {
 	e := h.client.engine
 	for until := deadline; ; {
 		// No connection idles long enough for keep-alive probes, which take four system calls to set up.
@@ -141,7 +141,7 @@ func (g *portableGroup) take() *Client {
 
 func (g *portableGroup) Active() int { return int(g.active.Load()) }
 
-func (*portableGroup) Sleep(ctx context.Context, d time.Duration) { sleep(ctx, &portableHost{}, d) }
+func (*portableGroup) Sleep(ctx context.Context, d time.Duration) { sleep(ctx, &portableExecutor{}, d) }
 
 // runPortable has no event loop to measure, so it estimates the busy fraction from the process's CPU time.
 func (e *Engine) runPortable(n int, dispatch func(int, Group)) float64 {

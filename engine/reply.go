@@ -180,7 +180,7 @@ func (p *parser) classify(err error) (Failure, error) {
 		return TooLarge, fmt.Errorf("the reply is over the limit of %d bytes", p.limit)
 	case errors.Is(err, errHeaderSize) || errors.Is(err, bufio.ErrBufferFull):
 		return TooLarge, errHeaderSize
-	case errors.Is(err, errNoMemory) && p.client.readOnly:
+	case errors.Is(err, errNoMemory) && p.client.isGet:
 		return LocalLimit, err
 	case errors.Is(err, errNoMemory):
 		return TooLarge, err // LocalLimit would claim that the request had no effect

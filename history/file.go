@@ -141,7 +141,7 @@ func readOnto(from io.Reader, builtIn map[string]*API, ops []Op) (*History, erro
 	for i, list := range h.lists() {
 		list.Orders = make([]ListedOrder, 0, max(0, min(head.ListSizes[i], head.OpCount, maxReserved)))
 	}
-	h.Ops = reserve(ops, min(head.OpCount, maxReserved))
+	h.Ops = grow(ops, min(head.OpCount, maxReserved))
 	end, err := r.records(h)
 	if err == nil && r.format == 1 {
 		err = h.convertFormat1(builtIn)

@@ -75,10 +75,10 @@ func (r *Recorder) AddSample(op *Op, text func() string) {
 }
 
 // Expect makes room for n more requests, so that growing the history does not stall the load.
-func (r *Recorder) Expect(n int) { r.locked(func(h *History) { h.Ops = reserve(h.Ops, n) }) }
+func (r *Recorder) Expect(n int) { r.locked(func(h *History) { h.Ops = grow(h.Ops, n) }) }
 
-// reserve is slices.Grow, but does not touch the new memory, so the system need not supply it yet.
-func reserve(ops []Op, n int) []Op {
+// grow is slices.Grow, but does not touch the new memory, so the system need not supply it yet.
+func grow(ops []Op, n int) []Op {
 	if cap(ops)-len(ops) >= n {
 		return ops
 	}

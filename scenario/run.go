@@ -126,7 +126,7 @@ func (r *Run) afterRush(ctx context.Context, rush history.Load) {
 	defer r.KeepClients(0)
 	if r.Monitor.Await(ctx) {
 		load.SuggestConcurrency(r.Env, rush)
-		r.lendUnusedUsers()
+		r.addUnusedUsersToPool()
 		r.BeginRaces()
 		r.Sale.Races(ctx, r)
 	}

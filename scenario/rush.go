@@ -18,9 +18,9 @@ type LastUnits struct {
 // scoredRush sends the rush of a whole run. If many buyers at once sell everything, that is itself
 // a race for the last units. A small or paced rush is not, so it pauses for such a race.
 func (r *Run) scoredRush(ctx context.Context, plan load.Plan) (history.Load, error) {
-	const sureToRace = 100 // buyers at once
+	const minRacingConcurrency = 100 // buyers at once
 	var last *LastUnits
-	if r.Sale.LastUnits != nil && (plan.Due != nil || plan.Concurrency < sureToRace) {
+	if r.Sale.LastUnits != nil && (plan.Due != nil || plan.Concurrency < minRacingConcurrency) {
 		last = r.Sale.LastUnits(len(plan.Users), r.raceUsers())
 	}
 	if last == nil || last.AfterBuyers >= len(plan.Users) {

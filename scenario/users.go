@@ -56,9 +56,9 @@ func (r *Run) checkDataset(rushBuyers int) error {
 		problem, needs.DataFlags(max(len(r.config.Data.Users), minSuggestedUsers)))
 }
 
-// lendUnusedUsers gives the races users whom the rush never started, if a short rush has left more
+// addUnusedUsersToPool gives the races users whom the rush never started, if a short rush has left more
 // stock than the pool can buy.
-func (r *Run) lendUnusedUsers() {
+func (r *Run) addUnusedUsersToPool() {
 	const itemsToSellOut = 3
 	missing := itemsToSellOut*r.Sale.Needs(0).Users - r.raceUsers()
 	if missing <= 0 {

@@ -106,9 +106,9 @@ func (m *model) reportFalseRefusals() {
 	proven := m.diagnose(refusals)
 	for _, refusal := range refusals {
 		rule, cause := FalseTaken, leftovers{}
-		for _, fault := range proven {
-			if found, ok := m.explain(fault, refusal); ok {
-				rule, cause = fault, found
+		for _, provenRule := range proven {
+			if found, ok := m.explain(provenRule, refusal); ok {
+				rule, cause = provenRule, found
 			}
 		}
 		length := len(refusal.Items())

@@ -44,7 +44,7 @@ func runCommand() *cobra.Command {
 	fs.IntVar(&c.Runs, "runs", 0, "repeat this many `times` on fresh state, and gate on the median (default 1)")
 	fs.StringVar(&c.Name, "name", "", "the entry's `name` on a leaderboard")
 	fs.StringVar(&c.Out, "out", "", "the `folder` for the history and reports (default a new one under "+defaultOut+"/)")
-	cmd.RunE = saving(&c, flashjudge.Run, func(r *report.Report) error { return r.WriteText(cmd.OutOrStdout()) })
+	cmd.RunE = runAndPrint(&c, flashjudge.Run, func(r *report.Report) error { return r.WriteText(cmd.OutOrStdout()) })
 	return cmd
 }
 
@@ -68,7 +68,7 @@ func capacityCommand() *cobra.Command {
 	c.addWorkerFlags(fs)
 	write := addResultFormat(cmd)
 	fs.StringVar(&c.Out, "out", "", "the `folder` for the reports (default a new one under "+defaultOut+"/)")
-	cmd.RunE = saving(&c, flashjudge.Capacity, func(r *report.Capacity) error { return write(r) })
+	cmd.RunE = runAndPrint(&c, flashjudge.Capacity, func(r *report.Capacity) error { return write(r) })
 	return cmd
 }
 
@@ -108,8 +108,8 @@ type savedResult interface {
 	ExitCode() int
 }
 
-// saving returns the RunE of such a command, which calls the library and prints the result with write.
-func saving[R savedResult](c *configFlags, call func(context.Context, flashjudge.Config) (R, error), write func(R) error) func(*cobra.Command, []string) error {
+// runAndPrint returns the RunE of such a command, which calls the library and prints the result with write.
+func runAndPrint[R savedResult](c *configFlags, call func(context.Context, flashjudge.Config) (R, error), write func(R) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) (err error) {
 		if err := c.load(cmd); err != nil {
 			return err
@@ -160,7 +160,7 @@ func workerCommand() *cobra.Command {
 		Example: `  JUDGE_JOIN_TOKEN=... judge worker --join nats://10.0.0.5:4722
   JUDGE_JOIN_TOKEN=... judge worker --join tls://nats.example.com:4222 --nats-creds judge.creds`,
 	}
-	w := &fleet.Worker{Version: flashjudge.Version(), FindScenario: findBuyers}
+	w := &fleet.Worker{Version: flashjudge.Version(), FindScenario: findScenario}
 	fs := cmd.Flags()
 	fs.StringVar(&w.Cluster.URL, "join", "", "the `URL` that judge run --workers printed")
 	fs.StringVar(&w.Name, "name", "", "this worker's `name` in the reports (default the machine's)")
@@ -185,7 +185,7 @@ func workerCommand() *cobra.Command {
 	return cmd
 }
 
-func findBuyers(name string) (*scenario.Scenario, error) {
+func findScenario(name string) (*scenario.Scenario, error) {
 	sale, err := sales.Find(name)
 	if err != nil {
 		return nil, err

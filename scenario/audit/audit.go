@@ -48,9 +48,9 @@ type audit struct {
 	waitForNodes bool
 
 	timedOut atomic.Bool
-	// Once a read has timed out, reads take turns. hung says that one timed out even so.
-	turn sync.Mutex
-	hung bool
+	// Once a read has timed out, reads go one at a time. timedOutAlone says that one timed out even so.
+	oneAtATime    sync.Mutex
+	timedOutAlone bool
 }
 
 // list is a list that a node gave.
@@ -198,14 +198,14 @@ func (a *audit) readInTurn(ctx context.Context, b *buyer.Buyer) ([]history.Liste
 	if !a.timedOut.Load() {
 		return a.read(ctx, b)
 	}
-	a.turn.Lock()
-	if a.hung {
-		a.turn.Unlock()
+	a.oneAtATime.Lock()
+	if a.timedOutAlone {
+		a.oneAtATime.Unlock()
 		return a.read(ctx, b)
 	}
-	defer a.turn.Unlock()
+	defer a.oneAtATime.Unlock()
 	orders, op := a.read(ctx, b)
-	a.hung = op.Reason == history.Timeout
+	a.timedOutAlone = op.Reason == history.Timeout
 	return orders, op
 }
 

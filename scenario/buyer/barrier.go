@@ -10,19 +10,19 @@ import (
 
 // barrier holds back the requests of a race until all of them are ready to go.
 type barrier struct {
-	hold     engine.Withhold
-	staged   sync.WaitGroup
+	withhold engine.Withhold
+	prepared sync.WaitGroup
 	mu       sync.Mutex
 	clients  []*engine.Client
 	released chan struct{}
 }
 
 func (b *barrier) send(c *engine.Client, node int, r *engine.Request) *engine.Reply {
-	c.Prepare(node, r, b.hold)
+	c.Prepare(node, r, b.withhold)
 	b.mu.Lock()
 	b.clients = append(b.clients, c)
 	b.mu.Unlock()
-	b.staged.Done()
+	b.prepared.Done()
 	<-b.released
 	return c.Await()
 }
@@ -30,16 +30,16 @@ func (b *barrier) send(c *engine.Client, node int, r *engine.Request) *engine.Re
 // Together calls send for each buyer at once, which must send at least one request. It holds back
 // each buyer's first request, or its last byte, until all are ready and the pause has passed. It
 // then releases them in random order, in one tight loop.
-func Together(hold engine.Withhold, pause time.Duration, buyers []*Buyer, send func(i int) history.Op) []history.Op {
-	b := &barrier{hold: hold, released: make(chan struct{})}
-	b.staged.Add(len(buyers))
+func Together(withhold engine.Withhold, pause time.Duration, buyers []*Buyer, send func(i int) history.Op) []history.Op {
+	b := &barrier{withhold: withhold, released: make(chan struct{})}
+	b.prepared.Add(len(buyers))
 	ops := make([]history.Op, len(buyers))
 	var done sync.WaitGroup
 	for i, buyer := range buyers {
 		buyer.barrier = b
 		done.Go(func() { ops[i] = send(i) })
 	}
-	b.staged.Wait()
+	b.prepared.Wait()
 	time.Sleep(pause)
 	if len(buyers) > 0 {
 		buyers[0].Rand.Shuffle(len(b.clients), func(i, j int) { b.clients[i], b.clients[j] = b.clients[j], b.clients[i] })

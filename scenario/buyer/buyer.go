@@ -40,11 +40,11 @@ type Buyer struct {
 	purchases uint16
 	due       time.Duration // when the first request was due, in a paced rush
 
-	ops        []history.Op
-	orderReads []history.OrderRead
-	next       override
-	barrier    *barrier
-	onClose    []func()
+	ops          []history.Op
+	orderReads   []history.OrderRead
+	nextOverride override
+	barrier      *barrier
+	onClose      []func()
 
 	// The request under way. These are kept here so that sending one allocates nothing.
 	call    api.Call
@@ -124,17 +124,17 @@ func (b *Buyer) Sleep(d time.Duration) { b.client.Sleep(context.Background(), d)
 
 // Send makes a call and records it. about is the reservation that it names or opens, or nil.
 func (b *Buyer) Send(call api.Call, about *Reservation) (history.Op, api.Result) {
-	change := b.next
-	b.next = override{}
+	overrides := b.nextOverride
+	b.nextOverride = override{}
 	if b.Observer != nil && b.Observer.Ended() {
 		return history.Op{Step: call.Step, Reason: history.JudgeLimit}, api.Result{}
 	}
-	op := b.prepare(call, about, &change)
+	op := b.prepare(call, about, &overrides)
 	reply := b.exchange()
 	b.recordTiming(op, reply)
-	result := b.interpret(op, reply, &change)
+	result := b.interpret(op, reply, &overrides)
 
-	describe := func() string { return b.describeReply(op, reply, result, change.token) }
+	describe := func() string { return b.describeReply(op, reply, result, overrides.token) }
 	if !op.Answered() {
 		b.env.Recorder.AddSample(op, describe)
 	}
@@ -143,13 +143,13 @@ func (b *Buyer) Send(call api.Call, about *Reservation) (history.Op, api.Result)
 		b.account.note(op)
 	}
 	if b.Observer != nil {
-		b.Observer.Observe(Exchange{*op, b.describeRequest(op), describe(), change.expected, result.WrongMessage})
+		b.Observer.Observe(Exchange{*op, b.describeRequest(op), describe(), overrides.expected, result.WrongMessage})
 	}
 	return *op, result
 }
 
 // prepare has the driver write the request, and returns its op.
-func (b *Buyer) prepare(call api.Call, about *Reservation, change *override) *history.Op {
+func (b *Buyer) prepare(call api.Call, about *Reservation, overrides *override) *history.Op {
 	b.call = call
 	c := &b.call
 	c.Node = b.pickNode()
@@ -159,7 +159,7 @@ func (b *Buyer) prepare(call api.Call, about *Reservation, change *override) *hi
 		c.Reservation = about.ID
 		c.Probe = about.probeFor(b.User.ID)
 	}
-	change.apply(c, b.env.API)
+	overrides.apply(c, b.env.API)
 	b.Session.Request(c, &b.request)
 	b.request.Timeout = b.Timeout
 
@@ -169,7 +169,7 @@ func (b *Buyer) prepare(call api.Call, about *Reservation, change *override) *hi
 	}
 	switch {
 	case c.Body != nil:
-		op.Args = history.BodyArgs(change.bodyIndex)
+		op.Args = history.BodyArgs(overrides.bodyIndex)
 	case op.Kind == history.Amend:
 		op.Args = history.AmendArgs(c.Items[0], c.Count)
 	}
@@ -211,7 +211,7 @@ func (b *Buyer) recordTiming(op *history.Op, reply *engine.Reply) {
 	}
 }
 
-var reasonOfFault = [...]history.Reason{
+var reasonOfFailure = [...]history.Reason{
 	engine.LocalLimit:  history.JudgeLimit,
 	engine.Unreachable: history.NoConnection,
 	engine.Timeout:     history.Timeout,
@@ -223,13 +223,13 @@ var reasonOfFault = [...]history.Reason{
 }
 
 // interpret has the driver read the reply, and sets the op's outcome.
-func (b *Buyer) interpret(op *history.Op, reply *engine.Reply, change *override) api.Result {
+func (b *Buyer) interpret(op *history.Op, reply *engine.Reply, overrides *override) api.Result {
 	if reply.Failure != 0 {
-		op.Reason = reasonOfFault[reply.Failure]
+		op.Reason = reasonOfFailure[reply.Failure]
 		return api.Result{Reason: op.Reason}
 	}
 	result := b.Session.Result(&b.call, reply)
-	if result.Mismatch != nil && !change.allowMismatch {
+	if result.Mismatch != nil && !overrides.allowMismatch {
 		result = api.Result{Reason: history.BadReply, Err: result.Mismatch}
 	}
 	op.Reason = result.Reason
@@ -237,7 +237,7 @@ func (b *Buyer) interpret(op *history.Op, reply *engine.Reply, change *override)
 		op.ID = b.env.HashID(result.ID)
 	}
 	if op.Kind == history.Login && op.OK() && b.call.Body == nil {
-		op.Args = history.TokenArgs(shapeOf(result.ID, change.previousToken))
+		op.Args = history.TokenArgs(shapeOf(result.ID, overrides.previousToken))
 	}
 	return result
 }

@@ -46,50 +46,50 @@ type Expectation struct {
 
 // Expect says that the next request must get one of these refusals.
 func (b *Buyer) Expect(refusals ...history.Reason) *Buyer {
-	b.next.expected = Expectation{Refusals: refusals}
+	b.nextOverride.expected = Expectation{Refusals: refusals}
 	return b
 }
 
 // ExpectAnyAnswer says that the next request may succeed or be refused.
 func (b *Buyer) ExpectAnyAnswer() *Buyer {
-	b.next.expected = Expectation{AnyAnswer: true}
+	b.nextOverride.expected = Expectation{AnyAnswer: true}
 	return b
 }
 
 // ExpectAnything says that the API does not specify the reply to the next request.
 func (b *Buyer) ExpectAnything() *Buyer {
-	b.next.expected = Expectation{Anything: true}
+	b.nextOverride.expected = Expectation{Anything: true}
 	return b
 }
 
 // AllowMismatch accepts a next reply that is well-formed but does not fit the dataset or the settings.
 // The caller finds the difference in Result.Mismatch.
 func (b *Buyer) AllowMismatch() *Buyer {
-	b.next.allowMismatch = true
+	b.nextOverride.allowMismatch = true
 	return b
 }
 
 // AsProbe marks the next request as a probe.
 func (b *Buyer) AsProbe(probe history.Probe) *Buyer {
-	b.next.probe = probe
+	b.nextOverride.probe = probe
 	return b
 }
 
 // WithCredentials sends the next login with another name or password. It must also be marked as a probe.
 func (b *Buyer) WithCredentials(name, password string) *Buyer {
-	b.next.credentials = &dataset.User{Name: name, Password: password}
+	b.nextOverride.credentials = &dataset.User{Name: name, Password: password}
 	return b
 }
 
 // WithToken sends the next request with a token that is not the buyer's. An empty one is left out.
 func (b *Buyer) WithToken(token string) *Buyer {
-	b.next.token = &token
+	b.nextOverride.token = &token
 	return b.AsProbe(history.ForgedToken).Expect(history.InvalidToken)
 }
 
 // WithBadBody replaces the next request's body with API.BadBodies[i].
 func (b *Buyer) WithBadBody(i int) *Buyer {
-	b.next.bodyIndex = i
+	b.nextOverride.bodyIndex = i
 	refusal := history.MalformedBody
 	if b.env.API.BadBodies[i] == "" {
 		refusal = history.EmptyBody
@@ -99,12 +99,12 @@ func (b *Buyer) WithBadBody(i int) *Buyer {
 
 // WithOddBody replaces the next request's body with API.OddBodies[i].
 func (b *Buyer) WithOddBody(i int) *Buyer {
-	b.next.bodyIndex = i
+	b.nextOverride.bodyIndex = i
 	return b.AsProbe(history.OddBody)
 }
 
 // ComparingToken records how much the token of the next login differs from another user's.
 func (b *Buyer) ComparingToken(other []byte) *Buyer {
-	b.next.previousToken = other
+	b.nextOverride.previousToken = other
 	return b
 }

@@ -65,59 +65,59 @@ func holdLimits(t *check.T, seats []int32) {
 func (s *sale) unknownSeats(t *check.T, seats []int32) {
 	s.holdUnknown(t.Buyer())
 	s.holdUnknown(t.Buyer(), seats[0])
-	s.borrow(t.Buyer(), seats[0])
+	s.holdUntilClose(t.Buyer(), seats[0])
 }
 
 func (s *sale) neighboursStayFree(t *check.T, seats []int32) {
-	s.borrow(t.Buyer(), seats[1])
-	s.borrow(t.Buyer().Expect(history.SoldOut), seats[1])
-	s.borrow(t.Buyer(), seats[0])
-	s.borrow(t.Buyer(), seats[2])
+	s.holdUntilClose(t.Buyer(), seats[1])
+	s.holdUntilClose(t.Buyer().Expect(history.SoldOut), seats[1])
+	s.holdUntilClose(t.Buyer(), seats[0])
+	s.holdUntilClose(t.Buyer(), seats[2])
 }
 
 func (s *sale) allOrNone(t *check.T, seats []int32) {
-	s.borrow(t.Buyer(), seats[1])
-	s.borrow(t.Buyer().Expect(history.SoldOut), seats...)
-	s.borrow(t.Buyer().Expect(history.SoldOut), seats[1])
-	s.borrow(t.Buyer(), seats[0])
-	s.borrow(t.Buyer(), seats[2])
+	s.holdUntilClose(t.Buyer(), seats[1])
+	s.holdUntilClose(t.Buyer().Expect(history.SoldOut), seats...)
+	s.holdUntilClose(t.Buyer().Expect(history.SoldOut), seats[1])
+	s.holdUntilClose(t.Buyer(), seats[0])
+	s.holdUntilClose(t.Buyer(), seats[2])
 }
 
 func (s *sale) releaseFrees(t *check.T, seats []int32) {
 	b := t.Buyer()
-	h, _ := s.borrow(b, seats...)
+	h, _ := s.holdUntilClose(b, seats...)
 	b.Release(h)
 	for _, seat := range seats {
-		s.borrow(t.Buyer(), seat)
+		s.holdUntilClose(t.Buyer(), seat)
 	}
 	// What is done with the old hold must not touch the new ones.
 	b.ExpectAnyAnswer().Release(h)
 	b.Expect(history.UnknownReservation, history.Expired).Order(h)
-	s.borrow(t.Buyer().Expect(history.SoldOut), seats[0])
+	s.holdUntilClose(t.Buyer().Expect(history.SoldOut), seats[0])
 }
 
 func (s *sale) soldForGood(t *check.T, seats []int32) {
 	b := t.Buyer()
-	h, _ := s.borrow(b, seats...)
+	h, _ := s.holdUntilClose(b, seats...)
 	placed := b.Order(h)
 	b.Expect(history.OverLimit, history.UnknownReservation).Order(h)
 	b.ExpectAnyAnswer().Release(h)
-	s.borrow(t.Buyer().Expect(history.SoldOut), seats[len(seats)-1])
+	s.holdUntilClose(t.Buyer().Expect(history.SoldOut), seats[len(seats)-1])
 	t.RequireOrder(b, placed, h)
 }
 
 // expiry orders one hold late in its life, and another after it has expired.
 func (s *sale) expiry(t *check.T, seats []int32) {
 	inTime, tooLate := t.Buyer(), t.Buyer()
-	kept, keptOp := s.borrow(inTime, seats[0])
-	expired, expiredOp := s.borrow(tooLate, seats[1])
+	kept, keptOp := s.holdUntilClose(inTime, seats[0])
+	expired, expiredOp := s.holdUntilClose(tooLate, seats[1])
 	t.SleepUntil(keptOp.Start + (s.Settings.Hold-history.ExpiryGrace)*2/3)
 	inTime.Order(kept)
 	t.SleepUntil(expiredOp.End + s.Settings.Hold + history.ExpiryGrace + time.Millisecond)
 	t.ForgetHolds()
-	s.borrow(t.Buyer().Expect(history.SoldOut), seats[0])
-	s.borrow(t.Buyer(), seats[1])
+	s.holdUntilClose(t.Buyer().Expect(history.SoldOut), seats[0])
+	s.holdUntilClose(t.Buyer(), seats[1])
 	tooLate.Expect(history.Expired, history.UnknownReservation).Order(expired)
 	tooLate.ExpectAnyAnswer().Release(expired)
-	s.borrow(t.Buyer().Expect(history.SoldOut), seats[1])
+	s.holdUntilClose(t.Buyer().Expect(history.SoldOut), seats[1])
 }

@@ -93,7 +93,7 @@ func (s *sale) play(ctx context.Context, b *buyer.Buyer, moves []move) {
 		}
 		switch m.action {
 		case holds:
-			if h, op := s.borrow(b, seats...); op.OK() {
+			if h, op := s.holdUntilClose(b, seats...); op.OK() {
 				held[m.hold] = h
 			}
 		case holdsUnknown:

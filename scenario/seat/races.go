@@ -77,7 +77,7 @@ func loggedIn(x *race.Race, n int) []race.Racer {
 // holdTogether has each entrant ask for seats at once, and returns those who got them.
 func (s *sale) holdTogether(x *race.Race, racers []race.Racer, seatsOf func(i int) []int32) (winners []race.Racer) {
 	ops := x.Round(race.ShortPause, racers, func(i int, racer race.Racer) (op history.Op) {
-		racers[i].Reservation, op = s.borrow(racer.Buyer, seatsOf(i)...)
+		racers[i].Reservation, op = s.holdUntilClose(racer.Buyer, seatsOf(i)...)
 		return op
 	})
 	for i, op := range ops {
@@ -91,7 +91,7 @@ func (s *sale) holdTogether(x *race.Race, racers []race.Racer, seatsOf func(i in
 // tryToBuy has a new buyer try to hold each seat. If that works and order returns true, the buyer orders it.
 func (s *sale) tryToBuy(x *race.Race, seats []int32, order func(seat int32) bool) {
 	race.Close(x.Prepare(len(seats), func(i int, b *buyer.Buyer) (buyer.Reservation, bool) {
-		h, op := s.borrow(b, seats[i])
+		h, op := s.holdUntilClose(b, seats[i])
 		if op.OK() && order(seats[i]) {
 			b.Order(h)
 		}
@@ -142,7 +142,7 @@ func (s *sale) raceApart(x *race.Race) {
 func (s *sale) raceReleaseAndOrder(x *race.Race) {
 	s.rounds(x, 16, 1, 2, func(seats []int32) {
 		racers := x.PrepareClones(2, func(b *buyer.Buyer) (buyer.Reservation, bool) {
-			h, op := s.borrow(b, seats...)
+			h, op := s.holdUntilClose(b, seats...)
 			return h, op.OK()
 		})
 		x.Round(0, racers, func(i int, racer race.Racer) history.Op {
@@ -165,7 +165,7 @@ func (s *sale) raceExpiry(x *race.Race) {
 		var expiry time.Duration
 		holders := racers[:len(racers)/2]
 		for i := range holders {
-			h, op := s.borrow(holders[i].Buyer, seats[i])
+			h, op := s.holdUntilClose(holders[i].Buyer, seats[i])
 			holders[i].Reservation = h
 			if i <= len(holders)/2 {
 				expiry = op.End + s.Settings.Hold
@@ -179,7 +179,7 @@ func (s *sale) raceExpiry(x *race.Race) {
 			if i < len(holders) && racer.Reservation.ID != "" {
 				return racer.Order(racer.Reservation)
 			}
-			h, op := s.borrow(racer.Buyer, seats[i%max(1, len(holders))])
+			h, op := s.holdUntilClose(racer.Buyer, seats[i%max(1, len(holders))])
 			if op.OK() {
 				racer.Order(h)
 			}

@@ -101,14 +101,14 @@ func (s *sale) findSeats(b *buyer.Buyer) (hold buyer.Reservation, held, answered
 	if !ok {
 		return hold, false, false
 	}
-	party := 1 + b.Rand.IntN(seatapi.HoldLimit)
+	seatsWanted := 1 + b.Rand.IntN(seatapi.HoldLimit)
 	for tries := 0; tries < maxMaps && len(open) > 0; tries++ {
 		i := pickArea(b.Rand, len(open))
 		states, op := s.readMap(b, open[i], false)
 		if !op.OK() {
 			return hold, false, false
 		}
-		seats, n := open[i].pick(b.Rand, states, party)
+		seats, n := open[i].pick(b.Rand, states, seatsWanted)
 		if n == 0 {
 			open = slices.Delete(open, i, i+1)
 			continue
@@ -135,8 +135,8 @@ func (s *sale) holdUnknown(b *buyer.Buyer, others ...int32) bool {
 	return op.OK()
 }
 
-// borrow holds seats until the buyer is closed, as there are few seats for the checks and races.
-func (s *sale) borrow(b *buyer.Buyer, seats ...int32) (buyer.Reservation, history.Op) {
+// holdUntilClose holds seats until the buyer is closed, as there are few seats for the checks and races.
+func (s *sale) holdUntilClose(b *buyer.Buyer, seats ...int32) (buyer.Reservation, history.Op) {
 	hold, op := b.Open(seats...)
 	if op.OK() {
 		b.OnClose(func() {
@@ -160,7 +160,7 @@ func (s *sale) Reserve(b *buyer.Buyer) (buyer.Reservation, bool) {
 	if seats == nil {
 		return buyer.Reservation{}, false
 	}
-	hold, op := s.borrow(b, seats...)
+	hold, op := s.holdUntilClose(b, seats...)
 	if !op.Refused() {
 		s.tracker.giveBack(seats) // from here on, the history says whether it is free
 	}
