@@ -114,17 +114,22 @@ func (s *session) withRun(ctx context.Context, logDir string, phases func(*scena
 func (s *session) record(ctx context.Context, logDir string, due []time.Duration) (*history.History, error) {
 	return s.withRun(ctx, logDir, func(run *scenario.Run) error {
 		defer showProgress(s.Progress, &run.Progress)()
-		if err := run.All(ctx, run.Plan(due)); ctx.Err() == nil {
-			return err
+		err := run.All(ctx, run.Plan(due))
+		if ctx.Err() != nil {
+			return nil // an interrupted run still has a history
 		}
-		return nil
+		return err
 	})
 }
 
 // showProgress prints a run's progress until the returned function is called. On a terminal it redraws one
 // line; elsewhere it prints one for each phase, and one every few seconds.
 func showProgress(w io.Writer, p *buyer.Progress) (stop func()) {
-	const tick, rateOver, logEvery = 100 * time.Millisecond, 10, 20 // the last two in ticks
+	const (
+		tick         = 100 * time.Millisecond
+		ticksPerRate = 10 // the rate is an average over this many
+		ticksPerLine = 20
+	)
 	type reading struct {
 		at     time.Time
 		orders int64
@@ -139,12 +144,13 @@ func showProgress(w io.Writer, p *buyer.Progress) (stop func()) {
 		for n := 0; n == 0 || sleep.For(ctx, tick); n++ {
 			now := reading{time.Now(), p.Orders.Load()}
 			phase := history.Phase(p.Phase.Load())
-			recent = append(recent[max(0, len(recent)-rateOver):], now)
+			recent = append(recent[max(0, len(recent)-ticksPerRate):], now)
 			rate := float64(now.orders-recent[0].orders) / max(now.at.Sub(recent[0].at), tick).Seconds()
-			switch line := progressLine(p, phase, rate); {
+			line := progressLine(p, phase, rate)
+			switch {
 			case redraw:
 				fmt.Fprintf(w, "\r%-72s", line)
-			case phase != shown || n%logEvery == 0:
+			case phase != shown || n%ticksPerLine == 0:
 				fmt.Fprintln(w, line)
 				shown = phase
 				n = 0

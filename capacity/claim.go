@@ -149,7 +149,7 @@ func (s *Search) Result(ended bool) Result {
 		r.Bound = Judge
 	case closed && b.whenWarm:
 		r.Bound = Server
-	case s.outOfTrials() || s.longestPass(b.proven) >= maxStretch*s.Length:
+	case s.outOfTrials() || s.maxPassLength(b.proven) >= maxStretch*s.Length:
 		r.Bound = Unsettled
 	}
 	return r

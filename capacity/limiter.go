@@ -49,7 +49,8 @@ func (l *load) rejectingLimiter(ops []history.Op) *Limiter {
 	if first < 1 {
 		return nil
 	}
-	began, from, to := l.visits[0].due, l.visits[first].end, l.visits[len(l.visits)-1].due
+	began := l.visits[0].due
+	from, to := l.visits[first].end, l.visits[len(l.visits)-1].due
 	before, after := l.visits[:first], l.visits[first:]
 	if to-from < minWindow || quantile(after, 0.5, visit.length) > quantile(before, 0.25, visit.length)+maxSlowdown {
 		return nil
@@ -58,7 +59,8 @@ func (l *load) rejectingLimiter(ops []history.Op) *Limiter {
 	limited := l.limitedSteps()
 	for i := range ops {
 		if op := &ops[i]; inVisit(op) && limited(op.Step) && op.End >= from && op.End < to {
-			if third := 3 * (op.End - from) / (to - from); op.Answered() {
+			third := 3 * (op.End - from) / (to - from)
+			if op.Answered() {
 				answered[third]++
 			} else {
 				failed[third]++

@@ -190,7 +190,7 @@ func (s *Search) confirm(b bracket, budget Budget) Attempt {
 		if overload.Buyers() <= budget.Buyers && (len(made) == 0 || len(made) == 1 && !made[0].Passed) {
 			return overload
 		}
-		longest := s.longestPass(rate)
+		longest := s.maxPassLength(rate)
 		length := min(2*longest, maxStretch*s.Length, lengthFor(budget.Buyers, rate))
 		if length > longest {
 			return Attempt{Rate: rate, Length: length}
@@ -200,8 +200,8 @@ func (s *Search) confirm(b bracket, budget Budget) Attempt {
 	return Attempt{}
 }
 
-// longestPass returns the length of the longest trial that passed at a rate.
-func (s *Search) longestPass(rate int) (length time.Duration) {
+// maxPassLength returns the length of the longest trial that passed at a rate.
+func (s *Search) maxPassLength(rate int) (length time.Duration) {
 	for _, t := range s.counted() {
 		if t.Passed && t.Rate == rate {
 			length = max(length, t.Length)

@@ -116,7 +116,8 @@ func (l *load) overloadBegins() (first int, found bool) {
 // limitedSteps returns a test for the steps that the server rate-limits: the one with nearly all
 // the failures, or else every step.
 func (l *load) limitedSteps() func(history.Step) bool {
-	all, highest := 0, slices.Max(l.failures[:])
+	highest := slices.Max(l.failures[:])
+	all := 0
 	for _, n := range l.failures {
 		all += n
 	}
@@ -139,7 +140,8 @@ func (l *load) visitsPerRequest(visits []visit) float64 {
 // throughput counts requests and not whole visits, because a server that sheds load also works on
 // visits that then fail.
 func (l *load) throughput() float64 {
-	limited, requests := l.limitedSteps(), 0
+	limited := l.limitedSteps()
+	requests := 0
 	for _, v := range l.visits {
 		requests += v.requests(limited)
 	}

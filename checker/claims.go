@@ -163,7 +163,8 @@ func (a *Analysis) claimHolds(u *User) {
 		if hold.Kind != history.Reserve || hold.Probe == history.BadBody || hold.Reason.Unsent() {
 			continue
 		}
-		certainUntil, possibleUntil, orderedFrom := -Forever, Forever, Forever
+		certainUntil, possibleUntil := -Forever, Forever
+		orderedFrom := Forever
 		switch {
 		case hold.Refused():
 			possibleUntil = hold.End
@@ -206,7 +207,8 @@ func mayEndHold(op, hold *history.Op) bool {
 // holdEnd returns when a granted hold, and any order made from it, was certainly over. It also
 // returns the earliest time at which the hold can have been ordered.
 func (a *Analysis) holdEnd(u *User, hold *history.Op) (end, orderedFrom time.Duration) {
-	end, orderedFrom = a.latestExpiry(hold), Forever
+	end = a.latestExpiry(hold)
+	orderedFrom = Forever
 	orderEnd := -Forever
 	for _, op := range u.purchaseOps(hold) {
 		switch {

@@ -101,7 +101,10 @@ func (m *CountedModel) Finish() {
 		m.Blame(Undersold, refusal)
 		m.Report(Undersold, len(refusal.Items()), func() Proof { return m.proveUndersold(refusal) })
 	}
-	for i := 0; i < len(m.Items) && !m.Partial; i++ {
+	if m.Partial {
+		return
+	}
+	for i := range m.Items {
 		m.checkLastUnits(&m.Items[i])
 		m.coverOversold(&m.Items[i])
 	}
@@ -110,7 +113,7 @@ func (m *CountedModel) Finish() {
 // proveOversold shows the orders around the one that took the total above the stock.
 func (a *Analysis) proveOversold(x *Excess, oversold []int32) Proof {
 	const shownEachSide = 4
-	item, first := x.Item, x.Over[0]
+	item := x.Item
 	proof := Proof{Items: oversold, Summary: fmt.Sprintf("%s %d had a stock of %d, and %d were sold.", capitalize(a.itemNoun()), item.ID, item.Stock, x.Peak)}
 	for _, c := range slices.Concat(x.Earlier[max(0, len(x.Earlier)-shownEachSide):], x.Over[:min(len(x.Over), shownEachSide)]) {
 		proof.Ops = append(proof.Ops, c.Op)
@@ -119,7 +122,7 @@ func (a *Analysis) proveOversold(x *Excess, oversold []int32) Proof {
 	for _, c := range x.Earlier {
 		left -= int64(c.Certain)
 	}
-	if !isUnrecorded(first.Op) {
+	if first := x.Over[0]; !isUnrecorded(first.Op) {
 		proof.Details = []string{fmt.Sprintf("User %d's order, in the %s, took %d with %d left. Orders accepted after it: %d.",
 			first.Op.User, first.Op.Phase, first.Certain, left, len(x.Over)-1)}
 	}
@@ -196,7 +199,8 @@ func (a *Analysis) checkLastUnits(item *Item) {
 		candidates[r.op] = !r.mayBeTrue && r.units == 1 && r.op.End+a.Settings.Settle < read.Op.Start
 	}
 	var refusal *history.Op // the last that was alone
-	orders, lastEnd := a.ordersFor(item.ID), -Forever
+	orders := a.ordersFor(item.ID)
+	lastEnd := -Forever
 	for i, op := range orders {
 		if candidates[op] && lastEnd < op.Start && (i+1 == len(orders) || orders[i+1].Start > op.End) {
 			refusal = op

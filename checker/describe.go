@@ -34,7 +34,8 @@ func (a *Analysis) Describe(op *history.Op) string {
 	case op.Probe == history.ForeignID:
 		reservation = fmt.Sprintf("{user %d's %s}", op.Owner(), a.reservationNoun())
 	}
-	e, values := a.API.Endpoint(op.Step), templateValues(op, reservation)
+	e := a.API.Endpoint(op.Step)
+	values := templateValues(op, reservation)
 	text := e.Method + " " + values.Expand(e.Path)
 	switch body, replaced := a.API.ProbeBody(op); {
 	case replaced:

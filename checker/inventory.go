@@ -163,7 +163,8 @@ func (a *Analysis) addSold(item *Item, op *history.Op, units int64) {
 func (a *Analysis) countSold() {
 	unsold, goneBeforeRush := 0, 0
 	for i := range a.Items {
-		item, sold := &a.Items[i], a.Items[i].sold
+		item := &a.Items[i]
+		sold := item.sold
 		// Orders of negative counts in exploration must not hide what was sold before.
 		if total := sold.beforeRush + sold.inRush + sold.afterRush + max(0, sold.exploring); total != 0 {
 			a.Result.Sold[item.ID] = total

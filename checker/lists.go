@@ -118,7 +118,10 @@ func (a *Analysis) checkOwnList(u *User, reply *history.OrderRead) {
 	if l.hasTooMany(u) {
 		a.ReportOnce(DoubleOrder, u, l.read, func() Proof { return u.Proof(nil, "User %d was shown %d orders.", u.ID, l.rows).with(l.read) })
 	}
-	for i := 0; i < len(u.orders) && (l.rows == 0 || !u.unexplained); i++ {
+	if l.rows > 0 && u.unexplained {
+		return // an unexplained row may stand for a missing order
+	}
+	for i := range u.orders {
 		if o := &u.orders[i]; o.acknowledged && l.read.Start > o.request.End+history.ReadBackGrace && l.lacks(o, 0) {
 			a.reportLost(u, o, l.read, l.read, "the user's own list")
 		}

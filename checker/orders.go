@@ -67,7 +67,8 @@ func (a *Analysis) checkAcknowledged(u *User) {
 		o := order{id: op.ID, request: op, acknowledged: true, lifetime: a.lifetime(u, op, op.ID),
 			confirmed: len(a.Audits) > 0 && len(a.Audits[0].Lists) > 0}
 		_, first := u.firstOf(history.Order, op)
-		sameID, repeated := u.findOrder(op.ID), first != op
+		repeated := first != op
+		sameID := u.findOrder(op.ID)
 		switch {
 		case sameID != nil && !repeated && !sameID.certainDuring(op, 0):
 			// A server may reuse the id of an order that has ended. Lists then cannot tell the two apart.
@@ -91,8 +92,11 @@ func (a *Analysis) checkAcknowledged(u *User) {
 
 // overLimit reports whether a newly acknowledged order was certainly live together with as many as the user may have.
 func (u *User) overLimit(o *order) bool {
+	if u.orderLimit <= 0 {
+		return false
+	}
 	live := 0
-	for i := 0; i < len(u.orders) && u.orderLimit > 0; i++ {
+	for i := range u.orders {
 		other := &u.orders[i]
 		// Count those that were live when the new one was acknowledged, or from their own reply to the end.
 		if other.request.End <= o.request.End && other.certainDuring(o.request, 0) && o.certainDuring(o.request, 0) ||
@@ -100,7 +104,7 @@ func (u *User) overLimit(o *order) bool {
 			live++
 		}
 	}
-	return u.orderLimit > 0 && live >= u.orderLimit
+	return live >= u.orderLimit
 }
 
 // checkShown checks an order that a read showed as the user's, and returns its record. It returns

@@ -168,7 +168,8 @@ func (s *script) expand(template string, op *history.Op, format string) (word st
 
 // curl returns the command for a request. It saves the reply's token or id, unless the request is the last.
 func (s *script) curl(op *history.Op, last bool) string {
-	e, token := s.API.Endpoint(op.Step), s.variable("TOKEN", op.User)
+	e := s.API.Endpoint(op.Step)
+	token := s.variable("TOKEN", op.User)
 	// With -g and --url, curl takes neither brackets nor a leading dash in the target as its own syntax.
 	command := "curl -gsS -X " + e.Method + " " + s.curlTarget(int(op.Node)) + s.expand(e.Path, op, `"%s"`)
 	switch {

@@ -101,10 +101,11 @@ func (u *User) IntactAt(t time.Duration) bool { return !u.Tampered || t < u.tamp
 // MayHaveOrdered reports whether other orders, placed or in flight, can explain why a request was
 // refused: they were of the same purchase, or were enough to reach the user's limit.
 func (u *User) MayHaveOrdered(during *history.Op) bool {
-	ops, others := u.Ops, 0
+	ops := u.Ops
 	if u.orderLimit == 0 {
 		ops = u.purchaseOps(during)
 	}
+	others := 0
 	for _, op := range ops {
 		if op != during && isOrder(op) && MayPrecede(op, during) && (op.Outcome() != history.Failed || !Precedes(op, during)) {
 			others++

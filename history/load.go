@@ -30,7 +30,9 @@ func (l *Load) Extend(more Load) {
 		l.Workers[i].Stalls = l.Workers[i].Stalls.Shifted(l.Start - start)
 	}
 	l.Start, l.End = start, max(l.End, more.End)
-	l.Missed, l.Queued, l.Abandoned = l.Missed+more.Missed, l.Queued+more.Queued, l.Abandoned || more.Abandoned
+	l.Missed += more.Missed
+	l.Queued += more.Queued
+	l.Abandoned = l.Abandoned || more.Abandoned
 	for _, w := range more.Workers {
 		w.Stalls = w.Stalls.Shifted(more.Start - start)
 		i := slices.IndexFunc(l.Workers, func(known Worker) bool { return known.Name == w.Name && !w.Lost })
@@ -39,9 +41,13 @@ func (l *Load) Extend(more Load) {
 			continue
 		}
 		known := &l.Workers[i]
-		known.Buyers, known.Requests, known.CPU = known.Buyers+w.Buyers, known.Requests+w.Requests, known.CPU+w.CPU
-		known.Busy, known.ClockError = max(known.Busy, w.Busy), max(known.ClockError, w.ClockError)
-		known.Failed, known.StalledShare = known.Failed+w.Failed, max(known.StalledShare, w.StalledShare)
+		known.Buyers += w.Buyers
+		known.Requests += w.Requests
+		known.Failed += w.Failed
+		known.CPU += w.CPU
+		known.Busy = max(known.Busy, w.Busy)
+		known.ClockError = max(known.ClockError, w.ClockError)
+		known.StalledShare = max(known.StalledShare, w.StalledShare)
 		for _, s := range w.Stalls {
 			known.Stalls = known.Stalls.Add(s)
 		}

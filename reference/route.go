@@ -58,7 +58,8 @@ func (x *exchange) route() bool {
 		method = []byte(http.MethodGet)
 	}
 	var found bool
-	if c.Step, c.ID, found = c.server.api.findStep(method, x.uri.Path()); !found {
+	c.Step, c.ID, found = c.server.api.findStep(method, x.uri.Path())
+	if !found {
 		x.allow = c.server.api.allowedMethods(x.uri.Path())
 		switch {
 		case !slices.Contains(standardMethods, string(method)):

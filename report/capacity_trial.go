@@ -69,7 +69,8 @@ func (t Trial) result() string {
 
 // stepsAreAlike reports whether most steps did nearly as badly as the bottleneck, as when they share a queue.
 func (t Trial) stepsAreAlike() bool {
-	alike, errors := 0, t.Bottleneck.ErrorCount()
+	errors := t.Bottleneck.ErrorCount()
+	alike := 0
 	for _, s := range t.Steps {
 		if errors > 0 && 4*s.ErrorCount() >= errors || errors == 0 && 2*s.P90 >= t.Bottleneck.P90 {
 			alike++

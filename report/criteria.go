@@ -88,7 +88,8 @@ func (r *Report) RecordedGates() Gates {
 
 // generalLimit returns the most common of the steps' limits, or zero if some step had none.
 func (r *Report) generalLimit(limits map[string]time.Duration) time.Duration {
-	general, uses := limits[""], map[time.Duration]int{}
+	general := limits[""]
+	uses := map[time.Duration]int{}
 	for _, s := range r.Steps {
 		// report.json has no kinds. The list of all orders, which has no gate, is the step that gets only probes.
 		if s.Probes > 0 && s.Probes+s.ErrorCount() == s.Requests {

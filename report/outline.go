@@ -84,7 +84,8 @@ func (r *Report) reasons() []Block {
 		blocks = append(blocks, warning("In doubt", doubt))
 	}
 	for _, g := range r.Gates {
-		if _, tone := g.outcome(); !g.Passed && r.Verdict == checker.Pass {
+		if !g.Passed && r.Verdict == checker.Pass {
+			_, tone := g.outcome()
 			blocks = append(blocks, Block{Label: "Missed " + g.title(), Tone: tone, Text: g.Summary})
 		}
 	}

@@ -53,7 +53,8 @@ func (s *Session) readList(kind history.Kind, call *api.Call, body []byte) api.R
 }
 
 func (s *Session) readWholeList(body []byte) api.Result {
-	cache, hash := &s.driver.lists, maphash.Bytes(bodySeed, body)
+	cache := &s.driver.lists
+	hash := maphash.Bytes(bodySeed, body)
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	if orders, known := cache.byHash[hash]; known {

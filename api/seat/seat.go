@@ -153,7 +153,8 @@ func (s *session) readHold(_ *api.Call, reply *engine.Reply) api.Result {
 	})
 	result := api.Result{ID: s.ID(), Err: err}
 	// A server may count the time that is left from when it replies.
-	promised, want, took := time.Duration(millis)*time.Millisecond, s.driver.Hold, reply.End-reply.Start
+	took := reply.End - reply.Start
+	promised, want := time.Duration(millis)*time.Millisecond, s.driver.Hold
 	if promised > want+history.ExpiryGrace || promised < want-took-history.ExpiryGrace {
 		result.Mismatch = fmt.Errorf("the server's holds last %v, not %v", promised, want)
 	}

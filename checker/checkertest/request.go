@@ -23,7 +23,8 @@ func (r *Run) request(words []string) {
 	const ms = time.Millisecond
 	op := history.Op{Phase: r.Phase, Start: r.Now + ms}
 	if words[0] == "&" {
-		op.Start, words = r.last.Start+1, words[1:]
+		op.Start = r.last.Start + 1
+		words = words[1:]
 	}
 	name, purchase, _ := strings.Cut(words[1], "#")
 	step, ok := named(history.Step(len(r.API.Endpoints)), func(s history.Step) string { return r.API.Endpoint(s).Name }, name)
@@ -48,7 +49,8 @@ func (r *Run) request(words []string) {
 		r.ItemReads = append(r.ItemReads, history.ItemRead{Op: op, Item: op.Args[0], Value: op.Args[1]})
 	}
 	r.Ops = append(r.Ops, op)
-	r.last, r.Now = op, op.End
+	r.last = op
+	r.Now = op.End
 }
 
 // describe applies the words that follow a step, and returns the numbers and orders among them.

@@ -106,7 +106,8 @@ func (c *configFlags) load(cmd *cobra.Command) (err error) {
 // default", which would hide an unset variable in a script.
 func refuseZeroValues(fs *pflag.FlagSet) (err error) {
 	fs.Visit(func(f *pflag.Flag) {
-		switch value := f.Value.String(); f.Name {
+		value := f.Value.String()
+		switch f.Name {
 		case "app", "scenario", "data", "ca", "rate", "baseline", "nats", "nats-listen":
 			if value == "" {
 				err = fmt.Errorf("--%s is empty: give it a value, or leave the flag out", f.Name)

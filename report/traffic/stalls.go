@@ -83,7 +83,8 @@ type BestCase struct {
 func WithoutStalls(h *history.History) (best BestCase) {
 	workers := make([]stalledWorker, len(h.Rush.Workers))
 	for i, w := range h.Rush.Workers {
-		stalls, paced := w.Stalls.Shifted(h.Rush.Start), h.Settings.Pace != ""
+		stalls := w.Stalls.Shifted(h.Rush.Start)
+		paced := h.Settings.Pace != ""
 		workers[i] = stalledWorker{all: newDelays(stalls, paced), long: newDelays(stalls.Long(), paced)}
 	}
 	type buyerState struct {

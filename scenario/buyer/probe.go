@@ -10,7 +10,8 @@ import (
 // every step, and another buyer's reservation. It leaves the decoy for the next probing buyer to try.
 // It reports whether nothing got through, so that the buyer can go on.
 func (b *Buyer) ProbeAccess(own, decoy Reservation) bool {
-	e, first := b.env, len(b.ops)
+	e := b.env
+	first := len(b.ops)
 	b.AsProbe(history.BadLogin).WithCredentials(b.User.Name, b.User.Password+"x").SendLogin()
 	for step, endpoint := range e.API.Endpoints {
 		if endpoint.Kind != history.Login && endpoint.Kind != history.ListAll {

@@ -65,7 +65,8 @@ func (r *Runner) SlowReply() time.Duration { return time.Duration(r.slowReply.Lo
 // RunCheck runs a check on each node and with each way to send a token, until it fails. It records
 // the result and returns it.
 func (r *Runner) RunCheck(ctx context.Context, c Check) history.Check {
-	nodes, inHeader := r.env.Nodes(), []bool{false, true}
+	nodes := r.env.Nodes()
+	inHeader := []bool{false, true}
 	if c.Once || c.Orders && r.supply.Available(ctx) < r.plenty*len(nodes) {
 		nodes = []int{buyer.AnyNode}
 		inHeader = inHeader[:1]

@@ -139,7 +139,8 @@ func (t *T) mayBeDueToExpiry(op *history.Op) bool {
 // RequireOrder reads the buyer's orders, and fails the attempt unless they are exactly the one given.
 func (t *T) RequireOrder(b *buyer.Buyer, placed history.Op, r buyer.Reservation) {
 	units := r.Items[:r.Size()]
-	want, total := map[int32]int32{}, int64(0)
+	want := map[int32]int32{}
+	var total int64
 	for _, item := range units {
 		want[item]++
 		total += t.price(item)
@@ -163,7 +164,8 @@ func (t *T) Observe(e buyer.Exchange) {
 	t.requests++
 	t.slowest = max(t.slowest, op.End-op.Start)
 	t.result = history.Check{Op: op, Request: e.Request, Actual: e.Reply}
-	switch expected := t.describe(want, op.Step); {
+	expected := t.describe(want, op.Step)
+	switch {
 	case want.Anything && !op.Reason.Unsent():
 	case want.AnyAnswer && op.Declined():
 	case op.OK():

@@ -115,7 +115,8 @@ func (e *exam) measure(ctx context.Context) (links []link, total float64) {
 
 // alone sends one request at a time. The first round opens the connection and widens its window.
 func (e *exam) alone(ctx context.Context, node int, p *measurements) {
-	b, began := e.buyers[node], time.Now()
+	b := e.buyers[node]
+	began := time.Now()
 	e.sendSmall(b)
 	for {
 		p.small.add(e.sendSmall(b))

@@ -62,14 +62,15 @@ func (e *exam) routes(ctx context.Context) {
 
 // usualRoute returns a route that most are like, if there is one.
 func usualRoute(routes []route) (usual route, found bool) {
-	most := len(routes) / 2
+	maxAlike := len(routes) / 2
 	for _, r := range routes {
 		// A route of unknown length is like any, and so cannot stand for those that are known.
 		if r.hops == 0 && slices.ContainsFunc(routes, func(other route) bool { return other.way == r.way && other.hops > 0 }) {
 			continue
 		}
-		if alike := len(slices.DeleteFunc(slices.Clone(routes), func(other route) bool { return !r.like(other) })); alike > most {
-			usual, most, found = r, alike, true
+		if alike := len(slices.DeleteFunc(slices.Clone(routes), func(other route) bool { return !r.like(other) })); alike > maxAlike {
+			maxAlike = alike
+			usual, found = r, true
 		}
 	}
 	return usual, found
@@ -96,7 +97,8 @@ func trace(ctx context.Context, addr netip.AddrPort) route {
 	}
 	// Most nodes are near, and need not be sent every length.
 	const nearby = 4
-	if together(limits[:nearby], nearby, try); r.hops == 0 {
+	together(limits[:nearby], nearby, try)
+	if r.hops == 0 {
 		together(limits, maxHops, try)
 	}
 	return r

@@ -84,7 +84,8 @@ func (e *exam) cross(token, reservation *crossing) {
 // then proves nothing, as the first may have taken effect.
 func (c *crossing) try(description *history.API, send func() history.Op) {
 	op := send()
-	if first := op; !op.Answered() && op.Reason != history.Timeout {
+	if !op.Answered() && op.Reason != history.Timeout {
+		first := op
 		op = send()
 		if !op.OK() && (op.Reason != history.BadStatus || first.Reason != history.BadStatus) {
 			return

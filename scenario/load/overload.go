@@ -18,7 +18,8 @@ func SuggestConcurrency(env *buyer.Env, load history.Load) {
 		return
 	}
 	const tolerated = 100 // one request in this many may time out
-	answered, timeouts, lastAnswer := 0, 0, load.Start
+	answered, timeouts := 0, 0
+	lastAnswer := load.Start
 	env.Recorder.Since(new(int), func(op *history.Op) {
 		switch {
 		case op.Phase != history.Rush:

@@ -76,7 +76,8 @@ func (t *tracker) lock() (unlock func()) {
 
 // note gets requests in the order that they were recorded. In the rush, that is not the order of time.
 func (t *tracker) note(op *history.Op, seat *status) {
-	key, outcome := holdKey{op.User, op.Purchase}, op.Outcome()
+	key := holdKey{op.User, op.Purchase}
+	outcome := op.Outcome()
 	seat.requested = true
 	switch {
 	case seat.busyUntil == forever:
@@ -139,7 +140,8 @@ func (t *tracker) timeUntilFree(n int) (wait time.Duration) {
 // take lends n free held-back seats, or nil if there are fewer. They come back when they are released.
 func (t *tracker) take(n int) []int32 {
 	defer t.lock()()
-	now, heldBack := t.env.Now(), t.venue.heldBack
+	now := t.env.Now()
+	heldBack := t.venue.heldBack
 	var seats []int32
 	for i := 0; i < len(heldBack) && len(seats) < n; i++ {
 		t.next = (t.next + 1) % len(heldBack)

@@ -61,7 +61,7 @@ type Plan struct {
 
 	bursts        []burst
 	skippedLevels []int64
-	largestBurst  int
+	maxBurst  int
 	unused        []Level // scarcest first
 
 	users int // not yet planned for
@@ -81,9 +81,9 @@ func (t *Tracker) Plan(users, ownOrders int) *Plan {
 	if len(p.unused) > 0 && p.takeUsers(t.Orders(p.unused[0].Max)+2) {
 		p.InTurn = p.takeItem(0)
 	}
-	p.largestBurst = min(race.MaxBurst, p.users/2)
-	p.users -= p.largestBurst + t.surplus(0)
-	p.freeOrders = p.largestBurst
+	p.maxBurst = min(race.MaxBurst, p.users/2)
+	p.users -= p.maxBurst + t.surplus(0)
+	p.freeOrders = p.maxBurst
 	for i, b := range wantedBursts {
 		if !p.addBurst(b) {
 			p.skippedLevels = append(p.skippedLevels, b.level)
@@ -101,14 +101,14 @@ func (t *Tracker) Plan(users, ownOrders int) *Plan {
 // PlanSingleBurst plans one burst, for the last units of the scarcest item. A run cannot pass without
 // one, so it comes first when there are users for nothing else.
 func (t *Tracker) PlanSingleBurst(users int) *Plan {
-	p := &Plan{Tracker: t, unused: t.InStock(), users: users, largestBurst: min(race.MaxBurst, users/2)}
+	p := &Plan{Tracker: t, unused: t.InStock(), users: users, maxBurst: min(race.MaxBurst, users/2)}
 	if len(p.unused) == 0 {
 		return p
 	}
 	left := p.unused[0].Min
 	if p.addBurst(burst{level: min(left, SingleBurstLevel), pause: race.LongPause}) {
 		// The largest burst may use the users who are left over, and those who buy the item down.
-		p.largestBurst = min(race.MaxBurst, max(0, p.users-SingleBurstUsers)/2+t.Orders(left-p.bursts[0].level))
+		p.maxBurst = min(race.MaxBurst, max(0, p.users-SingleBurstUsers)/2+t.Orders(left-p.bursts[0].level))
 	}
 	return p
 }

@@ -27,7 +27,7 @@ func TestADumpsUsersAreEnoughForEveryRace(t *testing.T) {
 		levels = append(levels, r.level)
 	}
 	slices.Sort(levels)
-	if p.InTurn == 0 || len(p.SetAside) == 0 || p.largestBurst != 1000 || levels[0] > 14 || levels[len(levels)-1] < 900 ||
+	if p.InTurn == 0 || len(p.SetAside) == 0 || p.maxBurst != 1000 || levels[0] > 14 || levels[len(levels)-1] < 900 ||
 		!slices.ContainsFunc(p.bursts, func(r burst) bool { return r.mixed }) ||
 		!slices.ContainsFunc(p.bursts, func(r burst) bool { return r.pause == 0 && !r.mixed }) {
 		t.Fatalf("%+v", p)

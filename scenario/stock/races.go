@@ -17,14 +17,14 @@ const TooLittle = "the rush left too little stock, or the dataset has too few us
 
 // Run runs the planned races.
 func (p *Plan) Run(ctx context.Context, r *race.Runner) {
-	r.OrderBurst(ctx, p.largestBurst, TooLittle, p.largestBurstOrders)
+	r.OrderBurst(ctx, p.maxBurst, TooLittle, p.maxBurstOrders)
 	r.Run(ctx, "more demand than is left", p.RaceAtLevels)
 	r.Run(ctx, "a small order among large ones", func(x *race.Race) { p.RaceForLastUnits(x, 2) })
 	r.Run(ctx, "the last unit", func(x *race.Race) { p.RaceForLastUnits(x, 1) })
 }
 
-// largestBurstOrders uses the largest burst to sell items down to their levels, which saves users.
-func (p *Plan) largestBurstOrders(size int) (int, race.Setup) {
+// maxBurstOrders uses the largest burst to sell items down to their levels, which saves users.
+func (p *Plan) maxBurstOrders(size int) (int, race.Setup) {
 	var orders [][]int32
 	for _, b := range p.bursts {
 		level := b.level
@@ -79,10 +79,10 @@ func (p *Plan) sendBurst(x *race.Race, b burst) bool {
 	demand = min(demand, race.MaxBurst, x.Pool.Spare()-len(b.items)*p.Orders(lastMoment))
 	// Orders for two items name them in both orders, and want more of each in turn.
 	first, second := b.items[0], b.items[len(b.items)-1]
-	most := p.maxUnits() - 1
+	bulk := p.maxUnits() - 1
 	orders := [][]int32{
-		append(Units(first, most), second), append(Units(second, most), first),
-		append([]int32{second}, Units(first, most)...), append([]int32{first}, Units(second, most)...),
+		append(Units(first, bulk), second), append(Units(second, bulk), first),
+		append([]int32{second}, Units(first, bulk)...), append([]int32{first}, Units(second, bulk)...),
 	}
 	racers := x.Prepare(demand, func(i int, b *buyer.Buyer) (buyer.Reservation, bool) { return b.Reserve(orders[i%len(orders)]...) })
 	for _, item := range b.items {

@@ -81,7 +81,8 @@ func (t *Tracker) SellOut(x *race.Race, item int32) (refused bool) {
 func (p *Plan) SellInTurn(ctx context.Context, races *race.Runner, checks *check.Runner) {
 	env := p.env
 	name := "stock: one buyer at a time, a " + env.API.ItemNoun + " sells to its last unit and no further"
-	item, start := cmp.Or(p.InTurn, p.soldOut()), env.Now()
+	item := cmp.Or(p.InTurn, p.soldOut())
+	start := env.Now()
 	var refused, outOfTime bool
 	races.Do(ctx, func(x *race.Race) {
 		refused = item != 0 && p.SellOut(x, item)
