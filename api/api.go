@@ -1,4 +1,4 @@
-// Package api defines how the judge talks to a shop. A Driver knows one API's paths, bodies and
+// Package api defines how the judge talks to a server. A Driver knows one API's paths, bodies and
 // error codes, and nothing else in the judge does.
 //
 // A driver does no I/O. It turns a Call into a request and a reply into a Result, and the engine
@@ -36,7 +36,7 @@ type Options struct {
 	HashID func(id []byte) uint64
 }
 
-// Session is one user's conversation with the shop. It is used by one goroutine, which calls Request
+// Session is one user's conversation with the server. It is used by one goroutine, which calls Request
 // and then, if a whole reply came, Result.
 type Session interface {
 	// Reset makes it a new session of the user, not logged in.
@@ -96,8 +96,8 @@ type Result struct {
 
 	// ID is the new token, reservation id or order id. It is valid until the session's next call.
 	ID []byte
-	// Orders are those of a list. Stock is what a Browse reply shows as available of each entry, in
-	// the catalog's order. Neither may be changed.
+	// Orders are those of a list. Stock is what a Browse reply shows as available of each food or
+	// area, in the catalog's order. Neither may be changed.
 	Orders []history.ListedOrder
 	Stock  []int64
 }

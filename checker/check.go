@@ -37,8 +37,8 @@ type Model interface {
 	Compare(u *User, order *history.Op, lines []history.OrderLine) Mismatch
 	// CheckListed is called once for each listed order. The request is nil if none placed it.
 	CheckListed(u *User, order *history.Op, listed *history.ListedOrder)
-	// CheckUser is called once for each user. It reports whether the user was properly turned away
-	// in the rush, assuming that each "sold out" was true.
+	// CheckUser is called once for each user. It reports whether the user's visit in the rush rightly
+	// ended with no order, assuming that each "sold out" was true.
 	CheckUser(u *User) (turnedAway bool)
 	// Finish is called when the inventory is complete. It applies the rules that span users.
 	Finish()
@@ -60,14 +60,14 @@ type Analysis struct {
 	users    *index
 	findings map[*Rule]*draft
 	tested   map[*Rule]phaseSet
-	// blamed has the violation that each request outside the rush caused.
+	// blamed has the rule that each request outside the rush violated. blamedInRaces also has warnings.
 	blamed        map[history.Op]*Rule
 	blamedInRaces []blame
 
 	orderIDs  *idTable
 	listedIDs *idTable // built on first use
 	sharedIDs map[uint64]bool
-	// turnedAway counts, for each user's slot, the buyers who are in Result.Right without an order.
+	// turnedAway counts, for each user's slot, the buyers who were told "sold out" and are counted in Result.Right.
 	turnedAway                   []uint16
 	stoppedByJudge, skippedUsers int
 }

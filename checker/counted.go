@@ -126,7 +126,7 @@ func (a *Analysis) proveOversold(x *Excess, oversold []int32) Proof {
 		proof.Details = []string{fmt.Sprintf("User %d's order, in the %s, took %d with %d left. Orders accepted after it: %d.",
 			first.Op.User, first.Op.Phase, first.Certain, left, len(x.Over)-1)}
 	}
-	// If orders are listed with more than their buyers asked for, the fault lies with those, and not with the last one.
+	// Orders that are listed with more than their buyers asked for are the cause, so show one of them.
 	enlarged := slices.DeleteFunc(slices.Concat(x.Earlier, x.Over), func(c *Claim) bool {
 		asked := len(slices.DeleteFunc(slices.Clone(c.Op.Items()), func(id int32) bool { return id != item.ID }))
 		return c.Op.Phase == history.Exploration || asked == 0 || int(c.Certain) <= asked
@@ -225,7 +225,7 @@ func (a *Analysis) checkLastUnits(item *Item) {
 // coverOversold looks for requests that raced for the last units of an item.
 func (a *Analysis) coverOversold(item *Item) {
 	firstRefusal := Forever
-	// Most requests are far from that moment, and leaving them out saves sorting them.
+	// Only the requests around the last sale can have raced, and leaving out the rest saves sorting them.
 	var competing []*history.Op
 	for _, d := range item.demands {
 		r := a.refusals[d.refusal]

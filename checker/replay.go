@@ -35,7 +35,7 @@ type script struct {
 }
 
 // replay returns shell commands that repeat the sessions which the evidence is from. It returns none
-// if load or a race showed the fault, because one request at a time would not.
+// if load or a race showed the bug, because one request at a time would not.
 func (a *Analysis) replay(evidence []*history.Op) []string {
 	s := &script{Analysis: a}
 	var ops []*history.Op

@@ -7,10 +7,10 @@ import (
 	"flashjudge/history"
 )
 
-// draft gathers every instance of a rule into one finding, which shows the shortest proof.
+// draft counts each time that a rule was broken, in one finding that shows the shortest proof.
 type draft struct {
 	Finding
-	length   int
+	rank     int
 	lastSlot int32 // of the last user that ReportOnce counted
 }
 
@@ -20,17 +20,17 @@ type blame struct {
 	rule *Rule
 }
 
-// Report counts an instance of a rule. length ranks the instances, usually by how many requests the
-// proof needs. prove is called only if length is the smallest so far.
-func (a *Analysis) Report(rule *Rule, length int, prove func() Proof) {
+// Report counts one time that a rule was broken. The finding shows the proof with the lowest rank,
+// which is usually how many requests it needs. prove is called only if rank is the lowest so far.
+func (a *Analysis) Report(rule *Rule, rank int, prove func() Proof) {
 	d := a.findings[rule]
 	if d == nil {
-		d = &draft{Finding: Finding{Rule: rule}, length: length + 1, lastSlot: -1}
+		d = &draft{Finding: Finding{Rule: rule}, rank: rank + 1, lastSlot: -1}
 		a.findings[rule] = d
 	}
 	d.Count++
-	if length < d.length {
-		d.length = length
+	if rank < d.rank {
+		d.rank = rank
 		a.setProof(&d.Finding, prove())
 	}
 }
@@ -39,7 +39,7 @@ func (a *Analysis) Report(rule *Rule, length int, prove func() Proof) {
 func (a *Analysis) Reported(rule *Rule) bool { return a.findings[rule] != nil }
 
 // ReportOnce is Report for a rule that one user's records prove. It counts once for each user. op is
-// the request at fault, or nil.
+// the request that broke the rule, or nil.
 func (a *Analysis) ReportOnce(rule *Rule, u *User, op *history.Op, prove func() Proof) {
 	a.Blame(rule, op)
 	d := a.findings[rule]

@@ -8,7 +8,7 @@ import (
 	"flashjudge/history"
 )
 
-// soldOutRefusal is a "sold out" that nothing but a lack of stock can justify.
+// soldOutRefusal is a "sold out" that is right only if stock was short. For seats, "sold out" means "taken".
 type soldOutRefusal struct {
 	op        *history.Op
 	units     int32 // of all its items
@@ -19,7 +19,7 @@ type soldOutRefusal struct {
 type demand struct {
 	refusal int32 // an index into inventory.refusals
 	units   uint16
-	// mayBeShort says that fewer units than that can have been left.
+	// mayBeShort says that the item may have had fewer than that left.
 	mayBeShort bool
 }
 
@@ -64,7 +64,9 @@ func (a *Analysis) FalseSoldOut() (ops []*history.Op) {
 		for j := range item.demands {
 			d := &item.demands[j]
 			refusal := &a.refusals[d.refusal]
-			room := int64(item.Stock) // for the claims of others, and a refused hold's own
+			// The refusal is false if the claims fit in room. A refused hold has a claim of its own among
+			// them. A refused order has none, so its units are taken off.
+			room := int64(item.Stock)
 			if !a.policy.ReservationsHoldStock {
 				room -= int64(d.units)
 			}

@@ -12,12 +12,12 @@ import (
 // View selects which of an item's claims count.
 type View uint8
 
-// The views. All but the first count certain units.
+// The views.
 const (
-	possible     View = iota
-	certain           // every hold and order
-	Acknowledged      // those whose request succeeded
-	Ordered           // orders, and no holds
+	possible     View = iota // the possible units of every hold and order
+	certain                  // the certain units of every hold and order
+	Acknowledged             // the certain units of those whose request succeeded
+	Ordered                  // the certain units of orders, and not of holds
 )
 
 func (v View) units(c *Claim) int64 {

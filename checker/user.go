@@ -84,7 +84,7 @@ func (u *User) purchaseOps(of *history.Op) []*history.Op {
 	return u.opsByPurchase[of.Purchase]
 }
 
-// HoldOf returns the request that opened the reservation of another request, or nil.
+// HoldOf returns the request that made the hold which an order or a release names, or nil.
 func (u *User) HoldOf(of *history.Op) *history.Op {
 	for _, op := range u.purchaseOps(of) {
 		if op.Kind == history.Reserve && op.Purchase == of.Purchase && op.Probe == 0 && of.Probe == 0 {
@@ -94,8 +94,8 @@ func (u *User) HoldOf(of *history.Op) *history.Op {
 	return nil
 }
 
-// IntactAt reports whether the user had not yet been Tampered with at a time. Users who have not
-// ordered are used again, and a late probe must not undo what their earlier requests proved.
+// IntactAt reports whether a time is before any probe that made the user Tampered. The judge reuses
+// users who have not ordered, and a late probe must not undo what their earlier requests proved.
 func (u *User) IntactAt(t time.Duration) bool { return !u.Tampered || t < u.tamperedFrom }
 
 // MayHaveOrdered reports whether other orders, placed or in flight, can explain why a request was

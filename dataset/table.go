@@ -23,7 +23,7 @@ type table struct {
 
 type column struct {
 	name     string
-	aliases  []string // other headings, as normalHeading gives them
+	aliases  []string // other headings, as normalizeHeading gives them
 	text     bool
 	unique   bool
 	optional bool

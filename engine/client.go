@@ -48,7 +48,7 @@ type Request struct {
 // Withhold says how much of a request Prepare leaves for Release to send.
 type Withhold int
 
-// The ways to stage a request.
+// The parts of a request that Prepare can withhold.
 const (
 	WithholdAll Withhold = iota
 	WithholdLastByte

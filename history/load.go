@@ -13,7 +13,7 @@ type Load struct {
 	End   time.Duration `json:"end_ns"`
 	// Missed counts the buyers of a paced run who were due but could not start.
 	Missed int `json:"missed,omitempty"`
-	// Queued counts those who started late because every lane was taken.
+	// Queued counts those who started late because the concurrency limit was reached.
 	Queued int `json:"queued,omitempty"`
 	// Abandoned says that the rush was given up, as the server had stopped serving.
 	Abandoned bool     `json:"stalled,omitempty"`

@@ -15,7 +15,7 @@ type Policy struct {
 	// IdempotentOrders says that an order which is sent again may succeed again, with the same id or
 	// with none, and is still one order. Otherwise the repeat must be refused.
 	IdempotentOrders bool `json:"idempotent_orders,omitempty"`
-	// PayWithin is how long until the shop cancels an unpaid order and restocks it. Zero is never.
+	// PayWithin is how long until the server cancels an unpaid order and restocks it. Zero is never.
 	PayWithin time.Duration `json:"pay_within_ns,omitempty"`
 }
 

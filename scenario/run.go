@@ -82,7 +82,8 @@ func NewRun(config Config) (*Run, error) {
 	}, nil
 }
 
-// Plan returns the rush that the settings ask for: of all its users, or of one for each time that is due.
+// Plan returns the rush that the settings ask for. due is when each buyer arrives, or nil for a
+// closed loop through all of RushUsers.
 func (r *Run) Plan(due []time.Duration) load.Plan {
 	plan := load.Plan{Users: r.RushUsers, Concurrency: r.Settings.Concurrency, Due: due, Duration: r.Settings.Duration}
 	if due != nil {
@@ -120,7 +121,7 @@ func (r *Run) All(ctx context.Context, plan load.Plan) error {
 }
 
 func (r *Run) afterRush(ctx context.Context, rush history.Load) {
-	// Few connections stay open between races, so that the server and this machine can bear them.
+	// Keep few connections open between races, so that neither the server nor this machine runs out.
 	const maxIdleClients = 100
 	r.KeepClients(min(maxIdleClients, r.Settings.Concurrency/4))
 	defer r.KeepClients(0)
@@ -133,7 +134,7 @@ func (r *Run) afterRush(ctx context.Context, rush history.Load) {
 	if !r.Audit(ctx, history.Races) || ctx.Err() != nil {
 		return
 	}
-	// By now even a list that lags has orders to give away.
+	// Check again that buyers cannot read the order list: one that lags may have been empty the first time.
 	again := check.ListIsPrivate
 	again.Name += " after the sale"
 	r.Checks.RunCheck(ctx, again)

@@ -25,9 +25,9 @@ type Scenario struct {
 
 // Sale is the parts of a run that differ between scenarios. Its functions are in the order that a run calls them.
 type Sale struct {
-	// Supply picks what the shared checks and races buy. Checks that order run on every node if it
-	// has Plenty for each.
+	// Supply picks what the shared checks and races buy.
 	Supply buyer.Supply
+	// Plenty is how much Supply must have for each node, for the checks that place orders to run on every node.
 	Plenty int
 	// RequestsPerBuyer is a little over what a buyer of the rush sends on average.
 	RequestsPerBuyer int

@@ -15,7 +15,7 @@ import (
 // BodyReader reads the body of a success.
 type BodyReader func(call *api.Call, reply *engine.Reply) api.Result
 
-// Interpret returns what a reply means. It leaves the body of a success to read.
+// Interpret returns what a reply means. If it is a success, Interpret calls read for its body.
 func (s *Session) Interpret(call *api.Call, reply *engine.Reply, read BodyReader) api.Result {
 	switch {
 	case reply.Status/100 == 3:

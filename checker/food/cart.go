@@ -83,7 +83,7 @@ func (m *model) Compare(u *checker.User, order *history.Op, lines []history.Orde
 	raced := false
 	for i, add := range adds {
 		if _, tooMany := m.overfilled(u, add); tooMany && count(add) > m.maxUnits {
-			return checker.Mismatch{} // a count that overflowed is one fault, and CartLimit reports it
+			return checker.Mismatch{} // a count that overflowed is one bug, and CartLimit reports it
 		}
 		raced = raced || i > 0 && !checker.Precedes(adds[i-1], add)
 	}

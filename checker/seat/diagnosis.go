@@ -65,7 +65,7 @@ func isolated(refusal *history.Op) bool {
 
 // diagnose returns which of StuckHold and PartialHold the false refusals prove.
 //
-// An isolated refusal proves a fault if only that fault explains it. But a server that refuses seats
+// An isolated refusal proves a rule broken if only that rule explains it. But a server that refuses seats
 // which no one has touched will also refuse some that were released. For such a server, only the
 // functional checks count, because they run with no load.
 func (m *model) diagnose(refusals []*history.Op) (proven []*checker.Rule) {
@@ -99,8 +99,8 @@ func (m *model) diagnose(refusals []*history.Op) (proven []*checker.Rule) {
 	return proven
 }
 
-// reportFalseRefusals reports each hold that was refused although its seats were free. It is put
-// down to a proven fault that explains it, so that one fault gives one finding, or else to FalseTaken.
+// reportFalseRefusals reports each hold that was refused although its seats were free, as FalseTaken.
+// If a proven StuckHold or PartialHold explains it, it counts as that instead, so that one bug gives one finding.
 func (m *model) reportFalseRefusals() {
 	refusals := m.FalseSoldOut()
 	proven := m.diagnose(refusals)
@@ -111,12 +111,12 @@ func (m *model) reportFalseRefusals() {
 				rule, cause = provenRule, found
 			}
 		}
-		length := len(refusal.Items())
+		rank := len(refusal.Items())
 		if !isolated(refusal) || cause.ended != nil && cause.refused != nil {
-			length += history.MaxItems // prefer to show a refusal that has only one explanation
+			rank += history.MaxItems // prefer to show a refusal that has only one explanation
 		}
 		m.Blame(rule, refusal)
-		m.Report(rule, length, func() checker.Proof { return m.prove(rule, refusal, cause) })
+		m.Report(rule, rank, func() checker.Proof { return m.prove(rule, refusal, cause) })
 	}
 }
 
@@ -134,8 +134,8 @@ func (m *model) prove(rule *checker.Rule, refusal *history.Op, cause leftovers) 
 		proof.Ops = append(append(proof.Ops, cause.refused), m.purchaseBefore(m.blockingHold(cause.refused), refusal)...)
 		proof.Summary = fmt.Sprintf("Seat %d was left taken by a hold that user %d was refused.", cause.seat, cause.refused.User)
 	default:
-		proof.Summary = fmt.Sprintf("User %d was refused a hold on %s in the %s, when no one can have had any of those seats.",
-			refusal.User, history.JoinIDs(proof.Items), refusal.Phase)
+		proof.Summary = fmt.Sprintf("User %d was refused a hold in the %s, though no one can have had any of its seats: %s.",
+			refusal.User, refusal.Phase, history.JoinIDs(proof.Items))
 	}
 	return proof
 }
@@ -157,7 +157,7 @@ func (m *model) purchaseBefore(hold, refusal *history.Op) []*history.Op {
 	return slices.DeleteFunc(m.purchaseOf(hold), func(op *history.Op) bool { return op.Start > refusal.Start })
 }
 
-// alreadyExplained reports whether a fault that has been reported explains why a map shows a seat as held.
+// alreadyExplained reports whether a finding that was already reported explains why a map shows a seat as held.
 func (m *model) alreadyExplained(seat *checker.Item, read *history.Op) bool {
 	l := m.leftovers(seat, read)
 	return l.ended != nil && m.Reported(StuckHold) || l.refused != nil && m.Reported(PartialHold)

@@ -1,5 +1,5 @@
 // Package seat has the rules of the ticket sale. In the shared inventory a seat is an item with a
-// stock of 1. This package names the faults that the inventory shows, and checks holds and maps.
+// stock of 1. This package says which rule the inventory's evidence breaks, and checks holds and maps.
 package seat
 
 import (

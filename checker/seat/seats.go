@@ -28,7 +28,7 @@ func (m *model) Finish() {
 	}
 }
 
-// isHold is true of one claim for each attempt to hold a seat: the claim that says when it possibly had the seat.
+// isHold reports whether a claim is a hold's possible claim. Each attempt to hold a seat has exactly one.
 func isHold(c checker.Claim) bool { return c.Op.Kind == history.Reserve && c.Possible > 0 }
 
 // checkOneOwner reports a seat that two claims certainly had at once. summary takes the seat and the two users.

@@ -42,7 +42,8 @@ type audit struct {
 	expected []uint64 // the acknowledged ids, sorted
 	settleBy time.Duration
 	timeout  time.Duration
-	// backlogEnd is when the requests that the load left behind can no longer explain a timeout.
+	// backlogEnd is when the server should have finished the requests left over from the load. A read
+	// that starts earlier and times out is not counted as a failure.
 	backlogEnd time.Duration
 	// waitForNodes is set unless exploration, which may stop a server, has run.
 	waitForNodes bool
@@ -227,7 +228,7 @@ func (a *audit) read(ctx context.Context, b *buyer.Buyer) ([]history.ListedOrder
 
 var digestSeed = maphash.MakeSeed()
 
-// summarize returns last if that has the same orders.
+// summarize makes a list of the orders that a read gave. It returns last if that has the same orders.
 func (a *audit) summarize(orders []history.ListedOrder, last *list) *list {
 	l := &list{orders: orders}
 	for _, o := range orders {

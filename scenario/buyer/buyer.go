@@ -75,8 +75,8 @@ func (e *Env) NewBuyer(client *engine.Client) *Buyer {
 	return b
 }
 
-// reset makes the buyer a user who has made that many purchases. Its random choices then depend
-// only on that and on the run's seed.
+// reset switches the buyer to a user, who has made a number of purchases so far. The buyer's random
+// choices then depend only on the user, that number and the run's seed.
 func (b *Buyer) reset(user dataset.User, purchases uint16) {
 	b.User = user
 	b.Session.Reset(user)
@@ -86,7 +86,7 @@ func (b *Buyer) reset(user dataset.User, purchases uint16) {
 	b.seed.Seed(b.env.Settings.Seed^uint64(user.ID)*0x9e3779b97f4a7c15, uint64(purchases)<<32|uint64(user.ID))
 }
 
-// BeginVisit makes the buyer a user of the rush. due is when the user was to arrive, or zero.
+// BeginVisit switches the buyer to a user of the rush. due is when the user was to arrive, or zero.
 func (b *Buyer) BeginVisit(client *engine.Client, user dataset.User, due time.Duration) {
 	b.client = client
 	b.phase = history.Rush

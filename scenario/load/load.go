@@ -35,7 +35,7 @@ type rush struct {
 
 	next                             atomic.Int64 // the index of the next user, in a closed loop
 	buyers, requests, queued, failed atomic.Int64
-	// busyUntil is when the last buyer finished who was not AmongLast.
+	// busyUntil is when the rush ended, leaving out the buyers who are marked AmongLast.
 	busyUntil atomic.Int64
 }
 

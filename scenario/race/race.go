@@ -15,16 +15,17 @@ import (
 	"flashjudge/scenario/health"
 )
 
-// The usual pauses between staging a round's requests and releasing them.
+// The usual pauses between preparing a round's requests and releasing them.
 const (
-	// ShortPause lets the server read what was staged.
+	// ShortPause lets the server read what was sent ahead.
 	ShortPause = 2 * time.Millisecond
 	// LongPause also lets its caches catch up.
 	LongPause = 60 * time.Millisecond
 )
 
-// A race is given up once its unanswered rounds in a row weigh maxFailureWeight. One lost request can
-// spoil a quick round of up to smallRound buyers, so that weighs 1. Any other weighs heavyFailure.
+// A race is given up once the weights of its unanswered rounds in a row add up to maxFailureWeight. A
+// quick round of up to smallRound buyers weighs 1, since one lost request is enough to leave it
+// unanswered. Any other weighs heavyFailure.
 const (
 	smallRound       = 8
 	heavyFailure     = 6
@@ -124,7 +125,7 @@ func (r *Runner) Run(ctx context.Context, name string, rounds func(*Race)) {
 		r.unresponsive = r.unresponsive || !r.responds()
 	default:
 		result.Status, result.Detail = history.CheckSkipped, "no round could be run"
-		x.RemarkIf(x.unanswered > 0, fmt.Sprintf("rounds spoilt by a failed request: %d", x.unanswered))
+		x.RemarkIf(x.unanswered > 0, fmt.Sprintf("rounds lost to a failed request: %d", x.unanswered))
 	}
 	for _, remark := range x.remarks {
 		result.Detail += "; " + remark

@@ -32,14 +32,14 @@ type sale struct {
 	*buyer.Env
 	*venue
 	tracker *tracker
-	// toAbandon is how many more buyers are to abandon their holds. They are few, as their seats sell
-	// late, and more than 1% of late orders would stretch the score's windows.
+	// toAbandon is how many more buyers are to let their holds expire. Those seats sell late, so they
+	// must be few: if over 1% of the orders came late, the score's windows would be stretched.
 	toAbandon atomic.Int32
 	// toAbandonHeldBack is the same for holds on held-back seats, so that enough holds expire under load.
 	toAbandonHeldBack atomic.Int32
 	// lastExpiry is when the last abandoned hold has certainly expired.
 	lastExpiry atomic.Int64
-	// lackedSeats is set once exploration has lacked seats.
+	// lackedSeats is set once exploration has run out of free seats.
 	lackedSeats bool
 }
 
