@@ -105,7 +105,7 @@ func newPlanner(c Config) (*planner, error) {
 		return nil, fmt.Errorf("--trial runs from %v to %v", capacity.MinTrial, maxTrial)
 	}
 	if _, possible := p.search.Next(capacity.Budget{Buyers: p.wholeBudget()}); !possible {
-		return nil, fmt.Errorf("the dataset has users and goods for only %d buyers: make a larger one with `%s`", p.wholeBudget(), p.dataCommand())
+		return nil, fmt.Errorf("the dataset has users and items for only %d buyers: make a larger one with `%s`", p.wholeBudget(), p.dataCommand())
 	}
 	return p, nil
 }
@@ -132,7 +132,7 @@ func (p *planner) find(ctx context.Context) error {
 		if !again || err != nil || p.result.Verdict != checker.Pass {
 			return err
 		}
-		fmt.Fprintln(p.Progress, "too few users or goods are left: restarting the server")
+		fmt.Fprintln(p.Progress, "too few users or items are left: restarting the server")
 	}
 }
 

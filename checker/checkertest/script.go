@@ -33,8 +33,8 @@ type Run struct {
 }
 
 // New starts a history in the rush.
-func New(api *history.API, goods dataset.Catalog) *Run {
-	return &Run{Phase: history.Rush, History: &history.History{API: api, Data: history.Data{Users: 8, Catalog: goods},
+func New(api *history.API, catalog dataset.Catalog) *Run {
+	return &Run{Phase: history.Rush, History: &history.History{API: api, Data: history.Data{Users: 8, Catalog: catalog},
 		Settings: history.Settings{Targets: []string{"http://node"}, Hold: Hold, Settle: Settle}}}
 }
 
@@ -199,12 +199,12 @@ func Explain(result *checker.Result) string {
 }
 
 // Table runs cases, each a name, a script, and the rules that it must fire and no others.
-func Table(t *testing.T, sale *checker.Sale, api *history.API, goods dataset.Catalog, cases [][3]string) {
+func Table(t *testing.T, sale *checker.Sale, api *history.API, catalog dataset.Catalog, cases [][3]string) {
 	t.Helper()
 	for _, c := range cases {
 		name, script, want := c[0], c[1], c[2]
 		t.Run(name, func(t *testing.T) {
-			if result := checker.CheckPartOfRun(New(api, goods).Play(script).History, sale); Fired(result) != want {
+			if result := checker.CheckPartOfRun(New(api, catalog).Play(script).History, sale); Fired(result) != want {
 				t.Errorf("want %q, got %q\n%s", want, Fired(result), Explain(result))
 			}
 		})

@@ -11,12 +11,12 @@ import (
 	"flashjudge/history"
 )
 
-var goods = dataset.Catalog{Foods: []dataset.Food{
+var catalog = dataset.Catalog{Foods: []dataset.Food{
 	{ID: 1, Stock: 4, Price: checkertest.Price}, {ID: 2, Stock: 6, Price: checkertest.Price}, {ID: 3, Stock: 100, Price: checkertest.Price},
 }}
 
 func TestFaults(t *testing.T) {
-	checkertest.Table(t, Sale, foodapi.API, goods, [][3]string{
+	checkertest.Table(t, Sale, foodapi.API, catalog, [][3]string{
 		{"one unit too many", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B; list 2:A:1x3 3:B:1x2", "oversold"},
 		{"oversold by a listed unknown order", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 timeout; list 2:A:1x3 3:B:1x2", "oversold"},
 		{"oversold, and hidden from the list", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 2; 3 order#1 =B; list 2:A:1x3", "oversold lost-order"},
@@ -59,7 +59,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestValidVariants(t *testing.T) {
-	checkertest.Table(t, Sale, foodapi.API, goods, [][3]string{
+	checkertest.Table(t, Sale, foodapi.API, catalog, [][3]string{
 		{"every unit sells", "2 add#1 1 3; 2 order#1 =A; 3 add#1 1 1; 3 order#1 =B; 4 add#1 1 1; 4 order#1 FOOD_OUT_OF_STOCK; list 2:A:1x3 3:B:1", ""},
 		{"an unknown order was not stored", "2 add#1 1 3; 2 order#1 timeout; 3 add#1 1 3; 3 order#1 =B; list 3:B:1x3", ""},
 		{"an unknown order may have the stock", "2 add#1 1 3; 2 order#1 timeout; 3 add#1 1 3; 3 order#1 FOOD_OUT_OF_STOCK; list", ""},
@@ -83,7 +83,7 @@ func TestValidVariants(t *testing.T) {
 }
 
 func TestTiedStartsFollowTheirEnds(t *testing.T) {
-	h := checkertest.New(foodapi.API, goods).Play("exploration; 2 add#1 3 2; 2 add#1 3 -1; 2 order#1 =A; list 2:A:3x2").History
+	h := checkertest.New(foodapi.API, catalog).Play("exploration; 2 add#1 3 2; 2 add#1 3 -1; 2 order#1 =A; list 2:A:3x2").History
 	// The removal took no time on a coarse clock, and came first, when there was nothing to remove.
 	h.Ops[1].Start, h.Ops[1].End = h.Ops[0].Start, h.Ops[0].Start
 	if result := checker.CheckPartOfRun(h, Sale); len(result.Findings) > 0 {
@@ -97,7 +97,7 @@ func TestALoneBuyerIsRefusedStockThatIsStillShown(t *testing.T) {
 		refused = oneLeft + "3 order#1 1 FOOD_OUT_OF_STOCK;"
 		read    = "wait 600ms; 5 foods 1 1"
 	)
-	checkertest.Table(t, Sale, foodapi.API, goods, [][3]string{
+	checkertest.Table(t, Sale, foodapi.API, catalog, [][3]string{
 		{"the unit is still shown", refused + read, "api undersold"},
 		{"the unit is gone", refused + "wait 600ms; 5 foods 1 0", "undersold"},
 		{"the read is too soon", refused + "wait 400ms; 5 foods 1 1", "undersold"},
@@ -107,7 +107,7 @@ func TestALoneBuyerIsRefusedStockThatIsStillShown(t *testing.T) {
 		{"an unknown order may have the unit", oneLeft + "4 order#1 1 1 timeout; 3 order#1 1 FOOD_OUT_OF_STOCK;" + read, ""},
 		{"two units are refused", "races; 4 add#1 1 2; 4 order#1 1 1 FOOD_OUT_OF_STOCK;" + read, "undersold"},
 	})
-	run := checkertest.New(foodapi.API, goods).Play(refused + read)
+	run := checkertest.New(foodapi.API, catalog).Play(refused + read)
 	run.Checks = []history.Check{{Race: true, Status: history.CheckPassed, End: run.Now}}
 	result := checker.CheckPartOfRun(run.History, Sale)
 	evidence := result.Findings[0].Evidence

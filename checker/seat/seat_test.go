@@ -9,13 +9,13 @@ import (
 	"flashjudge/dataset"
 )
 
-var goods = dataset.Catalog{Areas: []dataset.Area{{ID: 1, Price: checkertest.Price,
+var catalog = dataset.Catalog{Areas: []dataset.Area{{ID: 1, Price: checkertest.Price,
 	Seats: []dataset.Seat{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4}, {ID: 5}}}}}
 
 // Holds last a second, give or take 250 ms. On a map, 0 is available, 1 held and 2 sold.
 
 func TestFaults(t *testing.T) {
-	checkertest.Table(t, Sale, seatapi.API, goods, [][3]string{
+	checkertest.Table(t, Sale, seatapi.API, catalog, [][3]string{
 		{"two buy one seat", "2 hold#1 1; 2 order#1 =A; wait 2s; 3 hold#1 1 2; 3 order#1 =B; list 2:A:1 3:B:1,2", "seat-sold-twice seat-held-twice"},
 		{"two unknown orders list one seat", "2 hold#1 1; 2 order#1 timeout; 3 hold#1 1; 3 order#1 timeout; list 2:A:1 3:B:1", "seat-sold-twice"},
 		{"one hold ordered twice", "races; 2 hold#1 1; 2 order#1 =A; & 2 order#1 =B; list 2:A:1 2:B:1", "double-order"},
@@ -50,7 +50,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestValidVariants(t *testing.T) {
-	checkertest.Table(t, Sale, seatapi.API, goods, [][3]string{
+	checkertest.Table(t, Sale, seatapi.API, catalog, [][3]string{
 		{"a hold expires early, within the grace", "2 hold#1 1; wait 760ms; 3 hold#1 1; 2 order#1 HOLD_EXPIRED", ""},
 		{"or late", "2 hold#1 1; wait 1240ms; 3 hold#1 1 SEAT_TAKEN", ""},
 		{"a seat is free before its release is answered", "2 hold#1 1; 2 release#1; & 3 hold#1 1", ""},
@@ -80,7 +80,7 @@ func TestEvidenceShowsWhatWentBeforeARefusal(t *testing.T) {
   4 POST /holds {"seat_ids":[2]}: 409 SEAT_TAKEN
 `,
 	} {
-		if got := checkertest.Explain(checker.CheckPartOfRun(checkertest.New(seatapi.API, goods).Play(script).History, Sale)); got != want {
+		if got := checkertest.Explain(checker.CheckPartOfRun(checkertest.New(seatapi.API, catalog).Play(script).History, Sale)); got != want {
 			t.Errorf("got\n%swant\n%s", got, want)
 		}
 	}
@@ -93,7 +93,7 @@ func TestAccuracy(t *testing.T) {
 		"2 hold#1 1 timeout; 3 hold#1 2; 3 order#1 timeout; list 3:A:2": 0,
 		"2 hold#1 1 SEAT_TAKEN; 2 hold#2 2 SEAT_TAKEN; 3 map; list":     1,
 	} {
-		if r := checker.CheckPartOfRun(checkertest.New(seatapi.API, goods).Play(script).History, Sale); r.Buyers != 2 || r.Right != right {
+		if r := checker.CheckPartOfRun(checkertest.New(seatapi.API, catalog).Play(script).History, Sale); r.Buyers != 2 || r.Right != right {
 			t.Errorf("%s: %d of %d buyers were right, want %d of 2", script, r.Right, r.Buyers, right)
 		}
 	}

@@ -130,7 +130,7 @@ func addScenarioFlag(fs *pflag.FlagSet, name *string) {
 }
 
 func addDataFlag(fs *pflag.FlagSet, source *string) {
-	fs.StringVar(source, "data", "", "`source` of users and goods: a CSV folder, a .sql dump, a mysql:// URL or mysql (default built in)")
+	fs.StringVar(source, "data", "", "`source` of users and items: a CSV folder, a .sql dump, a mysql:// URL or mysql (default built in)")
 }
 
 func addNATSFlags(fs *pflag.FlagSet, credentials, ca, domain *string) {

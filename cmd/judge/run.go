@@ -63,7 +63,7 @@ func capacityCommand() *cobra.Command {
 	c.addVerdictFlags(fs)
 	addMaxP99Flag(fs, &c.Gates, "the `limit` on p99: 100ms for every step, or order=50ms for one; repeatable"+byDefault(flashjudge.DefaultCapacityMaxP99))
 	optionalVar(fs, &c.Gates.MinAccuracy, parseShare, "min-accuracy", "the `share` of buyers who must get the right outcome"+byDefault(flashjudge.DefaultCapacityMinAccuracy))
-	fs.DurationVar(&c.Trial, "trial", flashjudge.DefaultTrial, "how long each rate is kept up, if there are enough users and goods")
+	fs.DurationVar(&c.Trial, "trial", flashjudge.DefaultTrial, "how long each rate is kept up, if there are enough users and items")
 	c.addDemandFlags(fs)
 	c.addWorkerFlags(fs)
 	write := addResultFormat(cmd)

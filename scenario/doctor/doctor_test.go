@@ -124,7 +124,7 @@ func TestEachNodeHasItsOwnFaults(t *testing.T) {
 	other := httptest.NewServer(http.NotFoundHandler())
 	defer other.Close()
 	urls := slices.Concat(foodSale.serve(t, 1, 0, "no-keep-alive"), foodSale.serve(t, 1, 7), []string{other.URL})
-	foodSale.want(t, urls, "warn "+urls[0]+" keep-alive", "fail "+urls[1]+" goods", "fail "+urls[2]+" users",
+	foodSale.want(t, urls, "warn "+urls[0]+" keep-alive", "fail "+urls[1]+" items", "fail "+urls[2]+" users",
 		"fail all nodes same data", "fail all nodes shared tokens", "fail all nodes shared carts")
 }
 

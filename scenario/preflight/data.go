@@ -42,13 +42,13 @@ func (p *Preflight) CheckData(node int, users []dataset.User, compare func(*buye
 		checklist.Passed(url, "users", fmt.Sprintf("a sample of the %d can log in", len(users))),
 		p.checkNoOrders(admin, len(users)),
 	}
-	goods := checklist.Passed(url, "goods", "as in the dataset")
+	items := checklist.Passed(url, "items", "as in the dataset")
 	if err := compare(admin); err != nil {
-		goods = goods.With(checklist.Fail, "the sale differs from the one expected: "+err.Error(), useSameData)
+		items = items.With(checklist.Fail, "the sale differs from the one expected: "+err.Error(), useSameData)
 	} else if op := admin.LastOp(); !op.OK() {
-		goods = goods.With(checklist.Warn, "could not be read", SeeRun)
+		items = items.With(checklist.Warn, "could not be read", SeeRun)
 	}
-	return append(lines, goods), true
+	return append(lines, items), true
 }
 
 // checkNoOrders allows for an order from every user, as the server may have been used before.

@@ -28,9 +28,9 @@ func TestWhichRoundsCount(t *testing.T) {
 	done, reset := history.Op{}, history.Op{Reason: history.Reset}
 	status := func(s uint16) history.Op { return history.Op{Reason: history.BadStatus, Status: s} }
 	for name, c := range map[string]struct {
-		ops                  []history.Op
-		size, spoilt, rounds int // the first of the rounds are spoilt
-		want                 history.CheckStatus
+		ops                      []history.Op
+		size, unanswered, rounds int // the first of the rounds are unanswered
+		want                     history.CheckStatus
 	}{
 		"a lock turns the loser away":       {[]history.Op{done, status(409)}, 1, 0, 99, history.CheckPassed},
 		"all are turned away":               {[]history.Op{status(400), status(400)}, 1, 0, 99, history.CheckUnanswered},
@@ -44,7 +44,7 @@ func TestWhichRoundsCount(t *testing.T) {
 		r.Run(t.Context(), name, func(x *Race) {
 			for round := 0; round < c.rounds && x.NeedsRound(1); round++ {
 				x.roundSize = c.size
-				if round < c.spoilt {
+				if round < c.unanswered {
 					x.endRound([]history.Op{done, reset})
 				} else {
 					x.endRound(c.ops)

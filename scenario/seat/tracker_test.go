@@ -11,12 +11,12 @@ import (
 
 func TestASeatWithAnUnknownHoldComesBackUnlessItMayBeSold(t *testing.T) {
 	settings := history.Settings{Targets: []string{"http://127.0.0.1:1"}, Timeout: 3 * time.Second, Hold: 5 * time.Second}
-	goods := dataset.Generate(dataset.Spec{Scenario: dataset.ScenarioSeat, Users: 2, Seats: 1000}).Catalog
-	env, err := buyer.NewEnv(buyer.Setup{Settings: settings, Catalog: goods}, Scenario.NewDriver)
+	catalog := dataset.Generate(dataset.Spec{Scenario: dataset.ScenarioSeat, Users: 2, Seats: 1000}).Catalog
+	env, err := buyer.NewEnv(buyer.Setup{Settings: settings, Catalog: catalog}, Scenario.NewDriver)
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := newTracker(env, newVenue(goods.Areas))
+	l := newTracker(env, newVenue(catalog.Areas))
 	seats := l.venue.heldBack
 	env.Recorder.AddOps([]history.Op{
 		{Kind: history.Reserve, Reason: history.Reset, Args: history.Args{seats[0]}, End: env.Now()},

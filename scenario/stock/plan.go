@@ -61,7 +61,7 @@ type Plan struct {
 
 	bursts        []burst
 	skippedLevels []int64
-	maxBurst  int
+	maxBurst      int
 	unused        []Level // scarcest first
 
 	users int // not yet planned for
