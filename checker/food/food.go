@@ -17,7 +17,7 @@ var (
 		Cause: "The cart is read, checked and written in separate steps, or a large count overflows.",
 		Fix:   "Check and change the cart in one atomic step, and bound the count before adding it."}
 	StaleStock = &checker.Rule{Name: "stale-stock", Severity: checker.Warning,
-		Fires: "the list of foods still shows units that were sold more than `--settle` ago. Only `--strict` waits to check this",
+		Fires: "the list of foods still shows units that were sold more than `--settle` ago. Any run can show this, but only one with `--strict` waits long enough to be sure of testing it",
 		Cause: "The list of foods is built once, at start-up.",
 		Fix:   "Rebuild it in the background every second or so."}
 )
