@@ -59,10 +59,12 @@ func (a *Analysis) coverDoubleOrder(u *User) {
 		}
 	}
 	// The repeats of one purchase compete under any policy, and a correct server may accept them all.
-	for i := 1; i < len(orders) && (a.policy.OrdersPerUser != 1 || a.policy.IdempotentOrders); i++ {
-		x, y := orders[i-1], orders[i]
-		if x.Purchase == y.Purchase && y.Start < x.End && x.Answered() && y.Answered() && (x.OK() || y.OK()) {
-			a.Tested(y.Phase, DoubleOrder)
+	if a.policy.OrdersPerUser != 1 || a.policy.IdempotentOrders {
+		for i := 1; i < len(orders); i++ {
+			x, y := orders[i-1], orders[i]
+			if x.Purchase == y.Purchase && y.Start < x.End && x.Answered() && y.Answered() && (x.OK() || y.OK()) {
+				a.Tested(y.Phase, DoubleOrder)
+			}
 		}
 	}
 	if len(orders) > 1 && a.policy.OrdersPerUser == 1 {

@@ -16,7 +16,7 @@ var CanLogIn = Check{Name: "login: gives the user's id, name and a token", Run: 
 var ListIsPrivate = Check{Name: "admin: shows a buyer no orders", Run: func(t *T) { requireNoOrdersShown(t, t.Buyer()) }}
 
 // All returns the checks of every API, with a scenario's own among them. Those that order come
-// last, since some others need a shop that has sold nothing.
+// last, since some others need a server that has sold nothing.
 func All(api *history.API, own []Check) []Check {
 	checks := append([]Check{
 		CanLogIn,

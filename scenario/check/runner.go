@@ -49,7 +49,7 @@ type Runner struct {
 	holdAdvice atomic.Pointer[string]
 }
 
-// NewRunner returns a runner. Checks that order run on every node if the supply has plenty for each.
+// NewRunner returns a runner. A check that places orders runs on every node only if the supply has plenty for each.
 func NewRunner(env *buyer.Env, monitor *health.Monitor, supply buyer.Supply, plenty int) *Runner {
 	return &Runner{env: env, monitor: monitor, supply: supply, plenty: plenty, items: sync.OnceValue(env.Catalog.Items)}
 }

@@ -79,10 +79,10 @@ func (p *Plan) sendBurst(x *race.Race, b burst) bool {
 	demand = min(demand, race.MaxBurst, x.Pool.Spare()-len(b.items)*p.Orders(lastMoment))
 	// Orders for two items name them in both orders, and want more of each in turn.
 	first, second := b.items[0], b.items[len(b.items)-1]
-	bulk := p.maxUnits() - 1
+	allButOne := p.maxUnits() - 1
 	orders := [][]int32{
-		append(Units(first, bulk), second), append(Units(second, bulk), first),
-		append([]int32{second}, Units(first, bulk)...), append([]int32{first}, Units(second, bulk)...),
+		append(Units(first, allButOne), second), append(Units(second, allButOne), first),
+		append([]int32{second}, Units(first, allButOne)...), append([]int32{first}, Units(second, allButOne)...),
 	}
 	racers := x.Prepare(demand, func(i int, b *buyer.Buyer) (buyer.Reservation, bool) { return b.Reserve(orders[i%len(orders)]...) })
 	for _, item := range b.items {
