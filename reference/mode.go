@@ -37,7 +37,7 @@ func ModesOf[S any](modes []StoreMode[S]) []Mode {
 // WrapStore wraps the store in the enabled modes.
 func WrapStore[S any](env *Env, store S, modes []StoreMode[S]) S {
 	for _, m := range modes {
-		if m.Store != nil && env.Enabled(m.Name) {
+		if m.Store != nil && env.enabled(m.Name) {
 			store = m.Store(env, store)
 		}
 	}

@@ -71,8 +71,8 @@ type Env struct {
 	server *Server
 }
 
-// Enabled reports whether the mode with this name is on.
-func (e *Env) Enabled(mode string) bool { return slices.Contains(e.Faults, mode) }
+// enabled reports whether the mode with this name is on.
+func (e *Env) enabled(mode string) bool { return slices.Contains(e.Faults, mode) }
 
 // Modes lists the faults and valid variants of the scenario.
 func (s *Scenario) Modes() []Mode {
@@ -101,7 +101,7 @@ func (s *Scenario) Open(ctx context.Context, opts Options) (*Server, error) {
 	server.useEventLoops = shop.NonBlocking && len(opts.Faults) == 0
 	server.handle = newRouter(env, shop).handle
 	for _, mode := range modes {
-		if mode.Wrap != nil && env.Enabled(mode.Name) {
+		if mode.Wrap != nil && env.enabled(mode.Name) {
 			server.handle = mode.Wrap(env, server.handle)
 		}
 	}

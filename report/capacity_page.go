@@ -153,7 +153,7 @@ func (c *Capacity) loadBlocks() []Block {
 	t := NewTable("step", ">per buyer", ">request bytes", ">reply bytes", ">requests/s", ">request Mbit/s", ">reply Mbit/s", ">p99", "")
 	for _, s := range c.Steps {
 		bottleneck := s.Name == c.Bottleneck
-		t.AddToned(when(bottleneck, Warn), s.Name, rounded(s.PerBuyer), number(int(math.Round(s.BytesOut))), number(int(math.Round(s.BytesIn))),
+		t.addToned(when(bottleneck, Warn), s.Name, rounded(s.PerBuyer), number(int(math.Round(s.BytesOut))), number(int(math.Round(s.BytesIn))),
 			rounded(s.PerSecond), rounded(s.MbitOut), rounded(s.MbitIn), duration(s.P99), when(bottleneck, "bottleneck"))
 	}
 	all := c.allSteps()

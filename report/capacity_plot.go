@@ -19,7 +19,7 @@ func (c *Capacity) trialTable() *Table {
 	t := NewTable(">#", ">buyers/s", ">for", ">buyers", ">served/s", ">accuracy", "slowest step", ">p99", "result")
 	for i, trial := range c.Trials {
 		restarted := i > 0 && trial.Restarts > c.Trials[i-1].Restarts
-		t.AddToned(when(!trial.Passed, Warn), strconv.Itoa(i+1), number(trial.Rate), trial.Length.String(), number(trial.Started),
+		t.addToned(when(!trial.Passed, Warn), strconv.Itoa(i+1), number(trial.Rate), trial.Length.String(), number(trial.Started),
 			number(int(math.Round(trial.Throughput))), percent(trial.Accuracy), trial.Slowest.Name, duration(trial.Slowest.P99),
 			when(restarted, "restart, then ")+trial.result())
 	}

@@ -77,7 +77,7 @@ func (r *Report) checkBlocks() []Block {
 	var blocks []Block
 	all := NewTable("check", "phase", "result")
 	for _, c := range r.Checks {
-		all.AddToned(statusTones[c.Status], c.Name, c.Phase, c.result())
+		all.addToned(statusTones[c.Status], c.Name, c.Phase, c.result())
 		if c.Status == history.CheckPassed && c.Detail == "" {
 			continue
 		}

@@ -58,7 +58,7 @@ func (c *Checklist) Page() *Page {
 			tone = levelTones[l.Level]
 			fixes = append(fixes, Block{Label: string(l.Level) + ", " + l.Subject + ", " + l.Name, Tone: tone, Text: l.Remedy})
 		}
-		p.Sections[i].Blocks[0].Table.AddToned(tone, string(l.Level), l.Name, l.Figure)
+		p.Sections[i].Blocks[0].Table.addToned(tone, string(l.Level), l.Name, l.Figure)
 	}
 	for _, level := range []checklist.Level{checklist.OK, checklist.Warn, checklist.Fail} {
 		p.Figures = append(p.Figures, Figure{Label: string(level), Value: number(counts[level])})

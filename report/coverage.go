@@ -84,7 +84,7 @@ func (c Coverage) table() *Table {
 		if rule.Tested {
 			t.Add(rule.Rule, "yes", strings.Join(rule.Phases, ", "))
 		} else {
-			t.AddToned(Warn, rule.Rule, "no", rule.Why)
+			t.addToned(Warn, rule.Rule, "no", rule.Why)
 		}
 	}
 	return t

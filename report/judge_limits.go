@@ -136,7 +136,7 @@ func (r *Report) workerBlocks() []Block {
 		case w.Limited:
 			tone, state = Warn, "bottleneck"
 		}
-		t.AddToned(tone, w.Name, number(w.Buyers), percent(ratio(w.Buyers, buyers)), number(w.Requests), duration(w.CPU),
+		t.addToned(tone, w.Name, number(w.Buyers), percent(ratio(w.Buyers, buyers)), number(w.Requests), duration(w.CPU),
 			microseconds(ratio(int(w.CPU.Microseconds()), w.Requests)), fmt.Sprintf("%.0f%%", 100*w.Busy), duration(w.ClockError), state)
 	}
 	if len(r.Workers) == 1 && !r.Workers[0].Lost {

@@ -32,7 +32,7 @@ func (r *Report) stepBlocks() []Block {
 	t := NewTable("step", ">requests", ">refused", ">p50", ">p75", ">p90", ">p99", ">max", "errors")
 	blocks := []Block{{Table: t}}
 	for _, s := range r.Steps {
-		t.AddToned(when(s.ErrorCount() > 0, Warn), s.Name, number(s.Requests), number(s.RefusalCount()),
+		t.addToned(when(s.ErrorCount() > 0, Warn), s.Name, number(s.Requests), number(s.RefusalCount()),
 			duration(s.P50), duration(s.P75), duration(s.P90), duration(s.P99), duration(s.Max), cmp.Or(listCounts(s.Errors), "0"))
 		if len(s.Refusals) > 0 {
 			blocks = append(blocks, Block{Label: "Refused at " + s.Name, Text: listCounts(s.Refusals)})
@@ -53,7 +53,7 @@ func (r *Report) errorBlocks() []Block {
 	errors := 0
 	for _, n := range r.Nodes {
 		errors += n.ErrorCount()
-		t.AddToned(when(n.ErrorCount() > 0, Warn), n.Target, number(n.Requests), number(n.ErrorCount()), listCounts(n.Errors))
+		t.addToned(when(n.ErrorCount() > 0, Warn), n.Target, number(n.Requests), number(n.ErrorCount()), listCounts(n.Errors))
 	}
 	if errors == 0 && len(r.Samples) == 0 {
 		return []Block{{Label: "None, on any node", Table: t, Folded: true}}

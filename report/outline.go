@@ -127,7 +127,7 @@ func (r *Report) gateBlocks() []Block {
 	t := NewTable("gate", "result", "measured")
 	for _, g := range r.Gates {
 		result, tone := g.outcome()
-		t.AddToned(tone, g.title(), result, g.Summary)
+		t.addToned(tone, g.title(), result, g.Summary)
 	}
 	return []Block{{Table: t}}
 }
@@ -140,7 +140,7 @@ func (r *Report) runBlocks() []Block {
 	t := NewTable("run", "verdict", ">"+label, ">sustained", ">accuracy", ">seed", "remarks")
 	low, high := r.scoreRange()
 	for _, run := range r.Runs {
-		t.AddToned(verdictTones[run.Verdict], run.Folder, string(run.Verdict), number(run.Rush.Peak), number(run.Rush.Sustained),
+		t.addToned(verdictTones[run.Verdict], run.Folder, string(run.Verdict), number(run.Rush.Peak), number(run.Rush.Sustained),
 			percent(run.Accuracy), fmt.Sprint(run.Seed), when(run.Rush.JudgeLimited, "judge-limited"))
 	}
 	return []Block{{Table: t}, {Label: "Spread", Text: fmt.Sprintf("%s to %s orders/s, which is %s of the median, %s.",

@@ -84,10 +84,10 @@ func NewTable(columns ...string) *Table {
 }
 
 // Add appends a row.
-func (t *Table) Add(cells ...string) { t.AddToned("", cells...) }
+func (t *Table) Add(cells ...string) { t.addToned("", cells...) }
 
-// AddToned appends a row that is good or bad news. Its words must say so too: tone is only colour.
-func (t *Table) AddToned(tone Tone, cells ...string) { t.Rows = append(t.Rows, Row{tone, cells}) }
+// addToned appends a row that is good or bad news. Its words must say so too: tone is only colour.
+func (t *Table) addToned(tone Tone, cells ...string) { t.Rows = append(t.Rows, Row{tone, cells}) }
 
 // Add appends a section, unless it has no blocks.
 func (p *Page) Add(title string, blocks ...Block) {

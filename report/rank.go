@@ -124,7 +124,7 @@ func (l Leaderboard) Page() *Page {
 	for _, e := range l {
 		name := e.Name + when(withName[e.Name] > 1, " ("+e.Folder+")")
 		tone := when(e.Result != checker.Pass, verdictTones[e.Result])
-		t.AddToned(tone, strconv.Itoa(e.Rank), name, number(e.Score), percent(e.Accuracy), number(e.Peak), number(e.Sustained),
+		t.addToned(tone, strconv.Itoa(e.Rank), name, number(e.Score), percent(e.Accuracy), number(e.Peak), number(e.Sustained),
 			string(e.Verdict), e.remarks())
 	}
 	notes := []Block{{Text: fmt.Sprintf("Rates are orders a second. Accuracy decides between scores that are within %d of each other.", tieRange)}}

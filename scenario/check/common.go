@@ -49,7 +49,7 @@ func All(api *history.API, own []Check) []Check {
 }
 
 func wrongCredentials(t *T) {
-	b := t.Guest()
+	b := t.guest()
 	name, password := b.User.Name, b.User.Password
 	b.AsProbe(history.BadLogin).WithCredentials(name, password+"x").Expect(history.WrongPassword).SendLogin()
 	b.AsProbe(history.BadLogin).WithCredentials(name+"_nobody", password).Expect(history.WrongPassword).SendLogin()
@@ -65,7 +65,7 @@ func guessableTokens(t *T) {
 	var token []byte
 	allHaveName, allHavePassword, allHaveID := true, true, true
 	for range sample {
-		b := t.Guest()
+		b := t.guest()
 		b.ComparingToken(token).Login()
 		buyers = append(buyers, b)
 		token = b.Session.Token()

@@ -66,8 +66,8 @@ func (t *T) Context() context.Context { return t.ctx }
 // Ended reports whether the attempt has failed or was skipped.
 func (t *T) Ended() bool { return t.result.Status != "" }
 
-// Guest returns a buyer who has no order and is not logged in.
-func (t *T) Guest() *buyer.Buyer {
+// guest returns a buyer who has no order and is not logged in.
+func (t *T) guest() *buyer.Buyer {
 	b := t.env.BuyerOn(t.client)
 	if b == nil {
 		t.Skip("the dataset has too few users")
@@ -83,7 +83,7 @@ func (t *T) Guest() *buyer.Buyer {
 
 // Buyer returns a buyer who has no order and is logged in.
 func (t *T) Buyer() *buyer.Buyer {
-	b := t.Guest()
+	b := t.guest()
 	b.Login()
 	return b
 }
