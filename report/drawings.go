@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"flashjudge/dataset"
 	"flashjudge/history"
 	"flashjudge/report/traffic"
-
-	"flashjudge/dataset"
 )
 
 // maxBars keeps a chart readable, and the page small whatever the size of the run.

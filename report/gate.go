@@ -9,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"flashjudge/report/traffic"
-
 	"flashjudge/checker"
 	"flashjudge/history"
+	"flashjudge/report/traffic"
 )
 
 // Gates are what a run must reach beyond being correct.

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"flashjudge/report/traffic"
-
 	"flashjudge/checker"
 	"flashjudge/history"
+	"flashjudge/report/traffic"
 )
 
 // Run is one of several runs of a server.
