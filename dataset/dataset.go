@@ -24,6 +24,8 @@ type Dataset struct {
 type Catalog struct {
 	Foods []Food `json:"foods,omitempty"` // in order of id
 	Areas []Area `json:"areas,omitempty"` // in order of id
+	// Plain are items that are neither foods nor seats.
+	Plain []Item `json:"items,omitempty"`
 }
 
 // User is an account.
@@ -70,7 +72,8 @@ type Item struct{ ID, Stock, Price int32 }
 
 // Items returns everything on sale, in order of id. A seat has a stock of 1 and its area's price.
 func (g *Catalog) Items() []Item {
-	items := make([]Item, 0, len(g.Foods)+g.SeatCount())
+	items := make([]Item, 0, len(g.Plain)+len(g.Foods)+g.SeatCount())
+	items = append(items, g.Plain...)
 	for _, f := range g.Foods {
 		items = append(items, Item(f))
 	}

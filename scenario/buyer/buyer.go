@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"flashjudge/api"
@@ -108,12 +109,18 @@ func (b *Buyer) Ops() []history.Op { return b.ops }
 // LastOp returns the buyer's latest request. There must be one.
 func (b *Buyer) LastOp() history.Op { return b.ops[len(b.ops)-1] }
 
-// History returns a history of the buyer's requests alone.
+// History returns a history of the buyer's requests alone. Its catalog has only the items that they
+// name, so that checking it is cheap however much is on sale.
 func (b *Buyer) History() *history.History {
-	e := b.env
-	return &history.History{
-		Settings: e.Settings, API: e.API, Data: history.Data{Catalog: e.Catalog}, Ops: b.ops, OrderReads: b.orderReads, Partial: true,
+	h := &history.History{Settings: b.env.Settings, API: b.env.API, Ops: b.ops, OrderReads: b.orderReads, Partial: true}
+	for i := range b.ops {
+		for _, id := range b.ops[i].Items() {
+			if item, found := b.env.Item(id); found && !slices.Contains(h.Data.Plain, item) {
+				h.Data.Plain = append(h.Data.Plain, item)
+			}
+		}
 	}
+	return h
 }
 
 // Client returns the buyer's client.

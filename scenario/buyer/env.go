@@ -3,9 +3,11 @@
 package buyer
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +58,7 @@ type Env struct {
 
 	newDriver api.NewDriver
 	driver    api.Driver
+	items     func() []dataset.Item
 	nodes     atomic.Pointer[[]int]
 	// decoy is the reservation that the next probing buyer will try to use, though it is another's.
 	decoy atomic.Pointer[Reservation]
@@ -101,6 +104,7 @@ func NewEnv(setup Setup, newDriver api.NewDriver) (*Env, error) {
 		},
 		Recorder:  history.NewRecorder(),
 		newDriver: newDriver,
+		items:     sync.OnceValue(setup.Catalog.Items),
 	}
 	e.SetNodes(targets, routes)
 	return e, nil
@@ -133,6 +137,15 @@ func (e *Env) Nodes() []int { return *e.nodes.Load() }
 func (e *Env) DropNode(node int) {
 	rest := slices.DeleteFunc(slices.Clone(e.Nodes()), func(n int) bool { return n == node })
 	e.nodes.Store(&rest)
+}
+
+// Item looks an item up in the catalog.
+func (e *Env) Item(id int32) (item dataset.Item, found bool) {
+	i, found := slices.BinarySearchFunc(e.items(), id, func(item dataset.Item, id int32) int { return cmp.Compare(item.ID, id) })
+	if found {
+		item = e.items()[i]
+	}
+	return item, found
 }
 
 // Now returns the time since the run began.

@@ -1,15 +1,11 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"flashjudge/dataset"
 	"flashjudge/history"
 	"flashjudge/internal/sleep"
 	"flashjudge/scenario/buyer"
@@ -40,7 +36,6 @@ type Runner struct {
 	monitor *health.Monitor
 	supply  buyer.Supply
 	plenty  int
-	items   func() []dataset.Item
 
 	messages wrongMessages
 	// slowReply is how long a reply took, once one has needed more than the timeout.
@@ -51,12 +46,7 @@ type Runner struct {
 
 // NewRunner returns a runner. A check that places orders runs on every node only if the supply has plenty for each.
 func NewRunner(env *buyer.Env, monitor *health.Monitor, supply buyer.Supply, plenty int) *Runner {
-	return &Runner{env: env, monitor: monitor, supply: supply, plenty: plenty, items: sync.OnceValue(env.Catalog.Items)}
-}
-
-func (r *Runner) price(item int32) int64 {
-	i, _ := slices.BinarySearchFunc(r.items(), item, func(i dataset.Item, id int32) int { return cmp.Compare(i.ID, id) })
-	return int64(r.items()[i].Price)
+	return &Runner{env: env, monitor: monitor, supply: supply, plenty: plenty}
 }
 
 // SlowReply returns how long a reply to a check took, if one needed more than the timeout, or else zero.

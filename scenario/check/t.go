@@ -141,9 +141,10 @@ func (t *T) RequireOrder(b *buyer.Buyer, placed history.Op, r buyer.Reservation)
 	units := r.Items[:r.Size()]
 	want := map[int32]int32{}
 	var total int64
-	for _, item := range units {
-		want[item]++
-		total += t.price(item)
+	for _, id := range units {
+		item, _ := t.env.Item(id)
+		want[id]++
+		total += int64(item.Price)
 	}
 	orders := b.ReadBack()
 	right := len(orders) == 1 && orders[0].ID == placed.ID && orders[0].Total == total
