@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -160,6 +161,7 @@ func (r *runner) once(ctx context.Context, dir string, gates report.Gates) (*rep
 	if err != nil {
 		return nil, err
 	}
+	runtime.GC() // the checker can then reuse the buyers' memory, which lowers the peak
 	result := report.Build(h, checker.Check(h, r.sale.Rules), r.sale.Report)
 	result.ApplyGates(gates)
 	if dir != "" {
