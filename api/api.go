@@ -96,8 +96,8 @@ type Result struct {
 
 	// ID is the new token, reservation id or order id. It is valid until the session's next call.
 	ID []byte
-	// Orders are those of a list. Stock is what a Browse reply shows as available of each food or
-	// area, in the catalog's order. Neither may be changed.
+	// Orders are those of a list. Stock is what a Browse reply shows as available of each item, or
+	// of each group of items, in the catalog's order. Neither may be changed.
 	Orders []history.ListedOrder
 	Stock  []int64
 }

@@ -8,7 +8,7 @@ import (
 	"flashjudge/history"
 )
 
-// soldOutRefusal is a "sold out" that is right only if stock was short. For seats, "sold out" means "taken".
+// soldOutRefusal is a "sold out" that is right only if stock was short. For a unique item, it means "taken".
 type soldOutRefusal struct {
 	op        *history.Op
 	units     int32 // of all its items
