@@ -120,7 +120,7 @@ func (c *Config) validateRanges(sale *sales.Scenario) error {
 		return errors.New("--timeout must be above zero, as in 3s")
 	case c.Hold != 0 && c.Hold <= history.ExpiryGrace:
 		return fmt.Errorf("--hold must be longer than the %v by which a hold may expire early or late", history.ExpiryGrace)
-	case c.Hold != 0 && !sale.Holds:
+	case c.Hold != 0 && !sale.HasHolds():
 		return fmt.Errorf("the %s sale has no holds, so --hold does not apply", sale.Name)
 	case valueOr(c.Settle, 0) < 0 || valueOr(c.Wait, 0) < 0:
 		return errors.New("--settle and --wait cannot be below zero")

@@ -116,7 +116,7 @@ func judgeMode(ctx context.Context, sale *sales.Scenario, mode reference.Mode, s
 		return nil, nil, err
 	}
 	options := reference.Options{Data: sale.GenerateSmall(seed)}
-	if sale.Holds {
+	if sale.HasHolds() {
 		options.Hold = time.Second
 	}
 	if mode.Name != plainReference {

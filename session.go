@@ -48,7 +48,7 @@ func newSession(c Config, paced bool) (*session, error) {
 		ReuseConnections: c.ReuseConnections, CloseNormally: c.CloseNormally,
 		KeepGoing: valueOr(c.KeepGoing, true), Strict: c.Strict, Waive: c.Waive,
 	}
-	if sale.Holds {
+	if sale.HasHolds() {
 		settings.Hold = cmp.Or(c.Hold, reference.DefaultHold)
 	}
 	if paced && c.Concurrency == 0 { // the usual default would delay arrivals

@@ -63,11 +63,11 @@ func (s *session) startNodes(ctx context.Context, t *target, logDir string) (err
 func (s *session) useReference(ctx context.Context, spec *launcher.Spec, tempDir string) (err error) {
 	node := serve.Options{Scenario: s.sale.Name, Stock: s.Stock, Faults: s.Faults, Hold: cmp.Or(s.Hold, reference.DefaultHold)}
 	spec.Redis = spec.Nodes > 1 || s.Redis != "" || s.Stock != ""
-	spec.MySQL = s.sale.Holds && spec.Redis || s.MySQL != ""
+	spec.MySQL = s.sale.HasHolds() && spec.Redis || s.MySQL != ""
 	if spec.Redis {
 		node.Stores = append(node.Stores, "redis")
 	}
-	if spec.MySQL && s.sale.Holds {
+	if spec.MySQL && s.sale.HasHolds() {
 		node.Stores = append(node.Stores, "mysql")
 	}
 	switch {

@@ -92,11 +92,14 @@ func orMalformed(valueErr error) error {
 	return valueErr
 }
 
+// ErrNotInteger is the error for any other value where an integer must be.
+var ErrNotInteger = errors.New("expected an integer")
+
 // Int reads an integer.
 func Int(d *jx.Decoder) (int64, error) {
 	n, err := d.Int64()
 	if err != nil {
-		return 0, errors.New("expected an integer")
+		return 0, ErrNotInteger
 	}
 	return n, nil
 }

@@ -3,7 +3,6 @@ package food
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -88,18 +87,16 @@ func readMenuEntry(d *jx.Decoder, body []byte) (e menuEntry, err error) {
 	return e, err
 }
 
-var errNotInteger = errors.New("expected an integer")
-
 func (e *menuEntry) readStock(d *jx.Decoder, body []byte) error {
 	if d.Next() != jx.Number {
-		return errNotInteger
+		return contest.ErrNotInteger
 	}
 	raw, err := d.Raw()
 	if err == nil {
 		e.stock, err = strconv.ParseInt(string(raw), 10, 64)
 	}
 	if err != nil {
-		return errNotInteger
+		return contest.ErrNotInteger
 	}
 	e.from = cap(body) - cap(raw) // raw is a slice of body
 	e.to = e.from + len(raw)

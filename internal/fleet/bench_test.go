@@ -15,6 +15,7 @@ import (
 	"flashjudge/checker"
 	"flashjudge/dataset"
 	"flashjudge/history"
+	"flashjudge/internal/sales"
 	"flashjudge/scenario/buyer"
 )
 
@@ -57,7 +58,7 @@ func BenchmarkMergeAndCheck(b *testing.B) {
 		merging += time.Since(started)
 		h := env.Recorder.Drain()
 		h.Rush, h.Data.Catalog, h.Audits = load, setup.Catalog, []history.Audit{{After: history.Rush, Lists: []history.OrderList{list}}}
-		if r := checker.Check(h, testScenarios["food"].rules); r.Verdict != checker.Pass || len(r.Confirmed) != each*simulatedWorkers {
+		if r := checker.Check(h, must(sales.Find("food")).Rules); r.Verdict != checker.Pass || len(r.Confirmed) != each*simulatedWorkers {
 			b.Fatalf("%s with %d orders: %+v %q", r.Verdict, len(r.Confirmed), r.Findings, r.Doubts)
 		}
 	}

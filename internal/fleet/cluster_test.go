@@ -180,7 +180,7 @@ func TestStorageThatOtherStreamsUseIsNotCounted(t *testing.T) {
 
 func TestAHistoryFitsInTheEstimate(t *testing.T) {
 	t.Parallel()
-	for name := range testScenarios {
+	for name := range testData {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			run := newRun(t, new(Coordinator), name)

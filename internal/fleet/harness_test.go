@@ -14,18 +14,13 @@ import (
 	"time"
 
 	"flashjudge/checker"
-	foodrules "flashjudge/checker/food"
-	seatrules "flashjudge/checker/seat"
 	"flashjudge/dataset"
 	"flashjudge/history"
+	"flashjudge/internal/sales"
 	"flashjudge/reference"
-	foodserver "flashjudge/reference/food"
-	seatserver "flashjudge/reference/seat"
 	"flashjudge/scenario"
 	"flashjudge/scenario/buyer"
-	foodbuyers "flashjudge/scenario/food"
 	"flashjudge/scenario/load"
-	seatbuyers "flashjudge/scenario/seat"
 )
 
 const (
@@ -42,16 +37,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-type testScenario struct {
-	buyers *scenario.Scenario
-	rules  *checker.Sale
-	server *reference.Scenario
-	spec   dataset.Spec
-}
-
-var testScenarios = map[string]testScenario{
-	"food": {foodbuyers.Scenario, foodrules.Sale, foodserver.Scenario, dataset.Spec{Scenario: "food", Users: 3000, Foods: 20, Stock: 250}},
-	"seat": {seatbuyers.Scenario, seatrules.Sale, seatserver.Scenario, dataset.Spec{Scenario: "seat", Users: 2000, Seats: 1000}},
+var testData = map[string]dataset.Spec{
+	"food": {Scenario: "food", Users: 3000, Foods: 20, Stock: 250},
+	"seat": {Scenario: "seat", Users: 2000, Seats: 1000},
 }
 
 func must[T any](value T, err error) T {
@@ -105,9 +93,9 @@ func startWorker(t *testing.T, cluster Cluster, adapt func(*buyer.Env, *scenario
 	h := &testWorker{lines: make(chan string, 1000)}
 	h.Worker = Worker{Keys: keys(), Version: "v1", Name: "w", Cluster: cluster, Log: func(line string) { h.lines <- line },
 		FindScenario: func(name string) (*scenario.Scenario, error) {
-			adapted := *testScenarios[name].buyers
+			adapted := *must(sales.Find(name)).Buyers
 			adapted.NewSale = func(env *buyer.Env) *scenario.Sale {
-				sale := testScenarios[name].buyers.NewSale(env)
+				sale := must(sales.Find(name)).Buyers.NewSale(env)
 				if adapt != nil {
 					adapt(env, sale)
 				}
@@ -158,11 +146,11 @@ func afterEach(after func(*buyer.Buyer)) func(*buyer.Env, *scenario.Sale) {
 // newRun starts three nodes of the reference server, and prepares a run whose rush the workers send.
 func newRun(t *testing.T, f *Coordinator, name string, faults ...string) *scenario.Run {
 	t.Helper()
-	k := testScenarios[name]
-	data := dataset.Generate(k.spec)
-	nodes := must(k.server.Start(t.Context(), reference.Options{Data: data, Hold: time.Second, Faults: faults}, 3))
+	k := must(sales.Find(name))
+	data := dataset.Generate(testData[name])
+	nodes := must(k.Reference.Start(t.Context(), reference.Options{Data: data, Hold: time.Second, Faults: faults}, 3))
 	t.Cleanup(nodes.Close)
-	return must(scenario.NewRun(scenario.Config{Data: data, Scenario: k.buyers, SendLoad: f.SendLoad, Portable: true, Wait: generousTimeout,
+	return must(scenario.NewRun(scenario.Config{Data: data, Scenario: k.Buyers, SendLoad: f.SendLoad, Portable: true, Wait: generousTimeout,
 		BrokenRules: func(*history.History) ([]string, bool) { return nil, false },
 		Settings: history.Settings{Scenario: name, Seed: 1, Targets: nodes.URLs, Concurrency: 30, Timeout: generousTimeout,
 			Settle: time.Second, Hold: time.Second, ReuseConnections: true}}))
@@ -188,7 +176,7 @@ var racedRules = []string{"oversold", "double-order", "double-sold"}
 func judge(t *testing.T, run *scenario.Run, waive ...string) (*history.History, *checker.Result) {
 	h := run.Finish(t.Context(), nil)
 	h.Settings.Waive = waive
-	return h, checker.Check(h, testScenarios[h.Settings.Scenario].rules)
+	return h, checker.Check(h, must(sales.Find(h.Settings.Scenario)).Rules)
 }
 
 func wantClean(t *testing.T, result *checker.Result, verdict checker.Verdict) {

@@ -18,7 +18,7 @@ import (
 // The worker is cut off once all its users have ordered. They include one whom the preflight logs in.
 func TestALostWorkerMakesTheRunInconclusiveAndAccusesNoOne(t *testing.T) {
 	t.Parallel()
-	for name := range testScenarios {
+	for name := range testData {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := open(t, Options{Workers: 2, DisconnectTimeout: 3 * time.Second})

@@ -43,7 +43,7 @@ func wantEachOnce(t *testing.T, h *history.History, users []dataset.User) {
 
 func TestTheReferencePassesAWholeRun(t *testing.T) {
 	t.Parallel()
-	for name := range testScenarios {
+	for name := range testData {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := openWithWorkers(t, 3)

@@ -37,7 +37,6 @@ type Scenario struct {
 	Reference *reference.Scenario
 	Report    report.Extension // nil if the shared report is all that it needs
 	MaxP99    time.Duration    // the default gate on every step's p99, or zero
-	Holds     bool             // --hold applies, and the reference's nodes share MySQL as well as Redis
 	SmallData dataset.Spec     // the smallest dataset that has enough for every phase
 	Sizes     []Size
 }
@@ -59,7 +58,7 @@ var All = []*Scenario{{
 	},
 }, {
 	Name: dataset.ScenarioSeat, API: seatapi.API, Buyers: seatbuyers.Scenario, Rules: seatrules.Sale, Reference: seatserver.Scenario,
-	Report: seatreport.Extend, MaxP99: 100 * time.Millisecond, Holds: true,
+	Report: seatreport.Extend, MaxP99: 100 * time.Millisecond,
 	SmallData: dataset.Spec{Users: 2000, Seats: 1000},
 	Sizes:     []Size{{"seats", "`N` seats, in areas of 1,000", dataset.DefaultSeats, func(s *dataset.Spec) *int { return &s.Seats }}},
 }}
@@ -119,6 +118,9 @@ func Choose(name string, d *dataset.Dataset) (*Scenario, error) {
 	}
 	return s, err
 }
+
+// HasHolds reports whether --hold applies. The reference's nodes then share MySQL as well as Redis.
+func (s *Scenario) HasHolds() bool { return s.API.Policy.ReservationsHoldStock }
 
 // GenerateSmall returns a dataset of the size of SmallData.
 func (s *Scenario) GenerateSmall(seed uint64) *dataset.Dataset {
