@@ -123,12 +123,12 @@ func (m *memoryBudget) poolFor(size int) *sync.Pool {
 func (c *Client) waitForMemory() bool {
 	const largeReplyDivisor = 8
 	p := c.parser
-	if c.isGet && int64(c.maxBody) < replyMemory.size/largeReplyDivisor || p.waited >= c.timeout {
+	if c.readOnly && int64(c.maxBody) < replyMemory.size/largeReplyDivisor || p.waited >= c.timeout {
 		return false
 	}
 	start := c.engine.Now()
 	c.executor.sleep(memoryPollInterval)
 	p.waited += c.engine.Now() - start
-	c.conns[c.node].raw.setDeadline(c.reply.Start + c.timeout + p.waited)
+	c.conn.raw.setDeadline(c.reply.Start + c.timeout + p.waited)
 	return true
 }

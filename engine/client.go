@@ -43,7 +43,28 @@ type Request struct {
 	Limit int
 	// Timeout replaces the engine's, if set.
 	Timeout time.Duration
+
+	// Host, if set, sends the request to Engine.Hosts[Host-1] and not to the node.
+	Host int
+	// FromRoot leaves out the target's base path.
+	FromRoot bool
+	// Omit names the default headers to leave out. Header may then have its own.
+	Omit DefaultHeaders
+	// WantHeader asks for Reply.Header.
+	WantHeader bool
+	// MayChangeState says that even a GET may have an effect, so a lost reply never counts as unsent.
+	MayChangeState bool
 }
+
+// DefaultHeaders is a set of the headers that a client adds to requests.
+type DefaultHeaders uint8
+
+// The default headers that a request may omit.
+const (
+	ContentType DefaultHeaders = 1 << iota // application/json
+	UserAgent
+	HostHeader
+)
 
 // Withhold says how much of a request Prepare leaves for Release to send.
 type Withhold int
@@ -58,19 +79,21 @@ const (
 type Client struct {
 	engine   *Engine
 	executor executor
-	conns    []connection
+	conns    []connection // for each node, and then for each further host
 	dropped  int
 
 	// The current request.
-	node    int
-	out     []byte
-	sent    int
-	maxBody int
-	timeout time.Duration
-	isGet   bool // it is a GET
-	reused  bool // it was sent on a keep-alive connection
-	reply   Reply
-	parser  *parser
+	target     *Target
+	conn       *connection
+	out        []byte
+	sent       int
+	maxBody    int
+	timeout    time.Duration
+	readOnly   bool // it is a GET that changes nothing
+	reused     bool // it was sent on a keep-alive connection
+	wantHeader bool
+	reply      Reply
+	parser     *parser
 }
 
 func (e *Engine) newClient(on executor) *Client {
@@ -100,7 +123,7 @@ func (c *Client) Release() {
 		return
 	}
 	c.reply.Start = c.engine.Now()
-	conn := &c.conns[c.node]
+	conn := c.conn
 	if c.sent == 0 {
 		c.send(len(c.out))
 	} else if c.isStale(conn) {
@@ -131,10 +154,9 @@ func sleep(ctx context.Context, on executor, d time.Duration) {
 }
 
 // Connected reports whether the client has an open connection to the node.
-func (c *Client) Connected(node int) bool {
-	conn := &c.conns[node]
-	return conn.raw != nil && !c.isStale(conn)
-}
+func (c *Client) Connected(node int) bool { return c.isOpen(&c.conns[node]) }
+
+func (c *Client) isOpen(conn *connection) bool { return conn.raw != nil && !c.isStale(conn) }
 
 // Dropped counts the connections that the server closed between two requests, without
 // sending "Connection: close".
@@ -150,29 +172,49 @@ func (c *Client) Disconnect() {
 
 func (c *Client) begin(node int, req *Request) {
 	c.releaseParser()
-	c.node = node
+	c.route(node, req.Host)
 	c.sent = 0
 	c.maxBody = req.Limit
 	c.timeout = cmp.Or(req.Timeout, c.engine.Timeout)
-	c.isGet = req.Method == "GET"
-	t := c.engine.Targets[node]
+	c.readOnly = req.Method == "GET" && !req.MayChangeState
+	c.wantHeader = req.WantHeader
 	b := append(append(c.out[:0], req.Method...), ' ')
-	b = append(append(b, t.base...), req.Path...)
-	b = append(append(b, t.headers...), req.Header...)
-	if !c.isGet && req.Method != "DELETE" {
-		b = append(b, "Content-Type: application/json\r\nContent-Length: "...)
+	if !req.FromRoot {
+		b = append(b, c.target.base...)
+	}
+	b = c.target.appendHeaders(append(b, req.Path...), req.Omit)
+	b = append(b, req.Header...)
+	if len(req.Body) > 0 || req.Method != "GET" && req.Method != "DELETE" {
+		if req.Omit&ContentType == 0 {
+			b = append(b, "Content-Type: application/json\r\n"...)
+		}
+		b = append(b, "Content-Length: "...)
 		b = append(strconv.AppendInt(b, int64(len(req.Body)), 10), "\r\n"...)
 	}
 	c.out = append(append(b, "\r\n"...), req.Body...)
 	c.reply = Reply{Start: c.engine.Now()}
 }
 
+// route chooses the target and the connection of the next request.
+func (c *Client) route(node, host int) {
+	e := c.engine
+	if host == 0 {
+		c.target, c.conn = e.Targets[node], &c.conns[node]
+		return
+	}
+	i := len(e.Targets) + host - 1
+	for len(c.conns) <= i {
+		c.conns = append(c.conns, connection{})
+	}
+	c.target, c.conn = e.Hosts[host-1], &c.conns[i]
+}
+
 // send writes the request's first n bytes. If a keep-alive connection fails before any byte is
 // written, send reconnects. That is not a retry, because the server has seen nothing.
 func (c *Client) send(n int) {
-	conn := &c.conns[c.node]
+	conn := c.conn
 	var err error
-	c.reused = c.Connected(c.node)
+	c.reused = c.isOpen(conn)
 	if c.reused {
 		err = c.write(conn, n)
 	}
@@ -198,7 +240,7 @@ func (c *Client) reconnect(conn *connection) error {
 		conn.close()
 	}
 	c.reused = false
-	t := c.engine.Targets[c.node]
+	t := c.target
 	raw, err := c.executor.dial(t, c.reply.Start+c.timeout)
 	if err != nil {
 		return err
@@ -237,7 +279,7 @@ func (c *Client) isStale(conn *connection) bool {
 func (c *Client) fail(f Failure, err error) {
 	c.reply.Failure, c.reply.Err = f, err
 	c.reply.End = c.engine.Now()
-	c.conns[c.node].close()
+	c.conn.close()
 }
 
 func (conn *connection) close() {

@@ -20,6 +20,9 @@ import (
 // Engine creates clients for a set of targets. All of them time their requests with its clock.
 type Engine struct {
 	Targets []*Target
+	// Hosts are further servers, such as a login service. They are not nodes, and get only the
+	// requests that name them.
+	Hosts []*Target
 	// Timeout bounds a request that has no timeout of its own, connecting included. Time in which
 	// the judge itself was stalled does not count.
 	Timeout time.Duration

@@ -34,6 +34,9 @@ type header struct {
 	chunked  bool
 	coding   string // one of compressions, or empty
 	location []byte
+	// fields is Reply.Header. It stays empty unless keepFields is set.
+	fields     []byte
+	keepFields bool
 
 	http10, hasClose, hasKeepAlive bool
 }
@@ -46,7 +49,7 @@ func (h *header) closesConnection() bool {
 // readHeader reads up to the body of the final reply, skipping interim replies such as 100 Continue.
 func (p *parser) readHeader() error {
 	for {
-		p.header = header{length: -1, location: p.header.location[:0]}
+		p.header = header{length: -1, location: p.header.location[:0], fields: p.header.fields[:0], keepFields: p.client.wantHeader}
 		if err := p.readStatusLine(); err != nil {
 			return err
 		}
@@ -127,6 +130,10 @@ func (p *parser) readFields(use func(name, value []byte) error) error {
 }
 
 func (h *header) setField(name, value []byte) error {
+	if h.keepFields {
+		h.fields = append(append(h.fields, name...), ':')
+		h.fields = append(append(h.fields, value...), '\n')
+	}
 	switch {
 	case equalFold(name, "Content-Length"):
 		return eachElement(value, h.setLength)

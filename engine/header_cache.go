@@ -10,20 +10,25 @@ type cachedHeader struct {
 	text   []byte
 	size   int // of the whole reply
 	status int
+	fields []byte // as in Reply.Header
 }
 
-// lookup returns the status and body of a reply that arrived in one piece, if its header is cached.
-func (h *headerCache) lookup(reply []byte) (status int, body []byte, known bool) {
-	seen := &h[len(reply)%len(h)]
-	if len(reply) == 0 || seen.size != len(reply) {
-		return 0, nil, false
+// lookup returns the cached header and the body of a reply that arrived in one piece, or nil.
+func (h *headerCache) lookup(reply []byte, wantFields bool) (seen *cachedHeader, body []byte) {
+	seen = &h[len(reply)%len(h)]
+	if len(reply) == 0 || seen.size != len(reply) || wantFields != (len(seen.fields) > 0) || !bytes.HasPrefix(reply, seen.text) {
+		return nil, nil
 	}
-	body, known = bytes.CutPrefix(reply, seen.text)
-	return seen.status, body, known
+	return seen, reply[len(seen.text):]
 }
 
 // store caches the header of a complete reply that is not chunked.
-func (h *headerCache) store(reply []byte, status int, body []byte) {
+func (h *headerCache) store(reply []byte, parsed *Reply) {
 	seen := &h[len(reply)%len(h)]
-	*seen = cachedHeader{append(seen.text[:0], reply[:len(reply)-len(body)]...), len(reply), status}
+	*seen = cachedHeader{
+		text:   append(seen.text[:0], reply[:len(reply)-len(parsed.Body)]...),
+		size:   len(reply),
+		status: parsed.Status,
+		fields: append(seen.fields[:0], parsed.Header...),
+	}
 }

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"slices"
 	"sync"
@@ -23,8 +25,26 @@ type Reply struct {
 	Status   int
 	Body     []byte
 	Location []byte // of a redirect
+	// Header has a line "Name:value\n" for each header field, if the request asked for it.
+	Header []byte
 	// CloseDelimited is set if the body ended only because the connection closed, so it may be truncated.
 	CloseDelimited bool
+}
+
+// HeaderValues returns the value of each header field of that name, in any letter case.
+func (r *Reply) HeaderValues(name string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := r.Header; len(rest) > len(name); {
+			end := bytes.IndexByte(rest, '\n')
+			if end < 0 {
+				return
+			}
+			if end > len(name) && rest[len(name)] == ':' && equalFold(rest[:len(name)], name) && !yield(rest[len(name)+1:end]) {
+				return
+			}
+			rest = rest[end+1:]
+		}
+	}
 }
 
 // Failure says why no complete reply arrived.
@@ -99,7 +119,7 @@ func (p *parser) Read(b []byte) (int, error) {
 // Await reads the reply to the request that was sent.
 func (c *Client) Await() *Reply {
 	r := &c.reply
-	conn := &c.conns[c.node]
+	conn := c.conn
 	if r.Failure != 0 {
 		return r
 	}
@@ -113,14 +133,15 @@ func (c *Client) Await() *Reply {
 	p.buffer.Reset(p)
 	_, _ = p.buffer.Peek(1) // an error is kept in p.err, and the next read returns it
 	first, _ := p.buffer.Peek(p.buffer.Buffered())
-	if status, body, known := p.cache.lookup(first); known && p.err == nil && len(body) <= c.maxBody {
+	if seen, body := p.cache.lookup(first, c.wantHeader); seen != nil && p.err == nil && len(body) <= c.maxBody {
 		r.End = c.engine.Now()
-		r.Status, r.Body = status, body
+		r.Status, r.Body = seen.status, body
+		r.Header = seen.fields
 		r.BytesIn = p.read
 	} else {
 		c.parse(p, first)
 	}
-	if c.engine.Targets[c.node].NoKeepAlive {
+	if c.target.NoKeepAlive {
 		conn.close()
 	}
 	return r
@@ -142,15 +163,16 @@ func (c *Client) parse(p *parser, first []byte) {
 	}
 	r.End = c.engine.Now()
 	r.Status, r.Body = h.status, body
+	r.Header = h.fields
 	r.CloseDelimited = p.closeDelimited
 	if r.Status/100 == 3 {
 		r.Location = h.location
 	}
 	switch {
 	case p.err != nil || h.closesConnection() || p.buffer.Buffered() > 0:
-		c.conns[c.node].close()
+		c.conn.close()
 	case p.read == len(first) && r.Status/100 != 3 && !h.chunked:
-		p.cache.store(first, r.Status, r.Body)
+		p.cache.store(first, r)
 	}
 }
 
@@ -180,7 +202,7 @@ func (p *parser) classify(err error) (Failure, error) {
 		return TooLarge, fmt.Errorf("the reply is over the limit of %d bytes", p.limit)
 	case errors.Is(err, errHeaderSize) || errors.Is(err, bufio.ErrBufferFull):
 		return TooLarge, errHeaderSize
-	case errors.Is(err, errNoMemory) && p.client.isGet:
+	case errors.Is(err, errNoMemory) && p.client.readOnly:
 		return LocalLimit, err
 	case errors.Is(err, errNoMemory):
 		return TooLarge, err // LocalLimit would claim that the request had no effect
@@ -195,7 +217,7 @@ func (p *parser) classify(err error) (Failure, error) {
 func (c *Client) releaseParser() {
 	if p := c.parser; p != nil {
 		c.parser = nil
-		c.reply.Body, c.reply.Location = nil, nil
+		c.reply.Body, c.reply.Location, c.reply.Header = nil, nil, nil
 		p.replyState = replyState{}
 		p.body.release()
 		parsers.Put(p)

@@ -81,7 +81,7 @@ func TestUnreadableRepliesAreClassifiedWithoutQuotingThem(t *testing.T) {
 }
 
 func parseFrom(from io.Reader) (status int, body []byte, err error) {
-	c := &Client{engine: &Engine{Epoch: time.Now()}, parser: parsers.Get().(*parser), isGet: true}
+	c := &Client{engine: &Engine{Epoch: time.Now()}, parser: parsers.Get().(*parser), readOnly: true}
 	defer c.releaseParser()
 	p := c.parser
 	p.replyState = replyState{client: c, from: from, limit: 1 << 16}

@@ -29,6 +29,7 @@ type Target struct {
 
 	scheme, hostname, port string
 
+	host    string // the Host header
 	base    string // the path before every endpoint, with no trailing slash
 	headers string // the end of the request line, and the headers of every request
 }
@@ -96,8 +97,9 @@ func newTarget(u *url.URL, access Access, roots *x509.CertPool) *Target {
 		hostname: u.Hostname(),
 		port:     cmp.Or(u.Port(), defaultPorts[u.Scheme]),
 		base:     base,
-		headers:  " HTTP/1.1\r\nHost: " + host + "\r\nUser-Agent: judge\r\nAccept-Encoding: identity\r\n",
+		host:     host,
 	}
+	t.headers = string(t.buildHeaders(nil, 0))
 	if u.Scheme == "https" {
 		t.TLS = &tls.Config{
 			ServerName:         cmp.Or(access.ServerName, (&url.URL{Host: host}).Hostname()),
@@ -107,6 +109,71 @@ func newTarget(u *url.URL, access Access, roots *x509.CertPool) *Target {
 		}
 	}
 	return t
+}
+
+// appendHeaders ends the request line, and adds the default headers that every request has.
+func (t *Target) appendHeaders(b []byte, omit DefaultHeaders) []byte {
+	if omit&(HostHeader|UserAgent) == 0 {
+		return append(b, t.headers...)
+	}
+	return t.buildHeaders(b, omit)
+}
+
+func (t *Target) buildHeaders(b []byte, omit DefaultHeaders) []byte {
+	b = append(b, " HTTP/1.1\r\n"...)
+	if omit&HostHeader == 0 {
+		b = append(append(append(b, "Host: "...), t.host...), "\r\n"...)
+	}
+	if omit&UserAgent == 0 {
+		b = append(b, "User-Agent: judge\r\n"...)
+	}
+	return append(b, "Accept-Encoding: identity\r\n"...)
+}
+
+// PublicURL returns the target's URL as its server sees it: with the Host header in place of the address.
+func (t *Target) PublicURL() *url.URL { return &url.URL{Scheme: t.scheme, Host: t.host, Path: t.base} }
+
+// ConnectHosts makes the URLs the engine's further hosts, and checks that each takes a connection. Of
+// access, only the trust in certificates applies. Errors do not quote a URL, which may be a secret.
+func (e *Engine) ConnectHosts(ctx context.Context, urls []string, access Access) error {
+	hosts := make([]*Target, len(urls))
+	for i, raw := range urls {
+		parsed, err := ParseTargets([]string{raw}, Access{CA: access.CA, Insecure: access.Insecure})
+		if err != nil {
+			return &HostError{i + 1, "its URL or the CA file is not valid"}
+		}
+		hosts[i] = parsed[0]
+		limited, cancel := context.WithTimeout(ctx, e.Timeout)
+		conn, err := hosts[i].Connect(limited)
+		cancel()
+		if err != nil {
+			return &HostError{i + 1, connectProblem(err)}
+		}
+		_ = conn.Close() // nothing was sent
+	}
+	e.Hosts = hosts
+	return nil
+}
+
+// HostError says why a further host cannot be reached.
+type HostError struct {
+	Host    int // as in Request.Host
+	Problem string
+}
+
+func (e *HostError) Error() string {
+	return fmt.Sprintf("cannot connect to further host %d: %s", e.Host, e.Problem)
+}
+
+// connectProblem describes a failure to connect, without the address.
+func connectProblem(err error) string {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return lookup.Err
+	}
+	if dial, ok := errors.AsType[*net.OpError](err); ok {
+		return dial.Err.Error()
+	}
+	return err.Error()
 }
 
 // Connect connects to Addr. If that is not known yet, it tries each address of the name and keeps
