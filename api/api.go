@@ -21,6 +21,12 @@ type Driver interface {
 	NewSession() Session
 }
 
+// MultiHost is a Driver that also sends requests to servers that are not nodes.
+type MultiHost interface {
+	// Hosts returns their URLs, in the order that engine.Request.Host counts them.
+	Hosts() []string
+}
+
 // NewDriver makes the driver of one run.
 type NewDriver func(Options) Driver
 
@@ -32,6 +38,8 @@ type Options struct {
 	Hold time.Duration
 	// Nodes is the number of servers. A Call's Node is below it.
 	Nodes int
+	// Targets are those servers.
+	Targets []*engine.Target
 	// HashID returns the hash under which the history stores an id.
 	HashID func(id []byte) uint64
 }
@@ -59,8 +67,13 @@ type Call struct {
 	// Reservation is the id of the cart or hold that the call is about, if any.
 	Reservation string
 	// If the step needs an item and Items is empty, the session fills in one from the catalog.
+	// An API file's items are numbered from 1, and only the first step of a purchase names one.
 	Items []int32
-	Count int64 // for Amend
+	Count int64 // for Amend, and for the first step of an API file's purchase
+	// Repeat sends the first step of an API file's purchase again, and does not begin a new purchase.
+	Repeat bool
+	// Follow asks for the request that follows a redirect. See Result.Follow.
+	Follow bool
 
 	// Probe is set if the call is invalid on purpose. The three fields after it then replace the session's.
 	Probe       history.Probe
@@ -93,9 +106,18 @@ type Result struct {
 	Mismatch error
 	// WrongMessage is set if CheckMessage found a difference.
 	WrongMessage bool
+	// Follow is set if the reply is a redirect that the step follows. The caller must then make the
+	// same call again with Follow set, and the last reply decides the outcome.
+	Follow bool
+	// RetryAfter is how long a Busy reply asks the buyer to wait, or zero.
+	RetryAfter time.Duration
+	// Shape describes an Unmatched reply in a few words, which are the same for replies of one kind.
+	Shape string
 
 	// ID is the new token, reservation id or order id. It is valid until the session's next call.
 	ID []byte
+	// Seat names the unit that an order got, if units have names. It is valid as long as ID.
+	Seat []byte
 	// Orders are those of a list. Stock is what a Browse reply shows as available of each item, or
 	// of each group of items, in the catalog's order. Neither may be changed.
 	Orders []history.ListedOrder

@@ -14,6 +14,9 @@ type API struct {
 	Endpoints []Endpoint `json:"endpoints"`
 	Refusals  []Refusal  `json:"refusals"`
 	Policy    Policy     `json:"policy"`
+	// FromFile is set if an API file describes the API. The endpoints' templates then have the file's
+	// variables, as in "/carts/{{cart}}", and ${NAME} for a value from the environment.
+	FromFile bool `json:"from_file,omitempty"`
 
 	// ItemNoun is the API's word for what it sells. ReservationNoun is its word for what a buyer
 	// puts items in before ordering, such as "cart".
@@ -47,6 +50,18 @@ type Endpoint struct {
 	Reply   string `json:"reply,omitempty"`
 	// IDField is the field of that body that holds the new token or id, if there is one.
 	IDField string `json:"id_field,omitempty"`
+
+	// The rest is set only for an API file, whose Path may be a whole URL, and whose Success is zero
+	// unless there is just one such status. Headers are templates of the form "Name: value".
+	Headers  []string  `json:"headers,omitempty"`
+	Captures []Capture `json:"captures,omitempty"`
+	Follow   bool      `json:"follow,omitempty"` // redirects
+}
+
+// Capture is a variable that a reply sets. Source is written as in an API file, such as "$.data.id".
+type Capture struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
 }
 
 // Kind says what a request means, in any API.
@@ -64,6 +79,7 @@ const (
 	Cancel
 	ListOwn // read the user's own orders
 	ListAll // read every order, as the administrator
+	Poll    // ask whether a pending order has been placed
 	KindCount
 )
 
@@ -125,6 +141,10 @@ func (a *API) Refusal(reason Reason) Refusal {
 // "403 OUT_OF_STOCK", "502, unexpected status" or "timeout".
 func (a *API) OutcomeText(op *Op) string {
 	switch {
+	case a.FromFile && op.OK():
+		return strconv.Itoa(int(op.Status))
+	case a.FromFile && op.Answered():
+		return strconv.Itoa(int(op.Status)) + " " + a.Refusal(op.Reason).Code
 	case op.Refused():
 		refusal := a.Refusal(op.Reason)
 		return strconv.Itoa(refusal.Status) + " " + refusal.Code

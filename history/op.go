@@ -56,7 +56,7 @@ func (o *Op) OK() bool { return o.Reason == 0 }
 // Refused reports whether the server answered with one of the API's refusals.
 func (o *Op) Refused() bool { return o.Reason.IsRefusal() }
 
-// Answered reports whether the reply was a success or a refusal.
+// Answered reports whether the reply was a success, a refusal or Pending.
 func (o *Op) Answered() bool { return !o.Reason.IsError() }
 
 // Declined reports whether the server replied with a 4xx status that the API does not define. That

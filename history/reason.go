@@ -19,7 +19,12 @@ const (
 	UnknownReservation
 	Expired
 	Rejected // for any other reason
+	Busy     // the server asks the buyer to try again later
 )
+
+// Pending is an answer that is neither a success nor a refusal: the request was queued, and may yet
+// take effect.
+const Pending Reason = firstError - 1
 
 // The errors: the request got no reply that the API defines. With the first two, it was never sent.
 const (
@@ -34,6 +39,7 @@ const (
 	BadStatus  // a status, or a refusal's body, that the API does not list
 	BadReply   // a success with the wrong shape or content
 	Compressed // in an encoding that was not asked for
+	Unmatched  // it fits none of the outcomes in the API file
 	ReasonCount
 )
 
@@ -44,17 +50,17 @@ var reasonNames = [ReasonCount]string{
 	EmptyBody: "empty body", MalformedBody: "malformed body", InvalidToken: "invalid token", WrongPassword: "wrong password",
 	NotOwner: "not the owner", SoldOut: "sold out", OverLimit: "over the limit", TooManyUnits: "too many units",
 	UnknownItem: "unknown item", UnknownGroup: "unknown group", UnknownReservation: "unknown reservation",
-	Expired: "expired", Rejected: "rejected",
+	Expired: "expired", Rejected: "rejected", Busy: "busy", Pending: "pending",
 
 	JudgeLimit: "judge's limit", NoConnection: "no connection", Timeout: "timeout", Reset: "reset", Cut: "cut reply",
 	BadHTTP: "not HTTP", TooLarge: "reply too large", Redirect: "redirect", BadStatus: "unexpected status",
-	BadReply: "wrong reply", Compressed: "compressed reply",
+	BadReply: "wrong reply", Compressed: "compressed reply", Unmatched: "unmatched reply",
 }
 
 func (r Reason) String() string { return reasonNames[r] }
 
 // IsRefusal reports whether the server said no in a way that its API defines.
-func (r Reason) IsRefusal() bool { return r != 0 && r < firstError }
+func (r Reason) IsRefusal() bool { return r != 0 && r < Pending }
 
 // IsError reports whether the request got no reply that the API defines.
 func (r Reason) IsError() bool { return r >= firstError }

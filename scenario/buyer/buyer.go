@@ -140,6 +140,9 @@ func (b *Buyer) Send(call api.Call, about *Reservation) (history.Op, api.Result)
 	reply := b.exchange()
 	b.recordTiming(op, reply)
 	result := b.interpret(op, reply, &overrides)
+	for result.Follow {
+		reply, result = b.follow(op, &overrides)
+	}
 
 	describe := func() string { return b.describeReply(op, reply, result, overrides.token) }
 	if !op.Answered() {
@@ -206,6 +209,23 @@ func (b *Buyer) exchange() *engine.Reply {
 	}
 	b.barrier = nil
 	return barrier.send(b.client, b.call.Node, &b.request)
+}
+
+// follow sends the request that a redirect asks for, as a part of the same op.
+func (b *Buyer) follow(op *history.Op, overrides *override) (*engine.Reply, api.Result) {
+	b.call.Follow = true
+	b.Session.Request(&b.call, &b.request)
+	reply := b.client.Do(b.call.Node, &b.request)
+	op.End = reply.End
+	op.Status = uint16(reply.Status)
+	op.BytesIn += uint32(reply.BytesIn)
+	op.BytesOut = uint16(min(int(op.BytesOut)+reply.BytesOut, math.MaxUint16))
+	result := b.interpret(op, reply, overrides)
+	if op.Reason.Unsent() { // the first request was sent, and may have taken effect
+		op.Reason = history.Reset
+		result.Reason = op.Reason
+	}
+	return reply, result
 }
 
 func (b *Buyer) recordTiming(op *history.Op, reply *engine.Reply) {

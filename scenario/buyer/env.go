@@ -4,6 +4,7 @@ package buyer
 
 import (
 	"cmp"
+	"context"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -125,9 +126,18 @@ func (e *Env) SetNodes(targets []*engine.Target, routes []Route) {
 	e.Engine.Targets = targets
 	e.Routes = routes
 	e.nodes.Store(&nodes)
-	e.driver = e.newDriver(api.Options{Catalog: e.Catalog, Hold: e.Settings.Hold, Nodes: len(nodes), HashID: e.HashID})
+	e.driver = e.newDriver(api.Options{Catalog: e.Catalog, Hold: e.Settings.Hold, Nodes: len(nodes), Targets: targets, HashID: e.HashID})
 	e.API = e.driver.API()
 	e.Recorder.Begin(e.Engine.Epoch, e.Settings, e.API)
+}
+
+// ConnectHosts finds the servers other than nodes that the driver sends to, if there are any. It must
+// succeed before a buyer sends a request.
+func (e *Env) ConnectHosts(ctx context.Context) error {
+	if driver, ok := e.driver.(api.MultiHost); ok {
+		return e.Engine.ConnectHosts(ctx, driver.Hosts(), e.Access)
+	}
+	return nil
 }
 
 // Nodes returns the nodes that requests go to.
