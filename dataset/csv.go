@@ -50,16 +50,30 @@ func findFile(dir, name string) (path string, found bool) {
 
 func (b *builder) readCSV(ctx context.Context, t *table, path string, text *bufio.Reader) error {
 	b.sources[t].name = path
-	// A real read error from Peek is returned again by the next read.
-	if start, _ := text.Peek(bufferSize); !bytes.Contains(start, []byte("\n")) {
-		text = bufio.NewReaderSize(crReader{text}, bufferSize)
-	}
+	text = withLineFeeds(text)
 	h, err := readHeader(t, path, text)
 	if err != nil {
 		return err
 	}
-	records := newCSVReader(text, h.separator)
 	r := &row{layout: h.layout, localNumbers: true}
+	return h.readRows(path, text, func(line int, cells []string) error {
+		r.line, r.cells = line, cells
+		return b.add(ctx, r)
+	})
+}
+
+// withLineFeeds makes the lines of a text end in LF, if they end in CR alone.
+func withLineFeeds(text *bufio.Reader) *bufio.Reader {
+	// A real read error from Peek is returned again by the next read.
+	if start, _ := text.Peek(bufferSize); !bytes.Contains(start, []byte("\n")) {
+		return bufio.NewReaderSize(crReader{text}, bufferSize)
+	}
+	return text
+}
+
+// readRows calls use for each row after the header that is not empty. The slice of cells is reused.
+func (h header) readRows(path string, text io.Reader, use func(line int, cells []string) error) error {
+	records := newCSVReader(text, h.separator)
 	for {
 		cells, err := records.Read()
 		if errors.Is(err, io.EOF) {
@@ -72,16 +86,16 @@ func (b *builder) readCSV(ctx context.Context, t *table, path string, text *bufi
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		line, _ := records.FieldPos(0)
-		r.line = h.line + line
-		r.cells = trimCells(cells)
-		if len(r.cells) == 0 {
+		line += h.line
+		cells = trimCells(cells)
+		if len(cells) == 0 {
 			continue
 		}
-		if len(r.cells) > h.width {
+		if len(cells) > h.width {
 			return fmt.Errorf("%s, line %d: %d cells under a header of %d; put a cell with a %q in quotes",
-				path, r.line, len(r.cells), h.width, h.separator)
+				path, line, len(cells), h.width, h.separator)
 		}
-		if err := b.add(ctx, r); err != nil {
+		if err := use(line, cells); err != nil {
 			return err
 		}
 	}

@@ -53,15 +53,7 @@ func StartMariaDB(ctx context.Context, opts ServerOptions) (*Server, error) {
 		if err := os.WriteFile(filepath.Join(temp, "setup.sql"), []byte(mariaDBSetup), 0o600); err != nil {
 			return err
 		}
-		install := s.program
-		install.argv = slices.Concat([]string{installer}, common,
-			[]string{"--skip-test-db", "--auth-root-authentication-method=normal"})
-		p, err := install.start()
-		if err != nil {
-			return err
-		}
-		defer p.kill()
-		succeeded := func() bool { return p.exited() && p.status == "exit status 0" }
-		return p.waitUntil(ctx, serverStartTimeout, "create its system tables", succeeded)
+		return s.install(ctx, slices.Concat([]string{installer}, common,
+			[]string{"--skip-test-db", "--auth-root-authentication-method=normal"}))
 	})
 }

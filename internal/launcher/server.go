@@ -12,7 +12,7 @@ import (
 
 const serverStartTimeout = 2 * time.Minute
 
-// Server is a private Redis or MariaDB on loopback, with its files in a temporary folder. It reads
+// Server is a private Redis, MariaDB or PostgreSQL on loopback, with its files in a temporary folder. It reads
 // none of the system's configuration. It is not safe for concurrent use.
 type Server struct {
 	Addr string // host:port
@@ -61,6 +61,19 @@ func startServer(ctx context.Context, name string, opts ServerOptions, prepare f
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
+}
+
+// install runs a program that creates the server's files, and waits until it has succeeded.
+func (s *Server) install(ctx context.Context, argv []string) error {
+	installer := s.program
+	installer.argv = argv
+	p, err := installer.start()
+	if err != nil {
+		return err
+	}
+	defer p.kill()
+	succeeded := func() bool { return p.exited() && p.status == "exit status 0" }
+	return p.waitUntil(ctx, serverStartTimeout, "create its system tables", succeeded)
 }
 
 // Kill ends the server as a crash would, and keeps its files.

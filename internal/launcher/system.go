@@ -23,6 +23,8 @@ var installHints = map[string]string{
 	"redis-server":       "`apt install redis-server` or `brew install redis`",
 	"mariadbd":           "`apt install mariadb-server` or `brew install mariadb`",
 	"mariadb-install-db": "`apt install mariadb-server` or `brew install mariadb`",
+	"postgres":           "`apt install postgresql` or `brew install postgresql`",
+	"initdb":             "`apt install postgresql` or `brew install postgresql`",
 	"bash":               "`apt install bash`, or on Windows use WSL",
 	"go":                 "`apt install golang` or `brew install go`",
 	"java":               "`apt install default-jdk` or `brew install openjdk`",
@@ -33,10 +35,11 @@ var installHints = map[string]string{
 	"pypy3":              "`apt install pypy3` or `brew install pypy3`",
 }
 
-// FindProgram looks for a program in PATH, and then in the sbin folders, which an ordinary
-// user's PATH leaves out.
+// FindProgram looks for a program in PATH, and then in the sbin folders and Debian's folders for
+// PostgreSQL, which an ordinary user's PATH leaves out.
 func FindProgram(name string) (string, error) {
-	for _, dir := range []string{"", "/usr/local/sbin", "/usr/sbin"} {
+	postgres, _ := filepath.Glob("/usr/lib/postgresql/*/bin") // fails only for a bad pattern
+	for _, dir := range append([]string{"", "/usr/local/sbin", "/usr/sbin"}, postgres...) {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 			return path, nil
 		}

@@ -31,6 +31,12 @@ func MariaDB(t testing.TB, args ...string) *launcher.Server {
 	return serve(t, launcher.StartMariaDB, args)
 }
 
+// PostgreSQL starts a PostgreSQL with an empty database, with any extra arguments. It runs until the test ends.
+func PostgreSQL(t testing.TB, args ...string) *launcher.Server {
+	t.Helper()
+	return serve(t, launcher.StartPostgreSQL, args)
+}
+
 // UnusualMariaDBDefaults are arguments for MariaDB. Each breaks a client that relies on the usual
 // default of that setting.
 var UnusualMariaDBDefaults = []string{
