@@ -1,0 +1,114 @@
+package apifile
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"flashjudge/dataset"
+	"flashjudge/internal/redact"
+)
+
+const secretLabel = `(?i:passw(?:or)?d|pwd|secret|token|api[-_]?key|authorization|credentials?)`
+
+var (
+	// secretName matches the headers, and the fields of an item, that hold secrets.
+	secretName = regexp.MustCompile(secretLabel + `|(?i:cookie|csrf|auth([^o]|$)|[-_]key$)`)
+	// labelledValue finds a value that follows such a label in JSON, GraphQL, a query or a form.
+	labelledValue = regexp.MustCompile(secretLabel + `(?:\\?"\s*:\s*(\d+)|(?:\\?")?\s*:\s*\\"([^"\\]+)|"?\s*:\s*"((?:[^"\\]|\\.)+)|=([^&\s"]+))`)
+	// plainField matches the fields of a user that are not secrets.
+	plainField = regexp.MustCompile(`(?i)^(u?id|login|(user|buyer|customer|login|nick|first|last|full)?[-_ ]?(id|name))$`)
+)
+
+func (c *compiler) addSecret(text string) {
+	if text != "" {
+		c.secrets = append(c.secrets, text)
+	}
+}
+
+// hideLiteral takes a value that the file labels as a secret, and hides it unless it has a variable.
+func (c *compiler) hideLiteral(text string) string {
+	if strings.Contains(text, "{{") || strings.Contains(text, "${") {
+		return text
+	}
+	c.addSecret(text)
+	return redact.Placeholder
+}
+
+// hideLabelled hides the passwords and keys that are written out in a URL or a body.
+func (c *compiler) hideLabelled(text string) string {
+	return labelledValue.ReplaceAllStringFunc(text, func(match string) string {
+		secret := strings.Join(labelledValue.FindStringSubmatch(match)[1:], "")
+		return strings.TrimSuffix(match, secret) + c.hideLiteral(secret)
+	})
+}
+
+func (c *compiler) hideInHeader(name, line string) string {
+	if !secretName.MatchString(name) {
+		return line
+	}
+	content := strings.TrimPrefix(line, name+": ")
+	for _, scheme := range []string{"Bearer ", "Basic "} {
+		content = strings.TrimPrefix(content, scheme)
+	}
+	return strings.TrimSuffix(line, content) + c.hideLiteral(content)
+}
+
+// Secrets returns the values that output must not show: those from the environment, passwords and
+// keys that the file writes out, the captures of admin, and every user's fields other than plain
+// names and ids. A value may come more than once.
+func (d *Driver) Secrets() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		s := d.newSession()
+		secrets := s.sharedSecrets()
+		var previous []string
+		for user := range d.Users + 1 {
+			if user > 0 {
+				s.Reset(dataset.User{ID: int32(user)})
+				previous, secrets = secrets, s.userSecrets()
+			}
+			for _, secret := range secrets {
+				if !slices.Contains(previous, secret) && !yield(secret) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Secrets returns what an exchange of this session may hold and output must not show: its cookies, its
+// captures other than order and seat, its user's secret fields, and the secrets that all sessions share.
+func (s *Session) Secrets() []string {
+	return slices.Concat(s.sharedSecrets(), s.userSecrets(), s.learnedSecrets())
+}
+
+func (s *Session) sharedSecrets() []string {
+	return appendTexts(slices.Clone(s.driver.secrets), s.admin, func(int) bool { return true })
+}
+
+func (s *Session) userSecrets() []string {
+	return appendTexts(nil, s.user, func(i int) bool { return !plainField.MatchString(s.driver.userNames[i]) })
+}
+
+func (s *Session) learnedSecrets() (secrets []string) {
+	isSecret := func(i int) bool { return i != s.driver.order && i != s.driver.seat }
+	secrets = appendTexts(secrets, s.login, isSecret)
+	secrets = appendTexts(secrets, s.purchase, isSecret)
+	secrets = appendTexts(secrets, s.item, func(i int) bool { return secretName.MatchString(s.driver.itemNames[i]) })
+	for _, c := range s.cookies {
+		if c.value != "" {
+			secrets = append(secrets, c.value)
+		}
+	}
+	return secrets
+}
+
+func appendTexts(texts []string, values []value, include func(index int) bool) []string {
+	for i, v := range values {
+		if len(v.Text) > 0 && include(i) {
+			texts = append(texts, string(v.Text))
+		}
+	}
+	return texts
+}

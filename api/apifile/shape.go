@@ -1,0 +1,70 @@
+package apifile
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"flashjudge/internal/redact"
+)
+
+var (
+	// A key with a digit may be an id, and a value that is not a short number or a word may be anything.
+	plainKey   = regexp.MustCompile(`^[A-Za-z_-]{1,24}$`)
+	plainValue = regexp.MustCompile(`^(-?\d{1,6}|[A-Za-z_.]{1,40})$`)
+	codeKey    = regexp.MustCompile(`(?i)^(\w*code|status|state|error|errno|success|ok|type|reason|result)$`)
+)
+
+// shape describes a reply so that those of one kind get the same text, as in "200 {code: 4003, msg}".
+// It has the top-level keys, and the values that look like a code or that the step's outcomes test.
+func (s *Session) shape(st *step, r *reading) string {
+	const maxKeys = 8
+	status := strconv.Itoa(r.reply.Status)
+	body := strings.TrimSpace(r.body)
+	switch {
+	case body == "":
+		return status + " with no body"
+	case body[0] == '<':
+		return status + " with HTML or XML"
+	case !isJSON(body):
+		return status + " with text"
+	case body[0] == '[':
+		return status + " with a JSON array"
+	case body[0] != '{':
+		return status + " with a JSON value"
+	}
+	var entries []string
+	gjson.Parse(body).ForEach(func(key, content gjson.Result) bool {
+		if plainKey.MatchString(key.Str) {
+			entries = append(entries, key.Str+s.shapeOfValue(content.String(), codeKey.MatchString(key.Str)))
+		}
+		return len(entries) < maxKeys
+	})
+	slices.Sort(entries)
+	for _, m := range st.matches {
+		for _, t := range m.tests {
+			if t.source.kind != jsonSource || t.source.name == t.source.firstKey || t.conditions[0].operator != equals || !t.conditions[0].operand.isConstant() {
+				continue
+			}
+			if code := s.shapeOfValue(s.find(t.source, r).text, true); code != "" && !slices.Contains(entries, t.source.text+code) {
+				entries = append(entries, t.source.text+code)
+			}
+		}
+	}
+	return status + " {" + strings.Join(entries, ", ") + "}"
+}
+
+func (s *Session) shapeOfValue(text string, isCode bool) string {
+	// A short number that equals a secret does so by chance, and hiding it would make shapes differ by user.
+	const minSecretNumber = 6
+	switch {
+	case !isCode || !plainValue.MatchString(text):
+		return ""
+	case isInteger(text) && len(text) < minSecretNumber:
+		return ": " + text
+	}
+	return ": " + redact.Hide(text, s.Secrets()...)
+}
