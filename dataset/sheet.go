@@ -43,6 +43,7 @@ func ReadSheet(name string, from io.Reader, maxRows int) (*Sheet, error) {
 // guessHeader returns the first line that is not empty, unless that has one cell and the next has
 // several: it is then a title, or Excel's "sep=;".
 func guessHeader(start []byte) (h header, columns []string) {
+	h.separator = ','
 	number := 0
 	for line := range bytes.Lines(start) {
 		number++
