@@ -27,6 +27,7 @@ type compiler struct {
 	bundle *bundle
 
 	nodes, size int // of the expanded YAML so far
+	sources     int
 	root        *node
 	// visible are the variables that the value being compiled may use. It adds those that it does to used.
 	visible variables

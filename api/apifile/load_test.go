@@ -95,6 +95,7 @@ var mistakes = []struct {
 	{minimal + "stock: {sql: select 1, database: 'mysql://u:db-pass/@h/d'}", 3, "malformed", false},
 	{minimal + `stock: {sql: 'select "{{item.id}}"', database: "${DB}"}`, 3, "cannot be in a name", false},
 	{minimal + `stock: {sql: 'commit; delete from t', database: "${DB}"}`, 3, "read-only transaction", false},
+	{minimal + `stock: {sql: "select 'a", database: "${DB}"}`, 3, "a ' in the SQL is not closed", false},
 	{minimal + "stock: {run: 'get {{item.id}}'}", 3, `write "$ITEM_ID"`, false},
 	{minimal + "orders: {get: /o, id: $.id}", 3, "needs `rows`", true},
 	{minimal + "orders: {get: '/o?c={{cursor}}', rows: $, id: $.id}", 3, "needs `next`", false},
@@ -146,6 +147,7 @@ func TestHostileYAMLHitsALimit(t *testing.T) {
 	for name, text := range map[string]string{
 		"aliases":      bomb,
 		"long aliases": "x-a: &a " + strings.Repeat("x", 500_000) + "\nx-b: [" + strings.Repeat("*a,", 1000) + "]",
+		"patterns":     buying + "    ok: [&a {'regex a{1000}': 1}" + strings.Repeat(",*a", 40_000) + "]",
 		"cycle":        "x-a: &a [*a]",
 		"nesting":      "x-a: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000),
 		"size":         strings.Repeat("#", maxFileSize+1),

@@ -194,6 +194,7 @@ func (c *compiler) checkKeys(n *node, what string, allowed ...string) {
 	for _, key := range n.Keys {
 		if !slices.Contains(allowed, key.Text) {
 			c.fail(key, "unknown key %q in %s; %s", key.Text, what, suggest(key.Text, allowed))
+			return
 		}
 	}
 }

@@ -41,12 +41,15 @@ var (
 )
 
 func (c *compiler) compileSource(n *node) *source {
-	const maxLength = 1 << 10
+	const maxLength, maxSources = 1 << 10, 1000
 	s := &source{text: c.scalar(n, "a source"), line: n.Line}
 	word, rest, _ := strings.Cut(s.text, " ")
 	s.name = strings.TrimSpace(rest)
+	c.sources++
 	switch {
 	case c.err != nil:
+	case c.sources > maxSources:
+		c.fail(n, "the file has more than the limit of %d sources", maxSources)
 	case len(s.text) > maxLength:
 		c.fail(n, "a source is longer than the limit of %d bytes", maxLength)
 	case variableLike.MatchString(s.text):

@@ -41,7 +41,7 @@ type parameter struct {
 }
 
 // The lexers find the quoted texts, comments, semicolons and placeholders of each dialect.
-const sqlCommon = `/\*(?s:.*?)\*/|;|\$?\$\{[^}]*\}?|\{\{[^{}]*(?:\}\})?`
+const sqlCommon = `/\*(?s:.*?)\*/|;|\$?\$\{[^}]*\}?|\{\{[^{}]*(?:\}\})?|/\*|['"]`
 
 var (
 	mysqlLexer      = regexp.MustCompile(`'(?:[^'\\]|\\(?s:.)|'')*'|"(?:[^"\\]|\\(?s:.)|"")*"|` + "`[^`]*`" + `|(?:--\s|#).*|` + sqlCommon)
@@ -132,6 +132,9 @@ func (c *compiler) compileDatabase(q *query, n *node) {
 func (c *compiler) compileSQLWord(at *node, word string, isMySQL bool) (string, *parameter) {
 	scalar := func(text string) *node { return &node{Kind: textNode, Line: at.Line, Text: text} }
 	switch first := word[0]; {
+	case len(word) == 1 && first != '#' || word == "/*":
+		c.fail(at, "a %s in the SQL is not closed", word)
+		return "", nil
 	case first == '-' || first == '#' || first == '/':
 		return " ", nil
 	case first == '{':

@@ -230,6 +230,11 @@ orders: {run: 'printf "ID\tuser\tstate\n1\t%s\tNULL\n" "$ITEM_STOCK"'}`, nil)
 		t.Error(got)
 	}
 
+	office, _ = open(t, shop+"orders: {run: 'true'}", nil)
+	if got := describe(office.Orders(t.Context(), nil)); got != "" {
+		t.Error(got)
+	}
+
 	t.Setenv("SHOP_PASSWORD", "hunter2")
 	for script, want := range map[string]string{
 		`echo "refused $SHOP_PASSWORD" >&2; exit 3`: "(exit status 3): refused <secret>",
