@@ -103,13 +103,14 @@ linters:
           allow:
             - flashjudge/reference
             - flashjudge/dataset
+            - flashjudge/examples
             - flashjudge/internal/redisurl
             - flashjudge/history$
             - flashjudge/api/contest
             - flashjudge/api/food
             - flashjudge/api/seat
           deny:
-            - { pkg: flashjudge/, desc: "the reference shares only the API descriptions, dataset and redisurl with the judge" }
+            - { pkg: flashjudge/, desc: "the reference shares only the API descriptions, examples, dataset and redisurl with the judge" }
         engine:
           files: ["${base-path}/engine/**", "!$test"]
           deny:
