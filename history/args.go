@@ -1,6 +1,9 @@
 package history
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // MaxItems is the most items of one request that are recorded.
 const MaxItems = 4
@@ -20,6 +23,15 @@ func ItemArgs(items ...int32) (a Args) {
 
 // AmendArgs returns the Args of a request that changes the count of an item in a cart.
 func AmendArgs(item int32, count int64) Args { return Args{item, int32(count), int32(count >> 32)} }
+
+// PurchaseArgs returns the Args of any step of a purchase of one item with a count, as an API file makes.
+func PurchaseArgs(item int32, count int64) Args { return Args{item, int32(count), countedMark} }
+
+// countedMark is in the third place of PurchaseArgs. No item has that id.
+const countedMark = math.MinInt32
+
+// IsCounted reports whether the request has PurchaseArgs.
+func (o *Op) IsCounted() bool { return o.Kind != Amend && o.Args[2] == countedMark }
 
 // TokenArgs returns the Args of a successful login.
 func TokenArgs(t TokenShape) Args { return Args{t.Length, t.Alphabet, t.Changed} }
@@ -49,7 +61,7 @@ func (o *Op) Items() []int32 {
 	switch {
 	case o.Kind == Login || o.Probe == BadBody || o.Probe == OddBody:
 		return nil
-	case o.Kind == Amend:
+	case o.Kind == Amend || o.IsCounted():
 		return items[:1]
 	case o.Probe == ForeignID:
 		items = items[:ownerIndex]
@@ -63,8 +75,14 @@ func (o *Op) Items() []int32 {
 // Item returns the first item that the request named, or zero.
 func (o *Op) Item() int32 { return o.Args[0] }
 
-// Count returns how many units an Amend request added. It is negative if units were taken out.
-func (o *Op) Count() int64 { return int64(o.Args[2])<<32 | int64(uint32(o.Args[1])) }
+// Count returns how many units a counted purchase asked for, or how many an Amend request added.
+// The latter is negative if units were taken out.
+func (o *Op) Count() int64 {
+	if o.IsCounted() {
+		return int64(o.Args[1])
+	}
+	return int64(o.Args[2])<<32 | int64(uint32(o.Args[1]))
+}
 
 // Token returns the shape of the token that a login got.
 func (o *Op) Token() TokenShape { return TokenShape{o.Args[0], o.Args[1], o.Args[2]} }

@@ -26,6 +26,9 @@ type History struct {
 	Audits     []Audit     `json:"audits,omitempty"`
 	Crashes    []Crash     `json:"crashes,omitempty"`
 
+	// Shop is set if an API file describes the server.
+	Shop *Shop `json:"shop,omitempty"`
+
 	Rush Load `json:"rush"`
 	// HeldBack is how many items were kept out of the rush, for the other phases.
 	HeldBack int `json:"withheld,omitempty"`

@@ -6,6 +6,8 @@ import "time"
 type Policy struct {
 	// OrdersPerUser is how many live orders a user may have. Zero is no limit.
 	OrdersPerUser int `json:"orders_per_user,omitempty"`
+	// UnitsPerUser is how many units of one item a user may have in live orders. Zero is no limit.
+	UnitsPerUser int `json:"units_per_user,omitempty"`
 	// MaxUnits is the most units that one reservation or order may have. Zero is no limit.
 	MaxUnits int `json:"max_units,omitempty"`
 	// ReservationsHoldStock says that a reservation keeps its items from other buyers until it is

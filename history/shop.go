@@ -1,0 +1,53 @@
+package history
+
+// The records in this file are made only for a shop that an API file describes. Its users are
+// numbered from 1, and the administrator is user 0.
+
+// Shop is what a run learned of such a shop, beside its requests.
+type Shop struct {
+	// Items has an entry for each item, in the order of Data.Plain. Item n is Items[n-1].
+	Items []ShopItem `json:"items"`
+	// HasOrders says that the file has a way to list orders, and HasStock a way to read the stock.
+	HasOrders bool `json:"has_orders,omitempty"`
+	HasStock  bool `json:"has_stock,omitempty"`
+	// LimitLine is the line of the file that states Policy.UnitsPerUser.
+	LimitLine int `json:"limit_line,omitempty"`
+	// Grants are the seats that replies gave, and Listed those that the lists show.
+	Grants []SeatGrant  `json:"grants,omitempty"`
+	Listed []ListedSeat `json:"listed,omitempty"`
+	// Unmatched groups the replies that fit no outcome in the file.
+	Unmatched []UnmatchedReplies `json:"unmatched,omitempty"`
+}
+
+// ShopItem is an item of such a shop.
+type ShopItem struct {
+	// Name is the shop's id of it.
+	Name string `json:"name"`
+	// Fresh says that the run created it, so no one else buys it.
+	Fresh bool `json:"fresh,omitempty"`
+	// AssumedAt is the line of the file that states its stock, if the run could not confirm that.
+	AssumedAt int `json:"assumed_at,omitempty"`
+}
+
+// SeatGrant is the named unit that a reply gave to a purchase.
+type SeatGrant struct {
+	User     int32  `json:"user"`
+	Purchase uint16 `json:"purchase"`
+	Seat     string `json:"seat"`
+}
+
+// ListedSeat is a named unit of a listed order.
+type ListedSeat struct {
+	Order uint64 `json:"order"` // the ListedOrder's ID
+	Item  int32  `json:"item"`
+	Seat  string `json:"seat"`
+}
+
+// UnmatchedReplies are the replies of one step that have the same shape.
+type UnmatchedReplies struct {
+	Step    Step   `json:"step"`
+	Line    int    `json:"line"`
+	Shape   string `json:"shape"`
+	Count   int    `json:"count"`
+	Example string `json:"example"`
+}
