@@ -18,6 +18,8 @@ import (
 type Sale struct {
 	// Rules apply in addition to Common.
 	Rules []*Rule
+	// Omits are those of Common that do not apply.
+	Omits []*Rule
 	// UniqueItems says that each item is a single unit. A request that names it twice takes it once.
 	UniqueItems bool
 	// WrongReply, if set, returns the rule that a malformed success reply breaks, or nil for API.
@@ -26,6 +28,11 @@ type Sale struct {
 	// request's phase, step, probe and outcome. The Model records the rules that need a race.
 	TestedBy func(*history.Op) []*Rule
 	NewModel func(*Analysis) Model
+}
+
+// AllRules returns the rules that apply to the sale.
+func (s *Sale) AllRules() []*Rule {
+	return slices.DeleteFunc(slices.Concat(Common, s.Rules), func(rule *Rule) bool { return slices.Contains(s.Omits, rule) })
 }
 
 // Model applies a scenario's own rules to one history. Embed CountedModel for the defaults.
@@ -91,7 +98,7 @@ func analyze(h *history.History, sale *Sale) *Analysis {
 	a := &Analysis{
 		History: h, Partial: h.Partial, sale: sale, policy: h.API.Policy, users: newIndex(h), inventory: newInventory(h),
 		findings: map[*Rule]*draft{}, blamed: map[history.Op]*Rule{}, sharedIDs: map[uint64]bool{}, tested: map[*Rule]phaseSet{},
-		Result: &Result{Rules: slices.Concat(Common, sale.Rules), Doubts: slices.Clone(h.Doubts), Sold: map[int32]int64{}},
+		Result: &Result{Rules: sale.AllRules(), Doubts: slices.Clone(h.Doubts), Sold: map[int32]int64{}},
 	}
 	for _, w := range h.Rush.Workers {
 		a.Skew = max(a.Skew, 2*w.ClockError)

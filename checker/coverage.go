@@ -14,6 +14,10 @@ type Coverage struct {
 	Tested bool
 	// Phases are those that gave it that chance.
 	Phases []history.Phase
+	// Required says that the run cannot pass without testing the rule.
+	Required bool
+	// Needs says what a test of the rule needs, if that is known. It completes "testing it needs".
+	Needs string
 }
 
 // phaseSet is indexed by phase.
@@ -119,7 +123,7 @@ func (a *Analysis) listsCover(phase history.Phase) bool {
 func (a *Analysis) coverage() []Coverage {
 	all := make([]Coverage, len(a.Result.Rules))
 	for i, rule := range a.Result.Rules {
-		all[i].Rule = rule
+		all[i] = Coverage{Rule: rule, Required: rule.Requires != "", Needs: rule.Requires}
 		for phase, tested := range a.tested[rule] {
 			if tested {
 				all[i].Phases = append(all[i].Phases, history.Phase(phase))

@@ -22,6 +22,8 @@ type Result struct {
 	Findings []Finding // violations first, and then by impact
 	// Doubts say why the run could not pass even with no finding.
 	Doubts []string
+	// Notes are remarks for the reader that do not bear on the verdict.
+	Notes []string
 	// Rules are the ones that apply to this scenario.
 	Rules []*Rule
 	// Coverage has an entry for each of those.
