@@ -36,10 +36,19 @@ type Config struct {
 	BrokenRules func(*history.History) (rules []string, violation bool)
 	// SendLoad, if set, has workers send the rush, and merges their records into the env's history.
 	SendLoad func(context.Context, *buyer.Env, load.Plan) (history.Load, error)
+	// BeforeRush, if set, is told where the purchases of an API file's rush will go.
+	BeforeRush func([]HostLoad)
 	// DuringRush, if set, is called when the rush starts. What it returns is called when the rush ends.
 	DuringRush func(*buyer.Env) (done func())
 	// Exited, if set, reports whether a node's process has ended.
 	Exited func(node int) bool
+}
+
+// HostLoad is how many purchases of a rush will send requests to a host, at most.
+type HostLoad struct {
+	// Host is a node's URL, or a further host as the API file writes it. It holds no secret.
+	Host      string
+	Purchases int
 }
 
 // Run takes a server through the phases.

@@ -21,6 +21,9 @@ type Scenario struct {
 	NewDriver api.NewDriver
 	// NewSale is called once in each process that sends requests.
 	NewSale func(*buyer.Env) *Sale
+	// Open is set in place of those two by a scenario whose driver has state. It returns the scenario
+	// for one run, or for one worker's part in it.
+	Open func(buyer.Setup) (*Scenario, error)
 }
 
 // Sale is the parts of a run that differ between scenarios. Its functions are in the order that a run calls them.
@@ -64,6 +67,13 @@ type Generator struct {
 
 // NewGenerator prepares to send load. It opens no connection.
 func NewGenerator(setup buyer.Setup, s *Scenario) (*Generator, error) {
+	if s.Open != nil {
+		opened, err := s.Open(setup)
+		if err != nil {
+			return nil, err
+		}
+		s = opened
+	}
 	env, err := buyer.NewEnv(setup, s.NewDriver)
 	if err != nil {
 		return nil, err

@@ -32,6 +32,9 @@ type Setup struct {
 	Portable bool
 	// Key keys the hashes of tokens and ids. It is never stored with them.
 	Key [highwayhash.Size]byte
+	// Driver is what a worker needs to make the driver of an API file. It holds secrets. It is set before
+	// each rush, and a worker needs a new Env whenever it has changed.
+	Driver []byte
 	// A worker is number Part, from 0, of Parts workers. Without workers, both are zero.
 	Part, Parts int
 }
