@@ -45,10 +45,7 @@ func Check(ctx context.Context, dir string, c CheckConfig) (*report.Report, erro
 	if err != nil {
 		return nil, err
 	}
-	sale, err := sales.Find(saved.report.Scenario)
-	if err != nil {
-		return nil, err
-	}
+	sale := saved.sale
 	gates, err := savedGates(dir, defaultGates(sale), cmp.Or(c.Progress, io.Discard))
 	if err == nil {
 		gates, err = c.Gates.override(gates, sale, saved.report.Conditions())
@@ -66,6 +63,7 @@ func Check(ctx context.Context, dir string, c CheckConfig) (*report.Report, erro
 // judged is a saved run, or the summary of several, judged again.
 type judged struct {
 	dir          string
+	sale         *sales.Scenario
 	report       *report.Report
 	runs         []judged // of a summary
 	oneOfSeveral bool     // a run of --runs
@@ -121,11 +119,11 @@ func (c CheckConfig) judgeRun(dir string) (judged, error) {
 	if c.Waive != nil {
 		h.Settings.Waive = c.Waive
 	}
-	sale, err := sales.Find(h.Settings.Scenario)
+	sale, err := sales.OfHistory(h)
 	if err != nil {
 		return judged{}, err
 	}
-	return judged{dir: dir, report: report.Build(h, checker.Check(h, sale.Rules), sale.Report), oneOfSeveral: criteria.OneOfSeveral}, nil
+	return judged{dir: dir, sale: sale, report: report.Build(h, checker.Check(h, sale.Rules), sale.Report), oneOfSeveral: criteria.OneOfSeveral}, nil
 }
 
 // judgeRuns judges each run that a saved summary lists.
@@ -142,6 +140,7 @@ func (c CheckConfig) judgeRuns(ctx context.Context, dir string, saved *report.Re
 			return all, err
 		}
 		one.oneOfSeveral = true
+		all.sale = one.sale
 		all.runs = append(all.runs, one)
 		reports = append(reports, one.report)
 		folders = append(folders, run.Folder)

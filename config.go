@@ -46,6 +46,9 @@ type Config struct {
 	Reference bool     // start the bundled server
 	App       string   // start the entry in this folder from its app.yml
 
+	// API is the path of an API file, which describes any shop. It takes the place of Scenario and Data.
+	API string
+
 	Scenario string // by default, the one that Data is for
 	// Data is what the server starts with. Nil is the built-in dataset, or with App a new one for each seed.
 	Data *dataset.Dataset
@@ -84,8 +87,11 @@ type Config struct {
 	Name     string
 	Rate     string // as in "2000/s"
 	Duration time.Duration
-	Runs     int
+	Runs     int // with Targets, it needs an API file that has new_item
 	KillNode bool
+
+	// ShowSecrets makes Try show passwords, cookies and tokens.
+	ShowSecrets bool
 
 	// Capacity reads these, and Doctor all but Trial.
 	Trial    time.Duration
@@ -144,7 +150,7 @@ func (c *Config) validateTarget() error {
 		_, err := engine.ParseTargets(c.Targets, c.Access)
 		return errors.Join(err, onlyWith("--app or --reference", map[string]bool{
 			"nodes": c.Nodes != 0, "redis": c.Redis != "", "mysql": c.MySQL != "", "reset": c.Reset,
-			"start-timeout": c.StartTimeout != 0, "kill-node": c.KillNode, "runs": c.Runs != 0,
+			"start-timeout": c.StartTimeout != 0, "kill-node": c.KillNode, "runs": c.Runs != 0 && c.API == "",
 		}))
 	case c.Nodes < 0 || c.Nodes > launcher.MaxNodes:
 		return fmt.Errorf("--nodes runs from 1 to %d", launcher.MaxNodes)

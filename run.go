@@ -91,6 +91,9 @@ func (r *runner) schedule() error {
 	have := scenario.RushUsers(len(r.nextRun.Data.Users))
 	due, buyers := p.Schedule(have)
 	switch {
+	case due == nil && r.API != "":
+		return fmt.Errorf("%s for %v takes %d buyers, and %s has %d for the rush: shorten --duration, or give it %d users",
+			p, s.Duration, buyers, r.API, have, scenario.UsersFor(buyers))
 	case due == nil:
 		return fmt.Errorf("%s for %v takes %d buyers, and the dataset has %d for the rush: shorten --duration, "+
 			"or make a larger dataset with `judge data --users %d`", p, s.Duration, buyers, have, scenario.UsersFor(buyers))

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -15,11 +18,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"flashjudge/api/apifile"
 	"flashjudge/checker"
 	"flashjudge/history"
 	"flashjudge/internal/machine"
 	"flashjudge/internal/sales"
 	"flashjudge/reference"
+	shopserver "flashjudge/reference/shop"
 	"flashjudge/report"
 )
 
@@ -67,7 +72,7 @@ type modeTest struct {
 }
 
 func chooseModes(only string, names []string) (chosen []*modeTest, err error) {
-	if _, err := sales.Find(only); err != nil && only != "" {
+	if _, err := sales.Find(only); err != nil && only != "" && only != sales.Shop.Name {
 		return nil, err
 	}
 	for i, s := range sales.All {
@@ -78,6 +83,11 @@ func chooseModes(only string, names []string) (chosen []*modeTest, err error) {
 			if wanted && (len(names) == 0 || slices.Contains(names, mode.Name)) {
 				chosen = append(chosen, &modeTest{sale: s, mode: mode, fired: map[string]int{}})
 			}
+		}
+	}
+	for _, mode := range sales.ShopModes() {
+		if (only == "" || only == sales.Shop.Name) && (len(names) == 0 || slices.Contains(names, mode.Name)) {
+			chosen = append(chosen, &modeTest{sale: sales.Shop, mode: mode, fired: map[string]int{}})
 		}
 	}
 	for _, name := range names {
@@ -98,7 +108,9 @@ func runModeTests(ctx context.Context, tests []*modeTest, runs int, seed uint64)
 		for _, t := range tests {
 			group.Go(func() error {
 				_, result, err := judgeMode(ctx, t.sale, t.mode, seed+run, nil)
-				if err != nil {
+				if mistake, ok := errors.AsType[*apifile.Error](err); ok { // the judge blamed a correct API file
+					result = &checker.Result{Verdict: checker.Inconclusive, Doubts: []string{mistake.Error()}}
+				} else if err != nil {
 					return fmt.Errorf("%s: %w", t.mode.Name, err)
 				}
 				t.add(result, seed+run)
@@ -115,22 +127,20 @@ func judgeMode(ctx context.Context, sale *sales.Scenario, mode reference.Mode, s
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	options := reference.Options{Data: sale.GenerateSmall(seed)}
-	if sale.HasHolds() {
-		options.Hold = time.Second
+	c := Config{
+		Seed: &seed, Strict: mode.NeedsStrict,
+		Concurrency: 150, Timeout: 10 * time.Second, Settle: new(2 * reference.Lag), Wait: new(time.Duration(0)),
 	}
-	if mode.Name != plainReference {
-		options.Faults = []string{mode.Name}
+	start := startReferenceMode
+	if sale == sales.Shop {
+		start = startShopMode
 	}
-	cluster, err := sale.Reference.Start(ctx, options, 3)
+	stop, err := start(ctx, &c, sale, mode.Name)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer cluster.Close()
-	s, err := newSession(Config{
-		Targets: cluster.URLs, Scenario: sale.Name, Data: options.Data, Hold: options.Hold, Seed: &seed, Strict: mode.NeedsStrict,
-		Concurrency: 150, Timeout: 10 * time.Second, Settle: new(2 * reference.Lag), Wait: new(time.Duration(0)),
-	}, false)
+	defer stop()
+	s, err := newSession(c, false)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -142,6 +152,54 @@ func judgeMode(ctx context.Context, sale *sales.Scenario, mode reference.Mode, s
 		return nil, nil, err
 	}
 	return h, checker.Check(h, sale.Rules), nil
+}
+
+const selfTestNodes = 3
+
+// startReferenceMode serves a mode of a built-in API, and points c at it.
+func startReferenceMode(ctx context.Context, c *Config, sale *sales.Scenario, mode string) (stop func(), err error) {
+	c.Scenario = sale.Name
+	c.Data = sale.GenerateSmall(*c.Seed)
+	if sale.HasHolds() {
+		c.Hold = time.Second
+	}
+	options := reference.Options{Data: c.Data, Hold: c.Hold}
+	if mode != plainReference {
+		options.Faults = []string{mode}
+	}
+	cluster, err := sale.Reference.Start(ctx, options, selfTestNodes)
+	if err != nil {
+		return nil, err
+	}
+	c.Targets = cluster.URLs
+	return cluster.Close, nil
+}
+
+// startShopMode serves a mode of the example shop, and points c at it and at its API file.
+func startShopMode(ctx context.Context, c *Config, _ *sales.Scenario, mode string) (stop func(), err error) {
+	handler, files := shopserver.Modes[slices.IndexFunc(shopserver.Modes, func(m shopserver.Mode) bool { return m.Name == mode })].Start()
+	listeners, err := reference.Listen(ctx, slices.Repeat([]string{"127.0.0.1:0"}, selfTestNodes)...)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "judge-selftest-")
+	if err == nil {
+		err = os.CopyFS(dir, files)
+	}
+	if err != nil {
+		listeners.Close()
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	for _, listener := range listeners {
+		go func() { _ = server.Serve(listener) }() // the run sees any failure
+	}
+	c.Targets = listeners.URLs()
+	c.API = filepath.Join(dir, shopserver.FileName)
+	return func() {
+		server.Close()
+		_ = os.RemoveAll(dir) // it is a temporary folder
+	}, nil
 }
 
 func (t *modeTest) add(result *checker.Result, seed uint64) {

@@ -21,6 +21,7 @@ import (
 	"flashjudge/scenario"
 	"flashjudge/scenario/buyer"
 	"flashjudge/scenario/preflight"
+	shopbuyers "flashjudge/scenario/shop"
 )
 
 // session is a validated Config, with the wiring that Run, Capacity, Doctor and SelfTest share.
@@ -33,7 +34,7 @@ type session struct {
 
 // newSession validates c and starts nothing. paced says that buyers will arrive at a set rate.
 func newSession(c Config, paced bool) (*session, error) {
-	sale, err := sales.Choose(c.Scenario, c.Data)
+	sale, err := c.chooseSale()
 	if err != nil {
 		return nil, err
 	}
@@ -51,12 +52,16 @@ func newSession(c Config, paced bool) (*session, error) {
 	if sale.HasHolds() {
 		settings.Hold = cmp.Or(c.Hold, reference.DefaultHold)
 	}
+	if sale.File != nil {
+		settings.APIFile = c.describeFile(sale.File, paced)
+	}
 	if paced && c.Concurrency == 0 { // the usual default would delay arrivals
 		settings.Concurrency = max(1, c.Workers) * min(DefaultPacedConcurrency, preflight.MaxConcurrency(c.nodeCount()))
 	}
 	s := &session{Config: c, sale: sale, nextRun: scenario.Config{
 		Settings: settings, Access: c.Access, Portable: c.PortableEngine, Wait: valueOr(c.Wait, DefaultWait),
 		Scenario: sale.Buyers, BrokenRules: sale.BrokenRules, Version: Version(),
+		BeforeRush: func(hosts []scenario.HostLoad) { printHosts(c.Progress, hosts) },
 	}}
 	s.setSeed(settings.Seed)
 	return s, nil
@@ -69,6 +74,8 @@ func randomSeed() uint64 { return rand.Uint64N(1e15) }
 func (s *session) setSeed(seed uint64) {
 	s.nextRun.Settings.Seed = seed
 	switch {
+	case s.sale.File != nil:
+		s.nextRun.Data = shopbuyers.Data(s.sale.File)
 	case s.Data != nil:
 		s.nextRun.Data = s.Data
 	case s.App != "":
@@ -92,6 +99,11 @@ func (s *session) withRun(ctx context.Context, logDir string, phases func(*scena
 		if err := s.startNodes(ctx, t, logDir); err != nil {
 			return nil, err
 		}
+		if s.API != "" {
+			if err := s.useStores(&config, t.cluster); err != nil {
+				return nil, err
+			}
+		}
 		config.Exited = t.cluster.Exited
 		config.DuringRush = t.duringRush
 	}
@@ -104,7 +116,7 @@ func (s *session) withRun(ctx context.Context, logDir string, phases func(*scena
 		return nil, t.withNodeExits(err)
 	}
 	if err := phases(run); err != nil {
-		return nil, t.withNodeExits(err)
+		return nil, t.withNodeExits(withTrace(err))
 	}
 	return run.Finish(ctx, t.processes()), nil
 }
@@ -134,8 +146,7 @@ func showProgress(w io.Writer, p *buyer.Progress) (stop func()) {
 		at     time.Time
 		orders int64
 	}
-	file, _ := w.(*os.File)
-	redraw := file != nil && term.IsTerminal(int(file.Fd()))
+	redraw := isTerminal(w)
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -161,9 +172,17 @@ func showProgress(w io.Writer, p *buyer.Progress) (stop func()) {
 		cancel()
 		wg.Wait()
 		if redraw {
-			fmt.Fprintf(w, "\r%72s\r", "")
+			fmt.Fprint(w, clearLine)
 		}
 	}
+}
+
+// clearLine erases the line of progress on a terminal.
+var clearLine = fmt.Sprintf("\r%72s\r", "")
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 func progressLine(p *buyer.Progress, phase history.Phase, ordersPerSecond float64) string {

@@ -41,6 +41,9 @@ func (s *session) startNodes(ctx context.Context, t *target, logDir string) (err
 		App: s.App, Nodes: s.nodeCount(), Data: s.nextRun.Data, RedisURL: s.Redis, MySQLURL: s.MySQL, Reset: s.Reset,
 		LogDir: cmp.Or(logDir, t.tempDir), StartTimeout: s.StartTimeout, Progress: func(step string) { fmt.Fprintln(s.Progress, step) },
 	}
+	if s.API != "" {
+		spec.Data = nil // the app makes its own tables
+	}
 	if s.Reference {
 		if err := s.useReference(ctx, &spec, t.tempDir); err != nil {
 			return err

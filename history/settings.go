@@ -20,7 +20,21 @@ type Settings struct {
 	Strict           bool          `json:"strict"`
 	Waive            []string      `json:"waive,omitempty"`
 
+	// APIFile is set if an API file describes the server.
+	APIFile *APIFile `json:"api_file,omitempty"`
+
 	// NamedURLs has, by index into Targets, the URL as it was given for each node that is one of a
 	// name's several addresses.
 	NamedURLs map[int]string `json:"named_urls,omitempty"`
+}
+
+// APIFile identifies the API file of a run.
+type APIFile struct {
+	Name       string `json:"name"` // without its folder
+	Hash       string `json:"hash"`
+	HasNewItem bool   `json:"has_new_item,omitempty"`
+	// AutoConcurrency and AutoTimeout say that the flag was not given, so the run may choose a value
+	// that suits the shop.
+	AutoConcurrency bool `json:"auto_concurrency,omitempty"`
+	AutoTimeout     bool `json:"auto_timeout,omitempty"`
 }

@@ -75,12 +75,19 @@ func (r *Report) Conditions() Conditions {
 		}
 		return strings.TrimSpace(name + " " + value)
 	}
+	scenario, data := "--scenario "+s.Scenario, "a dataset of "+r.Data.sizes()
+	var file history.APIFile
+	if s.APIFile != nil {
+		file = *s.APIFile
+		// The items are left out, as each run makes its own.
+		scenario, data = "the API file with hash "+file.Hash, Count(r.Data.Users, "user")
+	}
 	return Conditions{
-		"--scenario " + s.Scenario,
+		scenario,
 		fmt.Sprint("scoring version ", r.Scoring),
-		"a dataset of " + r.Data.sizes(),
-		fmt.Sprint("--concurrency ", s.Concurrency),
-		"--timeout " + s.Timeout.String(),
+		data,
+		flag("--concurrency", !file.AutoConcurrency, fmt.Sprint(s.Concurrency)),
+		flag("--timeout", !file.AutoTimeout, s.Timeout.String()),
 		flag("--rate", s.Pace != "", s.Pace),
 		flag("--duration", s.Duration > 0, s.Duration.String()),
 		flag("--reuse-connections", s.ReuseConnections, ""),

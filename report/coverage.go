@@ -25,14 +25,14 @@ type RuleCoverage struct {
 func coverageOf(result *checker.Result) Coverage {
 	var all Coverage
 	for _, c := range result.Coverage {
-		rule := RuleCoverage{Rule: c.Rule.Name, Tested: c.Tested, Required: c.Rule.Requires != ""}
+		rule := RuleCoverage{Rule: c.Rule.Name, Tested: c.Tested, Required: c.Required}
 		for _, phase := range c.Phases {
 			rule.Phases = append(rule.Phases, phase.String())
 		}
 		switch {
 		case c.Tested:
-		case rule.Required:
-			rule.Why = "testing it needs " + c.Rule.Requires
+		case c.Needs != "":
+			rule.Why = "testing it needs " + c.Needs
 		default:
 			rule.Why = "no request in this run could have broken it"
 		}

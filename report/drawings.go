@@ -105,7 +105,8 @@ func (r *Report) errorChart() []Block {
 }
 
 // stockChart compares the units sold with the stock, for the oversold items and an even sample of the rest.
-func stockChart(all []dataset.Item, noun string, soldByID map[int32]int64) []Block {
+func stockChart(h *history.History, noun string, soldByID map[int32]int64) []Block {
+	all := h.Data.Items()
 	if len(all) == 0 || len(soldByID) == 0 {
 		return nil
 	}
@@ -115,7 +116,7 @@ func stockChart(all []dataset.Item, noun string, soldByID map[int32]int64) []Blo
 	for i, item := range all {
 		excess := soldByID[item.ID] - int64(item.Stock)
 		if excess > 0 {
-			oversold = append(oversold, fmt.Sprintf("%s %d by %s", noun, item.ID, number(excess)))
+			oversold = append(oversold, fmt.Sprintf("%s %s by %s", noun, itemName(h, item.ID), number(excess)))
 		}
 		if i%stride == 0 || (excess > 0 && len(oversold) <= maxBars/2) {
 			shown = append(shown, item)
@@ -135,6 +136,6 @@ func stockChart(all []dataset.Item, noun string, soldByID map[int32]int64) []Blo
 	caption := "By " + noun + ", over the whole run." +
 		when(n < len(all), fmt.Sprintf(" %d of the %s are shown.", n, Count(len(all), noun))) +
 		when(oversold != nil, " Oversold: "+FirstFew(oversold)+".")
-	labels := each(shown, func(item dataset.Item) string { return fmt.Sprint(item.ID) })
+	labels := each(shown, func(item dataset.Item) string { return itemName(h, item.ID) })
 	return []Block{{Label: "Units sold against stock", Text: caption, Picture: Chart{StackedBars, labels, withValues(sold, left, stock, beyond)}}}
 }

@@ -24,6 +24,7 @@ type Finding struct {
 	Evidence []Event          `json:"evidence,omitempty"`
 	Replay   []string         `json:"replay,omitempty"`
 	Items    []int32          `json:"items,omitempty"`
+	ItemIDs  []string         `json:"item_ids,omitempty"` // the shop's own ids of Items, with an API file
 	Cause    string           `json:"cause"`
 	Fix      string           `json:"cure"`
 
@@ -73,6 +74,9 @@ func findingsOf(h *history.History, result *checker.Result) []Finding {
 			Rule: f.Rule.Name, Severity: f.Severity, Count: f.Count, Summary: f.Summary, Waived: f.Waived,
 			Strict:  f.Severity == checker.Violation && f.Rule.Severity == checker.Warning,
 			Details: f.Details, Replay: f.Replay, Items: f.Items, Cause: f.Cause, Fix: f.Fix, impact: f.Rule.Impact,
+		}
+		if h.Shop != nil {
+			finding.ItemIDs = each(f.Items, func(item int32) string { return itemName(h, item) })
 		}
 		for _, e := range f.Evidence {
 			finding.Evidence = append(finding.Evidence, eventOf(h, &e.Op, e.Request, e.Reply))

@@ -107,7 +107,7 @@ func inText(blocks ...Block) string {
 
 func (r *Report) runCase() junitCase {
 	c := junitCase{Name: "conclusive", Time: junitSeconds(r.Rush.Seconds), Output: inText(slices.Concat(
-		[]Block{{Label: string(r.Result()), Text: joinFigures(r.figures())}}, r.reasons(), r.caveats(), r.exitBlocks(), r.setUpBlocks())...)}
+		[]Block{{Label: string(r.Result()), Text: joinFigures(r.figures())}}, r.reasons(), r.caveats(), r.unmatchedBlocks(), r.exitBlocks(), r.setUpBlocks())...)}
 	if r.Verdict == checker.Inconclusive {
 		c.Error = newJUnitMessage("inconclusive: " + strings.Join(r.Doubts, " "))
 	}

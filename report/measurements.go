@@ -37,6 +37,9 @@ func (r *Report) stepBlocks() []Block {
 		if len(s.Refusals) > 0 {
 			blocks = append(blocks, Block{Label: "Refused at " + s.Name, Text: listCounts(s.Refusals)})
 		}
+		if s.Pending > 0 {
+			blocks = append(blocks, Block{Label: "Pending at " + s.Name, Text: number(s.Pending) + " of the replies said that the purchase was queued."})
+		}
 	}
 	if probes := sum(r.Steps, func(s traffic.Step) int { return s.Probes }); probes > 0 {
 		blocks = append(blocks, Block{Label: "Probes", Text: number(probes) +

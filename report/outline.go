@@ -16,6 +16,7 @@ func (r *Report) Page() *Page {
 	p.Figures = r.figures()
 	p.Lead = slices.Concat(r.reasons(), r.caveats(), r.scoreBlocks())
 	p.Sections = each(r.Findings, Finding.section)
+	p.Add(unmatchedTitle, r.unmatchedBlocks()...)
 	p.Add("Processes that exited", r.exitBlocks()...)
 	p.Add("Runs", r.runBlocks()...)
 	p.Add("Rush", r.rushBlocks()...)
@@ -25,6 +26,7 @@ func (r *Report) Page() *Page {
 	if r.Extra.Section != nil {
 		p.Sections = append(p.Sections, r.Extra.Section(r))
 	}
+	p.Add("Items", r.Shop.itemBlocks()...)
 	p.Add("Checks", r.checkBlocks()...)
 	p.Add("Workers", r.workerBlocks()...)
 	p.Add("Server CPU in the rush", r.processBlocks()...)
@@ -32,8 +34,16 @@ func (r *Report) Page() *Page {
 	return p
 }
 
+// subject names what was judged.
+func (r *Report) subject() string {
+	if file := r.Settings.APIFile; file != nil {
+		return file.Name
+	}
+	return r.Scenario + " sale"
+}
+
 func (r *Report) title() string {
-	title := when(r.Settings.Name != "", r.Settings.Name+", ") + r.Scenario + " sale" + when(len(r.Runs) > 0, ", median of "+Count(len(r.Runs), "run"))
+	title := when(r.Settings.Name != "", r.Settings.Name+", ") + r.subject() + when(len(r.Runs) > 0, ", median of "+Count(len(r.Runs), "run"))
 	switch r.Result() {
 	case r.Verdict:
 		return title
@@ -89,7 +99,7 @@ func (r *Report) reasons() []Block {
 			blocks = append(blocks, Block{Label: "Missed " + g.title(), Tone: tone, Text: g.Summary})
 		}
 	}
-	return append(blocks, r.coverageBlocks()...)
+	return slices.Concat(blocks, r.coverageBlocks(), r.Shop.gapBlocks())
 }
 
 // caveats say what to keep in mind about the verdict and the score.
@@ -152,12 +162,12 @@ func (r *Report) setUpBlocks() []Block {
 	s := r.Settings
 	return []Block{
 		{Label: "Targets", Text: strings.Join(s.Targets, ", ")},
-		{Label: "Settings", Text: r.Conditions().String() + "; --settle " + s.Settle.String() + when(s.Hold > 0, "; --hold "+s.Hold.String())},
+		{Label: "Settings", Text: r.Conditions().String() + "; --settle " + s.Settle.String() + when(s.Hold > 0, "; --hold "+s.Hold.String()) + chosenSettings(s)},
 		{Label: "Run", Text: r.origin() + "; " + Count(r.Requests, "request") + " in all"},
 	}
 }
 
 func (r *Report) origin() string {
-	return fmt.Sprintf("judge %s; began %s; seed %d; dataset hash %s",
-		cmp.Or(r.Version, "of unknown version"), r.Began.UTC().Format(time.RFC3339), r.Settings.Seed, r.Data.Hash)
+	return fmt.Sprintf("judge %s; began %s; seed %d", cmp.Or(r.Version, "of unknown version"), r.Began.UTC().Format(time.RFC3339), r.Settings.Seed) +
+		when(r.Settings.APIFile == nil, "; dataset hash "+r.Data.Hash)
 }

@@ -49,6 +49,7 @@ type Report struct {
 	Processes []Process      `json:"processes,omitempty"`
 	Checks    []Check        `json:"checks"`
 	Coverage  Coverage       `json:"coverage,omitempty"`
+	Shop      *Shop          `json:"shop,omitempty"`
 	Extra     Extra          `json:"-"`
 
 	// These are for the charts.
@@ -121,17 +122,17 @@ func Build(h *history.History, result *checker.Result, extend Extension) *Report
 			BestWindowShare: ratio(score.dropped, len(result.Confirmed)), Pace: paceOf(h, result.Buyers),
 		},
 		Findings: findingsOf(h, result), Gates: []Gate{},
-		Doubts: distinct(result.Doubts, h.Doubts), Notes: h.Notes,
+		Doubts: distinct(result.Doubts, h.Doubts), Notes: distinct(h.Notes, result.Notes),
 		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: dataOf(h.API, h.Data),
 		Steps: measured.Steps, Nodes: measured.Nodes, Samples: samplesOf(h),
-		Checks: checksOf(h, result), Coverage: coverageOf(result),
+		Checks: checksOf(h, result), Coverage: coverageOf(result), Shop: shopOf(h),
 		score: score, traffic: measured,
 	}
 	if extend != nil {
 		r.Extra = extend(h, result)
 	}
 	if r.Extra.Section == nil {
-		r.stockChart = stockChart(h.Data.Items(), r.Data.ItemNoun, result.Sold)
+		r.stockChart = stockChart(h, r.Data.ItemNoun, result.Sold)
 	}
 	if r.Verdict != checker.Fail {
 		r.Score = score.peak

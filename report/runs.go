@@ -31,6 +31,7 @@ func Aggregate(runs []*Report, folders []string) *Report {
 	all.Began = runs[0].Began
 	all.Requests = sum(runs, func(r *Report) int { return r.Requests })
 	all.Doubts, all.Notes = nil, nil
+	all.Shop = all.Shop.withUnmatchedOf(runs)
 	all.Findings, all.Gates, all.Checks = []Finding{}, []Gate{}, []Check{}
 	for i, r := range runs {
 		all.addRun(r, folders[i])

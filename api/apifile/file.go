@@ -6,7 +6,9 @@
 package apifile
 
 import (
+	"crypto/sha256"
 	_ "embed"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
@@ -37,10 +39,14 @@ const (
 	maxUnits    = 1_000_000_000
 )
 
+const hashBytes = 6
+
 // File is a compiled API file. It does not change, so runs may share it.
 type File struct {
 	// Name is what messages call the file.
 	Name string
+	// Hash identifies what the file says. Comments, layout, the environment and CSV files do not affect it.
+	Hash string
 	// Users is how many buyers there are. A session takes one by its number, from 1, as dataset.User.ID.
 	Users int
 	// Limit is how many units of one item a user may hold. Zero is no limit.
@@ -120,21 +126,27 @@ func (e *Error) Error() string {
 
 // Load reads and compiles a file, with the CSV files beside it and the process's environment.
 // A mistake in it is an *Error.
-func Load(path string) (*File, error) {
+func Load(path string) (*File, error) { return LoadWith(path, os.LookupEnv) }
+
+// LoadWith is Load with another environment. lookupEnv gives the value of each ${NAME}.
+func LoadWith(path string, lookupEnv func(name string) (string, bool)) (*File, error) {
 	text, err := readLimited(path, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, text, os.LookupEnv)
+	return Parse(path, text, lookupEnv)
 }
 
-// Parse is Load for a file that is already in memory. lookupEnv gives the value of each ${NAME}.
+// Parse is LoadWith for a file that is already in memory.
 func Parse(path string, text []byte, lookupEnv func(name string) (string, bool)) (*File, error) {
 	c := newCompiler(path, lookupEnv)
 	root := c.parseYAML(text)
 	if c.err != nil {
 		return nil, c.err
 	}
+	sum := sha256.New()
+	root.writeContent(sum)
+	c.Hash = hex.EncodeToString(sum.Sum(nil)[:hashBytes])
 	return c.compile(root)
 }
 

@@ -3,6 +3,7 @@ package apifile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -49,6 +50,14 @@ func (n *node) get(key string) *node {
 		}
 	}
 	return nil
+}
+
+// writeContent writes all of a value but its line numbers.
+func (n *node) writeContent(w io.Writer) {
+	fmt.Fprintf(w, "%d %q %d ", n.Kind, n.Text, len(n.Values))
+	for _, child := range slices.Concat(n.Keys, n.Values) {
+		child.writeContent(w)
+	}
 }
 
 func (n *node) put(key, value *node) {

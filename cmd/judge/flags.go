@@ -24,7 +24,7 @@ import (
 	"flashjudge/scenario"
 )
 
-// configFlags fills a Config from the flags of `run`, `capacity` or `doctor`.
+// configFlags fills a Config from the flags of `run`, `try`, `capacity` or `doctor`.
 type configFlags struct {
 	flashjudge.Config
 	data, ca      string
@@ -45,20 +45,29 @@ func (c *configFlags) addTargetFlags(fs *pflag.FlagSet) {
 }
 
 func (c *configFlags) addClientFlags(fs *pflag.FlagSet, defaultWait time.Duration) {
+	c.addAPIFlag(fs)
 	addScenarioFlag(fs, &c.Scenario)
 	addDataFlag(fs, &c.data)
-	fs.IntVar(&c.Concurrency, "concurrency", 0, "how many `buyers` there are at once"+byDefault(flashjudge.DefaultConcurrency))
-	fs.DurationVar(&c.Timeout, "timeout", flashjudge.DefaultTimeout, "how long a request may take")
+	fs.IntVar(&c.Concurrency, "concurrency", 0, "how many `buyers` there are at once"+unlessAPI(flashjudge.DefaultConcurrency))
 	fs.DurationVar(&c.Hold, "hold", 0, "how long the server's holds last"+byDefault(reference.DefaultHold))
 	optionalVar(fs, &c.Seed, parseSeed, "seed", "the `number` that seeds the buyers' choices (default random, and recorded)")
 	fs.BoolVar(&c.ReuseConnections, "reuse-connections", false, "keep connections from one buyer to the next")
 	c.close = addChoice(fs, "close", "`how` connections are closed: reset, which costs least, or normal, for servers that log each reset", "reset", "normal")
+	c.addConnectionFlags(fs, defaultWait)
+	c.engine = addChoice(fs, "engine", "`how` load is sent: tuned (epoll, on Linux) or portable", "tuned", "portable")
+}
+
+func (c *configFlags) addAPIFlag(fs *pflag.FlagSet) {
+	fs.StringVar(&c.API, "api", "", "the API `file` that describes your shop; judge init writes one to start from")
+}
+
+func (c *configFlags) addConnectionFlags(fs *pflag.FlagSet, defaultWait time.Duration) {
+	fs.DurationVar(&c.Timeout, "timeout", 0, "how long a request may take"+unlessAPI(flashjudge.DefaultTimeout))
 	c.Wait = fs.Duration("wait", defaultWait, "how long the nodes have to come up")
 	fs.StringVar(&c.Access.Host, "host", "", "the Host header to send, as `NAME`")
 	fs.StringVar(&c.Access.ServerName, "tls-name", "", "the `NAME` that certificates must have (default that of --host, or of the target)")
 	fs.StringVar(&c.ca, "ca", "", "a PEM `file` of certificates to trust in place of the system's")
 	fs.BoolVar(&c.Access.Insecure, "insecure", false, "accept any certificate")
-	c.engine = addChoice(fs, "engine", "`how` load is sent: tuned (epoll, on Linux) or portable", "tuned", "portable")
 }
 
 func (c *configFlags) addVerdictFlags(fs *pflag.FlagSet) {
@@ -88,8 +97,16 @@ func (c *configFlags) load(cmd *cobra.Command) (err error) {
 		return err
 	}
 	c.Progress = cmd.ErrOrStderr()
-	c.CloseNormally = c.close.value == "normal"
-	c.PortableEngine = c.engine.value == "portable"
+	c.CloseNormally = c.close.is("normal")
+	c.PortableEngine = c.engine.is("portable")
+	if c.API != "" {
+		if c.data != "" {
+			return errors.New("--data does not apply with --api, whose file names the users and items")
+		}
+		if !cmd.Flags().Changed("scenario") {
+			c.Scenario = ""
+		}
+	}
 	if c.ca != "" {
 		c.Access.CA, err = os.ReadFile(c.ca)
 	}
@@ -108,7 +125,7 @@ func refuseZeroValues(fs *pflag.FlagSet) (err error) {
 	fs.Visit(func(f *pflag.Flag) {
 		value := f.Value.String()
 		switch f.Name {
-		case "app", "scenario", "data", "ca", "rate", "baseline", "nats", "nats-listen":
+		case "api", "app", "scenario", "data", "ca", "rate", "baseline", "nats", "nats-listen":
 			if value == "" {
 				err = fmt.Errorf("--%s is empty: give it a value, or leave the flag out", f.Name)
 			}
@@ -186,6 +203,11 @@ func byDefault[T int | float64 | string | time.Duration](value T) string {
 	return fmt.Sprintf(" (default %v)", value)
 }
 
+// unlessAPI is byDefault for a flag whose default with --api depends on the shop.
+func unlessAPI[T int | time.Duration](value T) string {
+	return fmt.Sprintf(" (default %v; with --api, what suits the shop)", value)
+}
+
 func parseSeed(text string) (uint64, error) { return strconv.ParseUint(text, 0, 64) }
 
 // parseShare reads "0.9" or "90%".
@@ -215,6 +237,9 @@ func addChoice(fs *pflag.FlagSet, name, usage string, choices ...string) *choice
 
 func (c *choice) String() string { return c.value }
 func (c *choice) Type() string   { return c.name }
+
+// is reports whether the flag has that value. c is nil for a command that lacks the flag.
+func (c *choice) is(value string) bool { return c != nil && c.value == value }
 
 func (c *choice) Set(value string) error {
 	if !slices.Contains(c.choices, value) {

@@ -51,13 +51,13 @@ func serveCommand() *cobra.Command {
 }
 
 func printModes(w io.Writer, scenario string) error {
-	sale, err := sales.Find(scenario)
+	modes, err := sales.Modes(scenario)
 	if err != nil {
 		return err
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tCAUGHT BY\tWHAT IT DOES")
-	for _, mode := range sale.Reference.Modes() {
+	for _, mode := range modes {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", mode.Name, cmp.Or(mode.Rule, "(valid)"), mode.Describe())
 	}
 	return table.Flush()
@@ -72,7 +72,7 @@ func selftestCommand() *cobra.Command {
 	}
 	var c flashjudge.SelfTestConfig
 	fs := cmd.Flags()
-	fs.StringVar(&c.Scenario, "scenario", "", "test only this `kind` of sale: "+strings.Join(sales.Names(), " or "))
+	fs.StringVar(&c.Scenario, "scenario", "", "test only this `kind` of sale: "+strings.Join(sales.Names(), ", ")+" or "+sales.Shop.Name)
 	fs.IntVar(&c.Runs, "runs", 1, "how many `times` to judge each mode, with a new seed each time")
 	optionalVar(fs, &c.Seed, parseSeed, "seed", "the first run's seed, as a `number` (default random)")
 	format := addFormatFlag(fs, "text", "markdown", "html")

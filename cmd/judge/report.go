@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"flashjudge"
+	"flashjudge/checker"
 	"flashjudge/internal/results"
 	"flashjudge/internal/sales"
 	"flashjudge/report"
@@ -134,14 +136,24 @@ func rulesPage(names []string) *report.Page {
 		if len(names) > 0 && !slices.Contains(names, rule.Name) {
 			continue
 		}
-		scope := "every sale"
-		if i := slices.IndexFunc(sales.All, func(s *sales.Scenario) bool { return slices.Contains(s.Rules.Rules, rule) }); i >= 0 {
-			scope = sales.All[i].Name + " sale"
-		}
-		page.Add(fmt.Sprintf("%s (%s, %s)", rule.Name, rule.Severity, scope),
+		page.Add(fmt.Sprintf("%s (%s, %s)", rule.Name, rule.Severity, scopeOf(rule)),
 			report.Block{Label: "Fires when", Text: rule.Fires + "."},
 			report.Block{Label: "Usual cause", Text: rule.Cause},
 			report.Block{Label: "Fix", Text: rule.Fix})
 	}
 	return page
+}
+
+// scopeOf names the scenarios to which a rule applies.
+func scopeOf(rule *checker.Rule) string {
+	var names []string
+	for _, s := range sales.WithShop() {
+		if slices.Contains(s.Rules.AllRules(), rule) {
+			names = append(names, s.Name)
+		}
+	}
+	if len(names) == len(sales.WithShop()) {
+		return "every sale"
+	}
+	return english.WordSeries(names, "and") + " " + english.PluralWord(len(names), "sale", "")
 }

@@ -18,7 +18,6 @@ import (
 	"flashjudge/internal/results"
 	"flashjudge/internal/sales"
 	"flashjudge/report"
-	"flashjudge/scenario"
 )
 
 func runCommand() *cobra.Command {
@@ -26,6 +25,7 @@ func runCommand() *cobra.Command {
 		Use: "run", Short: "Flood a server, check every reply and order, and score it", Args: onlyFlags,
 		Example: `  judge run --reference
   judge run --reference --fault oversell
+  judge run --api shop.yaml --target http://127.0.0.1:8080
   judge run --target http://a:8080,http://b:8080 --data ./data
   judge run --target http://a:8080 --workers 4 --nats-listen 10.0.0.5:4722
   judge run --app ./my-entry --min-score 4000 --runs 3
@@ -41,7 +41,7 @@ func runCommand() *cobra.Command {
 	fs.DurationVar(&c.Duration, "duration", 0, fmt.Sprintf("how long buyers keep arriving (default until the users run out; with --rate, %v)", flashjudge.DefaultPacedDuration))
 	c.addWorkerFlags(fs)
 	addGateFlags(fs, &c.Gates, byDefault(flashjudge.DefaultMinAccuracy), byDefault(flashjudge.DefaultMaxRegression))
-	fs.IntVar(&c.Runs, "runs", 0, "repeat this many `times` on fresh state, and gate on the median (default 1)")
+	fs.IntVar(&c.Runs, "runs", 0, "repeat this many `times` on fresh state or new items, and gate on the median (default 1)")
 	fs.StringVar(&c.Name, "name", "", "the entry's `name` on a leaderboard")
 	fs.StringVar(&c.Out, "out", "", "the `folder` for the history and reports (default a new one under "+defaultOut+"/)")
 	cmd.RunE = runAndPrint(&c, flashjudge.Run, func(r *report.Report) error { return r.WriteText(cmd.OutOrStdout()) })
@@ -160,7 +160,7 @@ func workerCommand() *cobra.Command {
 		Example: `  JUDGE_JOIN_TOKEN=... judge worker --join nats://10.0.0.5:4722
   JUDGE_JOIN_TOKEN=... judge worker --join tls://nats.example.com:4222 --nats-creds judge.creds`,
 	}
-	w := &fleet.Worker{Version: flashjudge.Version(), FindScenario: findScenario}
+	w := &fleet.Worker{Version: flashjudge.Version(), FindScenario: sales.ForWorker}
 	fs := cmd.Flags()
 	fs.StringVar(&w.Cluster.URL, "join", "", "the `URL` that judge run --workers printed")
 	fs.StringVar(&w.Name, "name", "", "this worker's `name` in the reports (default the machine's)")
@@ -183,12 +183,4 @@ func workerCommand() *cobra.Command {
 		return w.Serve(cmd.Context())
 	}
 	return cmd
-}
-
-func findScenario(name string) (*scenario.Scenario, error) {
-	sale, err := sales.Find(name)
-	if err != nil {
-		return nil, err
-	}
-	return sale.Buyers, nil
 }

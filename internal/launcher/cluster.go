@@ -126,10 +126,12 @@ func (c *Cluster) startNodes(ctx context.Context, spec Spec, prepare func(*progr
 	return nil
 }
 
-func (c *Cluster) startNode(p program, prepare func(*program) error) (err error) {
-	if p.env, err = c.environment(p.address); err != nil {
+func (c *Cluster) startNode(p program, prepare func(*program) error) error {
+	stores, err := c.StoreVariables()
+	if err != nil {
 		return err
 	}
+	p.env = append(addressVariables("APP", p.address), stores...)
 	if err := prepare(&p); err != nil {
 		return err
 	}

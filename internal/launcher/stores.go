@@ -43,10 +43,9 @@ func (c *Cluster) startStores(ctx context.Context, spec Spec) (err error) {
 	return spec.Data.Save(ctx, c.MySQLURL, false)
 }
 
-// environment returns the APP_*, REDIS_* and DB_* variables for the node at address. Those of a store that the
-// cluster does not use are left as the user set them.
-func (c *Cluster) environment(address string) ([]string, error) {
-	env := addressVariables("APP", address)
+// StoreVariables returns the REDIS_* and DB_* variables that every node gets, as NAME=VALUE. It has
+// none for a store that the cluster does not use.
+func (c *Cluster) StoreVariables() (env []string, err error) {
 	if c.RedisURL != "" {
 		options, err := redisurl.Parse(c.RedisURL)
 		if err != nil {

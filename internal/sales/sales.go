@@ -3,6 +3,7 @@ package sales
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"flashjudge/api/apifile"
 	foodapi "flashjudge/api/food"
 	seatapi "flashjudge/api/seat"
 	"flashjudge/checker"
@@ -32,6 +34,7 @@ import (
 type Scenario struct {
 	Name      string
 	API       *history.API
+	File      *apifile.File // nil for a built-in API
 	Buyers    *scenario.Scenario
 	Rules     *checker.Sale
 	Reference *reference.Scenario
@@ -48,7 +51,7 @@ type Size struct {
 	Field       func(*dataset.Spec) *int
 }
 
-// All lists the scenarios. The first is the default.
+// All lists the scenarios whose API is built in. The first is the default.
 var All = []*Scenario{{
 	Name: dataset.ScenarioFood, API: foodapi.API, Buyers: foodbuyers.Scenario, Rules: foodrules.Sale, Reference: foodserver.Scenario,
 	SmallData: dataset.Spec{Users: 4000, Foods: 20, Stock: 330},
@@ -97,10 +100,13 @@ func Names() (names []string) {
 	return names
 }
 
-// Find returns the scenario with the given name.
+// Find returns the scenario of All that has the given name.
 func Find(name string) (*Scenario, error) {
 	i := slices.Index(Names(), name)
-	if i < 0 {
+	switch {
+	case name == Shop.Name:
+		return nil, errors.New("the shop scenario needs an API file: give --api FILE, and leave out --scenario")
+	case i < 0:
 		return nil, fmt.Errorf("there is no scenario %q; use %s", name, strings.Join(Names(), " or "))
 	}
 	return All[i], nil
@@ -150,8 +156,12 @@ func APIs() map[string]*history.API {
 // Rules returns every rule once: the common ones, then each scenario's.
 func Rules() []*checker.Rule {
 	rules := slices.Clone(checker.Common)
-	for _, s := range All {
-		rules = append(rules, s.Rules.Rules...)
+	for _, s := range WithShop() {
+		for _, rule := range s.Rules.Rules {
+			if !slices.Contains(rules, rule) {
+				rules = append(rules, rule)
+			}
+		}
 	}
 	return rules
 }

@@ -27,6 +27,8 @@ type Counts struct {
 	Errors map[string]int `json:"errors,omitempty"`
 	// Refusals are the API's own, by code. They are not errors.
 	Refusals map[string]int `json:"refusals,omitempty"`
+	// Pending requests were queued by the server.
+	Pending int `json:"pending,omitempty"`
 	// Probes are requests that were invalid on purpose, and were answered.
 	Probes int `json:"probes,omitempty"`
 	// Unsent requests hit a limit of the judge's machine. No other figure includes them.
@@ -99,6 +101,8 @@ func (c *counter) counts(api *history.API) Counts {
 		case reason == history.JudgeLimit:
 			counts.Unsent = n
 			counts.Requests -= n
+		case reason == history.Pending:
+			counts.Pending = n
 		case reason.IsError():
 			counts.Errors[reason.String()] = n
 		case reason.IsRefusal():

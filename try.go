@@ -1,0 +1,119 @@
+package flashjudge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"flashjudge/api/apifile"
+	"flashjudge/history"
+	"flashjudge/report"
+	"flashjudge/scenario"
+	shopbuyers "flashjudge/scenario/shop"
+)
+
+// Try uses each section of an API file once, as `judge try` does. It places a real order. The page
+// shows each request and reply, the outcome that matched, and each capture.
+//
+// If an exchange shows a mistake in the file, Try returns both the page and an *apifile.Error.
+func Try(ctx context.Context, c Config) (*report.Page, error) {
+	if c.API == "" {
+		return nil, errors.New("name the API file with --api FILE; `judge init` writes one to start from")
+	}
+	s, err := newSession(c, false)
+	if err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	var exchanges []report.Section
+	observe := func(trace *apifile.Trace) {
+		mu.Lock()
+		defer mu.Unlock()
+		section := traceSection(c.API, trace)
+		// A poll or a list is read until it changes.
+		if n := len(exchanges); n == 0 || !sameExchange(exchanges[n-1], section) {
+			exchanges = append(exchanges, section)
+		}
+	}
+	var mistake *apifile.Error
+	h, err := s.withRun(ctx, "", func(run *scenario.Run) error {
+		err := shopbuyers.Try(ctx, run, observe, c.ShowSecrets)
+		if errors.As(err, &mistake) {
+			return nil
+		}
+		return err
+	})
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	page := &report.Page{Title: c.API + " on " + strings.Join(h.Settings.Targets, ", "), Sections: exchanges}
+	if mistake != nil {
+		page.Sections = append(page.Sections, report.Section{Title: "What to change", Tone: report.Bad, Blocks: []report.Block{{Text: mistake.Error()}}})
+		return page, mistake
+	}
+	page.Sections = append(page.Sections, trySummary(h))
+	if slices.ContainsFunc(h.Checks, func(c history.Check) bool { return c.Status == history.CheckFailed }) {
+		return page, errors.New("a check failed")
+	}
+	return page, nil
+}
+
+func sameExchange(a, b report.Section) bool {
+	return a.Title == b.Title && slices.EqualFunc(a.Blocks, b.Blocks, func(a, b report.Block) bool {
+		return a.Text == b.Text && slices.Equal(a.Code, b.Code)
+	})
+}
+
+// traceSection shows one exchange of the named file.
+func traceSection(file string, t *apifile.Trace) report.Section {
+	lines := func(text string) []string { return strings.Split(strings.TrimRight(text, "\n"), "\n") }
+	section := report.Section{Title: fmt.Sprintf("%s (%s:%d)", t.Step, file, t.Line), Blocks: []report.Block{
+		{Label: "Request", Code: lines(t.Request)},
+		{Label: "Reply", Code: lines(t.Reply)},
+	}}
+	add := func(label string, tone report.Tone, text string) {
+		section.Blocks = append(section.Blocks, report.Block{Label: label, Tone: tone, Text: text})
+	}
+	switch {
+	case t.IsDefault:
+		add("Outcome", report.Good, t.Outcome+", by default")
+	case t.Outcome != "":
+		add("Outcome", report.Good, fmt.Sprintf("%s, by line %d", t.Outcome, t.OutcomeLine))
+	case t.Miss != "":
+		add("Outcome", report.Bad, fmt.Sprintf("none matches. The nearest is on line %d: %s", t.MissLine, t.Miss))
+	}
+	for _, c := range t.Captures {
+		if c.Found {
+			add("Captured", "", fmt.Sprintf("%s = %s, from %s", c.Name, c.Value, c.Source))
+		} else {
+			add("Not captured", report.Bad, fmt.Sprintf("%s, as %s finds nothing (line %d)", c.Name, c.Source, c.Line))
+		}
+	}
+	return section
+}
+
+// trySummary says what the validation confirmed, and what a run could not check.
+func trySummary(h *history.History) report.Section {
+	section := report.Section{Title: "Result", Tone: report.Good}
+	tones := map[history.CheckStatus]report.Tone{history.CheckPassed: report.Good, history.CheckFailed: report.Bad}
+	for _, c := range h.Checks {
+		text := c.Name
+		if c.Detail != "" {
+			text += " (" + c.Detail + ")"
+		}
+		section.Blocks = append(section.Blocks, report.Block{Label: string(c.Status), Tone: cmp.Or(tones[c.Status], report.Warn), Text: text})
+	}
+	for _, doubt := range h.Doubts {
+		section.Blocks = append(section.Blocks, report.Block{Label: "In doubt", Tone: report.Warn, Text: doubt})
+	}
+	for _, note := range h.Notes {
+		section.Blocks = append(section.Blocks, report.Block{Label: "Note", Text: note})
+	}
+	section.Blocks = append(section.Blocks, report.GapBlocks(h)...)
+	section.Blocks = append(section.Blocks, report.Block{Text: "`judge run` takes the same --api and --target, and adds the races, the load and the audit."})
+	return section
+}
