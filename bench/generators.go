@@ -7,8 +7,10 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
+	"flashjudge/examples"
 	"flashjudge/internal/launcher"
 	"flashjudge/report"
 )
@@ -16,13 +18,20 @@ import (
 // comparePerRequest compares the CPU of whole processes, on keep-alive connections. The judge's
 // figure includes every phase, the checker and the reports.
 func (b *bench) comparePerRequest(ctx context.Context) error {
-	candidates := []candidate{b.againstReference(ctx, "judge", func(url string) (sample, error) {
-		result, used, err := b.runJudge(ctx, b.loadCores, "--target", url, "--reuse-connections")
-		if err != nil {
-			return sample{}, err
-		}
-		return newSample(used, result.Requests), nil
-	})}
+	judge := func(name string, args ...string) candidate {
+		return b.againstReference(ctx, name, func(url string) (sample, error) {
+			result, used, err := b.runJudge(ctx, b.loadCores, append(args, "--target", url, "--reuse-connections")...)
+			if err != nil {
+				return sample{}, err
+			}
+			return newSample(used, result.Requests), nil
+		})
+	}
+	apiFile, err := b.writeAPIFile(ctx)
+	if err != nil {
+		return err
+	}
+	candidates := []candidate{judge("judge"), judge("judge --api", "--api", apiFile)}
 	var missing []report.Block
 	for _, p := range peers {
 		if _, err := exec.LookPath(p.name); err != nil {
@@ -32,6 +41,21 @@ func (b *bench) comparePerRequest(ctx context.Context) error {
 		candidates = append(candidates, b.againstReference(ctx, p.name, func(url string) (sample, error) { return b.runPeer(ctx, p, url) }))
 	}
 	return b.compare(fmt.Sprintf("Generators, on %d keep-alive connections", b.concurrency), "request", candidates, missing...)
+}
+
+// writeAPIFile writes the food API's file with its dataset, and returns its path. It adds two steps
+// that change nothing, so that a buyer sends the same six requests as the other generators do.
+func (b *bench) writeAPIFile(ctx context.Context) (string, error) {
+	dir := filepath.Join(b.dir, "api")
+	if err := b.data.Save(ctx, dir, false); err != nil {
+		return "", err
+	}
+	text := strings.NewReplacer(
+		"  - name: cart", "  - {name: foods, get: /foods}\n  - name: cart",
+		"  - name: order", `  - {name: add-none, patch: "/carts/{{cart}}", json: '{"food_id": {{item.id}}, "count": 0}'}`+"\n  - name: order",
+	).Replace(examples.FoodFile)
+	path := filepath.Join(dir, "food.yaml")
+	return path, os.WriteFile(path, []byte(text), 0o600)
 }
 
 func (b *bench) againstReference(ctx context.Context, name string, run func(url string) (sample, error)) candidate {

@@ -1,7 +1,7 @@
 // Command bench measures the judge beside other load generators, and the reference beside other
 // servers. Each round measures every candidate once, so that all of them run under the same conditions.
 //
-//	go run ./bench                    the judge, wrk, vegeta and k6, on keep-alive connections
+//	go run ./bench                    the judge with and without --api, wrk, vegeta and k6, on keep-alive connections
 //	go run ./bench --generator 'mine=./mine -h $APP_HOST -p $APP_PORT'
 //	go run ./bench --app ./my-app     the reference and an app, on one node and on three
 //	go run ./bench --steadiness       the spread of the score, and the latency that the judge adds

@@ -108,7 +108,10 @@ func (b *bench) runJudge(ctx context.Context, cores string, args ...string) (*re
 	if err := os.RemoveAll(out); err != nil {
 		return nil, usage{}, err
 	}
-	argv := append([]string{b.judge, "run", "--out", out, "--concurrency", strconv.Itoa(b.concurrency)}, b.dataArgs...)
+	argv := []string{b.judge, "run", "--out", out, "--concurrency", strconv.Itoa(b.concurrency)}
+	if !slices.Contains(args, "--api") { // an API file names its own data
+		argv = append(argv, b.dataArgs...)
+	}
 	_, used, runErr := measure(pinned(ctx, cores, slices.Concat(argv, b.judgeArgs, args)...))
 	result, err := report.Load(out)
 	if err != nil || result.Rush.Orders == 0 {

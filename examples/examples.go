@@ -1,4 +1,4 @@
-// Package examples embeds the API files of the example shop, for the self-test.
+// Package examples embeds API files, for the self-test and the benchmark.
 package examples
 
 import _ "embed"
@@ -13,4 +13,9 @@ var (
 	//
 	//go:embed shop/minimal.yaml
 	MinimalFile string
+
+	// FoodFile is the text of contest/food.yaml.
+	//
+	//go:embed contest/food.yaml
+	FoodFile string
 )

@@ -16,6 +16,7 @@ import (
 	"flashjudge"
 	"flashjudge/checker"
 	"flashjudge/dataset"
+	shopserver "flashjudge/examples/shop/server"
 	"flashjudge/internal/sales"
 	"flashjudge/reference"
 )
@@ -65,6 +66,22 @@ func TestABrokenHandlerFailsTheTestWithEvidence(t *testing.T) {
 	log := test.log.String()
 	if !test.failed || r.Verdict != checker.Fail || !strings.Contains(log, "violation: oversold") || !strings.Contains(log, "POST /orders") {
 		t.Errorf("failed is %v, with the verdict %s and the log:\n%s", test.failed, r.Verdict, log)
+	}
+}
+
+func TestAHandlerIsJudgedByItsAPIFile(t *testing.T) {
+	t.Parallel()
+	c := flashjudge.Config{API: "../examples/shop/shop.yaml"}
+	shopOn := func(store shopserver.Store) func(*dataset.Dataset) http.Handler {
+		return func(*dataset.Dataset) http.Handler { return shopserver.New(store).Handler() }
+	}
+	if r := Run(t, c, shopOn(shopserver.NewMemory())); r.Rush.Orders == 0 {
+		t.Error("the correct shop got no order")
+	}
+	test := &recorder{TB: t}
+	Run(test, c, shopOn(shopserver.Racy{Store: shopserver.NewMemory()}))
+	if !test.failed || !strings.Contains(test.log.String(), "violation: oversold") {
+		t.Errorf("failed is %v, with the log:\n%s", test.failed, &test.log)
 	}
 }
 
