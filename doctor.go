@@ -9,6 +9,7 @@ import (
 	"flashjudge/capacity"
 	"flashjudge/report"
 	"flashjudge/scenario"
+	"flashjudge/scenario/checklist"
 	"flashjudge/scenario/doctor"
 )
 
@@ -17,6 +18,9 @@ import (
 func Doctor(ctx context.Context, c Config) (*report.Checklist, error) {
 	if c.startsNodes() {
 		return nil, errors.New("say which nodes to check with --target URL[,URL...]")
+	}
+	if c.API != "" && c.Expect != 0 {
+		return nil, errors.New("with --api, the doctor cannot size a sale, as it places no order: give --expect to `judge capacity`")
 	}
 	demand, err := c.demand()
 	if err != nil {
@@ -29,8 +33,13 @@ func Doctor(ctx context.Context, c Config) (*report.Checklist, error) {
 	}
 	demand = cmp.Or(demand, &capacity.Demand{Buyers: s.nextRun.Settings.Concurrency, Within: time.Second})
 	var result *report.Checklist
-	_, err = s.withRun(ctx, "", func(run *scenario.Run) error {
-		lines, err := doctor.Examine(ctx, run, *demand, s.nextRun.Wait)
+	_, err = s.withRun(ctx, "", func(run *scenario.Run) (err error) {
+		var lines []checklist.Line
+		if s.sale.File != nil {
+			lines, err = doctor.ExamineShop(ctx, run, s.sale.File, s.nextRun.Wait)
+		} else {
+			lines, err = doctor.Examine(ctx, run, *demand, s.nextRun.Wait)
+		}
 		result = report.NewChecklist(s.sale.Name, lines)
 		return err
 	})

@@ -29,7 +29,8 @@ type Capacity struct {
 	AtLeast bool `json:"at_least"`
 	// Bottleneck is the step that did worst at the lowest rate that missed.
 	Bottleneck string `json:"gives_out_first,omitempty"`
-	// Dataset is the command that makes a dataset large enough, if this one was not.
+	// Dataset is the command that makes a dataset large enough, if this one was not. With an API file,
+	// it is the setting of users.
 	Dataset  string     `json:"dataset_needed,omitempty"`
 	Steps    []StepLoad `json:"steps"`
 	Plan     *Sizing    `json:"plan,omitempty"`

@@ -15,7 +15,7 @@ import (
 
 // Page lays out the search: the rate first, then the plan, then how it was found.
 func (c *Capacity) Page() *Page {
-	p := resultPage(c.overall(), "capacity of the "+c.Scenario+" sale")
+	p := resultPage(c.overall(), "capacity of "+when(c.Settings.APIFile == nil, "the ")+subjectOf(c.Scenario, c.Settings))
 	// These parts are worded as in the report of a run.
 	run := &Report{Findings: c.Findings, Doubts: c.Doubts, Notes: c.Notes, Processes: c.Processes,
 		Settings: c.Settings, Version: c.Version, Began: c.Began, Data: c.Data}
@@ -88,7 +88,9 @@ func (c *Capacity) bounds() (blocks []Block) {
 		warn("Judge-limited", "the judge was the bottleneck at "+number(c.Missed)+" buyers/s, so the server may handle more. "+
 			"Give the judge more cores or a higher --concurrency, or add workers.")
 	}
-	if c.Bound == capacity.Dataset {
+	if file := c.Settings.APIFile; c.Bound == capacity.Dataset && file != nil {
+		warn("Too few users", "the trials used up the users or their stock before the limit was found. Set `"+c.Dataset+"` in "+file.Name+".")
+	} else if c.Bound == capacity.Dataset {
 		warn("Dataset too small", "the trials used up the test data before the limit was found. Make a larger dataset with `"+
 			c.Dataset+"`, and give it to the judge and the server with --data DIR."+
 			when(c.Rate > 0 && c.Missed == 0, " No higher rate missed, so a rate limiter with a large burst allowance would have gone unnoticed."))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"flashjudge/checker"
+	"flashjudge/history"
 )
 
 // Page lays out the report: the result first, then what to fix, then the measurements.
@@ -34,16 +35,16 @@ func (r *Report) Page() *Page {
 	return p
 }
 
-// subject names what was judged.
-func (r *Report) subject() string {
-	if file := r.Settings.APIFile; file != nil {
-		return file.Name
+// subjectOf names what was judged.
+func subjectOf(scenario string, s history.Settings) string {
+	if s.APIFile != nil {
+		return s.APIFile.Name
 	}
-	return r.Scenario + " sale"
+	return scenario + " sale"
 }
 
 func (r *Report) title() string {
-	title := when(r.Settings.Name != "", r.Settings.Name+", ") + r.subject() + when(len(r.Runs) > 0, ", median of "+Count(len(r.Runs), "run"))
+	title := when(r.Settings.Name != "", r.Settings.Name+", ") + subjectOf(r.Scenario, r.Settings) + when(len(r.Runs) > 0, ", median of "+Count(len(r.Runs), "run"))
 	switch r.Result() {
 	case r.Verdict:
 		return title

@@ -111,7 +111,7 @@ func (r *Report) unmatchedBlocks() []Block {
 		"If a reply is a refusal, add a match for it to its step, under sold_out, over_limit, busy or rejected."}}
 	for _, u := range r.Shop.Unmatched {
 		blocks = append(blocks, Block{
-			Label: fmt.Sprintf("%s:%d, %s", r.subject(), u.Line, u.Step), Tone: Warn,
+			Label: fmt.Sprintf("%s:%d, %s", subjectOf(r.Scenario, r.Settings), u.Line, u.Step), Tone: Warn,
 			Text: number(u.Count) + " of the form " + u.Shape + ", such as", Code: []string{u.Example},
 		})
 	}

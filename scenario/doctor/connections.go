@@ -15,10 +15,17 @@ import (
 	"flashjudge/scenario/preflight"
 )
 
-// cheapRequest sends the cheapest request that there is: one with no token, which the node refuses.
+// cheapPath is cheap on any shop, whether it has that file or not.
+const cheapPath = "/robots.txt"
+
+// cheapRequest sends the cheapest request that there is. In a built-in API, that is one with no token,
+// which the node refuses.
 func (e *exam) cheapRequest(client *engine.Client, node int) *engine.Reply {
 	const limit = 64 << 10
-	endpoint := e.API.Endpoint(e.API.Step(history.ListOwn))
+	endpoint := &history.Endpoint{Method: http.MethodGet, Path: cheapPath}
+	if !e.API.FromFile {
+		endpoint = e.API.Endpoint(e.API.Step(history.ListOwn))
+	}
 	return client.Do(node, &engine.Request{Method: endpoint.Method, Path: []byte(endpoint.Path), Limit: limit})
 }
 

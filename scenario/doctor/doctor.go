@@ -46,7 +46,7 @@ func Examine(ctx context.Context, run *scenario.Run, demand capacity.Demand, wai
 	}
 	e := &exam{Run: run, demand: demand, buyers: make([]*buyer.Buyer, nodes), ofNode: make([][]checklist.Line, nodes)}
 	defer e.close()
-	machine := append(run.Preflight.Limits(run.Settings.Concurrency), cores(runtime.GOMAXPROCS(0)), clock(clockStep()))
+	machine := e.machine()
 	if e.reach(ready) {
 		for _, part := range []func(context.Context){e.data, e.sharing, e.keepAlive, e.routes, e.links, e.bursts} {
 			if ctx.Err() == nil {
@@ -55,6 +55,10 @@ func Examine(ctx context.Context, run *scenario.Run, demand capacity.Demand, wai
 		}
 	}
 	return slices.Concat(machine, addresses, slices.Concat(e.ofNode...), e.ofAll), ctx.Err()
+}
+
+func (e *exam) machine() []checklist.Line {
+	return append(e.Preflight.Limits(e.Settings.Concurrency), cores(runtime.GOMAXPROCS(0)), clock(clockStep()))
 }
 
 func (e *exam) close() {
@@ -124,11 +128,16 @@ func (e *exam) reach(ready context.Context) bool {
 		e.add(node, e.Preflight.LoginFailure(b))
 		b.Close()
 	})
-	if !slices.ContainsFunc(e.buyers, func(b *buyer.Buyer) bool { return b != nil }) {
+	return e.dropNodes(func(node int) bool { return e.buyers[node] == nil })
+}
+
+// dropNodes drops the nodes that failed, unless all did. It reports whether any did not.
+func (e *exam) dropNodes(failed func(node int) bool) bool {
+	if !slices.ContainsFunc(e.Nodes(), func(node int) bool { return !failed(node) }) {
 		return false
 	}
-	for node, b := range e.buyers {
-		if b == nil {
+	for _, node := range e.Nodes() {
+		if failed(node) {
 			e.DropNode(node)
 		}
 	}

@@ -135,12 +135,16 @@ func (l link) lines(url string, f faults, usual link) []checklist.Line {
 			Figure: "could not be measured, as a buyer's list of orders cannot be read", Remedy: preflight.SeeRun}}
 	}
 	return []checklist.Line{
-		checklist.Passed(url, "round trip", brief(l.roundTrip).String()+when(f.slow, fmt.Sprintf(", slow compared with the others' %v", brief(usual.roundTrip)))).
-			Unless(!f.slow, checklist.Warn, "Check its route and its load, and how far it is from the store."),
+		l.roundTripLine(url, f, usual),
 		loss,
 		checklist.Passed(url, "throughput", mbit(l.throughput)+when(f.narrow, ", throttled compared with the others' "+mbit(usual.throughput))).
 			Unless(!f.narrow, checklist.Warn, "Check its link's speed and duplex, and any cap on bandwidth or traffic that shares the link."),
 	}
+}
+
+func (l link) roundTripLine(url string, f faults, usual link) checklist.Line {
+	return checklist.Passed(url, "round trip", brief(l.roundTrip).String()+when(f.slow, fmt.Sprintf(", slow compared with the others' %v", brief(usual.roundTrip)))).
+		Unless(!f.slow, checklist.Warn, "Check its route and its load, and how far it is from the store.")
 }
 
 func mbit(bytesPerSecond float64) string {
