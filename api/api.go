@@ -27,6 +27,17 @@ type MultiHost interface {
 	Hosts() []string
 }
 
+// Pinger is a Driver whose API may have no login, and whose administrator is not one of its users.
+type Pinger interface {
+	// PingStep is a harmless request that shows whether a node is up.
+	PingStep() history.Step
+}
+
+// SecretKeeper is a Session that may hold more secrets than a password and a token.
+type SecretKeeper interface {
+	Secrets() []string
+}
+
 // NewDriver makes the driver of one run.
 type NewDriver func(Options) Driver
 

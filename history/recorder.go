@@ -2,12 +2,16 @@ package history
 
 import (
 	"io"
+	"slices"
 	"sync"
 	"time"
 )
 
 // maxSamples bounds the texts kept for each phase, step and kind of error.
 const maxSamples = 3
+
+// maxShapes bounds the groups of unmatched replies. Further replies make one group for each step.
+const maxShapes = 20
 
 // Recorder builds a history from many goroutines. Records can be added, and never changed or removed.
 type Recorder struct {
@@ -74,6 +78,42 @@ func (r *Recorder) AddSample(op *Op, text func() string) {
 	})
 }
 
+// shop returns the history's Shop, which it adds if there is none.
+func (h *History) shop() *Shop {
+	if h.Shop == nil {
+		h.Shop = new(Shop)
+	}
+	return h.Shop
+}
+
+// AddGrant records the seat that a reply gave.
+func (r *Recorder) AddGrant(grant SeatGrant) {
+	r.locked(func(h *History) { h.shop().Grants = append(h.shop().Grants, grant) })
+}
+
+// AddUserKey records what the shop's list calls a user.
+func (r *Recorder) AddUserKey(key UserKey) {
+	r.locked(func(h *History) { h.shop().UserKeys = append(h.shop().UserKeys, key) })
+}
+
+// AddUnmatched counts replies of one shape that fit no outcome. It keeps the first example of each shape.
+func (r *Recorder) AddUnmatched(step Step, shape string, count int, example func() string) {
+	r.locked(func(h *History) {
+		s := h.shop()
+		find := func() int {
+			return slices.IndexFunc(s.Unmatched, func(u UnmatchedReplies) bool { return u.Step == step && u.Shape == shape })
+		}
+		if len(s.Unmatched) >= maxShapes && find() < 0 {
+			shape = "other shapes"
+		}
+		if i := find(); i >= 0 {
+			s.Unmatched[i].Count += count
+		} else {
+			s.Unmatched = append(s.Unmatched, UnmatchedReplies{Step: step, Shape: shape, Count: count, Example: example()})
+		}
+	})
+}
+
 // Expect makes room for n more requests, so that growing the history does not stall the load.
 func (r *Recorder) Expect(n int) { r.locked(func(h *History) { h.Ops = grow(h.Ops, n) }) }
 
@@ -87,7 +127,13 @@ func grow(ops []Op, n int) []Op {
 
 // Snapshot returns the history so far. It shares its records with the recorder.
 func (r *Recorder) Snapshot() (snapshot *History) {
-	r.locked(func(h *History) { snapshot = new(*h) })
+	r.locked(func(h *History) {
+		snapshot = new(*h)
+		if h.Shop != nil {
+			snapshot.Shop = new(*h.Shop)
+			snapshot.Shop.Unmatched = slices.Clone(h.Shop.Unmatched) // their counts change
+		}
+	})
 	return snapshot
 }
 
@@ -122,12 +168,21 @@ func (r *Recorder) Merge(from io.Reader, offset time.Duration) (load Load, err e
 		h.Ops = part.Ops
 		h.OrderReads = append(h.OrderReads, part.OrderReads...)
 		h.ItemReads = append(h.ItemReads, part.ItemReads...)
+		if part.Shop != nil {
+			h.shop().Grants = append(h.shop().Grants, part.Shop.Grants...)
+			h.shop().UserKeys = append(h.shop().UserKeys, part.Shop.UserKeys...)
+		}
 	})
 	if err != nil {
 		return load, err
 	}
 	for _, s := range part.Samples {
 		r.AddSample(&s.Op, func() string { return s.Text })
+	}
+	if part.Shop != nil {
+		for _, u := range part.Shop.Unmatched {
+			r.AddUnmatched(u.Step, u.Shape, u.Count, func() string { return u.Example })
+		}
 	}
 	part.Rush.Start += offset
 	part.Rush.End += offset

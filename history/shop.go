@@ -17,6 +17,14 @@ type Shop struct {
 	Listed []ListedSeat `json:"listed,omitempty"`
 	// Unmatched groups the replies that fit no outcome in the file.
 	Unmatched []UnmatchedReplies `json:"unmatched,omitempty"`
+	// UserKeys tie the rows of a list to users. Only the audit needs them, so a finished history has none.
+	UserKeys []UserKey `json:"user_keys,omitempty"`
+}
+
+// UserKey is the hash of what the shop's list calls a user. Zero says that it is not known.
+type UserKey struct {
+	User int32  `json:"u"`
+	Hash uint64 `json:"h"`
 }
 
 // ShopItem is an item of such a shop.

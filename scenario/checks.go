@@ -13,7 +13,7 @@ import (
 
 // RunPreflight checks this machine, waits for every node, and makes sure that each has the dataset
 // and has sold nothing. If a node listens but logs no one in, that is a failed check and not an
-// error, and up is false.
+// error, and up is false. A sale with its own phases is validated in place of the dataset.
 func (r *Run) RunPreflight(ctx context.Context) (up bool, err error) {
 	const minWait = 100 * time.Millisecond
 	p := r.Preflight
@@ -34,6 +34,9 @@ func (r *Run) RunPreflight(ctx context.Context) (up bool, err error) {
 		if p.AwaitLogin(starting, node) {
 			p.DetectSilentClose(node)
 		}
+	}
+	if r.Sale.Phases != nil {
+		return r.Sale.Phases.Validate(ctx)
 	}
 	for _, node := range r.Nodes() {
 		lines, answered := r.CheckData(node)
@@ -60,7 +63,11 @@ func (r *Run) RunChecks(ctx context.Context) bool {
 	r.SetPhase(history.Checks)
 	defer r.Checks.RecordWrongMessages()
 	failed, buyingWorks := false, false
-	for _, c := range check.All(r.API, r.Sale.Checks) {
+	var checks []check.Check
+	if r.Sale.Phases == nil { // validation is all the checks of a sale that has its own phases
+		checks = check.All(r.API, r.Sale.Checks)
+	}
+	for _, c := range checks {
 		if !r.Monitor.Await(ctx) {
 			return false
 		}

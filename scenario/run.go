@@ -60,7 +60,7 @@ type Run struct {
 	Monitor *health.Monitor
 	Checks  *check.Runner
 	Races   *race.Runner
-	Auditor *audit.Auditor
+	Auditor Auditor
 
 	config Config
 }
@@ -74,22 +74,33 @@ func NewRun(config Config) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	monitor := health.NewMonitor(g.Env, config.Exited)
+	r := &Run{
+		Generator: g, Monitor: monitor, config: config,
+		Checks: check.NewRunner(g.Env, monitor, g.Sale.Supply, g.Sale.Plenty),
+		Races:  &race.Runner{Env: g.Env, Monitor: monitor, Supply: g.Sale.Supply, TimeLimit: cmp.Or(config.RaceTime, defaultRaceTime)},
+	}
 	users := config.Data.Users
-	firstOfRush := len(users) - RushUsers(len(users))
+	firstOfRush := len(users) - max(1, RushUsers(len(users)))
+	g.Pool = new(buyer.Pool)
+	if phases := g.Sale.Phases; phases != nil {
+		g.Pool.Add(users[:firstOfRush]...)
+		r.RushUsers = users[firstOfRush:]
+		r.Auditor = phases
+		return r, phases.Attach(r)
+	}
 	if firstOfRush < 2 {
 		return nil, errors.New("the dataset has too few users to run a sale: `judge data` makes a larger one")
 	}
 	g.Admin = users[0]
-	g.Pool = new(buyer.Pool)
 	g.Pool.Add(users[1:firstOfRush]...)
-	monitor := health.NewMonitor(g.Env, config.Exited)
-	return &Run{
-		Generator: g, RushUsers: users[firstOfRush:], Monitor: monitor, config: config,
-		Checks:  check.NewRunner(g.Env, monitor, g.Sale.Supply, g.Sale.Plenty),
-		Races:   &race.Runner{Env: g.Env, Monitor: monitor, Supply: g.Sale.Supply, TimeLimit: cmp.Or(config.RaceTime, defaultRaceTime)},
-		Auditor: &audit.Auditor{Env: g.Env, Monitor: monitor},
-	}, nil
+	r.RushUsers = users[firstOfRush:]
+	r.Auditor = &audit.Auditor{Env: g.Env, Monitor: monitor}
+	return r, nil
 }
+
+// Config returns what the run was made with.
+func (r *Run) Config() Config { return r.config }
 
 // Plan returns the rush that the settings ask for. due is when each buyer arrives, or nil for a
 // closed loop through all of RushUsers.
@@ -104,6 +115,9 @@ func (r *Run) Plan(due []time.Duration) load.Plan {
 // All runs every phase. An error is a mistake in the set-up, as whatever the server does wrong goes
 // into the history.
 func (r *Run) All(ctx context.Context, plan load.Plan) error {
+	if r.Sale.Phases != nil {
+		return r.allOf(ctx, r.Sale.Phases, plan)
+	}
 	if err := r.checkDataset(len(plan.Users)); err != nil {
 		return err
 	}
@@ -126,6 +140,29 @@ func (r *Run) All(ctx context.Context, plan load.Plan) error {
 	} else {
 		r.afterRush(ctx, rush)
 	}
+	return nil
+}
+
+// allOf runs the phases of a sale that has its own. Its races come first, since they need stock and a
+// server that the rush has not overloaded, and since they measure how large a rush it can take.
+func (r *Run) allOf(ctx context.Context, phases Phases, plan load.Plan) error {
+	defer phases.Close()
+	if up, err := r.RunPreflight(ctx); !up || !r.RunChecks(ctx) {
+		return err
+	}
+	if err := phases.Race(ctx); err != nil {
+		return err
+	}
+	r.Audit(ctx, history.Races)
+	if !r.Monitor.Await(ctx) {
+		return nil
+	}
+	rush, err := r.Rush(ctx, plan)
+	if err != nil {
+		return err
+	}
+	load.SuggestConcurrency(r.Env, rush)
+	r.Audit(ctx, history.Rush)
 	return nil
 }
 
@@ -189,6 +226,9 @@ func (r *Run) History() *history.History {
 	h.Version = r.config.Version
 	h.Data = history.Data{Users: len(r.config.Data.Users), Catalog: r.Catalog}
 	h.HeldBack = r.Sale.HeldBack
+	if r.Sale.Phases != nil {
+		r.Sale.Phases.Describe(h)
+	}
 	return h
 }
 
@@ -201,6 +241,11 @@ func (r *Run) Finish(ctx context.Context, processes []history.Process) *history.
 	h := r.History()
 	h.Data.Hash = r.config.Data.Hash()
 	h.Processes = processes
-	scrub.History(h, r.config.Data.Users, r.HashID)
+	secrets := scrub.Passwords(r.config.Data.Users)
+	if phases := r.Sale.Phases; phases != nil {
+		phases.Close()
+		secrets = phases.Secrets()
+	}
+	scrub.History(h, secrets, r.HashID)
 	return h
 }

@@ -63,6 +63,12 @@ func (r *Run) raceLastUnits(ctx context.Context, last *LastUnits) bool {
 
 // Rush sends a plan, from here or from the workers, and adds it to the history.
 func (r *Run) Rush(ctx context.Context, plan load.Plan) (history.Load, error) {
+	if phases := r.Sale.Phases; phases != nil {
+		var err error
+		if plan, err = phases.PrepareRush(ctx, plan); err != nil || len(plan.Users) == 0 {
+			return history.Load{}, err
+		}
+	}
 	defer r.beginRush(plan)()
 	return r.sendRush(ctx, plan)
 }

@@ -7,6 +7,7 @@ package scenario
 
 import (
 	"context"
+	"iter"
 
 	"flashjudge/api"
 	"flashjudge/history"
@@ -55,6 +56,35 @@ type Sale struct {
 	Observe func(context.Context, *Run)
 	// Explore plays unusual sequences of calls.
 	Explore func(context.Context, *Run)
+
+	// Phases is set by a sale that has no dataset to compare the server with. Of the fields above, it
+	// then needs only RequestsPerBuyer and Buy.
+	Phases Phases
+}
+
+// Phases are the phases of a run against a shop whose items the run finds or makes. The methods are in
+// the order that a run calls them.
+type Phases interface {
+	// Attach is called once, by NewRun.
+	Attach(*Run) error
+	// Validate is called once the nodes are up, and reports whether the run can go on.
+	Validate(context.Context) (goOn bool, err error)
+	Race(context.Context) error
+	// PrepareRush is called before each rush. It may make the plan smaller.
+	PrepareRush(context.Context, load.Plan) (load.Plan, error)
+	Auditor
+	// Describe adds the items to a snapshot of the history, and takes out what proves nothing.
+	Describe(*history.History)
+	// Secrets returns what the history must not show.
+	Secrets() iter.Seq[string]
+	// Close may be called more than once.
+	Close()
+}
+
+// Auditor makes the audits of a run.
+type Auditor interface {
+	// Read returns an audit of the phases up to after, or nil if there is none.
+	Read(ctx context.Context, after history.Phase) *history.Audit
 }
 
 // Generator sends load for a run. A worker is one, and so is a Run.

@@ -3,12 +3,14 @@ package apifile
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"flashjudge/engine"
 	"flashjudge/history"
 )
 
@@ -81,6 +83,7 @@ func (c *compiler) compile(root *node) (*File, error) {
 	c.seat = slices.Index(c.captureNames, "seat")
 	c.token = slices.Index(c.captureNames, "token")
 	c.api = c.describe()
+	c.addJudgesSteps()
 	slices.Sort(c.secrets)
 	c.secrets = slices.Compact(c.secrets)
 	c.workerRoot = forWorkers(c.root)
@@ -127,7 +130,10 @@ func (c *compiler) compileSetup() (everywhere, item variables) {
 	}
 	stock := variable{scope: itemScope, index: stockField}
 	c.visible = everywhere.with(variables{"n": own(numberVar), "stock": stock, "item.stock": stock})
+	clear(c.used)
 	c.newItem = c.compileSteps("new_item", itemScope)
+	c.NewItemSetsStock = c.used[stock] || slices.ContainsFunc(c.newItem, func(s *step) bool { return s.command != nil })
+	c.NewItemCapturesStock = slices.ContainsFunc(capturedIn(c.root.get("new_item")), func(name *node) bool { return name.Text == "stock" })
 	if _, ok := c.visible["item.id"]; !ok {
 		c.failAt(c.lines["new_item"], "new_item must capture the item's id; add `capture: {id: $.id}` to the step that creates it")
 	}
@@ -222,23 +228,28 @@ func (c *compiler) compileSteps(section string, captures scope, extraKeys ...str
 // addSteps numbers the steps of a buyer's section, and gives them their kind and a unique name.
 func (c *compiler) addSteps(steps []*step, kind, lastKind history.Kind) (numbers []history.Step) {
 	for i, s := range steps {
-		if len(c.steps) == history.MaxSteps {
-			c.failAt(s.line, "buyers have more than the limit of %d steps in all", history.MaxSteps)
+		if len(c.steps) == maxBuyerSteps {
+			c.failAt(s.line, "buyers have more than the limit of %d steps in all", maxBuyerSteps)
 			break
 		}
 		s.kind = kind
 		if i == len(steps)-1 {
 			s.kind = lastKind
 		}
-		base := s.name
-		for n := 2; c.stepNames[s.name]; n++ {
-			s.name = base + "-" + strconv.Itoa(n)
-		}
-		c.stepNames[s.name] = true
+		s.name = c.uniqueName(s.name)
 		numbers = append(numbers, history.Step(len(c.steps)))
 		c.steps = append(c.steps, s)
 	}
 	return numbers
+}
+
+func (c *compiler) uniqueName(base string) string {
+	name := base
+	for n := 2; c.stepNames[name]; n++ {
+		name = base + "-" + strconv.Itoa(n)
+	}
+	c.stepNames[name] = true
+	return name
 }
 
 func (c *compiler) compileStock(n *node) *step {
@@ -253,7 +264,8 @@ func (c *compiler) compileStock(n *node) *step {
 
 func (c *compiler) describe() *history.API {
 	description := &history.API{
-		FromFile: true, Policy: history.Policy{MaxUnits: c.MaxCount}, ItemNoun: "item", ReservationNoun: "cart",
+		FromFile: true, ItemNoun: "item", ReservationNoun: "cart",
+		Policy: history.Policy{UnitsPerUser: c.Limit, MaxUnits: c.MaxCount, IdempotentOrders: c.Replay, PayWithin: c.PayWithin},
 	}
 	for _, o := range outcomes {
 		if o.reason.IsRefusal() {
@@ -273,4 +285,29 @@ func (c *compiler) describe() *history.API {
 		description.Endpoints = append(description.Endpoints, e)
 	}
 	return description
+}
+
+// addJudgesSteps adds the ping, and describes the reads of the list and of the stock. They come after
+// the buyers' steps, so a worker, which has only the ping, numbers its steps in the same way.
+func (c *compiler) addJudgesSteps() {
+	add := func(name string, kind history.Kind, s *step) history.Step {
+		e := history.Endpoint{Name: c.uniqueName(name), Kind: kind, Method: s.method, Path: s.shownURL}
+		switch {
+		case s.query != nil:
+			e.Method = "SQL"
+		case s.command != nil:
+			e.Method = "RUN"
+		}
+		c.api.Endpoints = append(c.api.Endpoints, e)
+		return history.Step(len(c.api.Endpoints) - 1)
+	}
+	ping := &step{name: "ping", kind: history.Browse, method: http.MethodGet, path: template{{text: "/"}}, shownURL: "/", omit: engine.ContentType}
+	c.ping = add(ping.name, ping.kind, ping)
+	c.steps = append(c.steps, ping)
+	if c.Orders != nil {
+		c.OrdersStep = add("orders", history.ListAll, c.Orders.step)
+	}
+	if c.stock != nil {
+		c.StockStep = add("stock", history.Browse, c.stock)
+	}
 }

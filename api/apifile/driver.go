@@ -2,6 +2,7 @@ package apifile
 
 import (
 	"crypto/rand"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -19,6 +20,8 @@ import (
 type Driver struct {
 	*File
 	run value
+	// anyPing says that even a gateway's error answers a ping.
+	anyPing atomic.Bool
 
 	mu     sync.Mutex // held while shared is replaced
 	shared atomic.Pointer[shared]
@@ -117,8 +120,21 @@ func (d *Driver) Bind(options api.Options) api.Driver {
 	return d
 }
 
-// API describes the buyers' steps. It holds no secret, and no text from the environment.
+// API describes the buyers' steps, and then the judge's own. It holds no secret, and no text from the environment.
 func (d *Driver) API() *history.API { return d.api }
+
+// PingStep is GET /, which any reply but a gateway's error or a 503 answers.
+func (d *Driver) PingStep() history.Step { return d.ping }
+
+// AcceptAnyPing lets any reply answer a ping, for a shop that works although its / is such an error.
+func (d *Driver) AcceptAnyPing() { d.anyPing.Store(true) }
+
+func (d *Driver) pingResult(status int) api.Result {
+	if status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout && !d.anyPing.Load() {
+		return api.Result{Reason: history.BadStatus}
+	}
+	return api.Result{}
+}
 
 // Hosts returns the servers that steps name with a whole URL. They may be secrets: show File.HostName.
 func (d *Driver) Hosts() (urls []string) {

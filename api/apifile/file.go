@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"flashjudge/dataset"
@@ -37,6 +38,8 @@ const (
 	maxItems    = 100_000
 	maxFields   = 100 // of a user or an item; also the most captures
 	maxUnits    = 1_000_000_000
+	// maxBuyerSteps leaves room in the API for the ping, the list and the stock.
+	maxBuyerSteps = history.MaxSteps - 3
 )
 
 const hashBytes = 6
@@ -64,13 +67,19 @@ type File struct {
 	Login, Buy, Poll, Pay, Cancel []history.Step
 	// HasNewItem and HasStock say whether the file has those sections.
 	HasNewItem, HasStock bool
+	// NewItemSetsStock says that new_item may pass {{stock}} on, and NewItemCapturesStock that it
+	// captures what the shop decided.
+	NewItemSetsStock, NewItemCapturesStock bool
 	// Orders is nil if the file has no such section.
 	Orders *OrderSource
+	// OrdersStep and StockStep stand for those sections in the API, if the file has them. No session sends them.
+	OrdersStep, StockStep history.Step
 
 	dir            string
 	api            *history.API
 	lines          map[string]int
 	steps          []*step // by history.Step
+	ping           history.Step
 	admin, newItem []*step
 	stock          *step
 	hosts          []host
@@ -103,6 +112,23 @@ func (f *File) Line(key string) int { return f.lines[key] }
 
 // StepLine returns the line on which a buyer's step begins.
 func (f *File) StepLine(step history.Step) int { return f.steps[step].line }
+
+// StepHost returns the further host that a buyer's step goes to, as in engine.Request.Host.
+func (f *File) StepHost(step history.Step) int { return f.steps[step].host }
+
+// NamesPurchase reports whether a buyer's step says itself what is bought: whether its path, body or
+// headers use the item, {{count}} or {{key}}. A step that only checks a cart out does not.
+func (f *File) NamesPurchase(step history.Step) bool {
+	s := f.steps[step]
+	parts := slices.Concat(s.path, s.body)
+	for _, h := range s.headers {
+		parts = append(parts, h.line...)
+	}
+	return slices.ContainsFunc(parts, func(p part) bool {
+		v := p.variable
+		return v.scope == itemScope || v.scope == ownScope && (v.index == countVar || v.index == keyVar)
+	})
+}
 
 // HostName returns a further host as the file writes it, with no value from the environment. number
 // is as in engine.Request.Host.

@@ -211,8 +211,9 @@ func TestSettingsAndDescription(t *testing.T) {
 		names = append(names, e.Name)
 		kinds = append(kinds, e.Kind)
 	}
-	if !slices.Equal(names, []string{"login", "buy-1", "buy-2", "poll", "pay", "cancel"}) ||
-		!slices.Equal(kinds, []history.Kind{history.Login, history.Reserve, history.Order, history.Poll, history.Pay, history.Cancel}) {
+	if !slices.Equal(names, []string{"login", "buy-1", "buy-2", "poll", "pay", "cancel", "ping", "orders", "stock"}) ||
+		!slices.Equal(kinds, []history.Kind{history.Login, history.Reserve, history.Order, history.Poll, history.Pay, history.Cancel,
+			history.Browse, history.ListAll, history.Browse}) {
 		t.Error(names, kinds)
 	}
 	description, _ := json.Marshal(d.API())
@@ -300,7 +301,7 @@ func FuzzParse(f *testing.F) {
 			t.Fatal(err, decodeErr)
 		}
 		s := d.SessionOf(1)
-		for step := range d.API().Endpoints {
+		for step := range d.steps {
 			r := request(s, api.Call{Step: history.Step(step), Repeat: len(d.Items()) == 0})
 			if !bytes.HasPrefix(r.Path, []byte("/")) || bytes.ContainsAny(r.Path, " \r\n") {
 				t.Fatalf("path %q", r.Path)

@@ -1,6 +1,7 @@
 package apifile
 
 import (
+	"fmt"
 	"iter"
 	"regexp"
 	"slices"
@@ -81,6 +82,17 @@ func (d *Driver) Secrets() iter.Seq[string] {
 // captures other than order and seat, its user's secret fields, and the secrets that all sessions share.
 func (s *Session) Secrets() []string {
 	return slices.Concat(s.sharedSecrets(), s.userSecrets(), s.learnedSecrets())
+}
+
+// Hide returns a text, such as an item's id, without the secrets that all sessions share.
+func (d *Driver) Hide(text string) string {
+	return redact.Hide(text, d.newSession().sharedSecrets()...)
+}
+
+// Quote returns a value from a reply or a list, ready for a message: short, printable and without secrets.
+func (s *Session) Quote(text string) string {
+	const maxLength = 80
+	return fmt.Sprintf("%.*q", maxLength, shorten(text, func(text string) string { return redact.Hide(text, s.traceSecrets()...) }))
 }
 
 func (s *Session) sharedSecrets() []string {

@@ -39,6 +39,7 @@ type Session struct {
 	next      redirect
 
 	scratch  []byte
+	userKey  []byte
 	padded   value
 	captured []found
 }
@@ -89,12 +90,16 @@ func (s *Session) Token() []byte { return s.capture(s.driver.token) }
 
 // UserKey returns the file's user_key for this buyer. It is empty if the file has none, or if it
 // needs a value that has not been captured yet.
-func (s *Session) UserKey() string {
-	key, complete := s.render(nil, s.driver.userKey)
+func (s *Session) UserKey() string { return string(s.UserKeyBytes()) }
+
+// UserKeyBytes is UserKey with no allocation. The result is valid until the next call.
+func (s *Session) UserKeyBytes() []byte {
+	var complete bool
+	s.userKey, complete = s.render(s.userKey[:0], s.driver.userKey)
 	if !complete {
-		return ""
+		return nil
 	}
-	return string(key)
+	return s.userKey
 }
 
 // Begin begins a purchase, with a new {{key}} and no captures. The first step of buy calls it, unless
@@ -222,6 +227,9 @@ func (s *Session) write(st *step, node int, follow bool, r *engine.Request) {
 // Result interprets the reply to the last request. ID and Seat are the purchase's captures order and
 // seat, and are set if the last step of buy, or poll, is ok or pending.
 func (s *Session) Result(call *api.Call, reply *engine.Reply) (result api.Result) {
+	if call.Step == s.driver.ping {
+		return s.driver.pingResult(reply.Status)
+	}
 	st := s.driver.steps[call.Step]
 	s.interpret(st, reply, &result)
 	if (st.kind == history.Order || st.kind == history.Poll) && !result.Follow && (result.Reason == 0 || result.Reason == history.Pending) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"flashjudge/api"
+	"flashjudge/engine"
 	"flashjudge/internal/redact"
 )
 
@@ -55,6 +57,28 @@ func (s *Session) shape(st *step, r *reading) string {
 		}
 	}
 	return status + " {" + strings.Join(entries, ", ") + "}"
+}
+
+// numberedWord matches a word that has a digit, as ids, times and amounts do.
+var numberedWord = regexp.MustCompile(`-?[\w.:-]*\d[\w.:-]*`)
+
+// Wording returns a text that two successes of a step share, and that a refusal which its `ok` matches
+// by mistake most likely does not. It is the reply's shape, and unless the reply gave an order's id,
+// also its words. It must come after Result. It may hold secrets.
+func (s *Session) Wording(call *api.Call, reply *engine.Reply) string {
+	const maxLength = 4 << 10
+	st := s.driver.steps[call.Step]
+	r := newReading(reply, st.host)
+	if slices.ContainsFunc(st.captures, func(c capture) bool { return c.name == "order" }) {
+		return s.shape(st, &r)
+	}
+	words := string(reply.Location) + " " + r.body[:min(len(r.body), maxLength)]
+	return s.shape(st, &r) + numberedWord.ReplaceAllStringFunc(words, func(word string) string {
+		if word == "0" || word == "-1" { // these often mean that nothing was done
+			return word
+		}
+		return "#"
+	})
 }
 
 func (s *Session) shapeOfValue(text string, isCode bool) string {

@@ -28,6 +28,9 @@ type Buyer struct {
 	Timeout time.Duration
 	// Observer, if set, is told of each request.
 	Observer Observer
+	// OnReply, if set, is told of each reply, those that redirect included. What it gets is valid until
+	// the buyer's next request.
+	OnReply func(*api.Call, *engine.Reply, api.Result)
 	// Probing is set for the few buyers of the rush who also send requests that must be refused.
 	Probing bool
 	// AmongLast is set for the last few buyers of the rush, who may wait for items to come back on sale.
@@ -140,13 +143,22 @@ func (b *Buyer) Send(call api.Call, about *Reservation) (history.Op, api.Result)
 	reply := b.exchange()
 	b.recordTiming(op, reply)
 	result := b.interpret(op, reply, &overrides)
-	for result.Follow {
+	for {
+		if b.OnReply != nil {
+			b.OnReply(&b.call, reply, result)
+		}
+		if !result.Follow {
+			break
+		}
 		reply, result = b.follow(op, &overrides)
 	}
 
 	describe := func() string { return b.describeReply(op, reply, result, overrides.token) }
 	if !op.Answered() {
 		b.env.Recorder.AddSample(op, describe)
+	}
+	if op.Reason == history.Unmatched {
+		b.env.Recorder.AddUnmatched(op.Step, result.Shape, 1, describe)
 	}
 	if b.phase != history.Rush { // the rush records a whole visit at once, which is cheaper
 		b.env.record(b.ops[len(b.ops)-1:])
@@ -182,6 +194,8 @@ func (b *Buyer) prepare(call api.Call, about *Reservation, overrides *override) 
 		op.Args = history.BodyArgs(overrides.bodyIndex)
 	case op.Kind == history.Amend:
 		op.Args = history.AmendArgs(c.Items[0], c.Count)
+	case b.env.API.FromFile && about != nil:
+		op.Args = history.PurchaseArgs(c.Items[0], c.Count)
 	}
 	if about != nil {
 		op.Purchase = about.Purchase

@@ -62,6 +62,9 @@ func (b *Buyer) describeToken(op *history.Op) string {
 // once, because only now are they known well enough to find a small part of one.
 func (b *Buyer) describeReply(op *history.Op, r *engine.Reply, result api.Result, forgedToken *string) string {
 	secrets := []string{b.User.Password, string(b.Session.Token())}
+	if keeper, ok := b.Session.(api.SecretKeeper); ok {
+		secrets = keeper.Secrets()
+	}
 	if forgedToken != nil {
 		secrets = append(secrets, *forgedToken)
 	}

@@ -32,7 +32,7 @@ func loggedIn(t *testing.T, token string) *Buyer {
 // scrubbed returns text as it is stored, in a run where someone's password is "timeout".
 func scrubbed(b *Buyer, text string) string {
 	h := &history.History{Notes: []string{text}}
-	scrub.History(h, []dataset.User{{Password: "timeout"}}, b.env.HashID)
+	scrub.History(h, scrub.Passwords([]dataset.User{{Password: "timeout"}}), b.env.HashID)
 	return h.Notes[0]
 }
 

@@ -190,7 +190,7 @@ func (e *Env) record(ops []history.Op) (answered bool) {
 		case !op.Answered():
 			answered = false
 			e.Progress.Errors.Add(1)
-		case op.Kind == history.Order && op.OK():
+		case (op.Kind == history.Order || op.Kind == history.Poll) && op.OK():
 			e.Progress.Orders.Add(1)
 		}
 	}

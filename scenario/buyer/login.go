@@ -7,9 +7,14 @@ import (
 	"flashjudge/history"
 )
 
-// SendLogin sends a login.
+// SendLogin sends a login. Where the driver has a ping, it sends that, as all who call it there only
+// want to know whether a node is up.
 func (b *Buyer) SendLogin() history.Op {
-	op, _ := b.Send(api.Call{Step: b.env.API.Step(history.Login)}, nil)
+	call := api.Call{Step: b.env.API.Step(history.Login)}
+	if pinger, ok := b.env.driver.(api.Pinger); ok {
+		call = api.Call{Step: pinger.PingStep(), Probe: history.Unchecked}
+	}
+	op, _ := b.Send(call, nil)
 	return op
 }
 

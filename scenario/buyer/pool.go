@@ -105,6 +105,14 @@ func (e *Env) AdminOn(node int) *Buyer {
 	return b
 }
 
+// BuyerAs returns a buyer who is not from the pool, and not logged in. Its random choices depend on
+// the user and on visit. The caller closes it.
+func (e *Env) BuyerAs(user dataset.User, visit uint16) *Buyer {
+	b := e.NewBuyer(e.TakeClient())
+	b.reset(user, visit)
+	return b
+}
+
 // Clone returns the same user with the same login on another client, to send requests at the same
 // time. It is closed when b is.
 func (b *Buyer) Clone() *Buyer {

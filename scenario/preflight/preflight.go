@@ -53,14 +53,14 @@ func MaxConcurrency(nodes int) int {
 	return max(1, min((machine.FileHandles()-spareHandles)/max(1, nodes), machine.Ports()-1))
 }
 
-// ReachAll waits until every node takes connections, or ctx ends.
+// ReachAll waits until every node takes connections, or ctx ends. It then finds any further hosts.
 func (p *Preflight) ReachAll(ctx context.Context) error {
 	for _, node := range p.Nodes() {
 		if err := checklist.FirstFailure(p.Reach(ctx, node)...); err != nil {
 			return err
 		}
 	}
-	return nil
+	return p.ConnectHosts(context.WithoutCancel(ctx))
 }
 
 // Reach waits until a node takes a connection, or ctx ends, and checks its certificate.
@@ -120,7 +120,7 @@ func (p *Preflight) AwaitLogin(ctx context.Context, node int) bool {
 	for {
 		op := b.SendLogin()
 		starting := op.Reason == history.NoConnection || op.Reason == history.Timeout || op.Reason == history.Reset ||
-			op.Status >= 500
+			op.Status >= 500 && !op.OK()
 		if !starting || !sleep.For(ctx, retryInterval) {
 			return !starting
 		}

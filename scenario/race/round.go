@@ -114,7 +114,7 @@ func (x *Race) Round(pause time.Duration, racers []Racer, send func(i int, r Rac
 		hold = engine.WithholdAll // in case the server fails requests that are split
 	}
 	ops := buyer.Together(hold, pause, buyers, func(i int) history.Op { return send(i, racers[i]) })
-	x.endRound(ops)
+	x.EndRound(ops)
 	return ops
 }
 
@@ -130,9 +130,9 @@ func (x *Race) beginRound() {
 	x.errorsBefore = x.Progress.Errors.Load()
 }
 
-// endRound counts a round as answered if two requests got a reply, and at least one of those is
+// EndRound ends a round, which Round does itself. It counts the round as answered if two requests got a reply, and at least one of those is
 // defined by the API. A server may turn the losers away with a status of its own, such as 409.
-func (x *Race) endRound(ops []history.Op) {
+func (x *Race) EndRound(ops []history.Op) {
 	defer x.beginRound()
 	answers, declined := 0, 0
 	for _, op := range ops {

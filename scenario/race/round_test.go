@@ -45,9 +45,9 @@ func TestWhichRoundsCount(t *testing.T) {
 			for round := 0; round < c.rounds && x.NeedsRound(1); round++ {
 				x.roundSize = c.size
 				if round < c.unanswered {
-					x.endRound([]history.Op{done, reset})
+					x.EndRound([]history.Op{done, reset})
 				} else {
-					x.endRound(c.ops)
+					x.EndRound(c.ops)
 				}
 			}
 		})

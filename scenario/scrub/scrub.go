@@ -3,6 +3,7 @@
 package scrub
 
 import (
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -56,6 +57,11 @@ func quotingFields(h *history.History) (fields []*string) {
 			fields = append(fields, &a.Unread[i].Text)
 		}
 	}
+	if h.Shop != nil {
+		for i := range h.Shop.Unmatched {
+			fields = append(fields, &h.Shop.Unmatched[i].Example)
+		}
+	}
 	for _, remarks := range [][]string{h.Notes, h.Doubts} {
 		for i := range remarks {
 			fields = append(fields, &remarks[i])
@@ -64,9 +70,20 @@ func quotingFields(h *history.History) (fields []*string) {
 	return fields
 }
 
-// History removes every user's password and token from the quoted text and the logs in a history. Then
+// Passwords returns the users' passwords.
+func Passwords(users []dataset.User) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, u := range users {
+			if !yield(u.Password) {
+				return
+			}
+		}
+	}
+}
+
+// History removes the secrets and every user's token from the quoted text and the logs in a history. Then
 // it shortens them and takes out the marks. hashID must be the hash that the tokens were recorded with.
-func History(h *history.History, users []dataset.User, hashID func([]byte) uint64) {
+func History(h *history.History, secrets iter.Seq[string], hashID func([]byte) uint64) {
 	fields := quotingFields(h)
 	var texts []redact.Text
 	for _, field := range fields {
@@ -86,7 +103,7 @@ func History(h *history.History, users []dataset.User, hashID func([]byte) uint6
 		return
 	}
 
-	clean := redact.HideAll(texts, knownSecrets(h, users, hashID))
+	clean := redact.HideAll(texts, knownSecrets(h, secrets, hashID))
 	next := func() (text string) {
 		text, clean = clean[0], clean[1:]
 		return text
@@ -102,7 +119,7 @@ func History(h *history.History, users []dataset.User, hashID func([]byte) uint6
 	}
 }
 
-func knownSecrets(h *history.History, users []dataset.User, hashID func([]byte) uint64) redact.Known {
+func knownSecrets(h *history.History, secrets iter.Seq[string], hashID func([]byte) uint64) redact.Known {
 	var hashes []uint64
 	lengths := map[int]bool{}
 	for i := range h.Ops {
@@ -113,13 +130,7 @@ func knownSecrets(h *history.History, users []dataset.User, hashID func([]byte) 
 	}
 	slices.Sort(hashes)
 	return redact.Known{
-		Passwords: func(yield func(string) bool) {
-			for _, u := range users {
-				if !yield(u.Password) {
-					return
-				}
-			}
-		},
+		Passwords: secrets,
 		IsToken: func(text []byte) bool {
 			_, found := slices.BinarySearch(hashes, hashID(text))
 			return found

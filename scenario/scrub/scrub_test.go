@@ -18,7 +18,7 @@ const (
 func scrubWithTestSecrets(h *history.History) {
 	hash := func(id []byte) uint64 { return uint64(crc32.ChecksumIEEE(id)) }
 	h.Ops = []history.Op{{Kind: history.Login, ID: hash([]byte(testToken)), Args: history.TokenArgs(history.TokenShape{Length: int32(len(testToken))})}}
-	History(h, []dataset.User{{Password: testPassword}, {Password: "timeout"}}, hash)
+	History(h, Passwords([]dataset.User{{Password: testPassword}, {Password: "timeout"}}), hash)
 }
 
 func scrubbed(text string) string {
