@@ -113,6 +113,9 @@ func (f *File) Line(key string) int { return f.lines[key] }
 // StepLine returns the line on which a buyer's step begins.
 func (f *File) StepLine(step history.Step) int { return f.steps[step].line }
 
+// HasUserKey reports whether the file has a user_key. Unlike Orders, it is also known to a worker.
+func (f *File) HasUserKey() bool { return f.userKey != nil }
+
 // StepHost returns the further host that a buyer's step goes to, as in engine.Request.Host.
 func (f *File) StepHost(step history.Step) int { return f.steps[step].host }
 
@@ -128,6 +131,12 @@ func (f *File) NamesPurchase(step history.Step) bool {
 		v := p.variable
 		return v.scope == itemScope || v.scope == ownScope && (v.index == countVar || v.index == keyVar)
 	})
+}
+
+// UsesPurchaseCapture reports whether a step's path or body has something that buy captures, such as a cart's id.
+func (f *File) UsesPurchaseCapture(step history.Step) bool {
+	s := f.steps[step]
+	return slices.ContainsFunc(slices.Concat(s.path, s.body), func(p part) bool { return p.variable.scope == purchaseScope })
 }
 
 // HostName returns a further host as the file writes it, with no value from the environment. number

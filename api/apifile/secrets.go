@@ -84,9 +84,12 @@ func (s *Session) Secrets() []string {
 	return slices.Concat(s.sharedSecrets(), s.userSecrets(), s.learnedSecrets())
 }
 
-// Hide returns a text, such as an item's id, without the secrets that all sessions share.
-func (d *Driver) Hide(text string) string {
-	return redact.Hide(text, d.newSession().sharedSecrets()...)
+// IsSecret reports whether a text, such as an item's id, holds a secret that all sessions share.
+func (d *Driver) IsSecret(text string) bool {
+	const minPart = 4 // a shorter secret is part of many texts by chance
+	return slices.ContainsFunc(d.newSession().sharedSecrets(), func(secret string) bool {
+		return len(secret) >= minPart && strings.Contains(text, secret)
+	})
 }
 
 // Quote returns a value from a reply or a list, ready for a message: short, printable and without secrets.

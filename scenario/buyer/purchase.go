@@ -10,16 +10,21 @@ type Purchase struct {
 	Number uint16 // as in history.Op.Purchase
 	Item   int32
 	Count  int64
+	// Unchecked marks a purchase that is made only to learn how the shop behaves.
+	Unchecked bool
 }
 
 // SendStep sends a step of a purchase that the buyer's session has begun, and records any seat that it got.
 func (b *Buyer) SendStep(step history.Step, p Purchase) (history.Op, api.Result) {
 	b.items = append(b.items[:0], p.Item)
-	if p.Count < 1 {
+	switch {
+	case p.Unchecked:
+		b.AsProbe(history.Unchecked)
+	case p.Count < 1:
 		b.AsProbe(history.WrongSize)
 	}
 	op, result := b.Send(api.Call{Step: step, Items: b.items, Count: p.Count, Repeat: true}, &Reservation{Owner: b.User.ID, Purchase: p.Number})
-	if len(result.Seat) > 0 {
+	if len(result.Seat) > 0 && !p.Unchecked {
 		b.env.Recorder.AddGrant(history.SeatGrant{User: b.User.ID, Purchase: p.Number, Seat: string(result.Seat)})
 	}
 	return op, result

@@ -1,0 +1,323 @@
+package shop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"flashjudge/api/apifile"
+	"flashjudge/api/apifile/backoffice"
+	"flashjudge/dataset"
+	"flashjudge/history"
+)
+
+// list is what the run knows about the shop's list of orders.
+type list struct {
+	// lastTrace is the administrator's latest exchange. It is kept only during validation.
+	lastTrace *apifile.Trace
+	// isWithdrawn is set once the list was found to prove nothing.
+	isWithdrawn bool
+	// states are those that an order is known to hold stock in.
+	states map[string]bool
+	// hasIDs says that its rows have ids, and tiesByID that purchases capture the same ones.
+	hasIDs, tiesByID bool
+	// lag is how long the list and the stock took to show a purchase.
+	lag time.Duration
+	// seats are those of the latest audit.
+	seats []history.ListedSeat
+	// longest is the most orders that one list has had. shortAt has that for each audit that lacked orders.
+	longest int
+	shortAt []int
+
+	mu sync.Mutex
+	// old counts the rows that were there before the run. wasRead has the lists whose old rows are known.
+	old     map[apifile.Row]int
+	wasRead map[listKey]bool
+	// sessions has, for a list with `as: buyer`, the sessions in which users may have ordered.
+	sessions map[int32][]*apifile.Session
+	// followsUser says that a user sees their orders in any session.
+	followsUser bool
+}
+
+// listKey names one list. Each field is zero unless there is a list for each of its values.
+type listKey struct{ user, item int32 }
+
+func newList() list {
+	return list{
+		states: map[string]bool{"": true}, old: map[apifile.Row]int{}, wasRead: map[listKey]bool{},
+		sessions: map[int32][]*apifile.Session{},
+	}
+}
+
+func (s *shop) hasList() bool { return s.driver.Orders != nil && !s.list.isWithdrawn }
+
+// withdrawList stops the use of the list, and makes the run inconclusive.
+func (s *shop) withdrawList(format string, args ...any) {
+	if !s.list.isWithdrawn {
+		s.list.isWithdrawn = true
+		s.Recorder.AddDoubt(fmt.Sprintf(format, args...))
+	}
+}
+
+// row is a row of the list that was not there before the run.
+type row struct {
+	apifile.Row
+	// reader is the user in whose own list it is, or zero. mayBeOld is set if that list was not read before the run.
+	reader   int32
+	mayBeOld bool
+}
+
+// reading is one read of the list, which may take many requests.
+type reading struct {
+	rows []row
+	// longest is the most orders that any one list had, old ones included.
+	longest    int
+	start, end time.Duration
+}
+
+// identity is what tells a row from others, and stays the same when its state changes.
+func identity(r apifile.Row) apifile.Row {
+	if r.ID != "" {
+		return apifile.Row{ID: r.ID, Item: r.Item}
+	}
+	r.State = ""
+	return r
+}
+
+func (s *shop) keyOfList(user int32, it *item) listKey {
+	key := listKey{user: user}
+	if s.driver.Orders.PerItem {
+		key.item = it.Number
+	}
+	return key
+}
+
+// readOldOrders notes the rows that the administrator's list has before an item is first bought.
+func (s *shop) readOldOrders(ctx context.Context, it *item) error {
+	if !s.hasList() || s.driver.Orders.AsBuyer || s.list.wasRead[s.keyOfList(0, it)] {
+		return nil
+	}
+	s.office.Node = s.Nodes()[0]
+	rows, err := s.office.Orders(ctx, []*apifile.Item{it.Item})
+	if err == nil {
+		s.list.addOld(s.keyOfList(0, it), rows)
+	}
+	return err
+}
+
+// readOldOrdersOf does so for a buyer's own list, before the buyer's first purchase. If that fails,
+// the list's rows count only as far as purchases explain them.
+func (s *shop) readOldOrdersOf(ctx context.Context, p *purchase) {
+	if !s.hasList() || !s.driver.Orders.AsBuyer {
+		return
+	}
+	key := s.keyOfList(p.User.ID, p.item)
+	s.list.mu.Lock()
+	_, wasTried := s.list.wasRead[key]
+	if !wasTried {
+		s.list.wasRead[key] = false
+	}
+	s.list.mu.Unlock()
+	if wasTried {
+		return
+	}
+	office := s.newOffice()
+	defer office.Close()
+	if rows, err := office.OrdersOf(ctx, cloneSession(p.session), []*apifile.Item{p.item.Item}); err == nil {
+		s.list.addOld(key, rows)
+	}
+}
+
+func (l *list) addOld(key listKey, rows []apifile.Row) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.wasRead[key] = true
+	for _, r := range rows {
+		l.old[oldKey(key.user, r)]++
+	}
+}
+
+// oldKey is identity, but keeps equal rows of different buyers' lists apart.
+func oldKey(reader int32, r apifile.Row) apifile.Row {
+	key := identity(r)
+	if reader != 0 {
+		key.State = fmt.Sprint(reader)
+	}
+	return key
+}
+
+// newOffice returns an office for reading buyers' own lists.
+func (s *shop) newOffice() *backoffice.Office {
+	office := backoffice.New(s.driver, s.Engine)
+	office.Node = s.Nodes()[0]
+	office.Observe, office.Reveal = s.office.Observe, s.reveal
+	return office
+}
+
+func cloneSession(session *apifile.Session) *apifile.Session {
+	clone, _ := session.Clone().(*apifile.Session) // it returns no other kind
+	return clone
+}
+
+// keep stores a copy of a buyer's session, for reading that buyer's list.
+func (l *list) keep(user int32, session *apifile.Session) {
+	clone := cloneSession(session)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.followsUser { // a login may end the user's earlier sessions
+		l.sessions[user] = nil
+	}
+	l.sessions[user] = append(l.sessions[user], clone)
+}
+
+// add adds the new rows of one list to a reading.
+func (l *list) add(to *reading, key listKey, rows []apifile.Row) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	seen := map[apifile.Row]int{}
+	ids := map[string]bool{}
+	orders := 0
+	for _, r := range rows {
+		if r.ID == "" || !ids[r.ID] {
+			orders++
+		}
+		ids[r.ID] = true
+		k := oldKey(key.user, r)
+		seen[k]++
+		if l.old[k] == 0 || r.ID == "" && seen[k] > l.old[k] {
+			to.rows = append(to.rows, row{r, key.user, !l.wasRead[key]})
+		}
+	}
+	to.longest = max(to.longest, orders)
+	l.longest = max(l.longest, orders)
+}
+
+// readList reads the orders of some items. It may also return rows of others.
+func (s *shop) readList(ctx context.Context, items []*item) (r reading, err error) {
+	r.start = s.Now()
+	defer func() { r.end = s.Now() }()
+	s.ledger.update()
+	if s.driver.Orders.AsBuyer {
+		err = s.readBuyersLists(ctx, items, &r)
+		return r, err
+	}
+	s.office.Node = s.Nodes()[0]
+	for _, it := range items {
+		rows, err := s.office.Orders(ctx, []*apifile.Item{it.Item})
+		if err != nil {
+			return r, err
+		}
+		s.list.add(&r, s.keyOfList(0, it), rows)
+		if !s.driver.Orders.PerItem {
+			break
+		}
+	}
+	return r, nil
+}
+
+// readBuyersLists reads the list of each user who has sent the last step for one of the items.
+func (s *shop) readBuyersLists(ctx context.Context, items []*item, into *reading) error {
+	itemsOf := map[int32][]*item{}
+	for _, it := range items {
+		for _, e := range s.ledger.byItem[it.Number] {
+			if had := itemsOf[e.user]; e.wasSent && (len(had) == 0 || s.driver.Orders.PerItem && !slices.Contains(had, it)) {
+				itemsOf[e.user] = append(had, it)
+			}
+		}
+	}
+	users := slices.Sorted(maps.Keys(itemsOf))
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var offices pool[*backoffice.Office]
+	read := func(i int) {
+		office := offices.take(s.newOffice)
+		defer offices.put(office)
+		for _, it := range itemsOf[users[i]] {
+			rows, err := s.readListOf(ctx, office, users[i], it)
+			if err != nil {
+				fail(err)
+				return
+			}
+			s.list.add(into, s.keyOfList(users[i], it), rows)
+		}
+	}
+	if s.Phase() == history.Checks {
+		for i := range users {
+			read(i)
+		}
+	} else {
+		s.concurrently(len(users), read)
+	}
+	for _, office := range offices.free {
+		office.Close()
+	}
+	slices.SortStableFunc(into.rows, func(a, b row) int { return int(a.reader - b.reader) })
+	return context.Cause(ctx)
+}
+
+var errNoSession = errors.New("each buyer's list can be read only in the session that bought, and workers do not hand in their sessions")
+
+// readListOf reads a user's list in the sessions that bought, or else in a new one.
+func (s *shop) readListOf(ctx context.Context, office *backoffice.Office, user int32, it *item) (all []apifile.Row, err error) {
+	s.list.mu.Lock()
+	sessions := s.list.sessions[user]
+	s.list.mu.Unlock()
+	if s.list.followsUser && len(sessions) > 0 {
+		sessions = sessions[len(sessions)-1:]
+	}
+	err = errNoSession
+	for _, session := range sessions {
+		var rows []apifile.Row
+		if rows, err = office.OrdersOf(ctx, session, []*apifile.Item{it.Item}); err != nil {
+			break
+		}
+		all = append(all, rows...)
+	}
+	if err == nil || !s.list.followsUser || ctx.Err() != nil {
+		return all, err
+	}
+	session, err := s.newSessionOf(ctx, user, it)
+	if err != nil {
+		return nil, err
+	}
+	s.list.keep(user, session)
+	return office.OrdersOf(ctx, session, []*apifile.Item{it.Item})
+}
+
+// newSessionOf logs a user in, and buys nothing.
+func (s *shop) newSessionOf(ctx context.Context, user int32, it *item) (*apifile.Session, error) {
+	p := &purchase{shop: s, item: it, account: new(account)}
+	p.attach(s.BuyerAs(dataset.User{ID: user}, 0))
+	defer p.Close()
+	if !p.logIn(ctx) {
+		return nil, fmt.Errorf("user %d could not log in to read their list (%s)", user, s.API.OutcomeText(&p.last))
+	}
+	p.session.Begin(it.Number, 1)
+	return p.session, nil
+}
+
+// pool lends out things that only one goroutine may use at a time.
+type pool[T any] struct {
+	mu   sync.Mutex
+	free []T
+}
+
+func (p *pool[T]) take(create func() T) (thing T) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.free) == 0 {
+		return create()
+	}
+	thing, p.free = p.free[0], p.free[1:]
+	return thing
+}
+
+func (p *pool[T]) put(thing T) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.free = append(p.free, thing)
+}

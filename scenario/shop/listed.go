@@ -1,0 +1,226 @@
+package shop
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"slices"
+	"strconv"
+
+	"flashjudge/api/apifile"
+	"flashjudge/history"
+)
+
+// stranger is the user of an order that names someone who is not one of the run's buyers.
+const stranger = -1
+
+// listing is a reading of the list in the history's terms.
+type listing struct {
+	reading
+	orders []history.ListedOrder
+	seats  []history.ListedSeat
+	// hasIDs says that the list gave each order's id.
+	hasIDs bool
+	// isPartial says that rows were left out which may hold stock.
+	isPartial bool
+	// oddState is a state that may or may not hold stock, of a row that no order id ties to a purchase.
+	oddState string
+}
+
+// userOf returns the user that a row names, as in history.ListedOrder.
+func (s *shop) userOf(r row) int32 {
+	if r.reader != 0 {
+		return r.reader
+	}
+	if r.User == "" || !s.driver.Orders.HasUserKey {
+		return 0
+	}
+	user, isOurs := s.ledger.userOfKey[s.HashID([]byte(r.User))]
+	if !isOurs && !s.ledger.lacksKey {
+		return stranger
+	}
+	return user
+}
+
+// parseCount accepts a whole number, which a database may give as 2.00.
+func parseCount(text string) (count int64, ok bool) {
+	number, err := strconv.ParseFloat(text, 64)
+	return int64(number), err == nil && number == math.Trunc(number) && math.Abs(number) <= math.MaxInt32
+}
+
+// toListing keeps the rows that are about the items.
+func (s *shop) toListing(r reading, items []*item) *listing {
+	l := &listing{reading: r, hasIDs: true}
+	s.ledger.update()
+	numbers := map[string]int32{}
+	wanted := map[int32]*item{}
+	for _, it := range items {
+		numbers[it.ID] = it.Number
+		wanted[it.Number] = it
+	}
+	rowsOfID := map[string]int{}
+	for _, row := range r.rows {
+		rowsOfID[row.ID]++
+	}
+	type orderKey struct {
+		id   uint64
+		user int32
+	}
+	index := map[orderKey]int{}
+	repeats := map[apifile.Row]int{}
+	explained := map[listKey]int{}
+	for _, row := range r.rows {
+		user := s.userOf(row)
+		var id uint64
+		if row.ID != "" {
+			id = s.HashID([]byte(row.ID))
+		}
+		bought := s.ledger.byID[id]
+		line := history.OrderLine{Item: numbers[row.Item], Count: 1}
+		if row.Item == "" {
+			line.Item = s.itemOfRow(user, bought)
+			l.isPartial = l.isPartial || line.Item == 0
+		}
+		it := wanted[line.Item]
+		if it == nil {
+			continue
+		}
+		if count, ok := parseCount(row.Count); ok {
+			line.Count = int32(count)
+		} else if bought != nil && rowsOfID[row.ID] == 1 {
+			line.Count = int32(bought.count)
+		}
+		state := s.stateOf(row.State)
+		if bought != nil && bought.isOK && state == history.Placed {
+			s.list.states[row.State] = true
+		}
+		if row.mayBeOld && !it.Fresh && bought == nil && !s.explains(explained, user, it) {
+			l.isPartial = true
+			continue
+		}
+		if id == 0 {
+			key := oldKey(row.reader, row.Row)
+			repeats[key]++
+			id = s.HashID(fmt.Appendf(nil, "%q %d", key, repeats[key]))
+			l.hasIDs = false
+		}
+		at, known := index[orderKey{id, user}]
+		if !known {
+			at = len(l.orders)
+			index[orderKey{id, user}] = at
+			l.orders = append(l.orders, history.ListedOrder{ID: id, User: user, State: state})
+		}
+		addLine(&l.orders[at], line, state)
+		if row.Seat != "" && state != history.Cancelled {
+			l.seats = append(l.seats, history.ListedSeat{Order: id, Item: line.Item, Seat: row.Seat})
+		}
+		if state == history.Placed && !s.list.states[row.State] {
+			l.oddState = row.State
+		}
+	}
+	if s.list.states[l.oddState] { // a later row has confirmed it
+		l.oddState = ""
+	}
+	return l
+}
+
+// addLine adds a row to an order. The order is cancelled only if all its rows are.
+func addLine(order *history.ListedOrder, line history.OrderLine, state history.OrderState) {
+	if isCancelled := state == history.Cancelled; isCancelled != (order.State == history.Cancelled) {
+		if isCancelled {
+			return
+		}
+		order.State, order.Lines = state, nil
+	}
+	if i := slices.IndexFunc(order.Lines, func(l history.OrderLine) bool { return l.Item == line.Item }); i >= 0 {
+		order.Lines[i].Count += line.Count
+	} else {
+		order.Lines = append(order.Lines, line)
+	}
+}
+
+// itemOfRow returns the only item that a row which names none can be about, or zero.
+func (s *shop) itemOfRow(user int32, bought *entry) int32 {
+	switch {
+	case bought != nil:
+		return bought.item
+	case user > 0:
+		return s.ledger.onlyItemOf(user)
+	case user == 0 && len(s.items) == 1:
+		return 1
+	}
+	return 0
+}
+
+// explains reports whether one more of a user's rows can be a purchase of this run that has no id.
+// used counts those that earlier rows have taken.
+func (s *shop) explains(used map[listKey]int, user int32, it *item) bool {
+	purchases := 0
+	for _, e := range s.ledger.byUser[user] {
+		if e.item == it.Number && e.isOK && (e.id == 0 || !s.list.hasIDs) {
+			purchases++
+		}
+	}
+	used[listKey{user, it.Number}]++
+	return used[listKey{user, it.Number}] <= purchases
+}
+
+func (s *shop) stateOf(text string) history.OrderState {
+	switch source := s.driver.Orders; {
+	case slices.Contains(source.Cancelled, text):
+		return history.Cancelled
+	case slices.Contains(source.Paid, text):
+		return history.Paid
+	}
+	return history.Placed
+}
+
+// units returns how many units of an item are in the orders that pass a test.
+func (l *listing) units(item int32, include func(*history.ListedOrder) bool) (units int64) {
+	for i := range l.orders {
+		for _, line := range l.orders[i].Lines {
+			if line.Item == item && include(&l.orders[i]) {
+				units += int64(line.Count)
+			}
+		}
+	}
+	return units
+}
+
+func isLive(o *history.ListedOrder) bool { return o.State != history.Cancelled }
+
+func mayBeOurs(o *history.ListedOrder) bool { return o.User != stranger }
+
+var digestSeed = maphash.MakeSeed()
+
+// digest is the same for equal listings, however they are sorted.
+func (l *listing) digest() (digest uint64) {
+	for _, o := range l.orders {
+		sum := o.ID + uint64(o.State)<<32 + uint64(uint32(o.User))
+		for _, line := range o.Lines {
+			sum += maphash.Comparable(digestSeed, line)
+		}
+		digest += maphash.Comparable(digestSeed, sum)
+	}
+	return digest
+}
+
+// missing returns how many of an item's acknowledged orders, or without ids how many of their units, are not listed.
+func (s *shop) missing(l *listing, it *item) (missing int64) {
+	listed := map[uint64]bool{}
+	for _, o := range l.orders {
+		listed[o.ID] = true
+	}
+	var units int64
+	for _, e := range s.ledger.orders(it.Number) {
+		units += e.count
+		if !listed[e.id] && (e.id != 0 && l.hasIDs) {
+			missing++
+		}
+	}
+	if s.list.tiesByID {
+		return missing
+	}
+	return cmp.Or(missing, max(0, units-l.units(it.Number, mayBeOurs)))
+}

@@ -1,0 +1,224 @@
+package shop
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"flashjudge/api"
+	"flashjudge/api/apifile"
+	"flashjudge/dataset"
+	"flashjudge/engine"
+	"flashjudge/history"
+	"flashjudge/internal/sleep"
+	"flashjudge/scenario/buyer"
+)
+
+// purchase is one purchase outside the rush, in a session of its own. One goroutine uses it at a time.
+type purchase struct {
+	*buyer.Buyer
+	buyer.Purchase
+	shop    *shop
+	session *apifile.Session
+	account *account
+	item    *item
+
+	// done counts the steps of buy that have succeeded. last is the latest request.
+	done int
+	last history.Op
+	// isReplay is set for a copy that only repeats the last step.
+	isReplay bool
+	// isWatched keeps the trace of each exchange, for a message about a mistake.
+	isWatched bool
+	trace     *apifile.Trace
+	// wording is that of the reply that said the purchase succeeded.
+	wording string
+	// seat is the one that its reply gave, and listedSeat the one that validation found in the list.
+	seat, listedSeat string
+	// isSuspect says that its success must be confirmed, whatever its wording.
+	isSuspect bool
+}
+
+// newPurchase returns a purchase of the next user.
+func (s *shop) newPurchase(it *item, count int64) *purchase {
+	return s.purchaseBy(s.users.next(s.sharesCart), it, count)
+}
+
+func (s *shop) purchaseBy(user int32, it *item, count int64) *purchase {
+	p := &purchase{shop: s, item: it, isWatched: s.Phase() == history.Checks}
+	p.Item, p.Count = it.Number, count
+	p.account, p.Number = s.users.begin(user)
+	p.attach(s.BuyerAs(dataset.User{ID: user}, p.Number))
+	return p
+}
+
+func (p *purchase) attach(b *buyer.Buyer) {
+	p.Buyer = b
+	p.session = sessionOf(b)
+	b.Timeout = p.shop.patience()
+	b.OnReply = p.onReply
+}
+
+func sessionOf(b *buyer.Buyer) *apifile.Session {
+	session, _ := b.Session.(*apifile.Session) // the driver makes no other kind
+	return session
+}
+
+// replay returns a copy that sends the last step again, on a connection of its own. It is closed when p is.
+func (p *purchase) replay() *purchase {
+	again := *p
+	again.isReplay = true
+	again.done = len(p.shop.driver.Buy) - 1
+	again.attach(p.Clone())
+	return &again
+}
+
+func (p *purchase) onReply(call *api.Call, reply *engine.Reply, result api.Result) {
+	s := p.shop
+	if s.observe != nil {
+		s.observe(p.session.Trace(call, reply, result, s.reveal))
+	}
+	keep := p.isWatched
+	if kind := s.API.Endpoint(call.Step).Kind; result.Reason == 0 && (kind == history.Order || kind == history.Poll) {
+		p.seat = string(result.Seat)
+		p.wording = p.session.Wording(call, reply)
+		keep = keep || !s.isConfirmed(p.wording)
+	}
+	if keep {
+		p.trace = p.session.Trace(call, reply, result, false)
+	}
+}
+
+// send sends a step, again while the shop is busy, and reports whether it succeeded.
+func (p *purchase) send(ctx context.Context, step history.Step) bool {
+	const firstPause, maxPause, maxBusy = 20 * time.Millisecond, 2 * time.Second, 35 * time.Second
+	var waited time.Duration
+	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+		var result api.Result
+		if p.shop.API.Endpoint(step).Kind == history.Login {
+			p.last, result = p.Send(api.Call{Step: step}, nil)
+		} else {
+			p.last, result = p.SendStep(step, p.Purchase)
+		}
+		// Chance spreads out the buyers who were turned away together.
+		wait := max(pause, result.RetryAfter) + time.Duration(p.Rand.Int64N(int64(pause)))
+		waited += wait
+		if p.last.Reason != history.Busy || waited > maxBusy || !sleep.For(ctx, wait) {
+			return p.last.OK()
+		}
+	}
+}
+
+// logIn runs the section login, and reports whether that worked.
+func (p *purchase) logIn(ctx context.Context) bool {
+	p.account.login.Lock()
+	defer p.account.login.Unlock()
+	for _, step := range p.shop.driver.Login {
+		if ctx.Err() != nil || !p.send(ctx, step) {
+			return false
+		}
+	}
+	return true
+}
+
+// begin logs in and begins the purchase, and reports whether that worked.
+func (p *purchase) begin(ctx context.Context) bool {
+	p.last = history.Op{Reason: history.JudgeLimit} // until a request is sent
+	if ctx.Err() != nil || !p.logIn(ctx) {
+		return false
+	}
+	p.session.Begin(p.Item, p.Count)
+	p.shop.readOldOrdersOf(ctx, p)
+	return true
+}
+
+// isReady reports whether only the last step is left.
+func (p *purchase) isReady() bool { return p.done == len(p.shop.driver.Buy)-1 }
+
+// advance sends the next step, which must not be the last, and reports whether it succeeded.
+func (p *purchase) advance(ctx context.Context) bool {
+	if ctx.Err() != nil {
+		p.last.Reason = history.JudgeLimit
+		return false
+	}
+	if !p.send(ctx, p.shop.driver.Buy[p.done]) {
+		return false
+	}
+	p.done++
+	return true
+}
+
+// prepare does all that comes before the last step, and reports whether that worked.
+func (p *purchase) prepare(ctx context.Context) bool {
+	ok := p.begin(ctx)
+	for ok && !p.isReady() {
+		ok = p.advance(ctx)
+	}
+	return ok
+}
+
+// order sends the last step and any polls, and returns the request that decided the outcome.
+func (p *purchase) order(ctx context.Context) history.Op {
+	s := p.shop
+	p.send(ctx, s.lastStep())
+	if p.last.Reason == history.Pending {
+		p.last = s.poll(ctx, p.Buyer, p.Purchase, p.last)
+	}
+	if !p.isReplay {
+		s.rememberBuyer(p.Buyer)
+	}
+	return p.last
+}
+
+// complete makes the whole purchase, and reports whether it succeeded.
+func (p *purchase) complete(ctx context.Context) bool {
+	if p.prepare(ctx) {
+		p.order(ctx)
+	}
+	return p.succeeded()
+}
+
+func (p *purchase) succeeded() bool { return isPlacing(&p.last) && p.last.OK() }
+
+// isQueued reports whether the shop took the purchase, and has not said what became of it.
+func (p *purchase) isQueued() bool { return isPlacing(&p.last) && p.last.Reason == history.Pending }
+
+// isPlacing reports whether a request's success says that an order was placed.
+func isPlacing(op *history.Op) bool { return op.Kind == history.Order || op.Kind == history.Poll }
+
+// end closes the purchase's connections. What it has recorded stays readable.
+func (p *purchase) end() {
+	if !p.succeeded() && (p.done > 0 || p.last.Kind == history.Reserve && !p.last.Refused()) {
+		p.shop.users.leftCart(p.account)
+	}
+	p.Close()
+}
+
+func endAll(purchases []*purchase) {
+	for _, p := range purchases {
+		p.end()
+	}
+}
+
+// buy makes a whole purchase for the next user.
+func (s *shop) buy(ctx context.Context, it *item, count int64) *purchase {
+	p := s.newPurchase(it, count)
+	defer p.end()
+	p.complete(ctx)
+	return p
+}
+
+// concurrently calls do with each index below n, as many at a time as the shop takes with ease.
+func (s *shop) concurrently(n int, do func(i int)) {
+	const minConcurrency, maxConcurrency = 4, 24
+	var group errgroup.Group
+	group.SetLimit(s.speed.fit(time.Second, minConcurrency, maxConcurrency))
+	for i := range n {
+		group.Go(func() error {
+			do(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // none returns an error
+}
