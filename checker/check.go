@@ -51,6 +51,19 @@ type Model interface {
 	Finish()
 }
 
+// Summarizer is a Model for purchases whose outcome no single reply tells. The shared checks work on
+// its summary of the history. It counts the buyers itself, and gives each refused purchase a claim.
+type Summarizer interface {
+	Model
+	// Summarize is called first. It returns a history with one Order request for each purchase, or
+	// for each order of it, from the purchase's start to the reply that decided it.
+	Summarize(recorded *history.History) *history.History
+	// Explain returns a proof with the recorded requests in place of those of the summary, and its replay.
+	Explain(rule *Rule, proof Proof) (_ Proof, replay []string)
+	// Require says what a test of a rule needs, and whether a pass needs that test.
+	Require(rule *Rule) (needs string, required bool)
+}
+
 // Analysis is the state of checking one history.
 type Analysis struct {
 	*history.History
@@ -60,6 +73,12 @@ type Analysis struct {
 	Partial bool
 	// Skew is the most that two users' clocks can differ by. It is zero unless workers took part.
 	Skew time.Duration
+
+	// summarizer is the model, if it is one. History is then its summary of recorded.
+	summarizer Summarizer
+	recorded   *history.History
+	// scoredAudit confirms the orders of the rush. It is nil if there was no audit.
+	scoredAudit *history.Audit
 
 	sale     *Sale
 	policy   history.Policy
@@ -96,10 +115,19 @@ func CheckPartOfRun(h *history.History, sale *Sale) *Result { return analyze(h, 
 
 func analyze(h *history.History, sale *Sale) *Analysis {
 	a := &Analysis{
-		History: h, Partial: h.Partial, sale: sale, policy: h.API.Policy, users: newIndex(h), inventory: newInventory(h),
+		History: h, Partial: h.Partial, sale: sale, recorded: h,
 		findings: map[*Rule]*draft{}, blamed: map[history.Op]*Rule{}, sharedIDs: map[uint64]bool{}, tested: map[*Rule]phaseSet{},
 		Result: &Result{Rules: sale.AllRules(), Doubts: slices.Clone(h.Doubts), Sold: map[int32]int64{}},
 	}
+	a.model = sale.NewModel(a)
+	if summarizer, ok := a.model.(Summarizer); ok {
+		a.summarizer = summarizer
+		a.History = summarizer.Summarize(h)
+	}
+	a.policy = a.API.Policy
+	a.users = newIndex(a.History)
+	a.inventory = newInventory(a.History)
+	a.scoredAudit = scoredAudit(a.History)
 	for _, w := range h.Rush.Workers {
 		a.Skew = max(a.Skew, 2*w.ClockError)
 		a.Partial = a.Partial || w.Lost
@@ -107,7 +135,6 @@ func analyze(h *history.History, sale *Sale) *Analysis {
 	for _, l := range a.users.lists {
 		a.end = max(a.end, l.Reads[0].End)
 	}
-	a.model = sale.NewModel(a)
 	a.turnedAway = make([]uint16, a.users.size())
 	a.indexIDs()
 	a.Result.Confirmed = make([]time.Duration, 0, len(a.orderIDs.slots)/2)
@@ -129,6 +156,20 @@ func analyze(h *history.History, sale *Sale) *Analysis {
 	a.conclude()
 	return a
 }
+
+// scoredAudit returns the audit that follows the rush. With an API file, the races and their audits come before it.
+func scoredAudit(h *history.History) *history.Audit {
+	switch {
+	case len(h.Audits) == 0:
+		return nil
+	case h.Shop != nil:
+		return &h.Audits[len(h.Audits)-1]
+	}
+	return &h.Audits[0]
+}
+
+// hasNoList reports whether the API has no way to list orders, so that replies alone confirm them.
+func (a *Analysis) hasNoList() bool { return a.Shop != nil && !a.Shop.HasOrders }
 
 func (a *Analysis) checkUser(u *User) {
 	if u.tooManyRequests() {
@@ -158,6 +199,9 @@ func (a *Analysis) countBuyers(u *User, turnedAway bool) {
 			r.Confirmed = append(r.Confirmed, o.request.End)
 		}
 	}
+	if a.summarizer != nil {
+		return
+	}
 	inRush := func(op *history.Op) bool { return op.Phase == history.Rush }
 	stopped := func(op *history.Op) bool { return inRush(op) && op.Reason == history.JudgeLimit }
 	buyers, refused := 1, 0
@@ -180,6 +224,19 @@ func (a *Analysis) countBuyers(u *User, turnedAway bool) {
 	r.Right += confirmed + refused
 }
 
+// CountBuyer adds one buyer of the rush to the accuracy, for a Summarizer. last is the buyer's last request.
+func (a *Analysis) CountBuyer(last *history.Op, right bool) {
+	switch {
+	case right:
+		a.Result.Buyers++
+		a.Result.Right++
+	case last.Reason == history.JudgeLimit:
+		a.stoppedByJudge++
+	default:
+		a.Result.Buyers++
+	}
+}
+
 func (a *Analysis) doubt(format string, args ...any) {
 	a.Result.Doubts = append(a.Result.Doubts, fmt.Sprintf(format, args...))
 }
@@ -200,13 +257,13 @@ func (a *Analysis) conclude() {
 	}
 	r.Doubts = slices.Compact(r.Doubts)
 	r.Verdict = Inconclusive
-	switch {
+	switch audit := a.scoredAudit; {
 	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Violation }):
 		r.Verdict = Fail
 	case len(r.Doubts) > 0:
 	case a.Partial:
 		a.doubt("Some requests are missing from the history.")
-	case len(a.Audits) == 0 || a.Audits[0].Interrupted || len(a.Audits[0].Lists)+len(a.Audits[0].Unread) == 0:
+	case !a.hasNoList() && (audit == nil || audit.Interrupted || len(audit.Lists)+len(audit.Unread) == 0):
 		a.doubt("The run ended before the audit.")
 	default:
 		r.Verdict = Pass

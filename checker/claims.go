@@ -60,6 +60,9 @@ func (a *Analysis) lifetime(u *User, request *history.Op, id uint64) lifetime {
 	if state.cancelled && request.ID == id {
 		l.possibleUntil = min(l.possibleUntil, state.cancelledBy+a.Settings.Settle)
 	}
+	if a.summarizer != nil {
+		l.possibleUntil = Forever // a step of the purchase may have paid, and nothing says how soon stock comes back
+	}
 	// If something that the history lacks may have ended the order, there is no telling when.
 	if u.Tampered || a.Partial && a.API.Has(history.Cancel) || state.cancelled && state.cancelledBy < max(l.certainUntil, l.paidUntil) {
 		return uncertain
@@ -224,6 +227,16 @@ func (a *Analysis) holdEnd(u *User, hold *history.Op) (end, orderedFrom time.Dur
 		end = orderEnd
 	}
 	return end, orderedFrom
+}
+
+// refusalsHaveClaims reports whether a request that was refused as sold out has a claim of its own.
+func (a *Analysis) refusalsHaveClaims() bool {
+	return a.policy.ReservationsHoldStock || a.summarizer != nil
+}
+
+// ClaimForOthers records that people outside the run may have held units of an item at any time.
+func (a *Analysis) ClaimForOthers(item *Item, units int64) {
+	a.claim(item, unrecorded(&User{ID: history.OtherUser}), Amount{Max: units}, Forever, Forever)
 }
 
 // LiveHold returns the hold that an order or a release named, if that hold was certainly live

@@ -80,8 +80,20 @@ func (*CountedModel) CheckUser(u *User) (turnedAway bool) {
 	return turnedAway
 }
 
-// Finish applies Oversold and Undersold.
+// Finish applies the rules of counted stock, and records whether Oversold was tested.
 func (m *CountedModel) Finish() {
+	m.CheckStock()
+	if m.Partial {
+		return
+	}
+	for i := range m.Items {
+		m.checkLastUnits(&m.Items[i])
+		m.coverOversold(&m.Items[i])
+	}
+}
+
+// CheckStock applies Oversold and Undersold. It returns the "sold out" refusals that were false.
+func (m *CountedModel) CheckStock() (falseSoldOut []*history.Op) {
 	var excesses []*Excess
 	var oversold []int32
 	for i := range m.Items {
@@ -97,24 +109,19 @@ func (m *CountedModel) Finish() {
 		// Show the item that is the most oversold.
 		m.Report(Oversold, int(int64(x.Item.Stock)-x.Peak), func() Proof { return m.proveOversold(x, oversold) })
 	}
-	for _, refusal := range m.FalseSoldOut() {
+	falseSoldOut = m.FalseSoldOut()
+	for _, refusal := range falseSoldOut {
 		m.Blame(Undersold, refusal)
 		m.Report(Undersold, len(refusal.Items()), func() Proof { return m.proveUndersold(refusal) })
 	}
-	if m.Partial {
-		return
-	}
-	for i := range m.Items {
-		m.checkLastUnits(&m.Items[i])
-		m.coverOversold(&m.Items[i])
-	}
+	return falseSoldOut
 }
 
 // proveOversold shows the orders around the one that took the total above the stock.
 func (a *Analysis) proveOversold(x *Excess, oversold []int32) Proof {
 	const shownEachSide = 4
 	item := x.Item
-	proof := Proof{Items: oversold, Summary: fmt.Sprintf("%s %d had a stock of %d, and %d were sold.", capitalize(a.itemNoun()), item.ID, item.Stock, x.Peak)}
+	proof := Proof{Items: oversold, Summary: fmt.Sprintf("%s had a stock of %d, and %d were sold.", capitalize(a.ItemName(item.ID)), item.Stock, x.Peak)}
 	for _, c := range slices.Concat(x.Earlier[max(0, len(x.Earlier)-shownEachSide):], x.Over[:min(len(x.Over), shownEachSide)]) {
 		proof.Ops = append(proof.Ops, c.Op)
 	}
@@ -129,6 +136,9 @@ func (a *Analysis) proveOversold(x *Excess, oversold []int32) Proof {
 	// Orders that are listed with more than their buyers asked for are the cause, so show one of them.
 	enlarged := slices.DeleteFunc(slices.Concat(x.Earlier, x.Over), func(c *Claim) bool {
 		asked := len(slices.DeleteFunc(slices.Clone(c.Op.Items()), func(id int32) bool { return id != item.ID }))
+		if c.Op.IsCounted() {
+			asked *= int(max(0, c.Op.Count()))
+		}
 		return c.Op.Phase == history.Exploration || asked == 0 || int(c.Certain) <= asked
 	})
 	if len(enlarged) > 0 {
@@ -149,13 +159,13 @@ func (a *Analysis) proveUndersold(refusal *history.Op) Proof {
 		item := a.Item(amount.Item)
 		proof.Items = append(proof.Items, item.ID)
 		left := int64(item.Stock) - a.maxHeld(item, refusal.Start, refusal.End)
-		if a.policy.ReservationsHoldStock {
+		if a.refusalsHaveClaims() {
 			left += amount.Max // its own claim
 		}
 		if left < minLeft {
 			scarcest, minLeft = item.ID, left
-			proof.Summary = fmt.Sprintf("User %d asked for %d of %s %d in the %s, and was told that it was sold out with at least %d left.",
-				refusal.User, a.wanted(amount), a.itemNoun(), item.ID, refusal.Phase, left)
+			proof.Summary = fmt.Sprintf("User %d asked for %d of %s in the %s, and was told that it was sold out with at least %d left.",
+				refusal.User, a.wanted(amount), a.ItemName(item.ID), refusal.Phase, left)
 		}
 	}
 	for _, op := range a.ordersFor(scarcest) {

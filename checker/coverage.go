@@ -124,6 +124,9 @@ func (a *Analysis) coverage() []Coverage {
 	all := make([]Coverage, len(a.Result.Rules))
 	for i, rule := range a.Result.Rules {
 		all[i] = Coverage{Rule: rule, Required: rule.Requires != "", Needs: rule.Requires}
+		if a.summarizer != nil {
+			all[i].Needs, all[i].Required = a.summarizer.Require(rule)
+		}
 		for phase, tested := range a.tested[rule] {
 			if tested {
 				all[i].Phases = append(all[i].Phases, history.Phase(phase))
@@ -138,8 +141,8 @@ func (a *Analysis) coverage() []Coverage {
 func (a *Analysis) doubtUntested() {
 	for _, covered := range a.Result.Coverage {
 		rule := covered.Rule
-		if rule.Requires != "" && !covered.Tested && !slices.Contains(a.Settings.Waive, rule.Name) {
-			a.doubt("The rule %s was not tested. It needs %s.", rule.Name, rule.Requires)
+		if covered.Required && !covered.Tested && !slices.Contains(a.Settings.Waive, rule.Name) {
+			a.doubt("The rule %s was not tested. It needs %s.", rule.Name, covered.Needs)
 			a.Result.Verdict = Inconclusive
 		}
 	}

@@ -45,8 +45,8 @@ func (a *Analysis) proveCrash(crash *history.Crash) Proof {
 // lastRequests returns the last few requests that a node answered, and those that reached it but
 // were still unanswered then. Both are in order of time.
 func (a *Analysis) lastRequests(crash *history.Crash) (answered, unanswered []*history.Op) {
-	for i := range a.Ops {
-		op := &a.Ops[i]
+	for i := range a.recorded.Ops {
+		op := &a.recorded.Ops[i]
 		switch {
 		case op.Node != crash.Probe.Node || op.Reason.Unsent():
 		case op.ShowsNodeIsUp():

@@ -20,6 +20,14 @@ var probeRemarks = [history.ProbeCount]string{
 func (a *Analysis) itemNoun() string        { return cmp.Or(a.API.ItemNoun, "item") }
 func (a *Analysis) reservationNoun() string { return cmp.Or(a.API.ReservationNoun, "purchase") }
 
+// ItemName names an item as the server does, as in "food 7".
+func (a *Analysis) ItemName(id int32) string {
+	if a.Shop != nil && id >= 1 && int(id) <= len(a.Shop.Items) {
+		return a.itemNoun() + " " + a.Shop.Items[id-1].Name
+	}
+	return fmt.Sprintf("%s %d", a.itemNoun(), id)
+}
+
 func capitalize(word string) string {
 	first, size := utf8.DecodeRuneInString(word)
 	return string(unicode.ToUpper(first)) + word[size:]
@@ -27,6 +35,9 @@ func capitalize(word string) string {
 
 // Describe puts a request into words. The history has no ids, so a reservation is named by its number.
 func (a *Analysis) Describe(op *history.Op) string {
+	if a.API.FromFile {
+		return a.describeFromFile(op)
+	}
 	reservation := fmt.Sprintf("{%s %d}", a.reservationNoun(), op.Purchase)
 	switch {
 	case op.Purchase == 0:
@@ -51,6 +62,22 @@ func (a *Analysis) Describe(op *history.Op) string {
 	return text + probeRemarks[op.Probe]
 }
 
+// describeFromFile gives a step as the API file writes it, and the purchase that it was part of.
+func (a *Analysis) describeFromFile(op *history.Op) string {
+	text := "the administrator's read"
+	if int(op.Step) < len(a.API.Endpoints) {
+		e := a.API.Endpoint(op.Step)
+		text = e.Name
+		if e.Method != "" {
+			text = e.Method + " " + e.Path
+		}
+	}
+	if op.IsCounted() && op.Purchase != 0 {
+		text += fmt.Sprintf(" {purchase %d: %d × %s}", op.Purchase, op.Count(), a.ItemName(op.Item()))
+	}
+	return text
+}
+
 // templateValues returns what a request put into its endpoint's templates.
 func templateValues(op *history.Op, reservation string) history.Values {
 	values := history.Values{Reservation: reservation, Items: op.Items(), Count: int64(len(op.Items()))}
@@ -69,7 +96,7 @@ func (a *Analysis) DescribeLines(lines []history.OrderLine) string {
 	sums := Net(lines, nil)
 	var texts []string
 	for _, sum := range sums[:min(len(sums), maxShown)] {
-		text := fmt.Sprintf("%s %d", a.itemNoun(), sum.Item)
+		text := a.ItemName(sum.Item)
 		if sum.Count != 1 || !a.sale.UniqueItems {
 			text = fmt.Sprintf("%d × %s", sum.Count, text)
 		}

@@ -23,6 +23,8 @@ type Proof struct {
 	Items   []int32
 	// Advice, if set, replaces the rule's.
 	Advice Advice
+	// OnlyWarns makes the finding a warning, because something other than a fault may explain it.
+	OnlyWarns bool
 }
 
 func (p Proof) with(ops ...*history.Op) Proof {
@@ -59,6 +61,10 @@ func (u *User) PurchaseUpTo(last *history.Op) []*history.Op {
 
 // setProof makes a proof the one that its finding shows.
 func (a *Analysis) setProof(f *Finding, proof Proof) {
+	var replay []string
+	if a.summarizer != nil {
+		proof, replay = a.summarizer.Explain(f.Rule, proof)
+	}
 	seen := map[history.Op]bool{}
 	var ops []*history.Op
 	for _, op := range proof.Ops {
@@ -68,7 +74,14 @@ func (a *Analysis) setProof(f *Finding, proof Proof) {
 		}
 	}
 	slices.SortStableFunc(ops, byStart)
-	*f = Finding{Rule: f.Rule, Count: f.Count, Summary: proof.Summary, Details: proof.Details, Replay: a.replay(ops),
+	if a.summarizer == nil {
+		replay = a.replay(ops)
+	}
+	severity := f.Rule.Severity
+	if proof.OnlyWarns {
+		severity = Warning
+	}
+	*f = Finding{Rule: f.Rule, Severity: severity, Count: f.Count, Summary: proof.Summary, Details: proof.Details, Replay: replay,
 		Items: proof.Items[:min(len(proof.Items), maxItems)], Advice: cmp.Or(proof.Advice, Advice{f.Rule.Cause, f.Rule.Fix})}
 	shown := shorten(ops)
 	if len(shown) < len(ops) {
@@ -99,7 +112,7 @@ func shorten(ops []*history.Op) []*history.Op {
 // orderedItems says what an order's reservation contained, unless the evidence shows that already.
 // It is what the buyer believed, which the odd counts of exploration make unreliable.
 func (a *Analysis) orderedItems(order *history.Op, evidence []*history.Op) string {
-	if !isOrder(order) || order.Item() == 0 || order.Phase == history.Exploration ||
+	if !isOrder(order) || order.Item() == 0 || order.IsCounted() || order.Phase == history.Exploration ||
 		slices.ContainsFunc(evidence, func(op *history.Op) bool {
 			return op.Kind == history.Reserve && op.User == order.User && op.Purchase == order.Purchase
 		}) {

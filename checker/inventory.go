@@ -87,6 +87,9 @@ func newInventory(h *history.History) inventory {
 		v.Items[i].Claims = make([]Claim, 0, sizes[i].claims)
 		v.Items[i].demands = make([]demand, 0, sizes[i].demands)
 	}
+	for i := range h.ItemReads {
+		v.end = max(v.end, h.ItemReads[i].Op.End)
+	}
 	v.refusals = make([]soldOutRefusal, 0, refusals)
 	v.reads = groupBy(len(h.ItemReads), len(items)+1, func(i int) int32 { return v.indexOf(h.ItemReads[i].Item) })
 	return v

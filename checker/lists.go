@@ -84,7 +84,7 @@ func (a *Analysis) checkAdminList(u *User, list *adminList, rows []int32) {
 	for i := range u.orders {
 		o := &u.orders[i]
 		missing := l.lacks(o, a.Skew)
-		if list.audit == &a.Audits[0] && (!consistent || missing || o.listed != nil && !o.correct) {
+		if list.audit == a.scoredAudit && (!consistent || missing || o.listed != nil && !o.correct) {
 			o.confirmed = false
 		}
 		if !missing || mayBeReplaced || list.audit.Interrupted || o.request.Phase > list.audit.After || o.request.End > l.read.Start {
@@ -143,12 +143,15 @@ func (a *Analysis) reportLost(u *User, o *order, blamed, read *history.Op, where
 
 // reportWrongOwner reports an order that is listed as the user's, with an id that another user was given.
 func (a *Analysis) reportWrongOwner(u *User, placed, read *history.Op) {
-	rule, format := WrongOrder, "User %d's order is listed as user %d's."
+	rule, summary := WrongOrder, fmt.Sprintf("User %d's order is listed as user %d's.", placed.User, u.ID)
+	if u.ID == history.OtherUser && a.Shop != nil {
+		summary = fmt.Sprintf("User %d's order is listed under a user who is not one of the run's.", placed.User)
+	}
 	// If the other user's order is listed too, this row may be from a request that got no answer.
 	otherRows := a.users.rows.of(a.users.slot(placed.User))
 	if slices.ContainsFunc(u.Orders, func(op *history.Op) bool { return !op.OK() }) &&
 		slices.ContainsFunc(otherRows[:min(len(otherRows), maxScanned)], func(row int32) bool { return a.users.row(row).ID == placed.ID }) {
-		rule, format = DuplicateID, "The orders of users %d and %d are listed with the same id."
+		rule, summary = DuplicateID, fmt.Sprintf("The orders of users %d and %d are listed with the same id.", placed.User, u.ID)
 	}
-	a.ReportOnce(rule, u, nil, func() Proof { return Proof{Summary: fmt.Sprintf(format, placed.User, u.ID)}.with(placed, read) })
+	a.ReportOnce(rule, u, nil, func() Proof { return Proof{Summary: summary}.with(placed, read) })
 }

@@ -54,6 +54,12 @@ func (u *User) findOrder(id uint64) *order {
 	return nil
 }
 
+// Confirmed reports whether an order was acknowledged to the user, and the audit agrees.
+func (u *User) Confirmed(id uint64) bool {
+	o := u.findOrder(id)
+	return o != nil && o.acknowledged && o.confirmed
+}
+
 // checkAcknowledged records the orders that replies told a user of, and reports any that are too many.
 func (a *Analysis) checkAcknowledged(u *User) {
 	u.orders = slices.Grow(u.orders, len(u.Orders)+maxExtraOrders) // so that pointers into it stay valid
@@ -65,7 +71,10 @@ func (a *Analysis) checkAcknowledged(u *User) {
 			continue
 		}
 		o := order{id: op.ID, request: op, acknowledged: true, lifetime: a.lifetime(u, op, op.ID),
-			confirmed: len(a.Audits) > 0 && len(a.Audits[0].Lists) > 0}
+			confirmed: a.hasNoList() || a.scoredAudit != nil && len(a.scoredAudit.Lists) > 0}
+		if a.summarizer != nil && !a.users.ordersCanEnd && a.users.states[op.ID].cancelled {
+			o.confirmed = false // no one asked for that, so it is not a sale
+		}
 		_, first := u.firstOf(history.Order, op)
 		repeated := first != op
 		sameID := u.findOrder(op.ID)

@@ -142,8 +142,8 @@ func (s *script) reservation(op *history.Op) string {
 	return fmt.Sprintf("$%s%d", s.variable(strings.ToUpper(s.noun()), owner), op.Purchase)
 }
 
-// quote makes text one word of a shell command.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+// Quote makes text one word of a shell command.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // expand makes a template one word of a shell command. Its own text is quoted, and each name,
 // password or id becomes a shell expression, which format wraps.
@@ -160,7 +160,7 @@ func (s *script) expand(template string, op *history.Op, format string) (word st
 		if i%2 == 1 {
 			word += fmt.Sprintf(format, part)
 		} else if part != "" {
-			word += quote(part)
+			word += Quote(part)
 		}
 	}
 	return word
@@ -171,24 +171,24 @@ func (s *script) curl(op *history.Op, last bool) string {
 	e := s.API.Endpoint(op.Step)
 	token := s.variable("TOKEN", op.User)
 	// With -g and --url, curl takes neither brackets nor a leading dash in the target as its own syntax.
-	command := "curl -gsS -X " + e.Method + " " + s.curlTarget(int(op.Node)) + s.expand(e.Path, op, `"%s"`)
+	command := "curl -gsS -X " + e.Method + " " + s.CurlTarget(int(op.Node)) + s.expand(e.Path, op, `"%s"`)
 	switch {
 	case op.Kind == history.Login || s.API.TokenHeader == "":
 	case op.Probe == history.ForgedToken:
-		command += " -H " + quote(s.API.TokenHeader+": forged")
+		command += " -H " + Quote(s.API.TokenHeader+": forged")
 	default:
 		command += ` -H "` + s.API.TokenHeader + ": $" + token + `"`
 	}
 	body := s.expand(e.Body, op, `"$(json "%s")"`)
 	if probeBody, replaced := s.API.ProbeBody(op); replaced {
-		body = quote(probeBody)
+		body = Quote(probeBody)
 	}
 	if body != "" {
 		command += " -H 'Content-Type: application/json' --data-raw " + body
 	}
 	field := "." + e.IDField
 	if !identifier.MatchString(e.IDField) {
-		field = "--arg field " + quote(e.IDField) + " '.[$field]'"
+		field = "--arg field " + Quote(e.IDField) + " '.[$field]'"
 	}
 	switch {
 	case last || op.Probe != 0 || !op.OK() || e.IDField == "":
@@ -200,14 +200,14 @@ func (s *script) curl(op *history.Op, last bool) string {
 	return command + ` -w ' %{http_code}\n'`
 }
 
-// curlTarget returns the options that reach a node, ending with its URL. If the node is one of a
+// CurlTarget returns the options that reach a node, ending with its URL. If the node is one of a
 // host name's addresses, the request uses that name, as it did in the run.
-func (s *script) curlTarget(node int) string {
-	target, named := s.Settings.Targets[node], s.Settings.NamedURLs[node]
+func (a *Analysis) CurlTarget(node int) string {
+	target, named := a.Settings.Targets[node], a.Settings.NamedURLs[node]
 	if named == "" {
-		return "--url " + quote(target)
+		return "--url " + Quote(target)
 	}
 	_, rest, _ := strings.Cut(target, "://")
 	address, _, _ := strings.Cut(rest, "/")
-	return "--connect-to " + quote("::"+address) + " --url " + quote(named)
+	return "--connect-to " + Quote("::"+address) + " --url " + Quote(named)
 }

@@ -77,12 +77,12 @@ func (a *Analysis) finalFindings() (findings []Finding) {
 			continue
 		}
 		f := a.findings[rule].Finding
-		f.Severity = Warning
-		if rule.Severity == Violation || a.Settings.Strict {
+		if f.Severity == Violation || a.Settings.Strict {
 			f.Waived = slices.Contains(a.Settings.Waive, rule.Name)
-			if !f.Waived {
-				f.Severity = Violation
-			}
+			f.Severity = Violation
+		}
+		if f.Waived {
+			f.Severity = Warning
 		}
 		findings = append(findings, f)
 	}

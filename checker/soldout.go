@@ -67,7 +67,7 @@ func (a *Analysis) FalseSoldOut() (ops []*history.Op) {
 			// The refusal is false if the claims fit in room. A refused hold has a claim of its own among
 			// them. A refused order has none, so its units are taken off.
 			room := int64(item.Stock)
-			if !a.policy.ReservationsHoldStock {
+			if !a.refusalsHaveClaims() {
 				room -= int64(d.units)
 			}
 			d.mayBeShort = int32(d.units) > item.Stock || a.mayLackClaims(refusal.op.End) ||

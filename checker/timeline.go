@@ -160,6 +160,14 @@ func (a *Analysis) MaxLeft(item *Item, read *history.Op) int64 {
 	return max(0, int64(item.Stock)-held)
 }
 
+// MinLeft returns the fewest units that a read can rightly show as left, if it does not lag.
+func (a *Analysis) MinLeft(item *Item, read *history.Op) int64 {
+	if a.mayLackClaims(read.End) {
+		return 0
+	}
+	return max(0, int64(item.Stock)-a.maxHeld(item, read.Start, read.End))
+}
+
 // maxHeld returns the units of all the claims that were possible at some time in a period.
 func (a *Analysis) maxHeld(item *Item, from, until time.Duration) int64 {
 	t := a.timeline(item, possible)

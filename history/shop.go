@@ -3,6 +3,9 @@ package history
 // The records in this file are made only for a shop that an API file describes. Its users are
 // numbered from 1, and the administrator is user 0.
 
+// OtherUser is the ListedOrder.User of a row that names a user who is not one of the run's.
+const OtherUser = -1
+
 // Shop is what a run learned of such a shop, beside its requests.
 type Shop struct {
 	// Items has an entry for each item, in the order of Data.Plain. Item n is Items[n-1].

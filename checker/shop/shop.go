@@ -1,7 +1,16 @@
 // Package shop has the rules of a shop that an API file describes.
+//
+// There, a purchase is several requests, and a reply or a row of the order list may lack its id or
+// its user. This package sums up each purchase as one request, and ties the rows to the purchases.
+// The shared checks judge that summary. The rules about limits, seats and the stock that a read
+// shows are then applied to the shared inventory.
 package shop
 
 import (
+	"fmt"
+	"slices"
+	"time"
+
 	"flashjudge/checker"
 	"flashjudge/checker/seat"
 	"flashjudge/history"
@@ -24,5 +33,159 @@ var Sale = &checker.Sale{
 	Rules:    []*checker.Rule{checker.Oversold, OverLimit, seat.SoldTwice, WrongStock, checker.Undersold},
 	Omits:    []*checker.Rule{checker.API, checker.WrongMessage, checker.Access, checker.FalseRefusal, checker.WeakToken, checker.Fragile},
 	TestedBy: func(*history.Op) []*checker.Rule { return nil },
-	NewModel: checker.Counted.NewModel,
+	NewModel: func(a *checker.Analysis) checker.Model {
+		return &model{CountedModel: checker.CountedModel{Analysis: a}}
+	},
+}
+
+type model struct {
+	checker.CountedModel
+	recorded *history.History
+	shop     history.Shop
+
+	purchases   []*purchase           // by user, then by number
+	byUser      map[int32][]*purchase // each by number
+	byItem      map[int32][]*purchase // each in order of start
+	rows        rows
+	unitsByList map[*history.OrderList]map[int32]int64 // filled by liveUnits
+	contents    [1]checker.Amount                      // reused from one call to the next
+}
+
+var _ checker.Summarizer = (*model)(nil)
+
+// Summarize leaves the recorded history as it is.
+func (m *model) Summarize(recorded *history.History) *history.History {
+	m.recorded = recorded
+	m.unitsByList = map[*history.OrderList]map[int32]int64{}
+	if recorded.Shop != nil {
+		m.shop = *recorded.Shop
+	}
+	m.findPurchases()
+	m.rows = newRows(m)
+	for _, own := range m.byUser {
+		m.decide(own)
+	}
+	summary, api := *recorded, *recorded.API
+	api.Policy.IdempotentOrders = true // one id is one order, whichever purchases were told of it
+	summary.API = &api
+	summary.Ops = m.summarizePurchases()
+	summary.Audits = m.tieAudits()
+	return &summary
+}
+
+// item returns what the run knows of an item.
+func (m *model) item(id int32) history.ShopItem {
+	if id < 1 || int(id) > len(m.shop.Items) {
+		return history.ShopItem{}
+	}
+	return m.shop.Items[id-1]
+}
+
+// mayHaveExpired reports whether any order of the run can have expired by a time.
+func (m *model) mayHaveExpired(by time.Duration) bool {
+	within := m.recorded.API.Policy.PayWithin
+	return within > 0 && within-history.ExpiryGrace <= by
+}
+
+// Contents returns a purchase's units. A shop may take a count below 1 as 1.
+func (m *model) Contents(_ *checker.User, op *history.Op) checker.Contents {
+	m.contents[0] = checker.Amount{Item: op.Item(), Min: max(0, op.Count()), Max: max(1, op.Count())}
+	return m.contents[:]
+}
+
+// Compare allows any count for a purchase of less than one unit, and a count of 1 where the list may have none.
+func (m *model) Compare(_ *checker.User, order *history.Op, lines []history.OrderLine) checker.Mismatch {
+	p := m.purchaseOf(order)
+	item, count := contentsOf(lines)
+	if item == p.item && (count == p.count || p.isOdd() || count == 1 && m.rows.mayLackCount(p)) {
+		return checker.Mismatch{}
+	}
+	return checker.Mismatch{Text: fmt.Sprintf("the purchase was of %d × %s", p.count, m.ItemName(p.item))}
+}
+
+// CheckUser records which of the user's purchases were told of an order that the audit confirmed.
+func (m *model) CheckUser(u *checker.User) (turnedAway bool) {
+	for _, p := range m.byUser[u.ID] {
+		p.confirmed = p.toldID != 0 && u.Confirmed(p.toldID)
+	}
+	return false
+}
+
+// Finish applies the rules that span users.
+func (m *model) Finish() {
+	for i := range m.Items {
+		m.addPossibleClaims(&m.Items[i])
+	}
+	m.countBuyers(m.CheckStock())
+	m.checkRows()
+	m.checkSeats()
+	for i := range m.Items {
+		item := &m.Items[i]
+		m.checkLimit(item)
+		m.checkStockReads(item)
+		m.coverSellOut(item)
+	}
+	m.coverPurchases()
+	for _, check := range m.Checks {
+		if check.Status == history.CheckFailed {
+			m.Result.Doubts = append(m.Result.Doubts, fmt.Sprintf("The check %q failed, so the API file may not fit the shop.", check.Name))
+		}
+	}
+}
+
+// countBuyers sets the accuracy. Each purchase of the rush is a buyer, and so is each login there that failed.
+func (m *model) countBuyers(falseSoldOut []*history.Op) {
+	misled := map[*purchase]bool{}
+	for _, op := range falseSoldOut {
+		misled[m.purchaseOf(op)] = true
+	}
+	for _, p := range m.purchases {
+		if last := p.last(); last.Phase == history.Rush && !p.isOdd() {
+			turnedAway := last.Reason == history.OverLimit || last.Reason == history.SoldOut && !misled[p]
+			m.CountBuyer(last, p.confirmed || turnedAway && !m.rows.unexplained[p.user])
+		}
+	}
+	for i := range m.recorded.Ops {
+		if op := &m.recorded.Ops[i]; op.Phase == history.Rush && op.Kind == history.Login && !op.OK() {
+			m.CountBuyer(op, false)
+		}
+	}
+}
+
+// Explain shows every request of one or two purchases. Of more, it shows the reply that decided each.
+func (m *model) Explain(rule *checker.Rule, proof checker.Proof) (_ checker.Proof, replay []string) {
+	const maxShownWhole = 2
+	if rule == checker.Crash || rule == checker.NoAudit {
+		return proof, nil
+	}
+	var purchases []*purchase
+	var ops []*history.Op
+	for _, op := range proof.Ops {
+		p := m.purchaseOf(op)
+		if p == nil {
+			ops = append(ops, op)
+			continue
+		}
+		ops = append(ops, p.decidedBy(op))
+		if !slices.Contains(purchases, p) {
+			purchases = append(purchases, p)
+		}
+	}
+	if len(purchases) <= maxShownWhole {
+		for _, p := range purchases {
+			ops = append(ops, p.ops...)
+		}
+	}
+	proof.Ops = ops
+	if len(purchases) == 0 {
+		return proof, nil
+	}
+	shown := purchases[len(purchases)-1]
+	if len(proof.Items) == 0 {
+		proof.Items = []int32{shown.item}
+	}
+	if rule == checker.Oversold || rule == checker.Undersold {
+		proof.Details = append(proof.Details, m.stockAssumptions(rule, shown.item)...)
+	}
+	return proof, m.replay(rule, shown)
 }
