@@ -78,7 +78,7 @@ func (a *Analysis) coverDoubleOrder(u *User) {
 
 // coverReplies records the rules that single replies tested.
 func (a *Analysis) coverReplies() {
-	var seen [history.PhaseCount][history.MaxSteps][history.ProbeCount][2]bool
+	var seen [history.PhaseCount][history.MaxSteps][history.ProbeCount][history.Unknown + 1]bool
 	for i := range a.Ops {
 		op := &a.Ops[i]
 		if !op.Answered() || op.Probe == history.Unchecked {
