@@ -99,12 +99,17 @@ func newPlanner(c Config) (*planner, error) {
 	}
 	p := &planner{session: s, search: capacity.Search{Length: cmp.Or(c.Trial, DefaultTrial)}, result: report.NewCapacity(s.sale.API, gates)}
 	switch {
+	case s.sale.File != nil && !s.sale.File.HasNewItem:
+		return nil, fmt.Errorf("a search needs new_item in %s, as each trial sells out an item", c.API)
 	case gates.MaxP99 == 0:
 		return nil, errors.New("--max-p99 needs a limit above zero, such as 100ms")
 	case p.search.Length < capacity.MinTrial || p.search.Length > maxTrial:
 		return nil, fmt.Errorf("--trial runs from %v to %v", capacity.MinTrial, maxTrial)
 	}
 	if _, possible := p.search.Next(capacity.Budget{Buyers: p.wholeBudget()}); !possible {
+		if c.API != "" {
+			return nil, fmt.Errorf("%s has users for only %d buyers: set `%s`", c.API, p.wholeBudget(), p.dataCommand())
+		}
 		return nil, fmt.Errorf("the dataset has users and items for only %d buyers: make a larger one with `%s`", p.wholeBudget(), p.dataCommand())
 	}
 	return p, nil
@@ -117,11 +122,22 @@ func (p *planner) addDoubt(doubt string) {
 
 // wholeBudget returns how many buyers the unused dataset can serve.
 func (p *planner) wholeBudget() int {
-	return min(scenario.RushUsers(len(p.nextRun.Data.Users)), capacity.BuyersLeft(p.nextRun.Data.Items(), p.sale.API.Policy, nil))
+	return p.buyersLeft(scenario.RushUsers(len(p.nextRun.Data.Users)), nil)
+}
+
+// buyersLeft returns how many of that many users can still buy. sold has the units sold so far, by item.
+func (p *planner) buyersLeft(users int, sold map[int32]int64) int {
+	if p.API != "" { // each trial gets a new item
+		return users
+	}
+	return min(users, capacity.BuyersLeft(p.nextRun.Data.Items(), p.sale.API.Policy, sold))
 }
 
 func (p *planner) dataCommand() string {
 	buyers := max(2*p.wholeBudget(), p.search.BuyersNeeded(p.startsNodes()))
+	if p.API != "" {
+		return fmt.Sprintf("users: {count: %d}", scenario.UsersFor(buyers))
+	}
 	return p.nextRun.Data.Command(scenario.UsersFor(buyers), capacity.StockFor(buyers, p.sale.API.Policy))
 }
 
@@ -194,7 +210,7 @@ func (p *planner) check(ctx context.Context, run *scenario.Run) bool {
 
 func (t *trials) all(ctx context.Context) (again bool, err error) {
 	for fresh := true; ctx.Err() == nil && (fresh || t.judged.Verdict == checker.Pass); fresh = false {
-		left := min(len(t.users), capacity.BuyersLeft(t.nextRun.Data.Items(), t.sale.API.Policy, t.judged.Sold))
+		left := t.buyersLeft(len(t.users), t.judged.Sold)
 		budget := capacity.Budget{Buyers: left, Left: left, Renews: t.startsNodes()}
 		if budget.Renews {
 			budget.Buyers = t.wholeBudget()
@@ -252,6 +268,9 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 	if ctx.Err() != nil || t.run.LostWorker() {
 		return nil
 	}
+	if len(e.Load.Workers) == 0 {
+		return errors.New("the trial could not be sent")
+	}
 	e.Buyers, e.Right = t.judged.Buyers-before.Buyers, t.judged.Right-before.Right
 	e.Violated = t.judged.Verdict == checker.Fail
 	trial := t.result.Judge(attempt, e)
@@ -267,7 +286,7 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 // maxVisit returns how long a buyer takes if every request is just within its limit.
 func (t *trials) maxVisit() (sum time.Duration) {
 	const repeated = 2 // a buyer takes some steps more than once
-	for _, step := range t.sale.API.Steps(history.Login, history.Browse, history.Reserve, history.Amend, history.Release, history.Order) {
+	for _, step := range t.sale.API.Steps(history.Login, history.Browse, history.Reserve, history.Amend, history.Release, history.Order, history.Poll) {
 		sum += t.result.StepLimit(step)
 	}
 	return sum + repeated*t.result.MaxP99

@@ -167,8 +167,9 @@ func paceOf(h *history.History, started int) *Pace {
 
 // arrivalTimes returns the time until the last buyer was due, and the time until the last one began.
 func arrivalTimes(h *history.History) (due, began time.Duration) {
+	const firstStep = 0
 	for i := range h.Ops {
-		if op := &h.Ops[i]; op.Phase == history.Rush && op.Kind == history.Login && op.Probe == 0 {
+		if op := &h.Ops[i]; op.Phase == history.Rush && op.Step == firstStep && op.Probe == 0 {
 			began = max(began, op.Start-h.Rush.Start)
 			due = max(due, op.End-op.Latency()-h.Rush.Start)
 		}

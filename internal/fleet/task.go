@@ -141,7 +141,7 @@ func (t *task) storeEcho(ctx context.Context, echo []byte) error {
 // without workers.
 func (t *task) prepare(ctx context.Context, j *job) error {
 	// Preflight comes after the first job, and may change the routes. The driver of an API file gains items.
-	if t.runNumber != j.Run || !slices.Equal(t.generator.Routes, j.Setup.Routes) || !slices.Equal(t.generator.Setup.Driver, j.Setup.Driver) {
+	if t.runNumber != j.Run || !slices.Equal(t.generator.Routes, j.Setup.Routes) || !slices.Equal(t.generator.Driver, j.Setup.Driver) {
 		found, err := t.FindScenario(j.Setup.Settings.Scenario)
 		if err != nil {
 			return err
