@@ -228,7 +228,7 @@ func (g Gates) override(base report.Gates, sale *sales.Scenario, conditions repo
 
 // overrideLimits is override for the gates on accuracy and latency alone.
 func (g Gates) overrideLimits(gates report.Gates, sale *sales.Scenario) (report.Gates, error) {
-	rushKinds := []history.Kind{history.Login, history.Reserve, history.Amend, history.Order, history.Poll} // of an API file
+	rushKinds := []history.Kind{history.Login, history.Reserve, history.Order, history.Poll} // of an API file
 	var steps []string
 	for _, endpoint := range sale.API.Endpoints {
 		if endpoint.Kind != history.ListAll && (!sale.API.FromFile || slices.Contains(rushKinds, endpoint.Kind)) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -30,14 +31,18 @@ func Try(ctx context.Context, c Config) (*report.Page, error) {
 	}
 	var mu sync.Mutex
 	var exchanges []report.Section
+	lastAnswer := map[string]string{} // by request
 	observe := func(trace *apifile.Trace) {
 		mu.Lock()
 		defer mu.Unlock()
-		section := traceSection(c.API, trace)
-		// A poll or a list is read until it changes.
-		if n := len(exchanges); n == 0 || !sameExchange(exchanges[n-1], section) {
-			exchanges = append(exchanges, section)
+		// Polls, the list and the stock are read again and again, so they are shown only when they change.
+		status, _, _ := strings.Cut(trace.Reply, "\n")
+		_, body, _ := strings.Cut(trace.Reply, "\n\n")
+		request, answer := trace.Step+trace.Request, status+cmp.Or(body, trace.Reply)
+		if lastAnswer[request] != answer || trace.Outcome == "" {
+			exchanges = append(exchanges, traceSection(filepath.Base(c.API), trace))
 		}
+		lastAnswer[request] = answer
 	}
 	var mistake *apifile.Error
 	h, err := s.withRun(ctx, "", func(run *scenario.Run) error {
@@ -52,7 +57,11 @@ func Try(ctx context.Context, c Config) (*report.Page, error) {
 	}
 	page := &report.Page{Title: c.API + " on " + strings.Join(h.Settings.Targets, ", "), Sections: exchanges}
 	if mistake != nil {
-		page.Sections = append(page.Sections, report.Section{Title: "What to change", Tone: report.Bad, Blocks: []report.Block{{Text: mistake.Error()}}})
+		change := report.Section{Title: "What to change", Tone: report.Bad, Blocks: []report.Block{{Text: mistake.Error()}}}
+		if mistake.Trace != nil { // other exchanges may have come since
+			change.Blocks = append(change.Blocks, traceSection(c.API, mistake.Trace).Blocks...)
+		}
+		page.Sections = append(page.Sections, change)
 		return page, mistake
 	}
 	page.Sections = append(page.Sections, trySummary(h))
@@ -60,12 +69,6 @@ func Try(ctx context.Context, c Config) (*report.Page, error) {
 		return page, errors.New("a check failed")
 	}
 	return page, nil
-}
-
-func sameExchange(a, b report.Section) bool {
-	return a.Title == b.Title && slices.EqualFunc(a.Blocks, b.Blocks, func(a, b report.Block) bool {
-		return a.Text == b.Text && slices.Equal(a.Code, b.Code)
-	})
 }
 
 // traceSection shows one exchange of the named file.

@@ -246,7 +246,7 @@ func TestDoctorWithAFileOnlyLogsInAndReads(t *testing.T) {
 		shop.ServeHTTP(w, r)
 	}))
 	s.command(t, "doctor", "--concurrency", "50").want(t, report.ExitPassed, "keep-alive", "burst", "login", "orders")
-	s.write(t, strings.Replace(examples.ShopFile, "password: admin", "password: wrong", 1))
+	s.write(t, strings.Replace(examples.ShopFile, "password: s3cret", "password: wrong", 1))
 	s.command(t, "doctor", "--concurrency", "50").want(t, report.ExitFailed, "shop.yaml:24")
 }
 

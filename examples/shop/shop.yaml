@@ -22,7 +22,7 @@ buy:  # one purchase, and what each reply means
 
 admin:  # once, for the sections below
   - post: /login
-    json: {name: admin, password: admin}
+    json: {name: admin, password: s3cret}
     capture: {admin_token: $.token}
 
 new_item:  # each race gets a fresh item, so runs repeat with no reset

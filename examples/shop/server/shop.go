@@ -26,7 +26,7 @@ var (
 	ErrOverLimit    = Error{http.StatusConflict, "over_limit"}
 )
 
-const admin = "admin" // the administrator's name, and password
+const admin, adminPassword = "admin", "s3cret"
 
 // Shop sells the items of a store.
 type Shop struct {
@@ -45,7 +45,7 @@ func New(store Store) *Shop {
 		Store:     store,
 		Limit:     4,
 		MaxCount:  3,
-		passwords: map[string]string{admin: admin},
+		passwords: map[string]string{admin: adminPassword},
 		sessions:  map[string]string{},
 	}
 }
