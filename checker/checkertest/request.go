@@ -57,7 +57,7 @@ func (r *Run) request(words []string) {
 func (r *Run) describe(op *history.Op, words []string) (numbers []int64, shown []string) {
 	code := func(reason history.Reason) string { return r.API.Refusal(reason).Code }
 	for _, word := range words {
-		refusal, refused := named(history.Rejected, code, word)
+		refusal, refused := named(history.Pending+1, code, word)
 		switch owner, foreign := strings.CutPrefix(word, "foreign:"); {
 		case refused:
 			op.Reason = refusal

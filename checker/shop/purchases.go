@@ -22,6 +22,8 @@ type purchase struct {
 	refusal *history.Op
 	// toldID is the order that its own replies told of. A poll may tell of another purchase's.
 	toldID uint64
+	// earlierBy is how long before its start its order may have been placed, if that may be another attempt's.
+	earlierBy time.Duration
 	// summary stands for it in the summary of the history.
 	summary *history.Op
 	// listed says that a row was tied to it, and confirmed that the audit agrees with toldID.
@@ -80,12 +82,13 @@ func (p *purchase) decidedBy(summary *history.Op) *history.Op {
 	return p.last()
 }
 
-// findPurchases groups the recorded requests.
+// findPurchases groups the recorded requests. It leaves out those that only showed how the shop
+// behaves, which are for an item that no audit covers.
 func (m *model) findPurchases() {
 	var ops []*history.Op
 	for i := range m.recorded.Ops {
 		op := &m.recorded.Ops[i]
-		if op.IsCounted() && (op.Kind == history.Reserve || op.Kind == history.Order || op.Kind == history.Poll) {
+		if op.IsCounted() && op.Probe != history.Unchecked && (op.Kind == history.Reserve || op.Kind == history.Order || op.Kind == history.Poll) {
 			ops = append(ops, op)
 		}
 	}
@@ -152,44 +155,72 @@ func (m *model) decide(own []*purchase) {
 			continue
 		}
 		// A poll answers for the user, so its refusal is about this attempt only if there was no other.
-		refusedByPoll := last.Kind == history.Poll && last.Refused() && last.Reason != history.Busy && attempts[p.item] == 1 && p.toldID == 0
+		refusedByPoll := last.Kind == history.Poll && last.Refused() && last.Reason != history.Busy && attempts[p.item] == 1
 		if refusedByPoll || p.countOps(history.Order) == 0 {
 			p.refusal = last
 		}
 	}
 }
 
-// acknowledgePolled records the order that a poll told of, unless it may be one that is known already,
-// and returns its id in the summary. The order may be that of any of the user's attempts, so it goes
-// to one that fits its row, or else to the smallest.
+// acknowledgePolled records the order that a poll told of, and returns its id in the summary. A poll
+// answers for the user, so that order may be one that is known already, or that of any other attempt.
+// If only the list can say how large it is, it is left to the list, and the result is zero.
 func (m *model) acknowledgePolled(own []*purchase, poll *history.Op) uint64 {
-	id := m.polledID(poll)
-	row := m.rows.byID[id]
-	var placer, smallest *purchase
+	id, polled := m.polledID(poll), m.purchaseOf(poll)
+	var candidates []*purchase
+	from, countsDiffer := polled.start(), false
 	for _, p := range own {
-		sameItem := p.item == poll.Item()
-		switch {
-		case id != 0 && slices.ContainsFunc(p.acks, func(a ack) bool { return a.id == id }):
+		if id != 0 && slices.ContainsFunc(p.acks, func(a ack) bool { return a.id == id }) {
 			return id
-		case sameItem && p.acknowledged() && (id == 0 || !p.hasID()):
-			return p.orderID()
-		case p.acknowledged() || p.start() > poll.End || p.countOps(history.Order) == 0:
-			continue
-		case sameItem && (smallest == nil || p.count < smallest.count || p.count == smallest.count && p.start() < smallest.start()):
-			smallest = p
 		}
-		if row != nil && (placer == nil || p.start() < placer.start()) {
-			if item, count := contentsOf(row.Lines); item == p.item && count == p.count {
-				placer = p
-			}
+		if p.item != polled.item || p.countOps(history.Order) == 0 {
+			continue
+		}
+		if p.acknowledged() && (id == 0 || !p.hasID()) {
+			return p.orderID()
+		}
+		from = min(from, p.start())
+		countsDiffer = countsDiffer || p.count != polled.count
+		if !p.acknowledged() && p.start() <= poll.End {
+			candidates = append(candidates, p)
 		}
 	}
-	placer = cmp.Or(placer, smallest, m.purchaseOf(poll))
+	expires := m.recorded.API.Policy.PayWithin > 0
+	row, isListed := m.rows.byID[id]
+	isLost := id != 0 && m.rows.hasIDs && !expires
+	if countsDiffer && m.shop.HasOrders && !isListed && !isLost {
+		return 0
+	}
+	placer := cmp.Or(choosePlacer(candidates, row), polled)
 	if placer.isOdd() {
 		return 0
 	}
 	placer.acknowledge(poll, id)
+	if expires {
+		placer.earlierBy = placer.start() - from
+	}
 	return cmp.Or(id, placer.orderID())
+}
+
+// choosePlacer returns the purchase to credit with an order, or nil. If the order has a row, that is
+// the latest that fits it, which leaves the earlier ones for rows that came earlier. Otherwise it is
+// the smallest, and of those the earliest.
+func choosePlacer(candidates []*purchase, row shownRow) *purchase {
+	slices.SortFunc(candidates, func(a, b *purchase) int {
+		return cmp.Or(cmp.Compare(a.count, b.count), cmp.Compare(a.start(), b.start()))
+	})
+	if row.ListedOrder != nil {
+		_, count := contentsOf(row.Lines)
+		for _, p := range slices.Backward(candidates) {
+			if p.count == count && p.start() <= row.read.End {
+				return p
+			}
+		}
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	return candidates[0]
 }
 
 // polledID returns the id of the order that a poll told of, or zero. An id from an earlier reply
@@ -220,14 +251,19 @@ func (m *model) summarizePurchases() []history.Op {
 	for _, p := range m.purchases {
 		first := len(ops)
 		op := *p.last()
-		op.Kind, op.Probe, op.ID, op.Start = history.Order, 0, 0, p.start()
+		op.Kind = history.Order
+		op.Probe = 0
+		op.ID = 0
+		op.Start = p.start() - p.earlierBy
 		for _, other := range p.ops {
 			op.End = max(op.End, other.End)
 		}
 		switch {
 		case p.acknowledged():
 			for _, a := range p.acks {
-				op.Reason, op.End, op.ID = 0, a.reply.End, cmp.Or(a.id, p.orderID())
+				op.Reason = 0
+				op.End = a.reply.End
+				op.ID = cmp.Or(a.id, p.orderID())
 				ops = append(ops, op)
 			}
 		case p.refusal == nil:

@@ -12,7 +12,7 @@ import (
 // rows is what the order lists show, beside the rows that the summary has.
 type rows struct {
 	// byID has the first row with each id, and told the first purchase whose reply had it.
-	byID map[uint64]*history.ListedOrder
+	byID map[uint64]shownRow
 	told map[uint64]*purchase
 	// hasIDs says that the lists have the ids that replies give.
 	hasIDs bool
@@ -28,7 +28,7 @@ type rows struct {
 	// unexplained has the users with a row that fits no purchase. guessed has those who were given a
 	// row that names no user, for a purchase that was not acknowledged.
 	unexplained, guessed map[int32]bool
-	// guessedCancelled has the items with a cancelled row that may be another purchase's than it was tied to.
+	// guessedCancelled has the items with a cancelled row that may be the order of one of several purchases.
 	guessedCancelled map[int32]bool
 	// cancelledAcks has the acknowledged purchases that a list shows as cancelled.
 	cancelledAcks map[*purchase]bool
@@ -65,7 +65,7 @@ func lists(h *history.History) (all []*history.OrderList) {
 
 func newRows(m *model) rows {
 	r := rows{
-		byID: map[uint64]*history.ListedOrder{}, told: map[uint64]*purchase{}, cancelled: map[uint64]bool{}, cancelledItems: map[int32]bool{},
+		byID: map[uint64]shownRow{}, told: map[uint64]*purchase{}, cancelled: map[uint64]bool{}, cancelledItems: map[int32]bool{},
 		isOthers: map[uint64]bool{}, unexplained: map[int32]bool{}, guessed: map[int32]bool{},
 		guessedCancelled: map[int32]bool{}, cancelledAcks: map[*purchase]bool{},
 	}
@@ -80,8 +80,8 @@ func newRows(m *model) rows {
 		for i := range list.Orders {
 			row := &list.Orders[i]
 			item, count := contentsOf(row.Lines)
-			if row.ID != 0 && r.byID[row.ID] == nil {
-				r.byID[row.ID] = row
+			if row.ID != 0 && r.byID[row.ID].ListedOrder == nil {
+				r.byID[row.ID] = shownRow{row, &list.Reads[0], nil}
 			}
 			told := r.told[row.ID]
 			r.hasIDs = r.hasIDs || told != nil
@@ -129,8 +129,8 @@ func (m *model) tieAudits() []history.Audit {
 	return audits
 }
 
-// tier ties the rows of one list.
-type tier struct {
+// matcher ties the rows of one list.
+type matcher struct {
 	*model
 	read *history.Op
 	tied []history.ListedOrder
@@ -139,7 +139,7 @@ type tier struct {
 }
 
 func (m *model) tieList(list *history.OrderList, acked map[uint64]*purchase) []history.ListedOrder {
-	t := tier{model: m, read: &list.Reads[0], taken: map[*purchase]bool{}, tied: make([]history.ListedOrder, 0, len(list.Orders))}
+	t := matcher{model: m, read: &list.Reads[0], taken: map[*purchase]bool{}, tied: make([]history.ListedOrder, 0, len(list.Orders))}
 	var open []history.ListedOrder
 	for _, row := range list.Orders {
 		told := cmp.Or(acked[row.ID], m.rows.told[row.ID])
@@ -157,8 +157,11 @@ func (m *model) tieList(list *history.OrderList, acked map[uint64]*purchase) []h
 	}
 	// Rows that name their user choose first, and live rows before cancelled ones.
 	slices.SortStableFunc(open, func(a, b history.ListedOrder) int { return cmp.Compare(turn(&a), turn(&b)) })
-	// An acknowledged purchase must have a row. A purchase that had one keeps it, so that no row counts twice.
+	// Acknowledged purchases get theirs first. A purchase that had a row keeps it, so that no row counts twice.
 	for _, wants := range []func(*purchase) bool{
+		func(p *purchase) bool {
+			return p.acknowledged() && !m.rows.tiedByID(p) && t.mustShow(p)
+		},
 		func(p *purchase) bool { return p.acknowledged() && !m.rows.tiedByID(p) },
 		func(p *purchase) bool { return !p.acknowledged() && p.listed },
 		func(p *purchase) bool { return !p.acknowledged() && p.refusal == nil },
@@ -168,6 +171,9 @@ func (m *model) tieList(list *history.OrderList, acked map[uint64]*purchase) []h
 	}
 	open = t.match(open, func(p *purchase) bool { return p.isOdd() && p.refusal == nil }, one)
 	for _, row := range open {
+		if item, _ := contentsOf(row.Lines); row.User == 0 && row.State == history.Cancelled {
+			m.rows.guessedCancelled[item] = true
+		}
 		switch {
 		case row.User > 0 && !m.recorded.Partial:
 			m.rows.unexplained[row.User] = true
@@ -178,6 +184,11 @@ func (m *model) tieList(list *history.OrderList, acked map[uint64]*purchase) []h
 		}
 	}
 	return t.tied
+}
+
+// mustShow reports whether an order was acknowledged before the list was read, and cannot have expired.
+func (t *matcher) mustShow(p *purchase) bool {
+	return p.summary.End <= t.read.Start && !t.mayHaveExpired(t.read.End-p.summary.Start)
 }
 
 func one(*purchase) int32 { return 1 }
@@ -194,7 +205,7 @@ func turn(row *history.ListedOrder) (turn int) {
 
 // match ties rows to the purchases that want one, by user, item and the count that shownAs gives.
 // It returns the rows that are left.
-func (t *tier) match(open []history.ListedOrder, wants func(*purchase) bool, shownAs func(*purchase) int32) []history.ListedOrder {
+func (t *matcher) match(open []history.ListedOrder, wants func(*purchase) bool, shownAs func(*purchase) int32) []history.ListedOrder {
 	type key struct{ user, item, count int32 }
 	pools := map[key][]*purchase{}
 	pooled := map[int32]bool{}
@@ -219,14 +230,8 @@ func (t *tier) match(open []history.ListedOrder, wants func(*purchase) bool, sho
 		}
 		k := key{row.User, item, count}
 		for len(pools[k]) > 0 {
-			// Orders may expire. So take the latest that was acknowledged, and the earliest of any others.
-			candidates := pools[k]
-			p := candidates[0]
-			pools[k] = candidates[1:]
-			if p.acknowledged() {
-				p = candidates[len(candidates)-1]
-				pools[k] = candidates[:len(candidates)-1]
-			}
+			p := pools[k][0] // the earliest, whose order would be the first to expire
+			pools[k] = pools[k][1:]
 			if !t.taken[p] {
 				t.tie(row, p)
 				return true
@@ -237,7 +242,7 @@ func (t *tier) match(open []history.ListedOrder, wants func(*purchase) bool, sho
 }
 
 // tie gives a row to a purchase whose order's id it does not have.
-func (t *tier) tie(row history.ListedOrder, p *purchase) {
+func (t *matcher) tie(row history.ListedOrder, p *purchase) {
 	t.taken[p] = true
 	if row.User == 0 && !p.acknowledged() {
 		t.rows.guessed[p.user] = true
@@ -254,7 +259,7 @@ func (t *tier) tie(row history.ListedOrder, p *purchase) {
 	t.add(row, p)
 }
 
-func (t *tier) add(row history.ListedOrder, p *purchase) {
+func (t *matcher) add(row history.ListedOrder, p *purchase) {
 	p.listed = true
 	if row.State == history.Cancelled && p.acknowledged() {
 		t.rows.cancelledAcks[p] = true

@@ -81,10 +81,10 @@ func (m *model) item(id int32) history.ShopItem {
 	return m.shop.Items[id-1]
 }
 
-// mayHaveExpired reports whether any order of the run can have expired by a time.
-func (m *model) mayHaveExpired(by time.Duration) bool {
+// mayHaveExpired reports whether an order can have expired at an age. No order is older than the run.
+func (m *model) mayHaveExpired(age time.Duration) bool {
 	within := m.recorded.API.Policy.PayWithin
-	return within > 0 && within-history.ExpiryGrace <= by
+	return within > 0 && within-history.ExpiryGrace <= age
 }
 
 // Contents returns a purchase's units. A shop may take a count below 1 as 1.
@@ -106,7 +106,12 @@ func (m *model) Compare(_ *checker.User, order *history.Op, lines []history.Orde
 // CheckUser records which of the user's purchases were told of an order that the audit confirmed.
 func (m *model) CheckUser(u *checker.User) (turnedAway bool) {
 	for _, p := range m.byUser[u.ID] {
-		p.confirmed = p.toldID != 0 && u.Confirmed(p.toldID)
+		switch {
+		case p.toldID != 0:
+			p.confirmed = u.Confirmed(p.toldID)
+		case p.last().Kind == history.Poll && p.last().OK(): // its order was left to the list
+			p.confirmed = slices.ContainsFunc(m.byUser[u.ID], func(other *purchase) bool { return other.item == p.item && other.listed })
+		}
 	}
 	return false
 }
