@@ -19,7 +19,7 @@ type item struct {
 	name string
 	// isUsed says that the run has begun to buy it, and isSoldOut that a buyer of one unit was told so.
 	isUsed, isSoldOut bool
-	// isScratch is set for an item on which the run only learned how the shop behaves. It is not audited.
+	// isScratch is set for an item on which the run only learned how the shop behaves. The history leaves its purchases out.
 	isScratch bool
 	// takenByOthers is how many units other people were last seen to have bought.
 	takenByOthers int64

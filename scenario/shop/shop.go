@@ -134,6 +134,9 @@ func (s *shop) Describe(h *history.History) {
 	if s.list.isWithdrawn {
 		h.Audits, h.ItemReads, h.Shop.Listed = nil, nil, nil
 	}
+	if slices.ContainsFunc(s.items, func(it *item) bool { return it.isScratch }) {
+		h.Ops = keep(h.Ops, func(op history.Op) bool { return op.Purchase == 0 || !s.items[op.Item()-1].isScratch })
+	}
 	if len(s.distrusted) > 0 {
 		h.Ops = slices.Clone(h.Ops)
 		for i := range h.Ops {

@@ -447,10 +447,16 @@ func (s *shop) checkLimit(ctx context.Context, _ *purchase) error {
 
 // buyUpTo has a user buy that many units in turn, and reports whether that worked.
 func (s *shop) buyUpTo(ctx context.Context, user int32, it *item, units int64) bool {
+	var lastID uint64
 	for units > 0 {
 		p := s.purchaseBy(user, it, min(units, s.maxCount))
 		ok := p.complete(ctx)
 		p.end()
+		if ok && p.isWatched && p.last.Kind == history.Order && lastID != 0 && p.last.ID == lastID {
+			s.mistake = s.errorAt(captureLine(p.trace, "order"), p.trace, "two purchases of one user captured the same order; "+
+				"capture the order's own id, and check that any {{key}} is sent as the shop expects it")
+		}
+		lastID = p.last.ID
 		s.review(ctx, it, []*purchase{p})
 		if !ok || !s.canContinue() {
 			return false
