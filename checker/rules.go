@@ -47,7 +47,7 @@ var (
 		Cause: "One handler skips the token or owner check, or the check is dropped under load.",
 		Fix:   "Check the token in one place before every handler, and give the order list to user 1 only."}
 	DoubleOrder = &Rule{Name: "double-order", Severity: Violation, Impact: BreaksOrders,
-		Fires:    "one purchase became two orders, or a user has more orders than the API allows. Orders count if they are listed or acknowledged, even under one id",
+		Fires:    "one purchase became two orders, or a user has more orders than the API allows. Orders count if they are listed or acknowledged, even under one id. With an API file, the same id again, or success again with no id, is a correct replay",
 		Cause:    "The server looks for an earlier order, then stores the new one in a separate step.",
 		Fix:      "Check for an earlier order and take the stock in one atomic step (SETNX, a unique key, one Lua script).",
 		Requires: "one user's orders sent at once, of which one succeeds and another is refused"}
@@ -57,7 +57,7 @@ var (
 		Fix:      "Reply only once the order is in the shared store, and list from that store.",
 		Requires: "an acknowledged order, and then the administrator's list from every node"}
 	PhantomOrder = &Rule{Name: "phantom-order", Severity: Violation, Impact: BreaksOrders,
-		Fires: "a listed order was refused, or was never requested",
+		Fires: "a listed order was refused, or was never requested. With an API file, other people may order the items that the run did not create",
 		Cause: "The order is stored before the last check, and not removed when that check refuses it.",
 		Fix:   "Make every check first, and store the order in the same atomic step."}
 	WrongOrder = &Rule{Name: "wrong-order", Severity: Violation, Impact: BreaksOrders,
@@ -81,7 +81,7 @@ var (
 		Cause: "Tokens or carts live on one node, or an error from the store is reported as a refusal.",
 		Fix:   "Share or sign tokens and carts, and answer 503 when the store fails."}
 	OddOrder = &Rule{Name: "odd-order", Severity: Warning,
-		Fires: "an empty cart or a negative count becomes an order",
+		Fires: "an empty cart or a count below 1 becomes an order, or adds stock",
 		Cause: "Counts are added up with no lower bound, so a negative order adds stock.",
 		Fix:   "Never let a count fall below zero, and refuse to order an empty cart."}
 	WeakToken = &Rule{Name: "weak-token", Severity: Warning,

@@ -15,7 +15,7 @@ import (
 // The rules of this scenario, in addition to the shared ones.
 var (
 	SoldTwice = &checker.Rule{Name: "seat-sold-twice", Severity: checker.Violation, Impact: checker.Oversells,
-		Fires:    "a seat is in two orders",
+		Fires:    "a seat is in two orders that were live together",
 		Cause:    "Two holds were granted on it, or a timer or a late release freed it after it was sold.",
 		Fix:      "Let the database decide: sell a seat only if its row is unsold and held by this hold.",
 		Requires: "holds on one seat sent at once, of which one is granted and another is refused"}

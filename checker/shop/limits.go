@@ -103,7 +103,7 @@ func (m *model) grantedSeats() map[namedUnit][]checker.Claim {
 	claims := map[namedUnit][]checker.Claim{}
 	for _, grant := range m.shop.Grants {
 		p := m.purchase(grant.User, grant.Purchase)
-		if p == nil || !p.acknowledged() || p.toldID != p.orderID() || m.rows.guessedCancelled[p.item] {
+		if p == nil || !p.acknowledged() || p.toldOfOther || m.rows.guessedCancelled[p.item] {
 			continue
 		}
 		m.Tested(p.summary.Phase, seat.SoldTwice)

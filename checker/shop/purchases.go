@@ -20,8 +20,10 @@ type purchase struct {
 	acks []ack
 	// refusal is set if the purchase certainly did not become an order. With neither, that is unknown.
 	refusal *history.Op
-	// toldID is the order that its own replies told of. A poll may tell of another purchase's.
-	toldID uint64
+	// toldID is the last order that its own replies told of. toldOfOther says that a poll may have
+	// told of another purchase's.
+	toldID      uint64
+	toldOfOther bool
 	// earlierBy is how long before its start its order may have been placed, if that may be another attempt's.
 	earlierBy time.Duration
 	// summary stands for it in the summary of the history.
@@ -147,7 +149,9 @@ func (m *model) decide(own []*purchase) {
 	}
 	slices.SortStableFunc(polls, func(a, b *history.Op) int { return cmp.Compare(a.End, b.End) })
 	for _, poll := range polls {
-		m.purchaseOf(poll).toldID = m.acknowledgePolled(own, poll)
+		p, id := m.purchaseOf(poll), m.acknowledgePolled(own, poll)
+		p.toldOfOther = p.toldOfOther || !p.acknowledged() || id != p.orderID()
+		p.toldID = id
 	}
 	for _, p := range own {
 		last := p.last()

@@ -22,6 +22,9 @@ type rows struct {
 	cancelled      map[uint64]bool
 	cancelledItems map[int32]bool
 
+	// liveUnits has, for each list of the summary and each item, the units that its live rows were recorded with.
+	liveUnits map[*history.OrderList]map[int32]int64
+
 	// others are the rows that belong to no purchase or user of the run, and odd those of purchases with a count below 1.
 	others, odd []shownRow
 	isOthers    map[uint64]bool
@@ -67,7 +70,7 @@ func newRows(m *model) rows {
 	r := rows{
 		byID: map[uint64]shownRow{}, told: map[uint64]*purchase{}, cancelled: map[uint64]bool{}, cancelledItems: map[int32]bool{},
 		isOthers: map[uint64]bool{}, unexplained: map[int32]bool{}, guessed: map[int32]bool{},
-		guessedCancelled: map[int32]bool{}, cancelledAcks: map[*purchase]bool{},
+		guessedCancelled: map[int32]bool{}, cancelledAcks: map[*purchase]bool{}, liveUnits: map[*history.OrderList]map[int32]int64{},
 	}
 	for _, p := range m.purchases {
 		for _, op := range p.ops {
@@ -123,7 +126,7 @@ func (m *model) tieAudits() []history.Audit {
 		audit.After = history.AuditPhase // a list must hold all that was acknowledged before it, in any phase
 		audit.Lists = slices.Clone(audit.Lists)
 		for j := range audit.Lists {
-			audit.Lists[j].Orders = m.tieList(&audit.Lists[j], acked)
+			m.tieList(&audit.Lists[j], acked)
 		}
 	}
 	return audits
@@ -138,10 +141,20 @@ type matcher struct {
 	taken map[*purchase]bool
 }
 
-func (m *model) tieList(list *history.OrderList, acked map[uint64]*purchase) []history.ListedOrder {
+// tieList replaces a list's rows with those of the summary. acked has the purchases by the ids of their orders.
+func (m *model) tieList(list *history.OrderList, acked map[uint64]*purchase) {
 	t := matcher{model: m, read: &list.Reads[0], taken: map[*purchase]bool{}, tied: make([]history.ListedOrder, 0, len(list.Orders))}
+	live := map[int32]int64{}
+	addLive := func(row *history.ListedOrder, sign int64) {
+		for _, line := range row.Lines {
+			if row.State != history.Cancelled {
+				live[line.Item] += sign * int64(line.Count)
+			}
+		}
+	}
 	var open []history.ListedOrder
 	for _, row := range list.Orders {
+		addLive(&row, 1)
 		told := cmp.Or(acked[row.ID], m.rows.told[row.ID])
 		if row.User == 0 && told != nil {
 			row.User = told.user
@@ -174,16 +187,19 @@ func (m *model) tieList(list *history.OrderList, acked map[uint64]*purchase) []h
 		if item, _ := contentsOf(row.Lines); row.User == 0 && row.State == history.Cancelled {
 			m.rows.guessedCancelled[item] = true
 		}
-		switch {
-		case row.User > 0 && !m.recorded.Partial:
+		if row.User > 0 && !m.recorded.Partial {
 			m.rows.unexplained[row.User] = true
 			t.tied = append(t.tied, row) // the shared checks say what is wrong with it
-		case !m.rows.isOthers[row.ID]:
+			continue
+		}
+		addLive(&row, -1) // it is only a possible claim
+		if !m.rows.isOthers[row.ID] {
 			m.rows.isOthers[row.ID] = true
 			m.rows.others = append(m.rows.others, shownRow{&row, t.read, nil})
 		}
 	}
-	return t.tied
+	list.Orders = t.tied
+	m.rows.liveUnits[list] = live
 }
 
 // mustShow reports whether an order was acknowledged before the list was read, and cannot have expired.

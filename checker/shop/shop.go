@@ -43,12 +43,11 @@ type model struct {
 	recorded *history.History
 	shop     history.Shop
 
-	purchases   []*purchase           // by user, then by number
-	byUser      map[int32][]*purchase // each by number
-	byItem      map[int32][]*purchase // each in order of start
-	rows        rows
-	unitsByList map[*history.OrderList]map[int32]int64 // filled by liveUnits
-	contents    [1]checker.Amount                      // reused from one call to the next
+	purchases []*purchase           // by user, then by number
+	byUser    map[int32][]*purchase // each by number
+	byItem    map[int32][]*purchase // each in order of start
+	rows      rows
+	contents  [1]checker.Amount // reused from one call to the next
 }
 
 var _ checker.Summarizer = (*model)(nil)
@@ -56,7 +55,6 @@ var _ checker.Summarizer = (*model)(nil)
 // Summarize leaves the recorded history as it is.
 func (m *model) Summarize(recorded *history.History) *history.History {
 	m.recorded = recorded
-	m.unitsByList = map[*history.OrderList]map[int32]int64{}
 	if recorded.Shop != nil {
 		m.shop = *recorded.Shop
 	}

@@ -135,7 +135,7 @@ func (m *model) listedAt(item int32, read *history.Op) (list *history.Op, units 
 	}
 	for i := range audit.Lists {
 		l := &audit.Lists[i]
-		if live := m.liveUnits(l)[item]; list == nil || live < units {
+		if live := m.rows.liveUnits[l][item]; list == nil || live < units {
 			list, units = &l.Reads[0], live
 		}
 	}
@@ -160,23 +160,6 @@ func (m *model) nearestAudit(read *history.Op) (nearest *history.Audit) {
 		}
 	}
 	return nearest
-}
-
-// liveUnits returns, by item, the units in a list's orders that are not cancelled.
-func (m *model) liveUnits(list *history.OrderList) map[int32]int64 {
-	if units := m.unitsByList[list]; units != nil {
-		return units
-	}
-	units := map[int32]int64{}
-	for _, row := range list.Orders {
-		for _, line := range row.Lines {
-			if row.State != history.Cancelled {
-				units[line.Item] += int64(line.Count)
-			}
-		}
-	}
-	m.unitsByList[list] = units
-	return units
 }
 
 func (m *model) reportMadeStock(p *purchase, read *history.ItemRead, maxLeft int64) {
