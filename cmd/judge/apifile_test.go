@@ -142,8 +142,9 @@ func TestARacyShopFailsInEveryFormatWithoutItsFile(t *testing.T) {
 	o := s.run(t)
 	o.want(t, report.ExitFailed, "violation: oversold", s.url+" gets up to")
 	oversold := o.Findings[slices.IndexFunc(o.Findings, func(f report.Finding) bool { return f.Rule == "oversold" })]
-	if len(oversold.ItemIDs) == 0 || !strings.HasPrefix(oversold.ItemIDs[0], "item-") {
-		t.Fatalf("the finding's items are %q", oversold.ItemIDs)
+	item := regexp.MustCompile(`item-\w+`).FindString(oversold.Summary)
+	if !slices.Contains(oversold.ItemIDs, item) {
+		t.Fatalf("%q is about the items %q", oversold.Summary, oversold.ItemIDs)
 	}
 	if len(o.Shop.Unmatched) == 0 || o.Shop.Unmatched[0].Step != "checkout" || !strings.Contains(o.Shop.Unmatched[0].Example, "over_limit") {
 		t.Errorf("the unmatched replies are %+v", o.Shop.Unmatched)
@@ -154,7 +155,7 @@ func TestARacyShopFailsInEveryFormatWithoutItsFile(t *testing.T) {
 	for _, format := range []string{"text", "markdown", "html", "junit"} {
 		again := command(t, "report", o.dir, "--format", format)
 		again.output = strings.ReplaceAll(again.output, `\`, "") // Markdown's escapes
-		again.want(t, report.ExitFailed, oversold.ItemIDs[0], "shop.yaml:17, checkout", "Not checked")
+		again.want(t, report.ExitFailed, item, "shop.yaml:17, checkout", "Not checked")
 	}
 	command(t, "report", o.dir, "--format", "json").want(t, report.ExitFailed, `"not_checked"`, `"unmatched"`)
 	command(t, "report", o.dir, "--format", "vegeta").want(t, report.ExitFailed, "rush checkout")
