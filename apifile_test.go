@@ -93,22 +93,20 @@ func TestTheFoodAPIAsAFileCatchesTheReferencesFaults(t *testing.T) {
 			t.Errorf("the reference got findings:\n%s", o.output)
 		}
 	})
-	for fault, rules := range map[string][]string{
-		"oversell":      {"oversold"},
-		"double-order":  {"double-order", "over-limit"},
-		"lost-order":    {"lost-order"},
-		"phantom-order": {"phantom-order"},
+	// The fault double-order is missing, as it answers a user's racing carts with one id, and one id is one order.
+	for fault, rule := range map[string]string{
+		"oversell": "oversold", "lost-order": "lost-order", "phantom-order": "phantom-order", "counter-ids": "duplicate-id",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
 			var o outcome
 			for range 3 { // a race can be lost on a busy machine
 				o = runFile(t, foodShop(t, examples.FoodFile, fault))
-				if slices.ContainsFunc(rules, o.fired) {
+				if o.fired(rule) {
 					return
 				}
 			}
-			t.Errorf("none of %q fired:\n%s", rules, o.output)
+			t.Errorf("%s did not fire:\n%s", rule, o.output)
 		})
 	}
 }

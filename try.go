@@ -17,7 +17,7 @@ import (
 	shopbuyers "flashjudge/scenario/shop"
 )
 
-// Try uses each section of an API file once, as `judge try` does. It places a real order. The page
+// Try validates an API file against a shop, as `judge try` does. It places real orders. The page
 // shows each request and reply, the outcome that matched, and each capture.
 //
 // If an exchange shows a mistake in the file, Try returns both the page and an *apifile.Error.
@@ -29,24 +29,10 @@ func Try(ctx context.Context, c Config) (*report.Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	var mu sync.Mutex
-	var exchanges []report.Section
-	lastAnswer := map[string]string{} // by request
-	observe := func(trace *apifile.Trace) {
-		mu.Lock()
-		defer mu.Unlock()
-		// Polls, the list and the stock are read again and again, so they are shown only when they change.
-		status, _, _ := strings.Cut(trace.Reply, "\n")
-		_, body, _ := strings.Cut(trace.Reply, "\n\n")
-		request, answer := trace.Step+trace.Request, status+cmp.Or(body, trace.Reply)
-		if lastAnswer[request] != answer || trace.Outcome == "" {
-			exchanges = append(exchanges, traceSection(filepath.Base(c.API), trace))
-		}
-		lastAnswer[request] = answer
-	}
+	log := &exchangeLog{file: filepath.Base(c.API), lastAnswer: map[string]string{}}
 	var mistake *apifile.Error
 	h, err := s.withRun(ctx, "", func(run *scenario.Run) error {
-		err := shopbuyers.Try(ctx, run, observe, c.ShowSecrets)
+		err := shopbuyers.Try(ctx, run, log.add, c.ShowSecrets)
 		if errors.As(err, &mistake) {
 			return nil
 		}
@@ -55,7 +41,7 @@ func Try(ctx context.Context, c Config) (*report.Page, error) {
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
-	page := &report.Page{Title: c.API + " on " + strings.Join(h.Settings.Targets, ", "), Sections: exchanges}
+	page := &report.Page{Title: c.API + " on " + strings.Join(h.Settings.Targets, ", "), Sections: log.sections}
 	if mistake != nil {
 		change := report.Section{Title: "What to change", Tone: report.Bad, Blocks: []report.Block{{Text: mistake.Error()}}}
 		if mistake.Trace != nil { // other exchanges may have come since
@@ -69,6 +55,42 @@ func Try(ctx context.Context, c Config) (*report.Page, error) {
 		return page, errors.New("a check failed")
 	}
 	return page, nil
+}
+
+// exchangeLog collects the exchanges that are worth showing.
+type exchangeLog struct {
+	file string
+
+	mu         sync.Mutex
+	sections   []report.Section
+	lastAnswer map[string]string // by request
+	step       string            // of the last section
+	inARow     int               // new exchanges of that step
+}
+
+func (l *exchangeLog) add(trace *apifile.Trace) {
+	const maxInARow = 3
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// Polls, the list and the stock are read again and again, so they are shown only when they change.
+	status, _, _ := strings.Cut(trace.Reply, "\n")
+	_, body, _ := strings.Cut(trace.Reply, "\n\n")
+	request, answer := trace.Step+trace.Request, status+cmp.Or(body, trace.Reply)
+	if l.lastAnswer[request] == answer && trace.Outcome != "" {
+		return
+	}
+	l.lastAnswer[request] = answer
+	if trace.Step != l.step {
+		l.step = trace.Step
+		l.inARow = 0
+	}
+	l.inARow++
+	section := traceSection(l.file, trace)
+	if l.inARow > maxInARow { // of a long list, only the first pages and the last are shown
+		section.Title += fmt.Sprintf(", after %d more that are not shown", l.inARow-maxInARow)
+		l.sections = l.sections[:len(l.sections)-1]
+	}
+	l.sections = append(l.sections, section)
 }
 
 // traceSection shows one exchange of the named file.

@@ -58,9 +58,9 @@ func writeNew(path, text string) error {
 
 func tryCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "try", Short: "Make one purchase with an API file, and show each request and reply", Args: onlyFlags,
-		Long: "Use each section of an API file once. Show each request and reply, the outcome that matched, each capture, and what to change.\n" +
-			"This places a real order and runs the file's SQL and commands. Use it only on a server that you are allowed to test.",
+		Use: "try", Short: "Make a few purchases with an API file, and show each request and reply", Args: onlyFlags,
+		Long: "Use each section of an API file, one request at a time. Show each request and reply, the outcome that matched, each capture, and what to change.\n" +
+			"This places real orders and runs the file's SQL and commands. Use it only on a server that you are allowed to test.",
 		Example: `  judge try --api shop.yaml --target http://127.0.0.1:8080
   judge try --api shop.yaml --app ./my-shop`,
 	}
