@@ -144,6 +144,11 @@ func (m *model) coverSellOut(item *checker.Item) {
 	if won < stock && (maxLost == 0 || mayBeSold+maxLost <= stock) {
 		return
 	}
+	m.coverBursts(requests, stock)
+}
+
+// coverBursts looks among an item's requests for a burst that asked for all that was left, and had a winner.
+func (m *model) coverBursts(requests []*history.Op, stock int64) {
 	slices.SortFunc(requests, func(a, b *history.Op) int { return cmp.Compare(a.Start, b.Start) })
 	taken := map[*purchase]bool{}
 	for len(requests) > 0 {

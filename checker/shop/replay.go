@@ -25,11 +25,12 @@ var (
 	safeHeader = regexp.MustCompile(`^[^@\s:]+:`)
 )
 
-// functions are the shell functions that a replay may call. The first three escape a value for the
+// functions are the shell functions that a replay may call. The first four escape a value for the
 // place where it lands, and the others read a capture from the last reply.
 var functions = [][2]string{
 	{"in_url", `jq -rn --arg t "$1" '$t | @uri'`},
 	{"in_string", `jq -rn --arg t "$1" '$t | tojson | .[1:-1]'`},
+	{"as_string", `jq -n --arg t "$1" '$t'`},
 	{"as_json", `jq -rn --arg t "$1" '$t | if test("^(0|-?[1-9][0-9]*|true|false)$") then . else tojson end'`},
 	{"from_json", `jq -r --argjson p "$1" 'getpath($p)' "$dir/body"`},
 	{"from_header", `jq -Rrn --arg n "$1" 'last(inputs | select(ascii_downcase | startswith($n + ":"))) | sub("^[^:]*: *"; "") | rtrimstr("\r")' "$dir/head"`},
@@ -178,7 +179,12 @@ func (s *script) expand(template string, escape func(before string, isEnv bool) 
 		if width != "" {
 			value = `"$(printf %` + width + `s ` + value + ` | tr ' ' 0)"`
 		}
-		if function := escape(template[:at[0]], env != ""); function != "" {
+		function := escape(template[:at[0]], env != "")
+		// The history has no types. A user's password or phone number is a string even if it is all digits.
+		if function == "as_json" && strings.HasPrefix(variable, "user.") && !strings.HasSuffix(strings.ToLower(variable), "id") {
+			function = "as_string"
+		}
+		if function != "" {
 			s.called[function] = true
 			value = `"$(` + function + " " + value + `)"`
 		}

@@ -38,7 +38,7 @@ func TestReplayMakesOnePurchase(t *testing.T) {
 		{Kind: history.Login, Method: "POST", Path: "/login", Body: "name={{user.name}}&n={{n:03}}&password=${PASSWORD}",
 			Headers:  []string{token, "Content-Type: application/x-www-form-urlencoded"},
 			Captures: []history.Capture{{Name: "token", Source: "header X-Token"}, {Name: "sid", Source: "cookie sid"}}},
-		{Kind: history.Reserve, Method: "PUT", Path: "${BASE}/carts", Body: `{"item":{{item.id}},"count":{{count}},"note":"'{{ item.id }}"}`,
+		{Kind: history.Reserve, Method: "PUT", Path: "${BASE}/carts", Body: `{"item":{{item.id}},"count":{{count}},"pin":{{user.pin}},"note":"'{{ item.id }}"}`,
 			Headers:  []string{token, "Content-Type: application/json", "@/etc/hostname: x"},
 			Captures: []history.Capture{{Name: "PATH", Source: `$.data[0]["the id"]`}, {Name: "csrf", Source: `regex "csrf": "([^"]+)`}}},
 		{Kind: history.Order, Method: "POST", Path: "/carts/{{PATH}}?csrf={{csrf}}&sid={{sid}}"},
@@ -46,7 +46,7 @@ func TestReplayMakesOnePurchase(t *testing.T) {
 	replay := strings.Join(checker.Check(h, shop.Sale).Findings[0].Replay, "\n")
 	sh := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "-euc", replay)
 	sh.Dir = t.TempDir()
-	sh.Env = []string{"PATH=" + os.Getenv("PATH"), "USER_NAME=a&b", "N=7", "PASSWORD=p w", "BASE=" + mock.URL}
+	sh.Env = []string{"PATH=" + os.Getenv("PATH"), "USER_NAME=a&b", "N=7", "USER_PIN=1234", "PASSWORD=p w", "BASE=" + mock.URL}
 	if out, err := sh.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s\n%s", err, out, replay)
 	}
@@ -59,7 +59,7 @@ func TestReplayMakesOnePurchase(t *testing.T) {
 	}
 	want := []string{
 		"POST /login [] [] name=a%26b&n=007&password=p%20w",
-		"PUT /carts [`>made`] [sid=s1] " + `{"item":"'\"$(>made)","count":2,"note":"''\"$(>made)"}`,
+		"PUT /carts [`>made`] [sid=s1] " + `{"item":"'\"$(>made)","count":2,"pin":"1234","note":"''\"$(>made)"}`,
 		"POST /carts/%24%28%3Emade%29%2F?csrf=c%201&sid=s1 [] [sid=s1] ",
 	}
 	// Older versions of jq do not escape parentheses.
