@@ -10,7 +10,7 @@ func TestAPI(t *testing.T) {
 	shop := New(NewMemory())
 	tokens := map[string]string{}
 	for _, user := range []string{"ann", "bob", admin} {
-		tokens[user], _ = shop.Login(user, user)
+		tokens[user], _ = shop.Login(user, adminPassword)
 	}
 	checkout := func(user, item string, count int) string {
 		cart, err := shop.NewCart(user, item, count)
