@@ -59,7 +59,8 @@ func (s *shop) confirmListed(ctx context.Context, p *purchase, before *listing, 
 	var after reading
 	var firstSeen time.Duration
 	s.await(ctx, deadline, func() bool {
-		if after, problem = s.readList(ctx, []*item{p.item}); problem != nil {
+		after, problem = s.readList(ctx, []*item{p.item})
+		if problem != nil {
 			return true
 		}
 		var isThere bool

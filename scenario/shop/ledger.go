@@ -103,8 +103,8 @@ func (l *ledger) add(op *history.Op) {
 type tally struct {
 	// sold are in orders that the shop acknowledged, and unknown in purchases that may have become orders.
 	sold, unknown int64
-	// queued is the part of unknown that was pending. inCarts are in purchases that never got to the last step.
-	queued, inCarts int64
+	// inCarts are in purchases that never got to the last step.
+	inCarts int64
 }
 
 // orders returns the purchases of an item that succeeded, with one for each order.
@@ -132,23 +132,11 @@ func (l *ledger) tally(item int32) (t tally) {
 		case !e.wasSent:
 			t.inCarts += count
 		case e.isOK:
-		case e.isPending:
-			t.queued += count
-			t.unknown += count
-		case e.isUnknown:
+		case e.isPending || e.isUnknown:
 			t.unknown += count
 		}
 	}
 	return t
-}
-
-// held returns how many units of an item each user was sold.
-func (l *ledger) held(item int32) map[int32]int64 {
-	units := map[int32]int64{}
-	for _, e := range l.orders(item) {
-		units[e.user] += e.count
-	}
-	return units
 }
 
 // onlyItemOf returns the item of all that a user has tried to order, or zero if there is not just one.

@@ -12,9 +12,6 @@ import (
 	"flashjudge/history"
 )
 
-// stranger is the user of an order that names someone who is not one of the run's buyers.
-const stranger = -1
-
 // listing is a reading of the list in the history's terms.
 type listing struct {
 	reading
@@ -38,7 +35,7 @@ func (s *shop) userOf(r row) int32 {
 	}
 	user, isOurs := s.ledger.userOfKey[s.HashID([]byte(r.User))]
 	if !isOurs && !s.ledger.lacksKey {
-		return stranger
+		return history.OtherUser
 	}
 	return user
 }
@@ -190,7 +187,7 @@ func (l *listing) units(item int32, include func(*history.ListedOrder) bool) (un
 
 func isLive(o *history.ListedOrder) bool { return o.State != history.Cancelled }
 
-func mayBeOurs(o *history.ListedOrder) bool { return o.User != stranger }
+func mayBeOurs(o *history.ListedOrder) bool { return o.User != history.OtherUser }
 
 var digestSeed = maphash.MakeSeed()
 

@@ -3,8 +3,6 @@ package shop
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"flashjudge/history"
 )
@@ -101,7 +99,14 @@ func (v view) sold(it *item) int64 {
 // breaksBounds reports whether the successes for an item exceed its stock, or a user's limit.
 func (s *shop) breaksBounds(it *item, t tally) bool {
 	limit := int64(s.driver.Limit)
-	return t.sold > it.Stock || limit > 0 && slices.ContainsFunc(slices.Collect(maps.Values(s.ledger.held(it.Number))), func(units int64) bool { return units > limit })
+	held := map[int32]int64{}
+	for _, e := range s.ledger.orders(it.Number) {
+		held[e.user] += e.count
+		if limit > 0 && held[e.user] > limit {
+			return true
+		}
+	}
+	return t.sold > it.Stock
 }
 
 // distrust turns the purchases' successes into unknown outcomes, and ends the run as inconclusive.
