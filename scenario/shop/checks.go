@@ -160,7 +160,14 @@ func (s *shop) checkSellOut(ctx context.Context, first *purchase) error {
 	}
 	switch last := purchases[len(purchases)-1]; {
 	case last.last.Reason == history.SoldOut:
-		s.freshStockKnown = s.freshStockKnown || s.ledger.tally(it.Number).sold == it.Stock
+		t := s.ledger.tally(it.Number)
+		if t.sold+t.unknown < it.Stock {
+			if shown, _ := s.awaitUnits(ctx, it, t.sold+t.unknown+1); shown > t.sold+t.unknown {
+				return s.errorAt(last.trace.OutcomeLine, last.trace, "this reply matches `sold_out`, but the item had units left, and the %s shows "+
+					"more sold than the replies do; make `sold_out` match only a refusal", s.evidenceName())
+			}
+		}
+		s.freshStockKnown = s.freshStockKnown || t.sold == it.Stock
 		s.passed(name, "")
 	case last.last.Reason == history.OverLimit && s.users.unused() > 0:
 		return s.errorAt(last.trace.OutcomeLine, last.trace, "the reply to a new user for an item that has run out matches over_limit; it belongs under sold_out")

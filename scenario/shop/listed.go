@@ -56,9 +56,9 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 		numbers[it.ID] = it.Number
 		wanted[it.Number] = it
 	}
-	rowsOfID := map[string]int{}
+	rowsOfOrder := map[apifile.Row]int{}
 	for _, row := range r.rows {
-		rowsOfID[row.ID]++
+		rowsOfOrder[identity(row.Row)]++
 	}
 	type orderKey struct {
 		id   uint64
@@ -85,7 +85,7 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 		}
 		if count, ok := parseCount(row.Count); ok {
 			line.Count = int32(count)
-		} else if bought != nil && rowsOfID[row.ID] == 1 {
+		} else if bought != nil && rowsOfOrder[identity(row.Row)] == 1 {
 			line.Count = int32(bought.count)
 		}
 		state := s.stateOf(row.State)

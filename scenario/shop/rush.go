@@ -68,6 +68,9 @@ func (b *buyers) poll(ctx context.Context, user *buyer.Buyer, p buyer.Purchase, 
 	d := b.driver
 	deadline := pending.End + d.PollWithin
 	pause := d.PollEvery
+	if b.Phase() == history.Checks { // to see what the file calls the reply for an order that is still queued
+		pause = 0
+	}
 	for failed := 0; len(d.Poll) > 0 && ctx.Err() == nil && b.Now() < deadline; {
 		user.Sleep(min(pause, deadline-b.Now()))
 		op, result := user.SendStep(d.Poll[0], p)
