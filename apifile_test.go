@@ -111,6 +111,21 @@ func TestTheFoodAPIAsAFileCatchesTheReferencesFaults(t *testing.T) {
 	}
 }
 
+func TestAReportCountsPendingRepliesApartFromErrors(t *testing.T) {
+	t.Parallel()
+	var c Config
+	stop, err := startShopMode(t.Context(), &c, sales.Shop, "queued")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stop()
+	o := runFile(t, c)
+	o.want(t, report.ExitPassed, "Pending at buy-2")
+	if step := o.Step("buy-2"); step.Pending != step.Requests || step.ErrorCount()+step.RefusalCount() > 0 {
+		t.Errorf("the queued step has %+v", step.Counts)
+	}
+}
+
 // sqlStore also writes each order to a table, unless it is to be lost.
 type sqlStore struct {
 	server.Store
