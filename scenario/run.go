@@ -154,14 +154,13 @@ func (r *Run) allOf(ctx context.Context, phases Phases, plan load.Plan) error {
 		return err
 	}
 	r.Audit(ctx, history.Races)
-	if !r.Monitor.Await(ctx) {
-		return nil
+	if r.Monitor.Await(ctx) {
+		rush, err := r.Rush(ctx, plan)
+		if err != nil {
+			return err
+		}
+		load.SuggestConcurrency(r.Env, rush)
 	}
-	rush, err := r.Rush(ctx, plan)
-	if err != nil {
-		return err
-	}
-	load.SuggestConcurrency(r.Env, rush)
 	r.Audit(ctx, history.Rush)
 	return nil
 }

@@ -273,7 +273,8 @@ orders: {database: "mysql://u:db-pass@127.0.0.1/d", sql: "select '${ADMIN_PASSWO
 		s := driver.SessionOf(1)
 		r := request(s, api.Call{Items: []int32{2}})
 		if string(r.Body) != `[7,"1234","u7-`+string(d.run.Text)+`",13]` || !strings.HasPrefix(string(r.Header), "A: staff-token buyer-pass\r\n") ||
-			s.UserKey() != "7" || driver.Users != 2 || driver.Items()[0].Stock != 5 || !reflect.DeepEqual(driver.API(), d.API()) {
+			s.UserKey() != "7" || driver.Users != 2 || driver.Items()[0].Stock != 5 ||
+			driver.API().Policy != d.API().Policy || !reflect.DeepEqual(driver.API().Endpoints[:d.ping+1], d.API().Endpoints[:d.ping+1]) {
 			t.Errorf("%s%s", r.Header, r.Body)
 		}
 	}

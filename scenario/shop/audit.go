@@ -52,6 +52,18 @@ func (s *shop) adminOp(step history.Step, start, end time.Duration) history.Op {
 // Read makes an audit. It reads the list and the stock until two reads of the list are equal, and
 // they agree with the replies or the settling time has passed. Once ctx has ended, it reads just once.
 func (s *shop) Read(ctx context.Context, after history.Phase) *history.Audit {
+	audit := s.audit(ctx, after)
+	// After the races, the rush can still show that the list grows further.
+	if after != history.Races {
+		s.withdrawIfCut()
+	}
+	if !s.hasList() {
+		return nil
+	}
+	return audit
+}
+
+func (s *shop) audit(ctx context.Context, after history.Phase) *history.Audit {
 	items := slices.DeleteFunc(slices.Clone(s.items), func(it *item) bool { return !it.isUsed || it.isScratch })
 	if !s.hasList() && !s.driver.HasStock || len(s.distrusted) > 0 || !s.run.Monitor.AwaitNode(ctx, buyer.AnyNode) {
 		return nil
@@ -64,7 +76,7 @@ func (s *shop) Read(ctx context.Context, after history.Phase) *history.Audit {
 		}
 		return nil
 	}
-	if v.listing != nil && ctx.Err() == nil && !s.trustList(v.listing, items, after) {
+	if v.listing != nil && ctx.Err() == nil && !s.trustList(v.listing, items) {
 		return nil
 	}
 	for _, read := range v.stock {
@@ -181,8 +193,9 @@ func (s *shop) stockAgrees(l *listing, it *item, stock int64) bool {
 	return low <= stock && stock <= high
 }
 
-// trustList withdraws the list, and returns false, if what it lacks or shows may be the file's doing.
-func (s *shop) trustList(l *listing, items []*item, after history.Phase) bool {
+// trustList withdraws the list, and returns false, if it has a state that the file does not explain.
+// It notes the length of a list that lacks orders.
+func (s *shop) trustList(l *listing, items []*item) bool {
 	line := s.driver.Line("orders")
 	if l.oddState != "" {
 		s.withdrawList("The list has orders in the state %s, and the file does not say whether those hold stock. "+
@@ -192,17 +205,16 @@ func (s *shop) trustList(l *listing, items []*item, after history.Phase) bool {
 	if s.totalMissing(view{listing: l}, items) > 0 {
 		s.list.shortAt = append(s.list.shortAt, l.longest)
 	}
-	// After the races, the rush can still show that the list grows further.
-	if after != history.Races || !s.run.Monitor.IsLive(buyer.AnyNode) {
-		s.withdrawIfCut()
-	}
-	return s.hasList()
+	return true
 }
 
 // withdrawIfCut withdraws a list that lacked orders only when it had its greatest length, if that
 // length looks like the size of a page or came twice.
 func (s *shop) withdrawIfCut() {
 	const minPage = 5
+	if !s.hasList() {
+		return
+	}
 	length, shortAt := s.list.longest, s.list.shortAt
 	isStuck := len(shortAt) > 1 && length >= minPage && !s.driver.Orders.AsBuyer
 	if len(shortAt) > 0 && slices.Min(shortAt) == length && (isStuck || isPageSize(length)) {

@@ -74,7 +74,7 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 			id = s.HashID([]byte(row.ID))
 		}
 		bought := s.ledger.byID[id]
-		line := history.OrderLine{Item: numbers[row.Item], Count: 1}
+		line := history.OrderLine{Item: numbers[row.Item], Count: countOfRow(row, bought, rowsOfOrder[identity(row.Row)])}
 		if row.Item == "" {
 			line.Item = s.itemOfRow(user, bought)
 			l.isPartial = l.isPartial || line.Item == 0
@@ -82,11 +82,6 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 		it := wanted[line.Item]
 		if it == nil {
 			continue
-		}
-		if count, ok := parseCount(row.Count); ok {
-			line.Count = int32(count)
-		} else if bought != nil && rowsOfOrder[identity(row.Row)] == 1 {
-			line.Count = int32(bought.count)
 		}
 		state := s.stateOf(row.State)
 		if bought != nil && bought.isOK && state == history.Placed {
@@ -120,6 +115,17 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 		l.oddState = ""
 	}
 	return l
+}
+
+// countOfRow returns a row's count. If it has none, that is its purchase's, unless the order has a row for each unit.
+func countOfRow(r row, bought *entry, rowsOfOrder int) int32 {
+	if count, ok := parseCount(r.Count); ok {
+		return int32(count)
+	}
+	if bought != nil && rowsOfOrder == 1 {
+		return int32(bought.count)
+	}
+	return 1
 }
 
 // addLine adds a row to an order. The order is cancelled only if all its rows are.

@@ -138,7 +138,7 @@ func (s *shop) updateWorkers() error {
 	}
 	var out bytes.Buffer
 	err = gob.NewEncoder(&out).Encode(workerSetup{driver, s.rushItems})
-	s.Setup.Driver = out.Bytes()
+	s.Driver = out.Bytes()
 	return err
 }
 
