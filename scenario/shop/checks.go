@@ -140,7 +140,7 @@ func (s *shop) checkSellOut(ctx context.Context, first *purchase) error {
 	s.drain(ctx, it, 1)
 	late := s.newPurchase(it, 1)
 	defer late.end()
-	if len(s.driver.Buy) > 1 && s.users.count() > 1 && s.unitsLeft(it) == 1 && late.prepare(ctx) {
+	if len(s.driver.Buy) > 1 && s.usersAtOnce() > 1 && s.unitsLeft(it) == 1 && late.prepare(ctx) {
 		last := s.buy(ctx, it, 1)
 		s.review(ctx, it, []*purchase{last})
 		before, err := s.settledView(ctx, it)
@@ -171,6 +171,8 @@ func (s *shop) checkSellOut(ctx context.Context, first *purchase) error {
 		s.passed(name, "")
 	case last.last.Reason == history.OverLimit && s.users.unused() > 0:
 		return s.errorAt(last.trace.OutcomeLine, last.trace, "the reply to a new user for an item that has run out matches over_limit; it belongs under sold_out")
+	case last.trace == nil:
+		s.skipped(name, "no user without a cart was left")
 	case last.succeeded():
 		s.skipped(name, "the shop sold more than it had")
 	default:
@@ -193,7 +195,7 @@ func (s *shop) settledView(ctx context.Context, it *item) (v view, err error) {
 func (s *shop) checkSharedCart(ctx context.Context, _ *purchase) error {
 	const plenty = 1000
 	d := s.driver
-	if len(d.Buy) == 1 || d.NamesPurchase(s.lastStep()) || d.Limit == 1 || d.Limit == 0 && s.users.count() >= plenty {
+	if len(d.Buy) == 1 || d.NamesPurchase(s.lastStep()) || d.Limit == 1 || d.Limit == 0 && s.users.count() >= plenty && s.speed.isSlow() {
 		return nil // no cart, no room to merge, or no need to use a user twice
 	}
 	if !d.HasNewItem || !s.hasList() && !d.HasStock {

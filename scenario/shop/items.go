@@ -148,6 +148,14 @@ func (s *shop) canSell(units int64) bool {
 	return s.purchasesToSell(units) <= int64(s.speed.fit(maxTime, 1, maxPurchases)) && (limit == 0 || units < limit*int64(s.users.count()))
 }
 
+// usersAtOnce returns how many different users can buy at the same time.
+func (s *shop) usersAtOnce() int {
+	if s.sharesCart {
+		return s.users.withoutCart()
+	}
+	return s.users.count()
+}
+
 // drain buys an item until about level units are left. It stops early if purchases keep failing.
 func (s *shop) drain(ctx context.Context, it *item, level int64) {
 	for ctx.Err() == nil && s.canContinue() {
@@ -162,7 +170,7 @@ func (s *shop) drain(ctx context.Context, it *item, level int64) {
 		}
 		// Half at a time, as other people may be buying too.
 		count := min(s.maxCount, before-level)
-		purchases := make([]*purchase, min(int64(s.users.count()), max(1, (before-level)/count/2)))
+		purchases := make([]*purchase, max(1, min(int64(s.usersAtOnce()), (before-level)/count/2)))
 		if s.Phase() == history.Checks {
 			purchases = purchases[:1]
 		}

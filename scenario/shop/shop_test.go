@@ -2,6 +2,7 @@ package shop_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -214,6 +217,61 @@ func TestTheHistoryHoldsNoSecret(t *testing.T) {
 	for _, hidden := range []string{token, secret} {
 		if bytes.Contains(stored.Bytes(), []byte(hidden)) {
 			t.Errorf("the history has %q", hidden)
+		}
+	}
+}
+
+// sharedCartShop is a correct shop in which each user has one cart, whatever the session.
+func sharedCartShop() http.Handler {
+	type order struct {
+		ID    int    `json:"id"`
+		Item  string `json:"item"`
+		Count int    `json:"count"`
+	}
+	var mu sync.Mutex
+	var orders []order
+	stock := map[string]int{}
+	carts := map[string]order{}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		user := r.FormValue("user")
+		cart := carts[user]
+		switch r.URL.Path {
+		case "/items":
+			id := strconv.Itoa(len(stock))
+			stock[id], _ = strconv.Atoi(r.FormValue("stock"))
+			fmt.Fprintf(w, `{"id": %s}`, id)
+		case "/add":
+			carts[user] = order{Item: r.FormValue("item"), Count: cart.Count + 1}
+		case "/checkout":
+			if cart.Count == 0 || cart.Count > stock[cart.Item] {
+				w.WriteHeader(http.StatusConflict)
+				return
+			}
+			stock[cart.Item] -= cart.Count
+			cart.ID = len(orders) + 1
+			orders = append(orders, cart)
+			delete(carts, user)
+			fmt.Fprintf(w, `{"id": %d}`, cart.ID)
+		case "/orders":
+			_ = json.NewEncoder(w).Encode(orders)
+		}
+	})
+}
+
+func TestOneCartForEachUserIsNoFault(t *testing.T) {
+	t.Parallel()
+	for _, users := range []string{"10", "150"} {
+		o := judge(t, sharedCartShop(), `
+users: {count: `+users+`}
+new_item: [{post: "/items?stock={{stock}}", capture: {id: $.id}}]
+buy:
+  - post: /add?user={{n}}&item={{item.id}}
+  - {post: "/checkout?user={{n}}", ok: {status: 200}, sold_out: {status: 409}, capture: {order: $.id}}
+orders: {get: /orders, rows: $, id: $.id, item: $.item, count: $.count}`, t.TempDir())
+		if o.err != nil || len(o.violations()) > 0 || !strings.Contains(strings.Join(o.Notes, " "), "share one cart") {
+			t.Errorf("with %s users: %v", users, o)
 		}
 	}
 }

@@ -63,7 +63,7 @@ func (s *shop) validate(ctx context.Context) error {
 	s.measure(first)
 	s.adaptPing()
 	s.passed("a purchase succeeds", s.describeEvidence(first))
-	for _, check := range []func(context.Context, *purchase) error{s.checkOwnList, s.checkSecondPurchase, s.checkSellOut, s.checkSharedCart, s.checkLimit} {
+	for _, check := range []func(context.Context, *purchase) error{s.checkOwnList, s.checkSecondPurchase, s.checkSharedCart, s.checkSellOut, s.checkLimit} {
 		if !s.canContinue() || ctx.Err() != nil {
 			break
 		}
