@@ -124,7 +124,7 @@ func (p *purchase) logIn(ctx context.Context) bool {
 
 // begin logs in and begins the purchase, and reports whether that worked.
 func (p *purchase) begin(ctx context.Context) bool {
-	p.last = history.Op{Reason: history.JudgeLimit} // until a request is sent
+	p.last = history.Op{Reason: history.JudgeLimit}           // until a request is sent
 	if p.shop.sharesCart && p.shop.users.hasCart(p.User.ID) { // that cart would join the purchase
 		return false
 	}

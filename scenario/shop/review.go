@@ -51,7 +51,7 @@ func (s *shop) review(ctx context.Context, it *item, purchases []*purchase) {
 	switch {
 	case canTell && shown >= t.sold:
 		s.confirmWordings(odd...)
-	case canTell && s.hasList() && isPageSize(s.list.longest):
+	case canTell && shown != it.Stock && s.hasList() && isPageSize(s.list.longest):
 		s.distrust(odd, "Some replies match `ok` on line %d, but their orders are not in the list, which has stopped at %d orders. "+
 			"Either `ok` also matches a refusal, or the list lacks its paging.", line, s.list.longest)
 	case canTell && shown <= t.sold-oddUnits+t.unknown && ctx.Err() == nil:
