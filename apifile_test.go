@@ -93,9 +93,8 @@ func TestTheFoodAPIAsAFileCatchesTheReferencesFaults(t *testing.T) {
 			t.Errorf("the reference got findings:\n%s", o.output)
 		}
 	})
-	// The fault double-order is missing, as it answers a user's racing carts with one id, and one id is one order.
 	for fault, rule := range map[string]string{
-		"oversell": "oversold", "lost-order": "lost-order", "phantom-order": "phantom-order", "counter-ids": "duplicate-id",
+		"oversell": "oversold", "double-order": "over-limit", "lost-order": "lost-order", "phantom-order": "phantom-order", "counter-ids": "duplicate-id",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()

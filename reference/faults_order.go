@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"crypto/rand"
 	"net/http"
 	"strconv"
 	"sync"
@@ -12,8 +13,10 @@ import (
 
 // orderFaults are the faults in orders and order lists, for any scenario.
 var orderFaults = []Mode{
-	{Name: "double-order", Rule: "double-order", Wrap: doubleOrder,
-		Description: "looks for an earlier order, then stores the new one in a separate step"},
+	{Name: "double-order", Rule: "double-order", Wrap: doubleOrder(func(string) string { return rand.Text() }),
+		Description: "looks for an earlier order, then accepts the new one in a separate step"},
+	{Name: "double-order-one-id", Rule: "double-order", Wrap: doubleOrder(func(first string) string { return first }),
+		Description: "does the same, and gives all of a user's orders one id"},
 	{Name: "lost-order", Rule: "lost-order", Wrap: OnReplyWith(lostRarely),
 		Description: "leaves one order in 1,500 out of the administrator's list"},
 	{Name: "lost-in-burst", Rule: "lost-order", Wrap: OnReplyWith(lostInBurst),
@@ -40,25 +43,29 @@ var orderFaults = []Mode{
 		Description: "puts markup, terminal codes and shell syntax in refusals and in repeated order ids"},
 }
 
-func doubleOrder(env *Env, next Handler) Handler {
-	var replies SyncMap[int32, string] // to each user's first order
-	var storing sync.Mutex
-	return func(c *Call) {
-		if c.Kind != history.Order {
+// doubleOrder accepts a user's concurrent orders. nextID is given the id of the first, and returns that of another.
+func doubleOrder(nextID func(first string) string) Middleware {
+	return func(env *Env, next Handler) Handler {
+		var replies SyncMap[int32, string] // to each user's first order
+		var storing sync.Mutex
+		return func(c *Call) {
+			if c.Kind != history.Order {
+				next(c)
+				return
+			}
+			user := env.UserOf(c.Token)
+			looksFirst := replies.Get(user) == ""
+			time.Sleep(2 * RoundTrip)
+			storing.Lock()
+			defer storing.Unlock()
 			next(c)
-			return
-		}
-		user := env.UserOf(c.Token)
-		looksFirst := replies.Get(user) == ""
-		time.Sleep(2 * RoundTrip)
-		storing.Lock()
-		defer storing.Unlock()
-		next(c)
-		if c.Succeeded() {
-			replies.Set(user, string(c.Reply))
-		} else if first := replies.Get(user); looksFirst && first != "" && c.Refusal == ErrOverLimit {
-			c.Succeed()
-			c.Write(first)
+			if c.Succeeded() {
+				replies.Set(user, string(c.Reply))
+			} else if first := replies.Get(user); looksFirst && first != "" && c.Refusal == ErrOverLimit {
+				c.Succeed()
+				c.Write(first)
+				Rewrite(c, func(order Object) { Set(order, "id", nextID(Get[string](order, "id"))) })
+			}
 		}
 	}
 }
