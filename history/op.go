@@ -29,6 +29,20 @@ type Op struct {
 	Reason   Reason
 }
 
+// PurchaseID names one purchase of a run.
+type PurchaseID struct {
+	User   int32  `json:"user"`
+	Number uint16 `json:"purchase"`
+}
+
+// PurchaseID returns the purchase that the request is about, which for a ForeignID probe is another user's.
+func (o *Op) PurchaseID() PurchaseID {
+	if o.Probe == ForeignID {
+		return PurchaseID{o.Owner(), o.Purchase}
+	}
+	return PurchaseID{o.User, o.Purchase}
+}
+
 // Outcome is what a reply proves about a request's effect.
 type Outcome uint8
 

@@ -18,6 +18,8 @@ type Shop struct {
 	// Grants are the seats that replies gave, and Listed those that the lists show.
 	Grants []SeatGrant  `json:"grants,omitempty"`
 	Listed []ListedSeat `json:"listed,omitempty"`
+	// ToldOfOld are the purchases whose success may tell of an order from before the run.
+	ToldOfOld []PurchaseID `json:"told_of_old,omitempty"`
 	// Unmatched groups the replies that fit no outcome in the file.
 	Unmatched []UnmatchedReplies `json:"unmatched,omitempty"`
 	// UserKeys tie the rows of a list to users. Only the audit needs them, so a finished history has none.
@@ -38,6 +40,8 @@ type ShopItem struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// AssumedAt is the line of the file that states its stock, if the run could not confirm that.
 	AssumedAt int `json:"assumed_at,omitempty"`
+	// Returned is the part of its stock that came from older orders which ended during the run.
+	Returned int64 `json:"returned,omitempty"`
 }
 
 // SeatGrant is the named unit that a reply gave to a purchase.

@@ -150,7 +150,10 @@ func (r *Run) allOf(ctx context.Context, phases Phases, plan load.Plan) error {
 	if up, err := r.RunPreflight(ctx); !up || !r.RunChecks(ctx) {
 		return err
 	}
-	if err := phases.Race(ctx); err != nil {
+	release := r.keepFewClients()
+	err := phases.Race(ctx)
+	release()
+	if err != nil {
 		return err
 	}
 	r.Audit(ctx, history.Races)
@@ -165,11 +168,15 @@ func (r *Run) allOf(ctx context.Context, phases Phases, plan load.Plan) error {
 	return nil
 }
 
-func (r *Run) afterRush(ctx context.Context, rush history.Load) {
-	// Keep few connections open between races, so that neither the server nor this machine runs out.
+// keepFewClients keeps connections open between races, but so few that neither the server nor this machine runs out.
+func (r *Run) keepFewClients() (release func()) {
 	const maxIdleClients = 100
 	r.KeepClients(min(maxIdleClients, r.Settings.Concurrency/4))
-	defer r.KeepClients(0)
+	return func() { r.KeepClients(0) }
+}
+
+func (r *Run) afterRush(ctx context.Context, rush history.Load) {
+	defer r.keepFewClients()()
 	if r.Monitor.Await(ctx) {
 		load.SuggestConcurrency(r.Env, rush)
 		r.addUnusedUsersToPool()

@@ -47,12 +47,13 @@ type Admin struct {
 	Observe func(*Trace)
 	Reveal  bool
 
-	mu      sync.Mutex
-	driver  *Driver
-	backend Backend
-	session *Session
-	request engine.Request
-	created int // the last {{n}} of new_item
+	mu       sync.Mutex
+	driver   *Driver
+	backend  Backend
+	session  *Session
+	request  engine.Request
+	created  int // the last {{n}} of new_item
+	lastList parsedList
 }
 
 // NewAdmin returns the Admin of the driver's run. Start must be called before its other methods.

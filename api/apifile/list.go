@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,7 +13,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"flashjudge/dataset"
-	"flashjudge/history"
 )
 
 // The limits on one read of a list.
@@ -32,6 +32,7 @@ func rowOf(f [len(rowFields)]string) Row { return Row{f[0], f[1], f[2], f[3], f[
 
 // Orders reads the list of all orders. If the list is per item, it reads that of each of the items,
 // and each row has that item's id. Otherwise it ignores items, and returns the rows of any item.
+// They must not be changed.
 func (a *Admin) Orders(ctx context.Context, items []*Item) ([]Row, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -87,7 +88,7 @@ func (a *Admin) readLists(ctx context.Context, s *Session, items []*Item) (all [
 
 func (a *Admin) readList(ctx context.Context, s *Session) ([]Row, error) {
 	o := a.driver.Orders
-	if o.IsHTTP {
+	if o.IsPaged {
 		return a.readPages(ctx, s)
 	}
 	x, err := a.run(ctx, s, o.step, maxListSize)
@@ -95,15 +96,54 @@ func (a *Admin) readList(ctx context.Context, s *Session) ([]Row, error) {
 		return nil, err
 	}
 	var rows []Row
-	if x.table != nil {
+	switch {
+	case o.IsHTTP:
+		return a.rowsOfReply(s, x)
+	case x.table != nil:
 		rows, err = rowsOfTable(x.table.Columns, x.table.Rows, func(c Cell) string { return c.Text })
-	} else {
+	default:
 		rows, err = rowsOfCSV(x.reply.Body)
 	}
 	if err != nil {
 		return nil, a.failure(s, o.step, x, o.step.line, "%v", err)
 	}
 	return rows, nil
+}
+
+// parsedList is the rows of a reply whose body has that hash.
+type parsedList struct {
+	hash uint64
+	rows []Row
+}
+
+var listSeed = maphash.MakeSeed()
+
+// rowsOfReply returns the rows of an HTTP list that has no pages. An audit reads the list until it is
+// the same twice, so the last one is not parsed again.
+func (a *Admin) rowsOfReply(s *Session, x exchange) ([]Row, error) {
+	o := a.driver.Orders
+	hash := maphash.Bytes(listSeed, x.reply.Body)
+	if hash == a.lastList.hash && !o.AsBuyer {
+		return a.lastList.rows, nil
+	}
+	r := newReading(x.reply, o.step.host)
+	entries, err := s.entries(o.rows, &r, o.hasOK)
+	if err != nil {
+		return nil, a.failure(s, o.step, x, o.rows.line, "%v", err)
+	}
+	rows := make([]Row, 0, len(entries))
+	for _, entry := range entries {
+		rows = append(rows, s.rowsOfEntry(entry, r)...)
+		if len(rows) > maxRows {
+			return nil, a.listTooLong()
+		}
+	}
+	a.lastList = parsedList{hash, rows}
+	return rows, nil
+}
+
+func (a *Admin) listTooLong() error {
+	return a.errorAt(a.driver.Orders.step.line, "the list is over the limit of %d rows or %d MiB; ask only for the orders of {{item.id}}", maxRows, maxKeptBytes>>20)
 }
 
 func rowsOfCSV(output []byte) ([]Row, error) {
@@ -138,104 +178,6 @@ func rowsOfTable[C any](columns []string, table [][]C, text func(C) string) ([]R
 		rows[i] = rowOf(fields)
 	}
 	return rows, nil
-}
-
-// pager collects the rows of an HTTP list.
-type pager struct {
-	rows []Row
-	// seen has, for each distinct row, the most times that one page had it.
-	seen  map[pageKey]int
-	bytes int
-}
-
-// pageKey tells rows apart. It leaves out the state, which may change between two pages.
-type pageKey struct {
-	row Row
-	// entry is the whole entry of a row that has no id, in which a time may differ.
-	entry string
-}
-
-func (a *Admin) readPages(ctx context.Context, s *Session) ([]Row, error) {
-	o := a.driver.Orders
-	p := pager{seen: map[pageKey]int{}}
-	cursors := map[string]bool{}
-	s.own[cursorVar].set("", false)
-	offset := 0
-	for page := 1; page <= maxPages; page++ {
-		s.own[pageVar].setNumber(int64(page))
-		s.own[offsetVar].setNumber(int64(offset))
-		x, err := a.run(ctx, s, o.step, maxListSize)
-		if err != nil {
-			if page > 1 && o.next == nil && x.isPastTheEnd() {
-				return p.rows, nil
-			}
-			return nil, err
-		}
-		r := newReading(x.reply, o.step.host)
-		entries, err := s.entries(o.rows, &r, o.hasOK)
-		if err != nil {
-			return nil, a.failure(s, o.step, x, o.rows.line, "%v", err)
-		}
-		added := p.add(s, entries, r)
-		offset += len(entries)
-		if len(p.seen) > maxRows || len(p.rows) > maxRows || p.bytes > maxKeptBytes {
-			return nil, a.errorAt(o.step.line, "the list is over the limit of %d rows or %d MiB; ask only for the orders of {{item.id}}", maxRows, maxKeptBytes>>20)
-		}
-		if o.next == nil {
-			if !o.IsPaged || !added {
-				return p.rows, nil
-			}
-			continue
-		}
-		next := s.find(o.next, &r)
-		switch {
-		case next.text == "" || next.isJSON && next.text == "false" || cursors[next.text] && !added && len(entries) == 0:
-			return p.rows, nil
-		case cursors[next.text] || !next.canBeCaptured():
-			return nil, a.failure(s, o.step, x, o.next.line, "the list never ends: %s gives a cursor that came before, or is too long for one", o.next.text)
-		}
-		cursors[strings.Clone(next.text)] = true
-		s.own[cursorVar].set(next.text, next.isJSON)
-	}
-	return nil, a.errorAt(o.step.line, "the list has not ended at the limit of %d pages; ask for larger pages, or only for the orders of {{item.id}}", maxPages)
-}
-
-// isPastTheEnd reports whether a page was refused because there is no such page.
-func (x exchange) isPastTheEnd() bool {
-	return x.reply != nil && (x.reply.Status == http.StatusNotFound || x.result.Reason == history.Rejected)
-}
-
-// add adds the rows that no earlier page had, and reports whether there were any.
-func (p *pager) add(s *Session, entries []string, r reading) (added bool) {
-	inPage := map[pageKey]int{}
-	for _, entry := range entries {
-		rows := s.rowsOfEntry(entry, r)
-		isEmpty := len(rows) == 0
-		if isEmpty {
-			rows = []Row{{}} // an order with no lines still shows that the page is new
-		}
-		for _, row := range rows {
-			key := pageKey{row: row}
-			key.row.State = ""
-			if row.ID == "" {
-				key.entry = strings.Clone(entry)
-			}
-			inPage[key]++
-			if inPage[key] <= p.seen[key] {
-				continue
-			}
-			p.seen[key]++
-			p.bytes += len(key.entry) + len(row.ID) + len(row.User) + len(row.Item) + len(row.Count) + len(row.State) + len(row.Seat)
-			added = true
-			if !isEmpty {
-				p.rows = append(p.rows, row)
-			}
-			if len(p.seen) > maxRows {
-				return true
-			}
-		}
-	}
-	return added
 }
 
 func (s *Session) rowsOfEntry(entry string, page reading) (rows []Row) {
@@ -277,10 +219,11 @@ func (s *Session) entries(src *source, r *reading, isChecked bool) (entries []st
 		}
 		return entries, nil
 	}
-	if src.kind == jsonSource && r.reply.Status != http.StatusNoContent && !isJSON(r.body) {
+	got := s.find(src, r)
+	// A whole array shows that the list was not cut short, whatever follows it.
+	if src.kind == jsonSource && r.reply.Status != http.StatusNoContent && !got.isJSON && !isJSON(r.body) {
 		return nil, errors.New("the reply is not JSON")
 	}
-	got := s.find(src, r)
 	if !got.exists {
 		isEmpty := strings.Trim(r.body, "{} \t\r\n") == "" || src.name == ""
 		if !isChecked && !isEmpty && !gjson.Get(r.body, src.firstKey).Exists() {
@@ -288,7 +231,7 @@ func (s *Session) entries(src *source, r *reading, isChecked bool) (entries []st
 		}
 		return nil, nil
 	}
-	if !looksLikeJSON(got.text) || !isJSON(got.text) {
+	if !looksLikeJSON(got.text) || !got.isJSON && !isJSON(got.text) {
 		return nil, fmt.Errorf("%s is not an array", src.text)
 	}
 	list := gjson.Parse(got.text)

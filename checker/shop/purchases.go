@@ -24,6 +24,8 @@ type purchase struct {
 	// told of another purchase's.
 	toldID      uint64
 	toldOfOther bool
+	// toldOfOld says that its success may tell of an order from before the run, and so proves nothing.
+	toldOfOld bool
 	// earlierBy is how long before its start its order may have been placed, if that may be another attempt's.
 	earlierBy time.Duration
 	// summary stands for it in the summary of the history.
@@ -95,7 +97,10 @@ func (m *model) findPurchases() {
 		}
 	}
 	slices.SortFunc(ops, func(a, b *history.Op) int {
-		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Purchase, b.Purchase), cmp.Compare(a.Start, b.Start), cmp.Compare(a.Step, b.Step))
+		if a.User != b.User {
+			return cmp.Compare(a.User, b.User)
+		}
+		return cmp.Or(cmp.Compare(a.Purchase, b.Purchase), cmp.Compare(a.Start, b.Start), cmp.Compare(a.Step, b.Step))
 	})
 	m.byUser, m.byItem = map[int32][]*purchase{}, map[int32][]*purchase{}
 	for len(ops) > 0 {
@@ -108,6 +113,11 @@ func (m *model) findPurchases() {
 		m.byUser[p.user] = append(m.byUser[p.user], p)
 		m.byItem[p.item] = append(m.byItem[p.item], p)
 		ops = ops[n:]
+	}
+	for _, id := range m.shop.ToldOfOld {
+		if p := m.purchase(id.User, id.Number); p != nil {
+			p.toldOfOld = true
+		}
 	}
 	for _, ofItem := range m.byItem {
 		slices.SortStableFunc(ofItem, func(a, b *purchase) int { return cmp.Compare(a.start(), b.start()) })
@@ -138,7 +148,8 @@ func (m *model) decide(own []*purchase) {
 		attempts[p.item] += p.countOps(history.Order)
 		for _, op := range p.ops {
 			switch {
-			case !op.OK() || p.isOdd(): // only a list or the stock shows what became of an odd count
+			case !op.OK() || p.toldOfOld:
+			case p.isOdd(): // only a list or the stock shows what became of an odd count
 			case op.Kind == history.Order:
 				p.acknowledge(op, op.ID)
 				p.toldID = p.orderID()

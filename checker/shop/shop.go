@@ -144,7 +144,7 @@ func (m *model) countBuyers(falseSoldOut []*history.Op) {
 	}
 	for _, p := range m.purchases {
 		if last := p.last(); last.Phase == history.Rush && !p.isOdd() {
-			turnedAway := last.Reason == history.OverLimit || last.Reason == history.SoldOut && !misled[p]
+			turnedAway := last.Reason == history.OverLimit || p.toldOfOld || last.Reason == history.SoldOut && !misled[p]
 			m.CountBuyer(last, p.confirmed || turnedAway && !m.rows.unexplained[p.user])
 		}
 	}

@@ -31,7 +31,7 @@ func (m *model) addPossibleClaims(item *checker.Item) {
 		item.Claims = append(item.Claims, claim)
 	}
 	if !m.item(item.ID).Fresh {
-		m.ClaimForOthers(item, m.othersUnits(item))
+		m.ClaimForOthers(item, m.item(item.ID).Returned+m.othersUnits(item))
 	}
 }
 
@@ -96,6 +96,9 @@ func (m *model) stockAssumptions(rule *checker.Rule, id int32) (lines []string) 
 	item := m.item(id)
 	if stated := m.Item(id); item.AssumedAt > 0 && stated != nil {
 		lines = append(lines, fmt.Sprintf("This rests on `stock: %d` at line %d of the API file, which the run could not confirm.", stated.Stock, item.AssumedAt))
+	}
+	if !item.Fresh && rule == checker.Oversold && !m.shop.HasOrders && m.API.Has(history.Poll) {
+		lines = append(lines, "It also rests on the users having no order of this item from before the run, which a poll would have shown again.")
 	}
 	if !item.Fresh && rule != checker.Oversold {
 		lines = append(lines, "The run did not create this item, so other people's carts, orders that the list lacks, or a delivery may explain it.")

@@ -25,6 +25,7 @@ func (s *shop) look(ctx context.Context, items ...*item) (v view, err error) {
 		if err != nil {
 			return v, err
 		}
+		s.noteReturned(r, items)
 		v.listing = s.toListing(r, items)
 	}
 	if !s.driver.HasStock {
@@ -182,7 +183,7 @@ func (s *shop) stockAgrees(l *listing, it *item, stock int64) bool {
 	case l != nil && l.isPartial:
 		return true
 	case l != nil:
-		high = it.Stock - l.units(it.Number, isLive)
+		high = it.Stock + it.returned - l.units[it.Number].live
 		low = high
 	case !it.Fresh: // other people may be buying it
 		return stock <= high

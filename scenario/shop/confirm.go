@@ -164,7 +164,7 @@ func (s *shop) compareRows(p *purchase, added []row) (isThere bool, mistake erro
 	if key, problem := s.compareOrder(p, own, tiesByID); problem != "" {
 		return fail(key, "%s", problem)
 	}
-	s.list.hasIDs, s.list.tiesByID = hasIDs, tiesByID
+	s.list.hasIDs, s.list.tiesByID, s.list.hasItems = hasIDs, tiesByID, namesItems
 	for _, r := range own {
 		s.list.states[r.State] = true
 	}

@@ -23,6 +23,8 @@ type item struct {
 	isScratch bool
 	// takenByOthers is how many units other people were last seen to have bought.
 	takenByOthers int64
+	// returned is how many units went on sale again during the run, from orders that are older than it.
+	returned int64
 }
 
 func (s *shop) addItem(of *apifile.Item) *item {
@@ -56,6 +58,11 @@ func (s *shop) use(ctx context.Context, it *item) error {
 	}
 	if err := s.readOldOrders(ctx, it); err != nil {
 		return err
+	}
+	if s.driver.HasStock && !it.Fresh { // an old order may have ended since the stock was first read
+		if units, err := s.readStock(ctx, it); err == nil {
+			it.returned = max(it.returned, units-it.Stock)
+		}
 	}
 	it.isUsed = true
 	return nil
@@ -119,7 +126,7 @@ func (s *shop) unitsLeft(it *item) int64 {
 		return it.Stock
 	}
 	t := s.ledger.tally(it.Number)
-	return max(0, it.Stock-t.sold-t.unknown-it.takenByOthers)
+	return max(0, it.Stock+it.returned-t.sold-t.unknown-it.takenByOthers)
 }
 
 // givenByUnitsLeft returns the file's own items, from the fewest units left to the most.
@@ -200,7 +207,7 @@ func (s *shop) sellOut(ctx context.Context, it *item) (purchases []*purchase) {
 			it.isSoldOut = true
 			beyond = nil // the file tells this reply from a success
 			failures = maxFailures
-		case p.succeeded() && t.sold >= it.Stock:
+		case p.succeeded() && t.sold >= it.Stock+it.returned:
 			beyond = append(beyond, p)
 		case after.sold > t.sold || p.isQueued() && t.sold+t.unknown < it.Stock:
 		case t.sold+t.unknown >= it.Stock && (p.isQueued() || s.speed.isSlow()):

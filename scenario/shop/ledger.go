@@ -1,21 +1,17 @@
 package shop
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"flashjudge/history"
 )
 
-type purchaseKey struct {
-	user   int32
-	number uint16
-}
-
-func keyOf(op *history.Op) purchaseKey { return purchaseKey{op.User, op.Purchase} }
-
 // entry is what the replies have said of one purchase.
 type entry struct {
 	user, item int32
+	number     uint16
 	count      int64
 	// wasSent says that the last step was. isUnknown says that no reply decided one of its attempts.
 	wasSent, isUnknown, isOK bool
@@ -29,23 +25,28 @@ type entry struct {
 type ledger struct {
 	recorder *history.Recorder
 	seen     int
-	byKey    map[purchaseKey]*entry
-	byID     map[uint64]*entry
-	byItem   map[int32][]*entry
-	byUser   map[int32][]*entry
+	// byID has the first purchase that was told of each order.
+	byID   map[uint64]*entry
+	byItem map[int32][]*entry
+	byUser map[int32][]*entry
 	// lastUse is when the last request about each item ended.
 	lastUse map[int32]time.Duration
 
 	keysSeen int
 	// userOfKey has zero for a key that several users have. lacksKey says that a buyer's key is not known.
 	userOfKey map[uint64]int32
+	keyOfUser map[int32]uint64
 	lacksKey  bool
+
+	// mayBeOld reports whether a success may tell of an order from before the run.
+	mayBeOld func(*entry) bool
 }
 
-func newLedger(recorder *history.Recorder) ledger {
+func newLedger(recorder *history.Recorder, mayBeOld func(*entry) bool) ledger {
 	return ledger{
-		recorder: recorder, byKey: map[purchaseKey]*entry{}, byID: map[uint64]*entry{}, byItem: map[int32][]*entry{},
+		recorder: recorder, byID: map[uint64]*entry{}, byItem: map[int32][]*entry{},
 		byUser: map[int32][]*entry{}, lastUse: map[int32]time.Duration{}, userOfKey: map[uint64]int32{},
+		keyOfUser: map[int32]uint64{}, mayBeOld: mayBeOld,
 	}
 }
 
@@ -55,6 +56,7 @@ func (l *ledger) update() {
 	shop := l.recorder.Snapshot().Shop
 	for ; shop != nil && l.keysSeen < len(shop.UserKeys); l.keysSeen++ {
 		key := shop.UserKeys[l.keysSeen]
+		l.keyOfUser[key.User] = key.Hash
 		switch user, known := l.userOfKey[key.Hash]; {
 		case key.Hash == 0:
 			l.lacksKey = true
@@ -66,14 +68,23 @@ func (l *ledger) update() {
 	}
 }
 
+// find returns a purchase, or nil.
+func (l *ledger) find(id history.PurchaseID) *entry {
+	for _, e := range slices.Backward(l.byUser[id.User]) {
+		if e.number == id.Number {
+			return e
+		}
+	}
+	return nil
+}
+
 func (l *ledger) add(op *history.Op) {
 	if op.Purchase == 0 {
 		return
 	}
-	e := l.byKey[keyOf(op)]
+	e := l.find(op.PurchaseID())
 	if e == nil {
-		e = &entry{user: op.User, item: op.Item(), count: op.Count()}
-		l.byKey[keyOf(op)] = e
+		e = &entry{user: op.User, number: op.Purchase, item: op.Item(), count: op.Count()}
 		l.byItem[e.item] = append(l.byItem[e.item], e)
 		l.byUser[e.user] = append(l.byUser[e.user], e)
 	}
@@ -84,7 +95,7 @@ func (l *ledger) add(op *history.Op) {
 	e.wasSent = true
 	if op.ID != 0 {
 		e.id = op.ID
-		l.byID[op.ID] = e
+		l.byID[op.ID] = cmp.Or(l.byID[op.ID], e)
 	}
 	switch {
 	case op.OK():
@@ -113,7 +124,7 @@ func (l *ledger) orders(item int32) (orders []*entry) {
 	// One id is one order. With no id, a poll answers for all of a user's purchases.
 	ids, polled := map[uint64]bool{0: false}, map[int32]bool{}
 	for _, e := range l.byItem[item] {
-		if !e.isOK || e.count < 1 || ids[e.id] || e.id == 0 && e.wasPolled && polled[e.user] {
+		if !e.isOK || e.count < 1 || l.mayBeOld(e) || ids[e.id] || e.id == 0 && e.wasPolled && polled[e.user] {
 			continue
 		}
 		ids[e.id] = e.id != 0

@@ -25,6 +25,8 @@ type list struct {
 	states map[string]bool
 	// hasIDs says that its rows have ids, and tiesByID that purchases capture the same ones.
 	hasIDs, tiesByID bool
+	// hasItems says that the row of a purchase names its item, so a row that names none is of something else.
+	hasItems bool
 	// lag is how long the list and the stock took to show a purchase.
 	lag time.Duration
 	// seats are those of the latest audit.
@@ -33,10 +35,8 @@ type list struct {
 	longest int
 	shortAt []int
 
-	mu sync.Mutex
-	// old counts the rows that were there before the run. wasRead has the lists whose old rows are known.
-	old     map[apifile.Row]int
-	wasRead map[listKey]bool
+	mu  sync.Mutex
+	old oldOrders
 	// sessions has, for a list with `as: buyer`, the sessions in which users may have ordered.
 	sessions map[int32][]*apifile.Session
 	// followsUser says that a user sees their orders in any session.
@@ -47,10 +47,7 @@ type list struct {
 type listKey struct{ user, item int32 }
 
 func newList() list {
-	return list{
-		states: map[string]bool{"": true}, old: map[apifile.Row]int{}, wasRead: map[listKey]bool{},
-		sessions: map[int32][]*apifile.Session{},
-	}
+	return list{states: map[string]bool{"": true}, old: newOldOrders(), sessions: map[int32][]*apifile.Session{}}
 }
 
 func (s *shop) hasList() bool { return s.driver.Orders != nil && !s.list.isWithdrawn }
@@ -75,77 +72,16 @@ type row struct {
 type reading struct {
 	rows []row
 	// longest is the most orders that any one list had, old ones included.
-	longest    int
+	longest int
+	// returned has, by the item's id, the units that old orders no longer hold.
+	returned   map[string]int64
 	start, end time.Duration
-}
-
-// identity is what tells a row from others, and stays the same when its state changes.
-func identity(r apifile.Row) apifile.Row {
-	if r.ID != "" {
-		return apifile.Row{ID: r.ID, Item: r.Item}
-	}
-	r.State = ""
-	return r
 }
 
 func (s *shop) keyOfList(user int32, it *item) listKey {
 	key := listKey{user: user}
 	if s.driver.Orders.PerItem {
 		key.item = it.Number
-	}
-	return key
-}
-
-// readOldOrders notes the rows that the administrator's list has before an item is first bought.
-func (s *shop) readOldOrders(ctx context.Context, it *item) error {
-	if !s.hasList() || s.driver.Orders.AsBuyer || s.list.wasRead[s.keyOfList(0, it)] {
-		return nil
-	}
-	s.office.Node = s.Nodes()[0]
-	rows, err := s.office.Orders(ctx, []*apifile.Item{it.Item})
-	if err == nil {
-		s.list.addOld(s.keyOfList(0, it), rows)
-	}
-	return err
-}
-
-// readOldOrdersOf does so for a buyer's own list, before the buyer's first purchase. If that fails,
-// the list's rows count only as far as purchases explain them.
-func (s *shop) readOldOrdersOf(ctx context.Context, p *purchase) {
-	if !s.hasList() || !s.driver.Orders.AsBuyer {
-		return
-	}
-	key := s.keyOfList(p.User.ID, p.item)
-	s.list.mu.Lock()
-	_, wasTried := s.list.wasRead[key]
-	if !wasTried {
-		s.list.wasRead[key] = false
-	}
-	s.list.mu.Unlock()
-	if wasTried {
-		return
-	}
-	office := s.newOffice()
-	defer office.Close()
-	if rows, err := office.OrdersOf(ctx, cloneSession(p.session), []*apifile.Item{p.item.Item}); err == nil {
-		s.list.addOld(key, rows)
-	}
-}
-
-func (l *list) addOld(key listKey, rows []apifile.Row) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.wasRead[key] = true
-	for _, r := range rows {
-		l.old[oldKey(key.user, r)]++
-	}
-}
-
-// oldKey is identity, but keeps equal rows of different buyers' lists apart.
-func oldKey(reader int32, r apifile.Row) apifile.Row {
-	key := identity(r)
-	if reader != 0 {
-		key.State = fmt.Sprint(reader)
 	}
 	return key
 }
@@ -174,22 +110,32 @@ func (l *list) keep(user int32, session *apifile.Session) {
 	l.sessions[user] = append(l.sessions[user], clone)
 }
 
-// add adds the new rows of one list to a reading.
-func (l *list) add(to *reading, key listKey, rows []apifile.Row) {
+// addRows adds the new rows of one list to a reading.
+func (s *shop) addRows(to *reading, key listKey, rows []apifile.Row) {
+	l := &s.list
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for item, units := range l.old.liveUnits[key] {
+		to.returned[item] += units
+	}
 	seen := map[apifile.Row]int{}
-	ids := map[string]bool{}
+	mayBeOld := !l.old.wasRead[key]
 	orders := 0
-	for _, r := range rows {
-		if r.ID == "" || !ids[r.ID] {
+	to.rows = slices.Grow(to.rows, len(rows))
+	for i, r := range rows {
+		if r.ID == "" || i == 0 || r.ID != rows[i-1].ID { // an order's rows are together
 			orders++
 		}
-		ids[r.ID] = true
 		k := oldKey(key.user, r)
-		seen[k]++
-		if l.old[k] == 0 || r.ID == "" && seen[k] > l.old[k] {
-			to.rows = append(to.rows, row{r, key.user, !l.wasRead[key]})
+		isOld := l.old.rows[k] > 0
+		if isOld && r.ID == "" { // there may be new rows that equal the old ones
+			seen[k]++
+			isOld = seen[k] <= l.old.rows[k]
+		}
+		if isOld {
+			to.returned[r.Item] -= s.maxUnitsHeld(r)
+		} else {
+			to.rows = append(to.rows, row{r, key.user, mayBeOld})
 		}
 	}
 	to.longest = max(to.longest, orders)
@@ -199,6 +145,7 @@ func (l *list) add(to *reading, key listKey, rows []apifile.Row) {
 // readList reads the orders of some items. It may also return rows of others.
 func (s *shop) readList(ctx context.Context, items []*item) (r reading, err error) {
 	r.start = s.Now()
+	r.returned = map[string]int64{}
 	defer func() { r.end = s.Now() }()
 	s.ledger.update()
 	if s.driver.Orders.AsBuyer {
@@ -211,7 +158,7 @@ func (s *shop) readList(ctx context.Context, items []*item) (r reading, err erro
 		if err != nil {
 			return r, err
 		}
-		s.list.add(&r, s.keyOfList(0, it), rows)
+		s.addRows(&r, s.keyOfList(0, it), rows)
 		if !s.driver.Orders.PerItem {
 			break
 		}
@@ -242,7 +189,7 @@ func (s *shop) readBuyersLists(ctx context.Context, items []*item, into *reading
 				fail(err)
 				return
 			}
-			s.list.add(into, s.keyOfList(users[i], it), rows)
+			s.addRows(into, s.keyOfList(users[i], it), rows)
 		}
 	}
 	if s.Phase() == history.Checks {

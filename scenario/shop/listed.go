@@ -17,12 +17,21 @@ type listing struct {
 	reading
 	orders []history.ListedOrder
 	seats  []history.ListedSeat
+	// byID has the index of the first order with each id, and units the sums for each item.
+	byID  map[uint64]int
+	units map[int32]listedUnits
 	// hasIDs says that the list gave each order's id.
 	hasIDs bool
 	// isPartial says that rows were left out which may hold stock.
 	isPartial bool
 	// oddState is a state that may or may not hold stock, of a row that no order id ties to a purchase.
 	oddState string
+}
+
+// listedUnits counts the units of one item in a listing.
+type listedUnits struct {
+	// live are in orders that are not cancelled, and ours in those that the run may have placed.
+	live, ours int64
 }
 
 // userOf returns the user that a row names, as in history.ListedOrder.
@@ -48,7 +57,7 @@ func parseCount(text string) (count int64, ok bool) {
 
 // toListing keeps the rows that are about the items.
 func (s *shop) toListing(r reading, items []*item) *listing {
-	l := &listing{reading: r, hasIDs: true}
+	l := &listing{reading: r, hasIDs: true, byID: make(map[uint64]int, len(r.rows)), orders: make([]history.ListedOrder, 0, len(r.rows))}
 	s.ledger.update()
 	numbers := map[string]int32{}
 	wanted := map[int32]*item{}
@@ -58,13 +67,10 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 	}
 	rowsOfOrder := map[apifile.Row]int{}
 	for _, row := range r.rows {
-		rowsOfOrder[identity(row.Row)]++
+		if row.Count == "" {
+			rowsOfOrder[identity(row.Row)]++
+		}
 	}
-	type orderKey struct {
-		id   uint64
-		user int32
-	}
-	index := map[orderKey]int{}
 	repeats := map[apifile.Row]int{}
 	explained := map[listKey]int{}
 	for _, row := range r.rows {
@@ -75,7 +81,7 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 		}
 		bought := s.ledger.byID[id]
 		line := history.OrderLine{Item: numbers[row.Item], Count: countOfRow(row, bought, rowsOfOrder[identity(row.Row)])}
-		if row.Item == "" {
+		if row.Item == "" && !s.list.hasItems {
 			line.Item = s.itemOfRow(user, bought)
 			l.isPartial = l.isPartial || line.Item == 0
 		}
@@ -97,13 +103,7 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 			id = s.HashID(fmt.Appendf(nil, "%q %d", key, repeats[key]))
 			l.hasIDs = false
 		}
-		at, known := index[orderKey{id, user}]
-		if !known {
-			at = len(l.orders)
-			index[orderKey{id, user}] = at
-			l.orders = append(l.orders, history.ListedOrder{ID: id, User: user, State: state})
-		}
-		addLine(&l.orders[at], line, state)
+		addLine(l.orderOf(id, user, state), line, state)
 		if row.Seat != "" && state != history.Cancelled {
 			l.seats = append(l.seats, history.ListedSeat{Order: id, Item: line.Item, Seat: row.Seat})
 		}
@@ -114,7 +114,22 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 	if s.list.states[l.oddState] { // a later row has confirmed it
 		l.oddState = ""
 	}
+	l.sumUnits()
 	return l
+}
+
+// orderOf returns the order that a row belongs to, which it adds if the row is its first.
+func (l *listing) orderOf(id uint64, user int32, state history.OrderState) *history.ListedOrder {
+	first, isKnown := l.byID[id]
+	if !isKnown {
+		l.byID[id] = len(l.orders)
+	} else if l.orders[first].User == user {
+		return &l.orders[first]
+	} else if last := &l.orders[len(l.orders)-1]; last.ID == id && last.User == user { // two users have this id
+		return last
+	}
+	l.orders = append(l.orders, history.ListedOrder{ID: id, User: user, State: state})
+	return &l.orders[len(l.orders)-1]
 }
 
 // countOfRow returns a row's count. If it has none, that is its purchase's, unless the order has a row for each unit.
@@ -179,21 +194,21 @@ func (s *shop) stateOf(text string) history.OrderState {
 	return history.Placed
 }
 
-// units returns how many units of an item are in the orders that pass a test.
-func (l *listing) units(item int32, include func(*history.ListedOrder) bool) (units int64) {
-	for i := range l.orders {
-		for _, line := range l.orders[i].Lines {
-			if line.Item == item && include(&l.orders[i]) {
-				units += int64(line.Count)
+func (l *listing) sumUnits() {
+	l.units = map[int32]listedUnits{}
+	for _, o := range l.orders {
+		for _, line := range o.Lines {
+			sum, count := l.units[line.Item], int64(line.Count)
+			if o.State != history.Cancelled {
+				sum.live += count
 			}
+			if o.User != history.OtherUser {
+				sum.ours += count
+			}
+			l.units[line.Item] = sum
 		}
 	}
-	return units
 }
-
-func isLive(o *history.ListedOrder) bool { return o.State != history.Cancelled }
-
-func mayBeOurs(o *history.ListedOrder) bool { return o.User != history.OtherUser }
 
 var digestSeed = maphash.MakeSeed()
 
@@ -211,19 +226,15 @@ func (l *listing) digest() (digest uint64) {
 
 // missing returns how many of an item's acknowledged orders, or without ids how many of their units, are not listed.
 func (s *shop) missing(l *listing, it *item) (missing int64) {
-	listed := map[uint64]bool{}
-	for _, o := range l.orders {
-		listed[o.ID] = true
-	}
 	var units int64
 	for _, e := range s.ledger.orders(it.Number) {
 		units += e.count
-		if !listed[e.id] && (e.id != 0 && l.hasIDs) {
+		if _, isListed := l.byID[e.id]; !isListed && e.id != 0 && l.hasIDs {
 			missing++
 		}
 	}
 	if s.list.tiesByID {
 		return missing
 	}
-	return cmp.Or(missing, max(0, units-l.units(it.Number, mayBeOurs)))
+	return cmp.Or(missing, max(0, units-l.units[it.Number].ours))
 }

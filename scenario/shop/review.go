@@ -3,6 +3,7 @@ package shop
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"flashjudge/history"
 )
@@ -91,7 +92,7 @@ func (s *shop) awaitUnits(ctx context.Context, it *item, wanted int64) (shown in
 // sold returns how many units the run may have bought, in a view of that one item.
 func (v view) sold(it *item) int64 {
 	if v.listing != nil {
-		return v.listing.units(it.Number, mayBeOurs)
+		return v.listing.units[it.Number].ours
 	}
 	return it.Stock - int64(v.stock[0].Value)
 }
@@ -112,7 +113,7 @@ func (s *shop) breaksBounds(it *item, t tally) bool {
 // distrust turns the purchases' successes into unknown outcomes, and ends the run as inconclusive.
 func (s *shop) distrust(purchases []*purchase, format string, args ...any) {
 	for _, p := range purchases {
-		s.distrusted[keyOf(&p.last)] = true
+		s.distrusted[p.last.PurchaseID()] = true
 	}
 	s.Recorder.AddDoubt(fmt.Sprintf(format, args...))
 }
@@ -143,5 +144,5 @@ func (s *shop) reviewRefusal(ctx context.Context, p *purchase, before view) erro
 }
 
 func (s *shop) hasRowOf(v view, p *purchase) bool {
-	return v.listing.units(p.Item, func(o *history.ListedOrder) bool { return o.User == p.User.ID }) > 0
+	return slices.ContainsFunc(v.listing.orders, func(o history.ListedOrder) bool { return o.User == p.User.ID })
 }

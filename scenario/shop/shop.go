@@ -92,7 +92,7 @@ type shop struct {
 	// mistake is set once the races have shown a mistake in the file.
 	mistake error
 	// distrusted are the purchases whose success may be a refusal that the file calls ok.
-	distrusted map[purchaseKey]bool
+	distrusted map[history.PurchaseID]bool
 }
 
 // Attach prepares the run's users.
@@ -100,8 +100,8 @@ func (s *shop) Attach(run *scenario.Run) error {
 	s.run = run
 	s.users = newUsers(s.driver.Users, len(run.RushUsers), s.Settings.Seed)
 	s.wordings = map[string]bool{}
-	s.distrusted = map[purchaseKey]bool{}
-	s.ledger = newLedger(s.Recorder)
+	s.distrusted = map[history.PurchaseID]bool{}
+	s.ledger = newLedger(s.Recorder, s.mayBeOld)
 	s.list = newList()
 	return s.updateWorkers()
 }
@@ -123,13 +123,14 @@ func (s *shop) Describe(h *history.History) {
 	h.Shop.HasOrders, h.Shop.HasStock = s.hasList(), s.driver.HasStock
 	h.Shop.LimitLine = s.driver.Line("limit")
 	h.Shop.Listed = s.list.seats
+	h.Shop.ToldOfOld = s.purchasesOfOldOrders()
 	for i := range h.Shop.Unmatched {
 		h.Shop.Unmatched[i].Line = s.driver.StepLine(h.Shop.Unmatched[i].Step)
 	}
 	h.Data.Plain = nil
 	for _, it := range s.items {
-		h.Data.Plain = append(h.Data.Plain, dataset.Item{ID: it.Number, Stock: int32(min(it.Stock, math.MaxInt32))})
-		h.Shop.Items = append(h.Shop.Items, history.ShopItem{Name: it.name, Fresh: it.Fresh, AssumedAt: s.assumedAt(it)})
+		h.Data.Plain = append(h.Data.Plain, dataset.Item{ID: it.Number, Stock: int32(min(it.Stock+it.returned, math.MaxInt32))})
+		h.Shop.Items = append(h.Shop.Items, history.ShopItem{Name: it.name, Fresh: it.Fresh, AssumedAt: s.assumedAt(it), Returned: it.returned})
 	}
 	if s.list.isWithdrawn {
 		h.Audits, h.ItemReads, h.Shop.Listed = nil, nil, nil
@@ -140,7 +141,7 @@ func (s *shop) Describe(h *history.History) {
 	if len(s.distrusted) > 0 {
 		h.Ops = slices.Clone(h.Ops)
 		for i := range h.Ops {
-			if op := &h.Ops[i]; isPlacing(op) && op.OK() && s.distrusted[keyOf(op)] {
+			if op := &h.Ops[i]; isPlacing(op) && op.OK() && s.distrusted[op.PurchaseID()] {
 				op.Reason, op.ID = history.Unmatched, 0
 			}
 		}
