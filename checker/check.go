@@ -56,8 +56,13 @@ type Model interface {
 type Summarizer interface {
 	Model
 	// Summarize is called first. It returns a history with one Order request for each purchase, or
-	// for each order of it, from the purchase's start to the reply that decided it.
+	// for each order of it, from the purchase's start to the reply that decided it. It also has the
+	// payments and cancellations that may concern that order.
 	Summarize(recorded *history.History) *history.History
+	// MayEndAnyTime reports whether something that the history lacks may have ended an order.
+	MayEndAnyTime(order *history.Op) bool
+	// MayStillHold reports whether an order may have kept its units, whatever the summary says of its end.
+	MayStillHold(order *history.Op) bool
 	// Explain returns a proof with the recorded requests in place of those of the summary, and its replay.
 	Explain(rule *Rule, proof Proof) (_ Proof, replay []string)
 	// Require says what a test of a rule needs, and whether a pass needs that test.

@@ -48,23 +48,26 @@ func (a *Analysis) lifetime(u *User, request *history.Op, id uint64) lifetime {
 		if request.OK() && pay == nil && !state.paid {
 			l.possibleUntil = min(l.possibleUntil, request.End+within+history.ExpiryGrace+a.Settings.Settle)
 		}
-		deadline := min(cmp.Or(sent, request).Start, request.Start) + within - history.ExpiryGrace
+		deadline := min(cmp.Or(sent, request).Start, request.Start) + a.policy.MinLifetime()
 		if deadline <= a.end+a.Skew && deadline < l.certainUntil && (payment == nil || payment.End > deadline) {
 			if payment == nil && state.paid && request.ID == id {
 				payment = unrecorded(u) // only a list shows it
 			}
-			l.latePayment, l.paidUntil = payment, l.certainUntil
+			if payment != nil {
+				l.latePayment, l.paidUntil = payment, l.certainUntil
+			}
 			l.certainUntil = deadline
 		}
 	}
 	if state.cancelled && request.ID == id {
 		l.possibleUntil = min(l.possibleUntil, state.cancelledBy+a.Settings.Settle)
 	}
-	if a.summarizer != nil {
-		l.possibleUntil = Forever // a step of the purchase may have paid, and nothing says how soon stock comes back
+	if a.summarizer != nil && a.summarizer.MayStillHold(request) {
+		l.possibleUntil = Forever
 	}
 	// If something that the history lacks may have ended the order, there is no telling when.
-	if u.Tampered || a.Partial && a.API.Has(history.Cancel) || state.cancelled && state.cancelledBy < max(l.certainUntil, l.paidUntil) {
+	if u.Tampered || a.Partial && a.API.Has(history.Cancel) || a.summarizer != nil && a.summarizer.MayEndAnyTime(request) ||
+		state.cancelled && state.cancelledBy < max(l.certainUntil, l.paidUntil) {
 		return uncertain
 	}
 	return l

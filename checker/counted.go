@@ -106,8 +106,13 @@ func (m *CountedModel) CheckStock() (falseSoldOut []*history.Op) {
 		for _, c := range x.Over {
 			m.Blame(Oversold, c.Op)
 		}
-		// Show the item that is the most oversold.
-		m.Report(Oversold, int(int64(x.Item.Stock)-x.Peak), func() Proof { return m.proveOversold(x, oversold) })
+		// Show the item that is the most oversold. If each had an order that ended first, that may be the
+		// cause, and the item with the fewest orders is easiest to follow.
+		rank := int(int64(x.Item.Stock) - x.Peak)
+		if m.users.ordersCanEnd && slices.ContainsFunc(x.Item.Claims, func(c Claim) bool { return c.Certain > 0 && c.Until <= x.Over[0].Op.End }) {
+			rank = len(x.Item.Claims)
+		}
+		m.Report(Oversold, rank, func() Proof { return m.proveOversold(x, oversold) })
 	}
 	falseSoldOut = m.FalseSoldOut()
 	for _, refusal := range falseSoldOut {
@@ -130,8 +135,12 @@ func (a *Analysis) proveOversold(x *Excess, oversold []int32) Proof {
 		left -= int64(c.Certain)
 	}
 	if first := x.Over[0]; !isUnrecorded(first.Op) {
-		proof.Details = []string{fmt.Sprintf("User %d's order, in the %s, took %d with %d left. Orders accepted after it: %d.",
-			first.Op.User, first.Op.Phase, first.Certain, left, len(x.Over)-1)}
+		what := "order"
+		if first.Op.Kind == history.Pay {
+			what = "late payment"
+		}
+		proof.Details = []string{fmt.Sprintf("User %d's %s, in the %s, took %d with %d left. Orders accepted after it: %d.",
+			first.Op.User, what, first.Op.Phase, first.Certain, left, len(x.Over)-1)}
 	}
 	// Orders that are listed with more than their buyers asked for are the cause, so show one of them.
 	enlarged := slices.DeleteFunc(slices.Concat(x.Earlier, x.Over), func(c *Claim) bool {

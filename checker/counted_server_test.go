@@ -212,7 +212,7 @@ func TestPlantedShopFaultsAreAlwaysCaught(t *testing.T) {
 			plant plant
 		}{
 			"a cancellation restocks twice": {checker.Oversold, scripted("20 order#1 3 =A; 20 cancel#1; 21 order#1 3 =B; 22 order#1 3 =C")},
-			"a resale before expiry":        {checker.Oversold, scripted("20 order#1 3 =A; wait 700ms; 21 order#1 3 =B; wait 2s; list")},
+			"a resale before expiry":        {checker.Oversold, scripted("20 order#1 3 =A; wait 400ms; 21 order#1 3 =B; wait 2s; list")},
 			"a cancelled unit is not sold":  {checker.Undersold, scripted("races; 20 order#1 3 =A; 20 cancel#1; wait 1s; 21 order#1 3 SOLD_OUT")},
 			"a later order is lost":         {checker.LostOrder, loseLaterOrder},
 		} {

@@ -73,7 +73,11 @@ func (a *Analysis) describeFromFile(op *history.Op) string {
 		}
 	}
 	if op.IsCounted() && op.Purchase != 0 {
-		text += fmt.Sprintf(" {purchase %d: %d × %s}", op.Purchase, op.Count(), a.ItemName(op.Item()))
+		owner := ""
+		if op.Probe == history.ForeignID {
+			owner = fmt.Sprintf("user %d's ", op.Owner())
+		}
+		text += fmt.Sprintf(" {%spurchase %d: %d × %s}", owner, op.Purchase, op.Count(), a.ItemName(op.Item()))
 	}
 	return text
 }

@@ -36,6 +36,8 @@ type Result struct {
 	// Buyers counts those who started in the rush, except any whom the judge's own limits stopped.
 	// Right counts those of them who got the right outcome.
 	Buyers, Right int
+	// Busy counts those others whom a rate limit turned away, in a reply that the API file describes.
+	Busy int
 	// Confirmed has a time for each order of the rush that the audit confirmed: when it was
 	// acknowledged, counted from the start of the run. It is sorted.
 	Confirmed []time.Duration
@@ -43,6 +45,14 @@ type Result struct {
 	Sold map[int32]int64
 	// SoldOut is how long the rush took to sell all that it was offered, or zero if it did not.
 	SoldOut time.Duration
+	// Units follows the items of the rush, if their orders can be paid, cancelled or expire. Otherwise it is empty.
+	Units UnitsOverTime
+}
+
+// UnitsOverTime has counts of units at even steps from the start of the rush. Held are in unpaid orders.
+type UnitsOverTime struct {
+	Step             time.Duration
+	Held, Paid, Free []int64
 }
 
 // Finding is one rule that fired. Its texts may quote the judged server.

@@ -72,7 +72,7 @@ func (a *Analysis) checkAcknowledged(u *User) {
 		}
 		o := order{id: op.ID, request: op, acknowledged: true, lifetime: a.lifetime(u, op, op.ID),
 			confirmed: a.hasNoList() || a.scoredAudit != nil && len(a.scoredAudit.Lists) > 0}
-		if a.summarizer != nil && !a.users.ordersCanEnd && a.users.states[op.ID].cancelled {
+		if a.summarizer != nil && o.lifetime == uncertain && a.users.states[op.ID].cancelled {
 			o.confirmed = false // no one asked for that, so it is not a sale
 		}
 		_, first := u.firstOf(history.Order, op)

@@ -43,7 +43,7 @@ var (
 		Cause: "The messages were translated or mistyped.",
 		Fix:   "Copy them from the API's table of refusals. If their wording does not matter to you, waive this rule."}
 	Access = &Rule{Name: "access", Severity: Violation, Impact: BreaksService,
-		Fires: "the server accepts a bad token or another user's cart or hold, or shows a user someone else's orders",
+		Fires: "the server accepts a bad token or another user's cart or hold, shows a user someone else's orders, or lets another buyer cancel an order",
 		Cause: "One handler skips the token or owner check, or the check is dropped under load.",
 		Fix:   "Check the token in one place before every handler, and give the order list to user 1 only."}
 	DoubleOrder = &Rule{Name: "double-order", Severity: Violation, Impact: BreaksOrders,

@@ -152,12 +152,16 @@ func (a *Analysis) Excess(item *Item, view View) *Excess {
 	return x
 }
 
+// MinHeld returns the units that acknowledged orders and holds certainly had throughout a period.
+func (a *Analysis) MinHeld(item *Item, from, until time.Duration) int64 {
+	t := a.timeline(item, Acknowledged)
+	return t.starts.before(from-a.Skew) - t.ends.before(until+1)
+}
+
 // MaxLeft returns the most units that a read can rightly show as left. A read may lag by the
 // settling time, so only the claims that were certain for all that time count.
 func (a *Analysis) MaxLeft(item *Item, read *history.Op) int64 {
-	t := a.timeline(item, Acknowledged)
-	held := t.starts.before(read.Start-a.Settings.Settle-a.Skew) - t.ends.before(read.End+1)
-	return max(0, int64(item.Stock)-held)
+	return max(0, int64(item.Stock)-a.MinHeld(item, read.Start-a.Settings.Settle, read.End))
 }
 
 // MinLeft returns the fewest units that a read can rightly show as left, if it does not lag.

@@ -21,10 +21,14 @@ type Policy struct {
 	PayWithin time.Duration `json:"pay_within_ns,omitempty"`
 }
 
+// MinLifetime returns how long an unpaid order certainly lasts, if PayWithin is set. A shop that
+// stores times in whole seconds may expire one up to a second early.
+func (p Policy) MinLifetime() time.Duration { return p.PayWithin - min(time.Second, p.PayWithin/2) }
+
 // The slack that the judge allows a server.
 const (
 	// ReadBackGrace is how soon after it is acknowledged an order must be in its buyer's own list.
 	ReadBackGrace = time.Second
-	// ExpiryGrace is how much sooner or later than promised a hold or an unpaid order may expire.
+	// ExpiryGrace is how much sooner or later than promised a hold may expire, and how much later an unpaid order.
 	ExpiryGrace = 250 * time.Millisecond
 )

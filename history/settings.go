@@ -37,4 +37,8 @@ type APIFile struct {
 	// that suits the shop.
 	AutoConcurrency bool `json:"auto_concurrency,omitempty"`
 	AutoTimeout     bool `json:"auto_timeout,omitempty"`
+	// PayShare and CancelShare are the shares of the rush's orders that are paid for, and that are
+	// cancelled. Each is zero if the file lacks that section.
+	PayShare    float64 `json:"pay_share,omitempty"`
+	CancelShare float64 `json:"cancel_share,omitempty"`
 }

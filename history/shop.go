@@ -13,8 +13,17 @@ type Shop struct {
 	// HasOrders says that the file has a way to list orders, and HasStock a way to read the stock.
 	HasOrders bool `json:"has_orders,omitempty"`
 	HasStock  bool `json:"has_stock,omitempty"`
-	// LimitLine is the line of the file that states Policy.UnitsPerUser.
-	LimitLine int `json:"limit_line,omitempty"`
+	// ShowsPaid says that the list was seen to show a payment. ShowsEnded says that it shows when an
+	// order is cancelled or expires, by its state or by dropping it.
+	ShowsPaid  bool `json:"shows_paid,omitempty"`
+	ShowsEnded bool `json:"shows_ended,omitempty"`
+	// DropsUnpaid says that an unpaid order left the list before the file lets it expire, and its units came back.
+	DropsUnpaid bool `json:"drops_unpaid,omitempty"`
+	// LimitLine and PayWithinLine are the lines of the file that state Policy.UnitsPerUser and Policy.PayWithin.
+	LimitLine     int `json:"limit_line,omitempty"`
+	PayWithinLine int `json:"pay_within_line,omitempty"`
+	// Shortest has, by the name of a rule, the shortest sequence of calls that was seen to break it.
+	Shortest map[string]string `json:"shortest,omitempty"`
 	// Grants are the seats that replies gave, and Listed those that the lists show.
 	Grants []SeatGrant  `json:"grants,omitempty"`
 	Listed []ListedSeat `json:"listed,omitempty"`

@@ -90,6 +90,8 @@ func (r *Report) Conditions() Conditions {
 		flag("--timeout", !file.AutoTimeout, s.Timeout.String()),
 		flag("--rate", s.Pace != "", s.Pace),
 		flag("--duration", s.Duration > 0, s.Duration.String()),
+		flag("--pay-share", file.PayShare > 0, percent(file.PayShare)),
+		flag("--cancel-share", file.CancelShare > 0, percent(file.CancelShare)),
 		flag("--reuse-connections", s.ReuseConnections, ""),
 		flag("--close normal", s.CloseNormally, ""),
 		flag("--waive", len(s.Waive) > 0, strings.Join(slices.Compact(slices.Sorted(slices.Values(s.Waive))), ",")),

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"flashjudge/checker"
 	"flashjudge/dataset"
 	"flashjudge/history"
 	"flashjudge/report/traffic"
@@ -102,6 +103,22 @@ func (r *Report) errorChart() []Block {
 		return nil
 	}
 	return []Block{{Label: "Errors by node", Text: "The nodes are in the table's order.", Picture: chart}}
+}
+
+// unitsChart shows what became of the units of the rush.
+func unitsChart(units checker.UnitsOverTime) []Block {
+	if len(units.Held) == 0 {
+		return nil
+	}
+	series := func(name, colour string, counts []int64) Series {
+		return Series{name, each(counts, func(n int64) float64 { return float64(n) }), colour}
+	}
+	last := len(units.Held) - 1
+	caption := fmt.Sprintf("From the start of the rush, as the replies tell it, with unpaid orders taken to expire on time. At the end, %s were paid, %s held by unpaid orders and %s free.",
+		number(units.Paid[last]), number(units.Held[last]), number(units.Free[last]))
+	return []Block{{Label: "Units over time", Text: caption, Picture: Chart{Lines, timeLabels(len(units.Held), units.Step), []Series{
+		series("paid", Blue, units.Paid), series("held, unpaid", amber, units.Held), series("free", slate, units.Free),
+	}}}}
 }
 
 // stockChart compares the units sold with the stock, for the oversold items and an even sample of the rest.

@@ -54,7 +54,9 @@ func (r *Report) ApplyGates(g Gates) {
 	if g.MinScore != nil {
 		r.Gates = append(r.Gates, r.scoreGate(scoreGate, *g.MinScore, ""))
 	}
-	if g.MinAccuracy > 0 {
+	// The races may use up a shop's given items or its users, and that is not its fault.
+	isShop := r.Shop != nil
+	if g.MinAccuracy > 0 && (!isShop || r.Rush.Buyers > 0) {
 		r.Gates = append(r.Gates, r.accuracyGate(g.MinAccuracy))
 	}
 	if g.Baseline != nil {
@@ -63,8 +65,9 @@ func (r *Report) ApplyGates(g Gates) {
 	r.Gates = append(r.Gates, r.latencyGates(g)...)
 	for i := range r.Gates {
 		switch gate := &r.Gates[i]; {
-		case r.Rush.Orders == 0:
+		case r.Rush.Orders == 0 && (!isShop || gate.Name != accuracyGate):
 			gate.Passed = false
+			gate.Inconclusive = isShop
 			gate.Summary = "nothing to measure: the rush has no confirmed order"
 		case !gate.Passed && !gate.Inconclusive && r.Verdict != checker.Fail && r.judgeMayExplain(*gate):
 			gate.Inconclusive = true

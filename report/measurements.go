@@ -22,7 +22,7 @@ func (r *Report) rushBlocks() []Block {
 			"asked for %.1f buyers/s on average, and achieved %.1f. %s could not start in time.",
 			p.Asked, p.Achieved, Count(p.Missed, "buyer"))})
 	}
-	return slices.Concat(blocks, r.score.chart(), r.stockChart)
+	return slices.Concat(blocks, r.score.chart(), r.stockCharts)
 }
 
 func (r *Report) stepBlocks() []Block {
@@ -38,7 +38,7 @@ func (r *Report) stepBlocks() []Block {
 			blocks = append(blocks, Block{Label: "Refused at " + s.Name, Text: listCounts(s.Refusals)})
 		}
 		if s.Pending > 0 {
-			blocks = append(blocks, Block{Label: "Pending at " + s.Name, Text: number(s.Pending) + " of the replies said that the purchase was queued."})
+			blocks = append(blocks, Block{Label: "Pending at " + s.Name, Text: number(s.Pending) + " of the replies said that the request was queued."})
 		}
 	}
 	if probes := sum(r.Steps, func(s traffic.Step) int { return s.Probes }); probes > 0 {

@@ -53,9 +53,9 @@ type Report struct {
 	Extra     Extra          `json:"-"`
 
 	// These are for the charts.
-	score      score
-	traffic    traffic.Summary
-	stockChart []Block
+	score       score
+	traffic     traffic.Summary
+	stockCharts []Block
 
 	// bestCase has the figures without the judge's stalls. It is nil if the judge did not stall.
 	bestCase *Report
@@ -114,7 +114,7 @@ func Build(h *history.History, result *checker.Result, extend Extension) *Report
 	measured := traffic.Measure(h.API, h.Ops, h.Settings.Targets)
 	r := &Report{
 		Schema: Schema, Scenario: h.Settings.Scenario, Verdict: result.Verdict,
-		Accuracy: ratio(result.Right, result.Buyers), Requests: len(h.Ops),
+		Accuracy: ratio(result.Right+result.Busy, result.Buyers), Requests: len(h.Ops),
 		Rush: Rush{
 			Buyers: result.Buyers, Orders: len(result.Confirmed), Requests: measured.Requests,
 			Seconds: (h.Rush.End - h.Rush.Start).Seconds(), Peak: score.peak, Sustained: score.sustained,
@@ -132,7 +132,7 @@ func Build(h *history.History, result *checker.Result, extend Extension) *Report
 		r.Extra = extend(h, result)
 	}
 	if r.Extra.Section == nil {
-		r.stockChart = stockChart(h, r.Data.ItemNoun, result.Sold)
+		r.stockCharts = slices.Concat(unitsChart(result.Units), stockChart(h, r.Data.ItemNoun, result.Sold))
 	}
 	if r.Verdict != checker.Fail {
 		r.Score = score.peak

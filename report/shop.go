@@ -61,7 +61,16 @@ func gapsOf(h *history.History) (gaps []Gap) {
 		gaps = append(gaps, Gap{"the shop's own count of its stock", "stock"})
 	}
 	if h.API.Policy.UnitsPerUser == 0 {
-		gaps = append(gaps, Gap{"a limit for each user, if the shop has one", "limit"})
+		gaps = append(gaps, Gap{"a limit for each user, if the shop has one and knows its users", "limit"})
+	}
+	if !h.API.Has(history.Pay) {
+		gaps = append(gaps, Gap{"payment, if it follows the order", "pay"})
+	}
+	if !h.API.Has(history.Cancel) {
+		gaps = append(gaps, Gap{"cancellation", "cancel"})
+	}
+	if h.API.Policy.PayWithin == 0 {
+		gaps = append(gaps, Gap{"the expiry of unpaid orders, if they expire", "pay_within"})
 	}
 	if file := h.Settings.APIFile; file != nil && !file.HasNewItem {
 		gaps = append(gaps, Gap{"each race on a fresh item, at several levels of stock", "new_item"})

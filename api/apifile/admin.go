@@ -14,7 +14,6 @@ import (
 	"flashjudge/api"
 	"flashjudge/engine"
 	"flashjudge/history"
-	"flashjudge/internal/redact"
 	"flashjudge/internal/sleep"
 )
 
@@ -61,6 +60,13 @@ func (d *Driver) NewAdmin(backend Backend) *Admin {
 	s := d.newSession()
 	s.admin = make([]value, len(d.adminNames))
 	return &Admin{driver: d, backend: backend, session: s}
+}
+
+// JoinSession takes the place of Start. It copies the cookies and captures of an Admin that has started.
+func (a *Admin) JoinSession(started *Admin) {
+	started.mu.Lock()
+	defer started.mu.Unlock()
+	a.session = started.session.clone()
 }
 
 // Start runs the section admin, and reads the stock of each item for which the file gives none. Only
@@ -258,8 +264,7 @@ func (t *Table) firstRowAsJSON() []byte {
 // explain says why a step did not succeed, at the line to change.
 func (a *Admin) explain(s *Session, st *step, x exchange) error {
 	if err := errors.Join(x.reply.Err, x.result.Err); err != nil {
-		secrets := s.traceSecrets()
-		return a.failure(s, st, x, st.line, "%s", shorten(err.Error(), func(text string) string { return redact.Hide(text, secrets...) }))
+		return a.failure(s, st, x, st.line, "%s", hideInReply(err.Error(), s.traceSecrets()))
 	}
 	t := s.trace(st, x.reply, false, false)
 	for _, c := range t.Captures {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"flashjudge/dataset"
+	"flashjudge/history"
 )
 
 // bundle is what a worker needs to drive the buyers of a run.
@@ -20,6 +21,7 @@ type bundle struct {
 	AdminNames, ItemNames names
 	Admin                 []value
 	Items                 []bundledItem
+	Wordings              map[history.Step]string
 }
 
 type bundledItem struct {
@@ -50,7 +52,7 @@ func (d *Driver) Encode() ([]byte, error) {
 	state := d.shared.Load()
 	b := bundle{
 		Name: d.Name, Root: d.workerRoot, Env: d.workerEnv, Users: d.userSheet,
-		Run: string(d.run.Text), AdminNames: d.adminNames, ItemNames: d.itemNames, Admin: state.admin,
+		Run: string(d.run.Text), AdminNames: d.adminNames, ItemNames: d.itemNames, Admin: state.admin, Wordings: state.wordings,
 	}
 	for _, item := range state.items {
 		b.Items = append(b.Items, bundledItem{item.fields, item.Fresh})
@@ -78,6 +80,7 @@ func Decode(encoded []byte) (*Driver, error) {
 	d := f.newDriver(b.Run)
 	d.update(func(state *shared) {
 		state.admin = b.Admin
+		state.wordings = b.Wordings
 		for i, item := range b.Items {
 			state.items = append(state.items, newItem(i+1, item.Fields, item.Fresh))
 		}

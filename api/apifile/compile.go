@@ -172,6 +172,15 @@ func (c *compiler) compileBuyers(everywhere, item variables) variables {
 	c.visible = purchase.with(c.visible)
 	c.Buy = c.addSteps(c.compileSteps("buy", purchaseScope), history.Reserve, history.Order)
 	c.UsesCount = c.used[own(countVar)]
+	isConstant := func(f field) bool { return !f.fromSheet && f.template.isConstant() }
+	if c.Users > 1 && c.Limit > 0 && len(c.userFields) > 0 && !c.used[own(numberVar)] && !slices.ContainsFunc(c.userFields, func(f field) bool { return !isConstant(f) }) {
+		c.failAt(c.lines["users"], `all users are the same, so they would share one limit; put {{n}} in a field, as in name: "buyer{{n}}"`)
+	}
+	if c.Limit > 0 && !slices.ContainsFunc(c.partsOf(slices.Concat(c.Login, c.Buy)), func(p part) bool { return isOfUser(p.variable) }) {
+		// Each purchase is a new guest, so the limit is that of one purchase.
+		c.MaxCount = min(c.MaxCount, c.Limit)
+		c.Limit = 0
+	}
 	c.Replay = c.boolean(c.root, "replay", len(c.Buy) > 1 || c.used[own(keyVar)])
 	if n := c.root.get("poll"); n != nil {
 		n = c.onlyStep(n, "poll")

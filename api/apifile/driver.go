@@ -23,8 +23,9 @@ type Driver struct {
 	// anyPing says that even a gateway's error answers a ping.
 	anyPing atomic.Bool
 
-	mu     sync.Mutex // held while shared is replaced
-	shared atomic.Pointer[shared]
+	mu            sync.Mutex // held while shared is replaced, and guards tracedSecrets
+	tracedSecrets []string
+	shared        atomic.Pointer[shared]
 }
 
 // shared is replaced as a whole when it changes, so that sessions read it with no lock.
@@ -34,6 +35,8 @@ type shared struct {
 	// nodes are the URLs under which each node knows itself. The first of each has its Host header.
 	nodes [][]*url.URL
 	hosts []*url.URL
+	// wordings has, for some steps, the wording that a success must have.
+	wordings map[history.Step]string
 }
 
 // Item is a thing on sale.

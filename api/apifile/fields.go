@@ -228,7 +228,7 @@ func (c *compiler) readItems(file *node) {
 					continue
 				}
 				if units, err := strconv.Atoi(cell); err != nil || !isInteger(cell) || units < 0 || units > maxUnits {
-					c.fail(file, "the stock of item %d in %s must be a whole number from 0 to %d", i+1, file.Text, maxUnits)
+					c.fail(file, "the stock of item %d in %s is %.20q, and must be a whole number from 0 to %d, in plain digits", i+1, file.Text, cell, maxUnits)
 				}
 				hasStock = true
 			}

@@ -122,12 +122,7 @@ func (f *File) StepHost(step history.Step) int { return f.steps[step].host }
 // NamesPurchase reports whether a buyer's step says itself what is bought: whether its path, body or
 // headers use the item, {{count}} or {{key}}. A step that only checks a cart out does not.
 func (f *File) NamesPurchase(step history.Step) bool {
-	s := f.steps[step]
-	parts := slices.Concat(s.path, s.body)
-	for _, h := range s.headers {
-		parts = append(parts, h.line...)
-	}
-	return slices.ContainsFunc(parts, func(p part) bool {
+	return slices.ContainsFunc(f.partsOf([]history.Step{step}), func(p part) bool {
 		v := p.variable
 		return v.scope == itemScope || v.scope == ownScope && (v.index == countVar || v.index == keyVar)
 	})

@@ -43,7 +43,7 @@ func (a *Admin) Orders(ctx context.Context, items []*Item) ([]Row, error) {
 }
 
 // OrdersOf is Orders for a list with `as: buyer`. A row that has no user gets the session's UserKey.
-// To read several buyers' lists at once, use an Admin for each goroutine; they need no Start.
+// To read several buyers' lists at once, use an Admin for each goroutine.
 func (a *Admin) OrdersOf(ctx context.Context, buyer *Session, items []*Item) ([]Row, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -80,6 +80,7 @@ func (n *node) isScalar() bool { return n.Kind == textNode || n.Kind == literalN
 
 var (
 	yamlErrorLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
+	unknownAlias  = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 	// unquotedInFlow finds a variable or an index in a path that follows {, [ or a comma with no quote between.
 	unquotedInFlow = regexp.MustCompile(`^(?:[^"'#]|"[^"]*"|'[^']*')*?[{\[,][^"'#]*(?:\{\{|\$\{|\$[\w.]*\[)|^[^"'#]*: +\{\{`)
 	jsonNumber     = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
@@ -120,7 +121,12 @@ func (c *compiler) failYAML(text []byte, err error) {
 			return
 		}
 	}
-	c.failAt(line, "%s", message)
+	if alias := unknownAlias.FindStringSubmatch(err.Error()); alias != nil { // its name may be a password
+		before, _, _ := strings.Cut(string(text), "*"+alias[1])
+		c.failAt(1+strings.Count(before, "\n"), "a value begins with *, and no anchor has that name; put quotes around it")
+		return
+	}
+	c.failAt(max(1, line), "%s; the cause may be further down, so check that lines are indented alike, and with plain spaces", message)
 }
 
 func (c *compiler) expand(from *yaml.Node, depth int) *node {
@@ -141,7 +147,7 @@ func (c *compiler) expand(from *yaml.Node, depth int) *node {
 			n.Values = append(n.Values, c.expand(element, depth+1))
 		}
 	case from.Kind == yaml.MappingNode:
-		c.expandMap(n, from.Content, depth+1)
+		c.expandMap(n, from, depth+1)
 	default:
 		n.Kind, n.Text = scalarOf(from)
 	}
@@ -161,17 +167,19 @@ func scalarOf(from *yaml.Node) (nodeKind, string) {
 	return textNode, from.Value
 }
 
-func (c *compiler) expandMap(n *node, content []*yaml.Node, depth int) {
+func (c *compiler) expandMap(n *node, from *yaml.Node, depth int) {
 	n.Kind = mapNode
 	seen := map[string]bool{}
 	var merged []*node
-	for pair := range slices.Chunk(content, 2) {
+	for pair := range slices.Chunk(from.Content, 2) {
 		key, value := c.expand(pair[0], depth), c.expand(pair[1], depth)
 		switch {
 		case pair[0].ShortTag() == "!!merge":
 			merged = append(merged, value.list()...)
 		case !key.isScalar():
 			c.fail(key, "a key must be text; %s", quotesHint)
+		case from.Style == yaml.FlowStyle && value.Kind == nullNode && pair[1].Value == "":
+			c.fail(key, "a key has no value; put a space after its colon, and quotes around a value that has a comma; %s", quotesHint)
 		case seen[key.Text]:
 			c.fail(key, "%q is given twice; remove one", key.Text)
 		default:

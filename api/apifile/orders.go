@@ -21,6 +21,7 @@ type OrderSource struct {
 	rows, lines, next *source
 	fields            [len(rowFields)]*source
 	hasOK             bool
+	firstPage         int
 }
 
 // rowFields are in the order of Row's.
@@ -58,7 +59,7 @@ func (c *compiler) compileOrders(n *node, admin, buyer variables) {
 	keys := []string{"user_key", "cancelled", "paid"}
 	c.visible = admin
 	if o.IsHTTP {
-		keys = slices.Concat(keys, rowFields[:], []string{"rows", "lines", "next", "as"})
+		keys = slices.Concat(keys, rowFields[:], []string{"rows", "lines", "next", "as", "first_page"})
 		if as := n.get("as"); as != nil {
 			o.AsBuyer = c.scalar(as, "as") == "buyer"
 			if o.AsBuyer {
@@ -97,6 +98,7 @@ func (c *compiler) compileList(n *node, o *OrderSource) {
 	for i, key := range rowFields {
 		o.fields[i] = optional(key)
 	}
+	o.firstPage = c.number(n, "first_page", 0, maxPages, 1)
 	usesCursor := c.used[own(cursorVar)]
 	o.IsPaged = usesCursor || c.used[own(pageVar)] || c.used[own(offsetVar)]
 	switch {

@@ -8,6 +8,9 @@ import (
 	"flashjudge/history"
 )
 
+// rowOverhead is about how many bytes a pager needs for a row, beside its texts.
+const rowOverhead = 256
+
 // pager collects the rows of an HTTP list.
 type pager struct {
 	rows []Row
@@ -30,7 +33,7 @@ func (a *Admin) readPages(ctx context.Context, s *Session) ([]Row, error) {
 	s.own[cursorVar].set("", false)
 	offset := 0
 	for page := 1; page <= maxPages; page++ {
-		s.own[pageVar].setNumber(int64(page))
+		s.own[pageVar].setNumber(int64(o.firstPage + page - 1))
 		s.own[offsetVar].setNumber(int64(offset))
 		x, err := a.run(ctx, s, o.step, maxListSize)
 		if err != nil {
@@ -93,7 +96,7 @@ func (p *pager) add(s *Session, entries []string, r reading) (added bool) {
 				continue
 			}
 			p.seen[key]++
-			p.bytes += len(key.entry) + len(row.ID) + len(row.User) + len(row.Item) + len(row.Count) + len(row.State) + len(row.Seat)
+			p.bytes += rowOverhead + len(key.entry) + len(row.ID) + len(row.User) + len(row.Item) + len(row.Count) + len(row.State) + len(row.Seat)
 			added = true
 			if !isEmpty {
 				p.rows = append(p.rows, row)

@@ -11,7 +11,7 @@ import (
 	"flashjudge/internal/redact"
 )
 
-const secretLabel = `(?i:passw(?:or)?d|pwd|secret|token|api[-_]?key|authorization|credentials?)`
+const secretLabel = `(?i:passw(?:or)?d|pass(?:phrase|code)?\b|pwd|secret|token|api[-_]?key|authorization|credentials?)`
 
 var (
 	// secretName matches the headers, and the fields of an item, that hold secrets.
@@ -82,6 +82,36 @@ func (d *Driver) Secrets() iter.Seq[string] {
 // captures other than order and seat, its user's secret fields, and the secrets that all sessions share.
 func (s *Session) Secrets() []string {
 	return slices.Concat(s.sharedSecrets(), s.userSecrets(), s.learnedSecrets())
+}
+
+// loginSecret returns the longest of the login's captures and the cookies, which is most likely its token.
+func (s *Session) loginSecret() (longest []byte) {
+	for _, v := range s.login {
+		if len(v.Text) > len(longest) {
+			longest = v.Text
+		}
+	}
+	for _, c := range s.cookies {
+		if len(c.value) > len(longest) {
+			s.scratch = append(s.scratch[:0], c.value...)
+			longest = s.scratch
+		}
+	}
+	return longest
+}
+
+// rememberSecrets adds a session's secrets to those of earlier traces, and returns them all. A list of
+// orders or an error page may show another session's.
+func (d *Driver) rememberSecrets(secrets []string) []string {
+	const maxKept = 200
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, secret := range secrets {
+		if len(d.tracedSecrets) < maxKept && !slices.Contains(d.tracedSecrets, secret) {
+			d.tracedSecrets = append(d.tracedSecrets, secret)
+		}
+	}
+	return slices.Concat(secrets, d.tracedSecrets)
 }
 
 // IsSecret reports whether a text, such as an item's id, holds a secret that all sessions share.

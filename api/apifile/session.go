@@ -236,7 +236,28 @@ func (s *Session) Result(call *api.Call, reply *engine.Reply) (result api.Result
 		result.ID = s.capture(s.driver.order)
 		result.Seat = s.capture(s.driver.seat)
 	}
+	if st.kind == history.Login && result.Reason == 0 {
+		result.ID = s.loginSecret() // so that the history can hide it
+	}
+	if (st.kind == history.Pay || st.kind == history.Cancel) && result.Reason == 0 {
+		s.doubtChange(call, reply, &result)
+	}
 	return result
+}
+
+// doubtChange makes the outcome of a payment or a cancellation unknown, if its reply may not mean that it is done.
+func (s *Session) doubtChange(call *api.Call, reply *engine.Reply, result *api.Result) {
+	d := s.driver
+	isLast := func(steps []history.Step) bool { return len(steps) > 0 && steps[len(steps)-1] == call.Step }
+	switch wanted, isSet := d.shared.Load().wordings[call.Step]; {
+	case reply.Status == http.StatusAccepted && (isLast(d.Pay) || isLast(d.Cancel)):
+		result.Reason = history.Pending
+	case isSet && s.Wording(call, reply) != wanted:
+		st := d.steps[call.Step]
+		r := newReading(reply, st.host)
+		result.Reason = history.Unmatched
+		result.Shape = s.shape(st, &r) + ", which `ok` matches by its status, but which reads unlike the success in validation"
+	}
 }
 
 var errCut = errors.New("the connection closed in the middle of the JSON")

@@ -1,6 +1,7 @@
 package apifile
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"flashjudge/api"
 	"flashjudge/engine"
+	"flashjudge/history"
 	"flashjudge/internal/redact"
 )
 
@@ -78,6 +80,19 @@ func (s *Session) Wording(call *api.Call, reply *engine.Reply) string {
 			return word
 		}
 		return "#"
+	})
+}
+
+// RequireWording takes the Wording of a confirmed success of pay or cancel. If the step's `ok` tests
+// only the status, it may also match a refusal, so from then on a reply with another wording is unknown.
+func (d *Driver) RequireWording(step history.Step, wording string) {
+	if !slices.ContainsFunc(d.steps[step].matches, func(m match) bool { return m.reason == 0 && len(m.tests) == 0 }) {
+		return
+	}
+	d.update(func(state *shared) {
+		wordings := map[history.Step]string{step: wording}
+		maps.Copy(wordings, state.wordings)
+		state.wordings = wordings
 	})
 }
 

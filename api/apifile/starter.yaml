@@ -48,6 +48,17 @@ buy:
 #   ok: {$.status: placed}
 #   sold_out: {$.status: failed}
 
+# What a buyer can do with an order, and how long an unpaid one lasts.
+# pay:
+#   - post: /api/orders/{{order}}/pay
+#     ok: {$.state: paid}
+#     rejected: {status: 409}
+# cancel:
+#   - post: /api/orders/{{order}}/cancel
+#     ok: {$.state: cancelled}
+#     rejected: {status: [404, 409]}
+# pay_within: 15m
+
 # Run once. Its cookies and captures serve new_item, orders and stock.
 # admin:
 #   - post: /admin/login
@@ -62,8 +73,10 @@ buy:
 # All orders, which shows lost and phantom ones. An HTTP list or a command works too.
 # orders:
 #   database: ${SHOP_DB}
-#   sql: select id, buyer as user, sku as item, qty as count from orders
+#   sql: select id, buyer as user, sku as item, qty as count, state from orders
 #   user_key: "{{user.name}}"
+#   paid: [paid]
+#   cancelled: [cancelled, expired]
 
 # The units on sale.
 # stock:

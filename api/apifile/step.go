@@ -211,6 +211,10 @@ func (c *compiler) compileURL(s *step, n *node) {
 	b := builder{c: c}
 	tokens := c.tokens(n, strings.TrimSpace(c.scalar(n, "a path")))
 
+	if m := singleBraces.FindStringSubmatch(n.Text); m != nil && c.visible[m[1]].scope != noScope {
+		c.fail(n, "a variable needs two braces; did you mean {{%s}}?", m[1])
+	}
+
 	// All up to the path must be known before the run, so that no reply can choose a host.
 	var start, shownStart string
 	for len(tokens) > 0 && tokens[0].kind != variableToken && !startsPath(start) {
@@ -246,6 +250,7 @@ func (c *compiler) compileURL(s *step, n *node) {
 
 var (
 	origin         = regexp.MustCompile(`^(?i:https?)://[^/?]*`)
+	singleBraces   = regexp.MustCompile(`[/=]\{([\w.-]+)\}`)
 	shownAuthority = regexp.MustCompile(`^(?:[^/?]*//)?[^/?]*`)
 )
 

@@ -92,7 +92,7 @@ const minTracedSecret = 4
 
 func (s *Session) traceSecrets() []string {
 	learned := slices.DeleteFunc(s.learnedSecrets(), func(text string) bool { return len(text) < minTracedSecret })
-	return slices.Concat(s.sharedSecrets(), s.userSecrets(), learned)
+	return slices.Concat(s.sharedSecrets(), s.userSecrets(), s.driver.rememberSecrets(learned))
 }
 
 // hideInReply also hides what only looks like a secret, as a reply may have a token that no step captures.

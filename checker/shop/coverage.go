@@ -16,7 +16,7 @@ func (m *model) Require(rule *checker.Rule) (needs string, required bool) {
 	policy, hasOrders := m.recorded.API.Policy, m.shop.HasOrders
 	switch rule {
 	case checker.Oversold:
-		return "purchases sent at once for the last units of an item, which then sells out", true
+		return "several users' purchases sent at once for the last units of an item, which then sells out", true
 	case checker.DoubleOrder:
 		if !policy.IdempotentOrders {
 			return "`replay` in the API file", false
@@ -39,6 +39,10 @@ func (m *model) Require(rule *checker.Rule) (needs string, required bool) {
 		return "`limit` in the API file, and one user's purchases of more than that", false
 	case WrongStock:
 		return "a `stock` section in the API file", false
+	case WrongState:
+		return "`pay`, `cancel` or a short `pay_within` in the API file, and the states in `orders`", false
+	case checker.Access:
+		return "a `cancel` section that sends {{order}} or {{seat}} with the buyer's own credentials", false
 	case seat.SoldTwice:
 		return "a capture of `seat`, or a `seat` in `orders`", false
 	}
@@ -156,7 +160,7 @@ func (m *model) coverBursts(requests []*history.Op, stock int64) {
 		requests = requests[len(burst):]
 		rivals := map[*purchase]bool{}
 		var asked int64
-		hasWinner := false
+		hasWinner, hasTwoUsers := false, false
 		for _, op := range burst {
 			p := m.purchaseOf(op)
 			if !rivals[p] && !taken[p] && p.last().Reason != history.OverLimit {
@@ -164,8 +168,9 @@ func (m *model) coverBursts(requests []*history.Op, stock int64) {
 			}
 			rivals[p] = true
 			hasWinner = hasWinner || p.won()
+			hasTwoUsers = hasTwoUsers || op.User != burst[0].User // a shop may take one user's requests in turn
 		}
-		if len(rivals) > 1 && hasWinner && asked >= stock {
+		if hasTwoUsers && hasWinner && asked >= stock {
 			m.Tested(burst[0].Phase, checker.Oversold)
 		}
 		for p := range rivals {

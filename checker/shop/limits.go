@@ -119,6 +119,17 @@ func (m *model) grantedSeats() map[namedUnit][]checker.Claim {
 	return claims
 }
 
+// rowMayHaveEnded reports whether a row's order may have ended by the time of a read, which may lag.
+func (m *model) rowMayHaveEnded(id uint64, item int32, read *history.Op) bool {
+	switch p := m.rows.told[id]; {
+	case m.rows.cancelled[id]:
+		return true
+	case p != nil && p.hasID() && p.orderID() == id && !p.sharesID:
+		return m.mayEndBy(p, read.End)
+	}
+	return m.isOldEnoughToExpire(read.End) || m.itemHasCancel[item]
+}
+
 // findListedTwice calls found for each seat that two orders have in one list, if neither can have ended.
 func (m *model) findListedTwice(found func(unit namedUnit, read *history.Op)) {
 	seats := map[uint64][]namedUnit{}
@@ -127,14 +138,14 @@ func (m *model) findListedTwice(found func(unit namedUnit, read *history.Op)) {
 	}
 	for _, list := range lists(m.recorded) {
 		read := &list.Reads[0]
-		if len(seats) == 0 || m.mayHaveExpired(read.End) {
+		if len(seats) == 0 {
 			continue
 		}
 		m.Tested(read.Phase, seat.SoldTwice)
 		owners := map[namedUnit]uint64{}
 		for _, row := range list.Orders {
 			for _, unit := range seats[row.ID] {
-				if m.rows.cancelled[row.ID] || m.rows.isOthers[row.ID] && !m.item(unit.item).Fresh {
+				if m.rowMayHaveEnded(row.ID, unit.item, read) || m.rows.isOthers[row.ID] && !m.item(unit.item).Fresh {
 					continue
 				}
 				if owner, taken := owners[unit]; taken && owner != row.ID {

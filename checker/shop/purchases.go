@@ -3,7 +3,6 @@ package shop
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"flashjudge/history"
@@ -32,6 +31,14 @@ type purchase struct {
 	summary *history.Op
 	// listed says that a row was tied to it, and confirmed that the audit agrees with toldID.
 	listed, confirmed bool
+	isListedCancelled bool
+
+	// foreignCancels are another buyer's attempts to cancel its order.
+	payments, cancels, foreignCancels changes
+	// rows has its order in each list that certainly shows it. mayBeOthersRow says that it was given a
+	// row which may be another purchase's, and sharesID that another purchase was told the same id.
+	rows                     []shownRow
+	mayBeOthersRow, sharesID bool
 }
 
 // ack is a reply that told of an order, with the order's id or zero.
@@ -83,6 +90,11 @@ func (p *purchase) decidedBy(summary *history.Op) *history.Op {
 			return a.reply
 		}
 	}
+	for _, op := range p.allChanges() {
+		if op.Kind == summary.Kind && op.End == summary.End {
+			return op
+		}
+	}
 	return p.last()
 }
 
@@ -90,10 +102,15 @@ func (p *purchase) decidedBy(summary *history.Op) *history.Op {
 // behaves, which are for an item that no audit covers.
 func (m *model) findPurchases() {
 	var ops []*history.Op
+	m.userHasCancel, m.itemHasCancel = map[int32]bool{}, map[int32]bool{}
 	for i := range m.recorded.Ops {
 		op := &m.recorded.Ops[i]
 		if op.IsCounted() && op.Probe != history.Unchecked && (op.Kind == history.Reserve || op.Kind == history.Order || op.Kind == history.Poll) {
 			ops = append(ops, op)
+		}
+		if op.Kind == history.Cancel {
+			m.userHasCancel[op.PurchaseID().User] = true
+			m.itemHasCancel[op.Item()] = true
 		}
 	}
 	slices.SortFunc(ops, func(a, b *history.Op) int {
@@ -129,7 +146,8 @@ func (m *model) purchaseOf(op *history.Op) *purchase {
 	if !op.IsCounted() {
 		return nil
 	}
-	return m.purchase(op.User, op.Purchase)
+	id := op.PurchaseID()
+	return m.purchase(id.User, id.Number)
 }
 
 func (m *model) purchase(user int32, number uint16) *purchase {
@@ -179,7 +197,7 @@ func (m *model) decide(own []*purchase) {
 
 // acknowledgePolled records the order that a poll told of, and returns its id in the summary. A poll
 // answers for the user, so that order may be one that is known already, or that of any other attempt.
-// If only the list can say how large it is, it is left to the list, and the result is zero.
+// If only the list can say whose it is, it is left to the list, and the result is zero.
 func (m *model) acknowledgePolled(own []*purchase, poll *history.Op) uint64 {
 	id, polled := m.polledID(poll), m.purchaseOf(poll)
 	var candidates []*purchase
@@ -201,9 +219,10 @@ func (m *model) acknowledgePolled(own []*purchase, poll *history.Op) uint64 {
 		}
 	}
 	expires := m.recorded.API.Policy.PayWithin > 0
+	mayHaveEnded := expires || m.userHasCancel[poll.User]
 	row, isListed := m.rows.byID[id]
-	isLost := id != 0 && m.rows.hasIDs && !expires
-	if countsDiffer && m.shop.HasOrders && !isListed && !isLost {
+	isLost := id != 0 && m.rows.hasIDs && !mayHaveEnded
+	if !isListed && (countsDiffer && m.shop.HasOrders && !isLost || mayHaveEnded && len(candidates) > 1) {
 		return 0
 	}
 	placer := cmp.Or(choosePlacer(candidates, row), polled)
@@ -245,7 +264,7 @@ func (m *model) polledID(poll *history.Op) uint64 {
 	if slices.ContainsFunc(e.Captures, func(c history.Capture) bool { return c.Name == "order" }) {
 		return poll.ID
 	}
-	if !strings.Contains(strings.ReplaceAll(e.Path+e.Body, " ", ""), "{{order}}") {
+	if !sends(e, "{{order}}") {
 		return 0
 	}
 	if p := m.purchaseOf(poll); poll.ID == 0 && p.countOps(history.Order) == 1 {
@@ -258,9 +277,10 @@ func (m *model) polledID(poll *history.Op) uint64 {
 
 // summarizePurchases returns the requests of the summary, and points each purchase at its first.
 func (m *model) summarizePurchases() []history.Op {
-	size := 0
+	const maxSummarized = 5 // of an order's payments and cancellations
+	size := 0               // the slice must not grow, as purchases point into it
 	for _, p := range m.purchases {
-		size += max(1, len(p.acks))
+		size += max(1, len(p.acks)) + min(maxSummarized, len(p.payments.ops)+len(p.cancels.ops)+len(p.foreignCancels.ops))
 	}
 	ops := make([]history.Op, 0, size)
 	for _, p := range m.purchases {
@@ -289,6 +309,7 @@ func (m *model) summarizePurchases() []history.Op {
 		if !p.acknowledged() {
 			ops = append(ops, op)
 		}
+		ops = p.summarizeChanges(ops)
 		p.summary = &ops[first]
 	}
 	return ops

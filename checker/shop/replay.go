@@ -50,8 +50,9 @@ type script struct {
 	assigned, called         map[string]bool
 }
 
-// replay returns shell commands that make one purchase like a recorded one, or none if that is not safe.
-func (m *model) replay(rule *checker.Rule, p *purchase) []string {
+// replay returns shell commands that make one purchase like a recorded one, followed by some steps
+// of pay and cancel. It returns none if that is not safe.
+func (m *model) replay(rule *checker.Rule, p *purchase, changes []history.Step) []string {
 	node := int(p.ops[0].Node)
 	if node >= len(m.Settings.Targets) {
 		return nil
@@ -60,7 +61,7 @@ func (m *model) replay(rule *checker.Rule, p *purchase) []string {
 		"item.id": checker.Quote(m.item(p.item).Name), "count": strconv.Itoa(int(p.count)), "run": "replay$$",
 		"key": `$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n' | sed -E 's/(.{8})(.{4}).(.{3}).(.{3})/\1-\2-4\3-8\4-/')`,
 	}}
-	steps := m.API.Steps(history.Login, history.Reserve, history.Order, history.Poll)
+	steps := append(m.API.Steps(history.Login, history.Reserve, history.Order, history.Poll), changes...)
 	for _, step := range steps {
 		e := m.API.Endpoint(step)
 		if !safeMethod.MatchString(e.Method) || !safeURL.MatchString(e.Path) {
@@ -77,18 +78,18 @@ func (m *model) replay(rule *checker.Rule, p *purchase) []string {
 			body = append(body, "sleep 1")
 		}
 		body = append(body, s.curl(e, m.CurlTarget(node)))
-		if e.Kind == history.Order || e.Kind == history.Poll {
+		if e.Kind != history.Login && e.Kind != history.Reserve {
 			body = append(body, `cat "$dir/body"; echo`)
 		}
 		for _, c := range e.Captures {
 			body = append(body, s.capture(c))
 		}
 	}
-	return s.lines(rule, body)
+	return append(s.lines(body), howToRace(rule, len(changes) > 0))
 }
 
 // lines puts the script together around the commands of the purchase.
-func (s *script) lines(rule *checker.Rule, body []string) []string {
+func (s *script) lines(body []string) []string {
 	lines := []string{"# Needs curl and jq. `buy` makes one purchase, so the item must have stock."}
 	call := "buy"
 	for _, name := range s.arguments {
@@ -110,14 +111,21 @@ func (s *script) lines(rule *checker.Rule, body []string) []string {
 	for _, line := range slices.Concat([]string{`dir=$(mktemp -d); trap 'rm -r "$dir"' EXIT`}, s.setUp, body) {
 		lines = append(lines, "  "+line)
 	}
-	lines = append(lines, ")", call)
-	switch rule {
-	case checker.DoubleOrder:
-		return append(lines, "# To race it, send the last step of the purchase several times at once: repeat its curl line, each with & at its end, then `wait`.")
-	case OverLimit:
-		return append(lines, "# To race it, buy as one user several times at once: for i in 1 2 3 4 5 6 7 8; do "+call+" & done; wait")
+	return append(lines, ")", call)
+}
+
+func howToRace(rule *checker.Rule, hasChanges bool) string {
+	switch {
+	case rule == checker.Access:
+		return "# To repeat it, send the cancellation with another buyer's credentials."
+	case hasChanges:
+		return "# Requests that the evidence shows together need & at the end of their curl lines, then `wait`. Put `sleep` where it shows a pause."
+	case rule == checker.DoubleOrder:
+		return "# To race it, send the last step of the purchase several times at once: repeat its curl line, each with & at its end, then `wait`."
+	case rule == OverLimit:
+		return "# To race it, run the last line several times at once as one user, each with & at its end, then `wait`."
 	}
-	return append(lines, "# To race it, start more purchases than there are units, each as another user and with & at its end, then `wait`.")
+	return "# To race it, start more purchases than there are units, each as another user and with & at its end, then `wait`."
 }
 
 // shellName returns a name for a variable of the API file that is safe in a script, and is not one of the shell's own.

@@ -1,7 +1,6 @@
 package shop
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -33,8 +32,10 @@ type rows struct {
 	unexplained, guessed map[int32]bool
 	// guessedCancelled has the items with a cancelled row that may be the order of one of several purchases.
 	guessedCancelled map[int32]bool
-	// cancelledAcks has the acknowledged purchases that a list shows as cancelled.
-	cancelledAcks map[*purchase]bool
+	// lastRead is that of the last list, or nil. unasked counts the acknowledged orders that it shows as
+	// cancelled, though they were not due to expire and no one asked.
+	lastRead *history.Op
+	unasked  int
 }
 
 // shownRow is a row, the read that showed it, and its purchase if it has one.
@@ -70,7 +71,7 @@ func newRows(m *model) rows {
 	r := rows{
 		byID: map[uint64]shownRow{}, told: map[uint64]*purchase{}, cancelled: map[uint64]bool{}, cancelledItems: map[int32]bool{},
 		isOthers: map[uint64]bool{}, unexplained: map[int32]bool{}, guessed: map[int32]bool{},
-		guessedCancelled: map[int32]bool{}, cancelledAcks: map[*purchase]bool{}, liveUnits: map[*history.OrderList]map[int32]int64{},
+		guessedCancelled: map[int32]bool{}, liveUnits: map[*history.OrderList]map[int32]int64{},
 	}
 	for _, p := range m.purchases {
 		for _, op := range p.ops {
@@ -80,6 +81,7 @@ func newRows(m *model) rows {
 		}
 	}
 	for _, list := range lists(m.recorded) {
+		r.lastRead = &list.Reads[0]
 		for i := range list.Orders {
 			row := &list.Orders[i]
 			item, count := contentsOf(row.Lines)
@@ -110,179 +112,6 @@ func (r *rows) takesAckedCount(p *purchase) bool {
 	return p.acknowledged() && !r.cancelledItems[p.item]
 }
 
-// tieAudits returns the audits of the summary. Each row there has its purchase's user and order id.
-func (m *model) tieAudits() []history.Audit {
-	acked := map[uint64]*purchase{}
-	for _, p := range m.purchases {
-		for _, a := range p.acks {
-			if a.id != 0 && acked[a.id] == nil {
-				acked[a.id] = p
-			}
-		}
-	}
-	audits := slices.Clone(m.recorded.Audits)
-	for i := range audits {
-		audit := &audits[i]
-		audit.After = history.AuditPhase // a list must hold all that was acknowledged before it, in any phase
-		audit.Lists = slices.Clone(audit.Lists)
-		for j := range audit.Lists {
-			m.tieList(&audit.Lists[j], acked)
-		}
-	}
-	return audits
-}
-
-// matcher ties the rows of one list.
-type matcher struct {
-	*model
-	read *history.Op
-	tied []history.ListedOrder
-	// taken has the purchases that have a row, other than by id.
-	taken map[*purchase]bool
-}
-
-// tieList replaces a list's rows with those of the summary. acked has the purchases by the ids of their orders.
-func (m *model) tieList(list *history.OrderList, acked map[uint64]*purchase) {
-	t := matcher{model: m, read: &list.Reads[0], taken: map[*purchase]bool{}, tied: make([]history.ListedOrder, 0, len(list.Orders))}
-	live := map[int32]int64{}
-	addLive := func(row *history.ListedOrder, sign int64) {
-		for _, line := range row.Lines {
-			if row.State != history.Cancelled {
-				live[line.Item] += sign * int64(line.Count)
-			}
-		}
-	}
-	var open []history.ListedOrder
-	for _, row := range list.Orders {
-		addLive(&row, 1)
-		told := cmp.Or(acked[row.ID], m.rows.told[row.ID])
-		if row.User == 0 && told != nil {
-			row.User = told.user
-		}
-		switch {
-		case acked[row.ID] != nil:
-			t.add(row, told)
-		case told != nil && told.isOdd() && told.refusal == nil && row.User == told.user && !t.taken[told]:
-			t.tie(row, told)
-		default:
-			open = append(open, row)
-		}
-	}
-	// Rows that name their user choose first, and live rows before cancelled ones.
-	slices.SortStableFunc(open, func(a, b history.ListedOrder) int { return cmp.Compare(turn(&a), turn(&b)) })
-	// Acknowledged purchases get theirs first. A purchase that had a row keeps it, so that no row counts twice.
-	for _, wants := range []func(*purchase) bool{
-		func(p *purchase) bool {
-			return p.acknowledged() && !m.rows.tiedByID(p) && t.mustShow(p)
-		},
-		func(p *purchase) bool { return p.acknowledged() && !m.rows.tiedByID(p) },
-		func(p *purchase) bool { return !p.acknowledged() && p.listed },
-		func(p *purchase) bool { return !p.acknowledged() && p.refusal == nil },
-	} {
-		open = t.match(open, wants, func(p *purchase) int32 { return p.count })
-		open = t.match(open, func(p *purchase) bool { return wants(p) && !p.isOdd() && m.rows.mayLackCount(p) }, one)
-	}
-	open = t.match(open, func(p *purchase) bool { return p.isOdd() && p.refusal == nil }, one)
-	for _, row := range open {
-		if item, _ := contentsOf(row.Lines); row.User == 0 && row.State == history.Cancelled {
-			m.rows.guessedCancelled[item] = true
-		}
-		if row.User > 0 && !m.recorded.Partial {
-			m.rows.unexplained[row.User] = true
-			t.tied = append(t.tied, row) // the shared checks say what is wrong with it
-			continue
-		}
-		addLive(&row, -1) // it is only a possible claim
-		if !m.rows.isOthers[row.ID] {
-			m.rows.isOthers[row.ID] = true
-			m.rows.others = append(m.rows.others, shownRow{&row, t.read, nil})
-		}
-	}
-	list.Orders = t.tied
-	m.rows.liveUnits[list] = live
-}
-
-// mustShow reports whether an order was acknowledged before the list was read, and cannot have expired.
-func (t *matcher) mustShow(p *purchase) bool {
-	return p.summary.End <= t.read.Start && !t.mayHaveExpired(t.read.End-p.summary.Start)
-}
-
-func one(*purchase) int32 { return 1 }
-
-func turn(row *history.ListedOrder) (turn int) {
-	if row.User == 0 {
-		turn += 2
-	}
-	if row.State == history.Cancelled {
-		turn++
-	}
-	return turn
-}
-
-// match ties rows to the purchases that want one, by user, item and the count that shownAs gives.
-// It returns the rows that are left.
-func (t *matcher) match(open []history.ListedOrder, wants func(*purchase) bool, shownAs func(*purchase) int32) []history.ListedOrder {
-	type key struct{ user, item, count int32 }
-	pools := map[key][]*purchase{}
-	pooled := map[int32]bool{}
-	pool := func(item int32) {
-		pooled[item] = true
-		for _, p := range t.byItem[item] {
-			if !wants(p) || t.taken[p] || p.start() > t.read.End {
-				continue
-			}
-			own, anyone := key{p.user, item, shownAs(p)}, key{0, item, shownAs(p)}
-			pools[own] = append(pools[own], p)
-			// On an item that others may buy, a row with no user does not prove an order that no reply told of.
-			if p.acknowledged() || t.item(item).Fresh || shownAs(p) < 1 {
-				pools[anyone] = append(pools[anyone], p)
-			}
-		}
-	}
-	return slices.DeleteFunc(open, func(row history.ListedOrder) bool {
-		item, count := contentsOf(row.Lines)
-		if !pooled[item] {
-			pool(item)
-		}
-		k := key{row.User, item, count}
-		for len(pools[k]) > 0 {
-			p := pools[k][0] // the earliest, whose order would be the first to expire
-			pools[k] = pools[k][1:]
-			if !t.taken[p] {
-				t.tie(row, p)
-				return true
-			}
-		}
-		return false
-	})
-}
-
-// tie gives a row to a purchase whose order's id it does not have.
-func (t *matcher) tie(row history.ListedOrder, p *purchase) {
-	t.taken[p] = true
-	if row.User == 0 && !p.acknowledged() {
-		t.rows.guessed[p.user] = true
-	}
-	if row.State == history.Cancelled {
-		t.rows.guessedCancelled[p.item] = true
-	} else if p.isOdd() && !p.listed {
-		t.rows.odd = append(t.rows.odd, shownRow{&row, t.read, p})
-	}
-	if t.rows.takesAckedCount(p) {
-		row.Lines = []history.OrderLine{{Item: p.item, Count: p.count}}
-	}
-	row.User, row.ID = p.user, p.orderID()
-	t.add(row, p)
-}
-
-func (t *matcher) add(row history.ListedOrder, p *purchase) {
-	p.listed = true
-	if row.State == history.Cancelled && p.acknowledged() {
-		t.rows.cancelledAcks[p] = true
-	}
-	t.tied = append(t.tied, row)
-}
-
 // checkRows reports the rows that the summary lacks, or that the shared checks accept.
 func (m *model) checkRows() {
 	for _, row := range m.rows.others {
@@ -310,9 +139,33 @@ func (m *model) checkRows() {
 				"User %d asked for %d of %s, and the list has an order of %d.", p.user, p.count, m.ItemName(p.item), count)}
 		})
 	}
-	if n := len(m.rows.cancelledAcks); n > 0 && m.API.Policy.PayWithin == 0 {
+	if n := m.rows.unasked; n > 0 {
 		m.Result.Notes = append(m.Result.Notes, fmt.Sprintf("The list shows %d of the acknowledged orders as cancelled, though no one asked. "+
-			"They do not count as sold. If the shop cancels unpaid orders, `pay_within` is missing from the API file.", n))
+			"They do not count as sold. If the shop cancels unpaid orders, `pay_within` is missing from the API file, or too long.", n))
+	}
+}
+
+// checkListedUnits warns of a given item that is oversold only if other people's orders count too. Some
+// of those may have taken their units before the run read the stock, and been listed only later.
+func (m *model) checkListedUnits() {
+	all := lists(m.recorded)
+	if len(all) == 0 || m.Reported(checker.Oversold) {
+		return
+	}
+	last, live := all[len(all)-1], map[int32]int64{}
+	for _, row := range last.Orders {
+		if item, count := contentsOf(row.Lines); row.State != history.Cancelled && !m.rowMayHaveEnded(row.ID, item, &last.Reads[0]) {
+			live[item] += int64(count)
+		}
+	}
+	for _, item := range m.Items {
+		if units := live[item.ID]; units > int64(item.Stock) && !m.item(item.ID).Fresh {
+			m.Report(checker.Oversold, 0, func() checker.Proof {
+				return checker.Proof{Items: []int32{item.ID}, Ops: []*history.Op{&last.Reads[0]}, OnlyWarns: true,
+					Summary: fmt.Sprintf("The list has %d units of %s in new, live orders, and its stock was %d.", units, m.ItemName(item.ID), item.Stock),
+					Details: []string{"This is a warning, as some of those orders are not the run's, and may have taken their units before it began."}}
+			})
+		}
 	}
 }
 

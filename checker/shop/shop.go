@@ -2,14 +2,13 @@
 //
 // There, a purchase is several requests, and a reply or a row of the order list may lack its id or
 // its user. This package sums up each purchase as one request, and ties the rows to the purchases.
-// The shared checks judge that summary. The rules about limits, seats and the stock that a read
-// shows are then applied to the shared inventory.
+// The shared checks judge that summary. The rules about limits, seats, states and the stock that a
+// read shows are then applied to the shared inventory.
 package shop
 
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"flashjudge/checker"
 	"flashjudge/checker/seat"
@@ -26,12 +25,16 @@ var (
 		Fires: "an item's stock is not what it started with, less its live orders. On an item that the run did not create, which others may be buying, it is a warning",
 		Cause: "The stock is read and written back in separate steps, or a replayed or refused order takes units.",
 		Fix:   "Change the stock by a relative update, in the transaction that stores the order."}
+	WrongState = &checker.Rule{Name: "wrong-state", Severity: checker.Violation, Impact: checker.BreaksOrders,
+		Fires: "an acknowledged payment or cancellation is not in the list, an order was paid after it was cancelled, or an unpaid one outlived `pay_within` plus --settle. A cancellation that may have followed the payment is a refund",
+		Cause: "A payment and a cancellation each read the order and write it back, so one overwrites the other, or the change is acknowledged and then not stored.",
+		Fix:   "Change the state with one conditional update, such as WHERE state = 'unpaid', and reply with success only if it changed the row."}
 )
 
 // Sale is the scenario of an API file.
 var Sale = &checker.Sale{
-	Rules:    []*checker.Rule{checker.Oversold, OverLimit, seat.SoldTwice, WrongStock, checker.Undersold},
-	Omits:    []*checker.Rule{checker.API, checker.WrongMessage, checker.Access, checker.FalseRefusal, checker.WeakToken, checker.Fragile},
+	Rules:    []*checker.Rule{checker.Oversold, OverLimit, seat.SoldTwice, WrongStock, WrongState, checker.Undersold},
+	Omits:    []*checker.Rule{checker.API, checker.WrongMessage, checker.FalseRefusal, checker.WeakToken, checker.Fragile},
 	TestedBy: func(*history.Op) []*checker.Rule { return nil },
 	NewModel: func(a *checker.Analysis) checker.Model {
 		return &model{CountedModel: checker.CountedModel{Analysis: a}}
@@ -47,6 +50,11 @@ type model struct {
 	byUser    map[int32][]*purchase // each by number
 	byItem    map[int32][]*purchase // each in order of start
 	rows      rows
+	seatOf    map[*purchase]string // built on first use
+	// These have the users, and the items, for whose orders a cancellation was sent.
+	userHasCancel, itemHasCancel map[int32]bool
+	// freeSteps is how many of the first steps of buy are known to take no stock.
+	freeSteps int
 	contents  [1]checker.Amount // reused from one call to the next
 }
 
@@ -63,6 +71,7 @@ func (m *model) Summarize(recorded *history.History) *history.History {
 	for _, own := range m.byUser {
 		m.decide(own)
 	}
+	m.findChanges()
 	summary, api := *recorded, *recorded.API
 	api.Policy.IdempotentOrders = true // one id is one order, whichever purchases were told of it
 	summary.API = &api
@@ -77,12 +86,6 @@ func (m *model) item(id int32) history.ShopItem {
 		return history.ShopItem{}
 	}
 	return m.shop.Items[id-1]
-}
-
-// mayHaveExpired reports whether an order can have expired at an age. No order is older than the run.
-func (m *model) mayHaveExpired(age time.Duration) bool {
-	within := m.recorded.API.Policy.PayWithin
-	return within > 0 && within-history.ExpiryGrace <= age
 }
 
 // Contents returns a purchase's units. A shop may take a count below 1 as 1.
@@ -116,11 +119,18 @@ func (m *model) CheckUser(u *checker.User) (turnedAway bool) {
 
 // Finish applies the rules that span users.
 func (m *model) Finish() {
+	m.freeSteps = m.countFreeSteps()
 	for i := range m.Items {
 		m.addPossibleClaims(&m.Items[i])
 	}
-	m.countBuyers(m.CheckStock())
+	falseSoldOut := m.CheckStock()
+	for _, op := range falseSoldOut {
+		m.blameItem(checker.Undersold, op.Item())
+	}
+	m.countBuyers(falseSoldOut)
+	m.checkStates()
 	m.checkRows()
+	m.checkListedUnits()
 	m.checkSeats()
 	for i := range m.Items {
 		item := &m.Items[i]
@@ -129,6 +139,7 @@ func (m *model) Finish() {
 		m.coverSellOut(item)
 	}
 	m.coverPurchases()
+	m.Result.Units = m.followUnits()
 	for _, check := range m.Checks {
 		if check.Status == history.CheckFailed {
 			m.Result.Doubts = append(m.Result.Doubts, fmt.Sprintf("The check %q failed, so the API file may not fit the shop.", check.Name))
@@ -145,50 +156,33 @@ func (m *model) countBuyers(falseSoldOut []*history.Op) {
 	for _, p := range m.purchases {
 		if last := p.last(); last.Phase == history.Rush && !p.isOdd() {
 			turnedAway := last.Reason == history.OverLimit || p.toldOfOld || last.Reason == history.SoldOut && !misled[p]
-			m.CountBuyer(last, p.confirmed || turnedAway && !m.rows.unexplained[p.user])
+			// An order that the shop cancelled unasked is not scored, but most likely just expired.
+			isServed := p.confirmed || p.acknowledged() && p.isListedCancelled
+			m.countBuyer(last, isServed && !p.hasFailedChange() || turnedAway && !m.rows.unexplained[p.user])
 		}
 	}
 	for i := range m.recorded.Ops {
 		if op := &m.recorded.Ops[i]; op.Phase == history.Rush && op.Kind == history.Login && !op.OK() {
-			m.CountBuyer(op, false)
+			m.countBuyer(op, false)
 		}
+	}
+	if r := m.Result; r.Busy > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("The shop's rate limit turned away %d of the rush's %d buyers. That does not lower the accuracy. "+
+			"To measure the shop itself, raise the limit.", r.Busy, r.Buyers))
 	}
 }
 
-// Explain shows every request of one or two purchases. Of more, it shows the reply that decided each.
-func (m *model) Explain(rule *checker.Rule, proof checker.Proof) (_ checker.Proof, replay []string) {
-	const maxShownWhole = 2
-	if rule == checker.Crash || rule == checker.NoAudit {
-		return proof, nil
+func (m *model) countBuyer(last *history.Op, right bool) {
+	m.CountBuyer(last, right)
+	if !right && last.Reason == history.Busy {
+		m.Result.Busy++
 	}
-	var purchases []*purchase
-	var ops []*history.Op
-	for _, op := range proof.Ops {
-		p := m.purchaseOf(op)
-		if p == nil {
-			ops = append(ops, op)
-			continue
-		}
-		ops = append(ops, p.decidedBy(op))
-		if !slices.Contains(purchases, p) {
-			purchases = append(purchases, p)
-		}
+}
+
+// hasFailedChange reports whether the shop failed a purchase's payment or cancellation in the rush.
+func (p *purchase) hasFailedChange() bool {
+	isFailure := func(op *history.Op) bool {
+		return op.Phase == history.Rush && !op.Answered() && op.Reason != history.JudgeLimit && (op.Reason != history.Unmatched || op.Status >= 500)
 	}
-	if len(purchases) <= maxShownWhole {
-		for _, p := range purchases {
-			ops = append(ops, p.ops...)
-		}
-	}
-	proof.Ops = ops
-	if len(purchases) == 0 {
-		return proof, nil
-	}
-	shown := purchases[len(purchases)-1]
-	if len(proof.Items) == 0 {
-		proof.Items = []int32{shown.item}
-	}
-	if rule == checker.Oversold || rule == checker.Undersold {
-		proof.Details = append(proof.Details, m.stockAssumptions(rule, shown.item)...)
-	}
-	return proof, m.replay(rule, shown)
+	return slices.ContainsFunc(p.payments.ops, isFailure) || slices.ContainsFunc(p.cancels.ops, isFailure)
 }

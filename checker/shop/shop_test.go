@@ -27,6 +27,13 @@ func newAPI() *history.API {
 		}}
 }
 
+// addChangeSteps adds the sections pay and cancel, whose paths begin with prefix.
+func addChangeSteps(api *history.API, prefix string) {
+	api.Endpoints = append(api.Endpoints,
+		history.Endpoint{Name: "pay", Kind: history.Pay, Method: "POST", Path: prefix + "/pay"},
+		history.Endpoint{Name: "cancel", Kind: history.Cancel, Method: "POST", Path: prefix + "/cancel"})
+}
+
 // play makes a history from a script of checkertest. A step of a purchase takes an item and a count,
 // and the steps of a purchase are in the races unless the script says otherwise. Items 1 and 2 are
 // fresh and item 3 is given; each has 3 units. The script may begin with the settings below and a colon.
@@ -40,6 +47,9 @@ func play(script string) *history.History {
 			map[string]func(){
 				"limit":     func() { r.API.Policy.UnitsPerUser = 1 },
 				"expiry":    func() { r.API.Policy.PayWithin = time.Second },
+				"changes":   func() { addChangeSteps(r.API, "/orders/{{order}}") },
+				"by-item":   func() { addChangeSteps(r.API, "/items/{{item.id}}") },
+				"old":       func() { r.Shop.ToldOfOld = []history.PurchaseID{{User: 1, Number: 1}} },
 				"no-replay": func() { r.API.Policy.IdempotentOrders = false },
 			}[setting]()
 		}
@@ -51,7 +61,7 @@ func play(script string) *history.History {
 			op.Status = 500
 		}
 		if op.Purchase != 0 {
-			op.Args = history.PurchaseArgs(op.Args[0], int64(op.Args[1]))
+			op.Args = history.PurchaseArgs(op.Args[0], int64(op.Args[1])).WithOwner(op.Owner())
 		}
 	}
 	for _, audit := range r.Audits {
@@ -62,18 +72,31 @@ func play(script string) *history.History {
 		}
 	}
 	r.Shop.HasOrders, r.Shop.HasStock = len(r.Audits) > 0, len(r.ItemReads) > 0
+	r.Shop.ShowsPaid, r.Shop.ShowsEnded = r.Shop.HasOrders, r.Shop.HasOrders
 	return r.History
 }
 
+// playAll runs cases, each a name, a script, and the rules that it must fire and no others.
+func playAll(t *testing.T, cases [][3]string) {
+	t.Helper()
+	for _, c := range cases {
+		t.Run(c[0], func(t *testing.T) {
+			if result := checker.Check(play(c[1]), shop.Sale); checkertest.Fired(result) != c[2] {
+				t.Errorf("want %q, got %q\n%s", c[2], checkertest.Fired(result), checkertest.Explain(result))
+			}
+		})
+	}
+}
+
 func TestRules(t *testing.T) {
-	for _, c := range [][3]string{
+	playAll(t, [][3]string{
 		{"replies alone prove overselling", "1 buy#1 1 2; 2 buy#1 1 2", "oversold"},
 		{"a list proves overselling", "1 buy#1 1 2 500; 2 buy#1 1 2 500; list 0:A:1x2 0:B:1x2", "oversold"},
 		{"polls prove overselling", "1 buy#1 1 2 pending; 1 poll#1 1 2; 2 buy#1 1 2 pending; 2 poll#1 1 2", "oversold"},
 		{"a perfect counter does not clear it", "1 buy#1 1 2 =A; 2 buy#1 1 2 =B; list 1:A:1x2 2:B:1x2; 0 stock 1 0", "oversold"},
 		{"still pending is unknown", "1 buy#1 1 3 pending; 1 poll#1 1 3 pending; 2 buy#1 1 3 =A; list 2:A:1x3", ""},
 		{"an unpaid order may have expired", "expiry: 1 buy#1 1 3 =A; wait 1s; 2 buy#1 1 3 =B; list 2:B:1x3", ""},
-		{"an unpaid order may have stayed", "expiry: 1 buy#1 1 3 =A; wait 9s; 2 buy#1 1 1 sold_out; 0 stock 1 0", ""},
+		{"a poll tells of an earlier run's order", "old: 1 buy#1 3 3 pending; 1 poll#1 3 3 =A; 2 buy#1 3 3 =B; list 2:B:3x3", ""},
 		{"oversold before any expiry", "expiry: 1 buy#1 1 3; 2 buy#1 1 3; wait 9s; list", "oversold"},
 		{"a cancelled order is not sold", "1 buy#1 1 3 =A; 2 buy#1 1 3 =B; list 1:A:1x3:cancelled 2:B:1x3", ""},
 
@@ -127,13 +150,7 @@ func TestRules(t *testing.T) {
 		{"a count of -1 is listed", "1 buy#1 1 -1 =A; 2 buy#1 1 3 =B; 3 buy#1 1 1 =C; list 1:A:1x-1 2:B:1x3 3:C:1; 0 stock 1 0", "odd-order"},
 		{"a count of -1 makes stock", "1 cart#1 1 -1; 1 buy#1 1 -1 rejected; list; 0 stock 1 4", "odd-order"},
 		{"a reply to an odd count proves nothing", "1 buy#1 1 -1 =A; 2 buy#1 1 0 sold_out; list; 0 stock 1 3", ""},
-	} {
-		t.Run(c[0], func(t *testing.T) {
-			if result := checker.Check(play(c[1]), shop.Sale); checkertest.Fired(result) != c[2] {
-				t.Errorf("want %q, got %q\n%s", c[2], checkertest.Fired(result), checkertest.Explain(result))
-			}
-		})
-	}
+	})
 }
 
 func TestSeats(t *testing.T) {
@@ -223,7 +240,7 @@ func TestAccuracy(t *testing.T) {
 		{rush, 6, 3, 1, 0},
 		{"7 buy#1 3 1 =B; list 7:B:3; " + rush + "; list 7:B:3 1:A:1x3", 6, 3, 1, 0},
 		{rush + "; list", 6, 2, 0, 0},
-		{rush + "; list 1:A:1x3:cancelled", 6, 2, 0, 1},
+		{rush + "; list 1:A:1x3:cancelled", 6, 3, 0, 1},
 	} {
 		r := checker.Check(play(c.script), shop.Sale)
 		if r.Buyers != c.buyers || r.Right != c.right || len(r.Confirmed) != c.confirmed || len(r.Notes) != c.notes {

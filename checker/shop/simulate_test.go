@@ -2,6 +2,7 @@ package shop_test
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -20,8 +21,12 @@ import (
 type traits struct {
 	carts, cartsHold, queued, replays, seats, given bool
 	replyIDs, list, listIDs, listUsers, listCounts  bool
-	// expires cancels some orders. stated says that the file has pay_within, and then they may leave the list.
+	// expires cancels unpaid orders, and stated says that the file has pay_within.
 	expires, stated bool
+	// changes says that buyers pay and cancel, and changesByItem that they name only the item when they do.
+	changes, changesByItem, refunds bool
+	// leaveList drops ended orders from the list. lags delays expiry, and the return of units.
+	leaveList, lags bool
 	limit, maxCount int
 	unknownPercent  int
 	// fault is the name of the rule to break.
@@ -32,8 +37,10 @@ func randomTraits(r *rand.Rand) traits {
 	coin := func() bool { return r.IntN(2) == 0 }
 	t := traits{carts: coin(), cartsHold: coin(), queued: coin(), replays: coin(), seats: coin(), given: coin(),
 		replyIDs: coin(), list: r.IntN(4) > 0, listIDs: coin(), listUsers: coin(), listCounts: r.IntN(4) > 0,
-		expires: r.IntN(4) == 0, limit: r.IntN(3) * 2, maxCount: 1 + r.IntN(3), unknownPercent: r.IntN(3) * 15}
-	t.stated = t.expires && (coin() || !t.list)
+		expires: coin(), limit: r.IntN(3) * 2, maxCount: 1 + r.IntN(3), unknownPercent: r.IntN(3) * 15}
+	t.changes, t.changesByItem, t.refunds, t.leaveList, t.lags = r.IntN(3) > 0, coin(), coin(), coin(), coin()
+	t.changesByItem = t.changesByItem || !t.replyIDs
+	t.stated = t.expires && (coin() || !t.list || t.leaveList)
 	return t
 }
 
@@ -46,7 +53,7 @@ type simulatedOrder struct {
 	id                uint64
 	user, item, count int32
 	seat              string
-	cancelled         bool
+	paid, cancelled   bool
 }
 
 // simulation is a shop that acts on each request at one moment while it is in flight.
@@ -127,7 +134,12 @@ func (s *simulation) send(c *cart, kind history.Kind, act func() result, then fu
 			s.Shop.Grants = append(s.Shop.Grants, history.SeatGrant{User: op.User, Purchase: op.Purchase, Seat: r.order.seat})
 		}
 		s.Ops = append(s.Ops, op)
-		s.after(op.End-s.now+1, func() { then(op.Reason) })
+		s.after(op.End-s.now+1, func() {
+			then(op.Reason)
+			if r.order != nil {
+				s.afterOrder(c, r.order)
+			}
+		})
 	})
 }
 
@@ -169,11 +181,8 @@ func (s *simulation) checkout(c *cart) result {
 		o.seat = fmt.Sprint(n)
 	}
 	c.order, c.holds = o, false
-	if s.expires && s.rand.IntN(2) == 0 {
-		s.after(payWithin+s.delay(), func() {
-			o.cancelled = true
-			s.stock[item] += count
-		})
+	if s.expires {
+		s.expireLater(o)
 	}
 	return s.store(o)
 }
@@ -256,7 +265,7 @@ func (s *simulation) audit() {
 	}
 	list := history.OrderList{Reads: []history.Op{read}}
 	for _, o := range s.orders {
-		if o.item == 0 || o.cancelled && s.stated && o.id%2 == 0 {
+		if o.item == 0 || o.cancelled && s.leaveList {
 			continue
 		}
 		row := history.ListedOrder{ID: o.id, Lines: []history.OrderLine{{Item: o.item, Count: o.count}}}
@@ -271,6 +280,8 @@ func (s *simulation) audit() {
 		}
 		if o.cancelled {
 			row.State = history.Cancelled
+		} else if o.paid {
+			row.State = history.Paid
 		}
 		if s.seats {
 			s.Shop.Listed = append(s.Shop.Listed, history.ListedSeat{Order: row.ID, Item: o.item, Seat: o.seat})
@@ -287,7 +298,10 @@ func simulate(t traits, r *rand.Rand) *history.History {
 	if t.stated {
 		h.API.Policy.PayWithin = payWithin
 	}
-	h.Shop = &history.Shop{HasOrders: t.list, HasStock: true}
+	h.Shop = &history.Shop{HasOrders: t.list, HasStock: true, ShowsPaid: t.list, ShowsEnded: t.list}
+	if t.changes {
+		addChangeSteps(h.API, map[bool]string{false: "/orders/{{order}}", true: "/items/{{item.id}}"}[t.changesByItem])
+	}
 	s := &simulation{traits: t, History: h, rand: r, results: map[[2]int32]result{}, purchases: map[int32]uint16{}}
 	for item := int32(1); item <= simulatedItems; item++ {
 		s.stock[item] = simulatedStock
@@ -302,12 +316,16 @@ func simulate(t traits, r *rand.Rand) *history.History {
 		s.audit()
 		s.runFor(time.Millisecond)
 	}
+	s.runFor(3 * payWithin)
+	s.audit()
 	return h
 }
 
+var seeds = flag.Uint64("seeds", 10_000, "how many correct shops to simulate")
+
 func TestCorrectShopsGiveNoFinding(t *testing.T) {
 	failures := 0
-	for seed := uint64(0); seed < 10000 && failures < 5; seed++ {
+	for seed := uint64(0); seed < *seeds && failures < 5; seed++ {
 		r := rand.New(rand.NewPCG(seed, 0))
 		kind := randomTraits(r)
 		// A list with no counts shows the count of a purchase that was told the row's id, which a poll for the user makes unreliable.

@@ -11,6 +11,21 @@ import (
 	"flashjudge/history"
 )
 
+// countFreeSteps returns how many of the first steps of buy take no stock. That shows when they succeed
+// for an item of which nothing is left.
+func (m *model) countFreeSteps() (steps int) {
+	for i := range m.Items {
+		item := &m.Items[i]
+		for _, p := range m.byItem[item.ID] {
+			passed := slices.IndexFunc(p.ops, func(op *history.Op) bool { return !op.OK() })
+			if passed > steps && p.refusal != nil && !p.isOdd() && m.MinHeld(item, p.start(), p.ops[passed-1].End) >= int64(item.Stock) {
+				steps = passed
+			}
+		}
+	}
+	return steps
+}
+
 // addPossibleClaims adds what may have held an item's units, beside the orders that the shared checks entered.
 func (m *model) addPossibleClaims(item *checker.Item) {
 	sales := salesOf(item)
@@ -20,7 +35,7 @@ func (m *model) addPossibleClaims(item *checker.Item) {
 		case p.refusal != nil:
 			claim.Until = p.summary.End
 			// A cart may keep its units, but only while the orders leave that many.
-			if p.countOps(history.Reserve) > 0 && p.refusal.Reason != history.OverLimit {
+			if p.countOps(history.Reserve) > m.freeSteps && p.refusal.Reason != history.OverLimit {
 				claim.Until = max(claim.Until, sales.firstOver(int64(item.Stock)-int64(claim.Possible)))
 			}
 		case p.count > 1 && m.rows.mayLackCount(p) && !m.rows.takesAckedCount(p) && m.shop.HasOrders:
@@ -37,12 +52,12 @@ func (m *model) addPossibleClaims(item *checker.Item) {
 
 // othersUnits returns the most units that other people can have bought of an item that the run was given.
 func (m *model) othersUnits(item *checker.Item) (units int64) {
-	all := lists(m.recorded)
-	if len(all) == 0 {
+	last := m.rows.lastRead
+	if last == nil {
 		return int64(item.Stock)
 	}
-	last := &all[len(all)-1].Reads[0]
-	if purchases := m.byItem[item.ID]; m.mayHaveExpired(last.End) || len(purchases) > 0 && purchases[len(purchases)-1].start() > last.End {
+	mayHaveLeft := len(m.rows.cancelled) == 0 && (m.isOldEnoughToExpire(last.End) || m.API.Has(history.Cancel))
+	if purchases := m.byItem[item.ID]; mayHaveLeft || len(purchases) > 0 && purchases[len(purchases)-1].start() > last.End {
 		return int64(item.Stock) // the lists may have missed some
 	}
 	for _, row := range m.rows.others {
@@ -97,9 +112,6 @@ func (m *model) stockAssumptions(rule *checker.Rule, id int32) (lines []string) 
 	if stated := m.Item(id); item.AssumedAt > 0 && stated != nil {
 		lines = append(lines, fmt.Sprintf("This rests on `stock: %d` at line %d of the API file, which the run could not confirm.", stated.Stock, item.AssumedAt))
 	}
-	if !item.Fresh && rule == checker.Oversold && !m.shop.HasOrders && m.API.Has(history.Poll) {
-		lines = append(lines, "It also rests on the users having no order of this item from before the run, which a poll would have shown again.")
-	}
 	if !item.Fresh && rule != checker.Oversold {
 		lines = append(lines, "The run did not create this item, so other people's carts, orders that the list lacks, or a delivery may explain it.")
 	}
@@ -133,7 +145,7 @@ func (m *model) checkStockReads(item *checker.Item) {
 // of its stock, and the read of that list. If nodes differ, it takes the one that shows the fewest.
 func (m *model) listedAt(item int32, read *history.Op) (list *history.Op, units int64) {
 	audit := m.nearestAudit(read)
-	if audit == nil || audit.Interrupted || read.Phase == history.Checks || m.mayHaveExpired(read.End) {
+	if audit == nil || audit.Interrupted || read.Phase == history.Checks {
 		return nil, 0
 	}
 	for i := range audit.Lists {
@@ -148,18 +160,11 @@ func (m *model) listedAt(item int32, read *history.Op) (list *history.Op, units 
 // nearestAudit returns the audit whose read is nearest in time to another read, or nil.
 func (m *model) nearestAudit(read *history.Op) (nearest *history.Audit) {
 	minGap := checker.Forever
-	consider := func(audit *history.Audit, op *history.Op) {
-		if gap := max(op.Start-read.End, read.Start-op.End); gap < minGap {
-			nearest, minGap = audit, gap
-		}
-	}
 	for i := range m.Audits {
-		audit := &m.Audits[i]
-		for j := range audit.Lists {
-			consider(audit, &audit.Lists[j].Reads[0])
-		}
-		for j := range audit.Unread {
-			consider(audit, &audit.Unread[j].Op)
+		for _, list := range m.Audits[i].Lists {
+			if gap := max(list.Reads[0].Start-read.End, read.Start-list.Reads[0].End); gap < minGap {
+				nearest, minGap = &m.Audits[i], gap
+			}
 		}
 	}
 	return nearest
@@ -177,8 +182,11 @@ func (m *model) reportWrongStock(item *checker.Item, read *history.ItemRead, lis
 	const maxShown = 4
 	purchases, fresh := m.byItem[item.ID], m.item(item.ID).Fresh
 	rank := len(purchases)
+	if m.itemHasCancel[item.ID] {
+		rank += len(m.purchases) // blame a cancellation only if the stock is right without one
+	}
 	if !fresh {
-		rank += len(m.purchases) + 1 // show a violation if there is one
+		rank += 2*len(m.purchases) + 1 // show a violation if there is one
 	}
 	m.blameItem(WrongStock, item.ID)
 	m.Report(WrongStock, rank, func() checker.Proof {
@@ -186,7 +194,7 @@ func (m *model) reportWrongStock(item *checker.Item, read *history.ItemRead, lis
 		if int64(read.Value) < minLeft {
 			left = fmt.Sprintf("at least %d", minLeft)
 		}
-		proof := checker.Proof{Items: []int32{item.ID}, Ops: []*history.Op{&read.Op}, OnlyWarns: !fresh, Details: m.stockAssumptions(WrongStock, item.ID),
+		proof := checker.Proof{Items: []int32{item.ID}, Ops: []*history.Op{&read.Op}, OnlyWarns: !fresh,
 			Summary: fmt.Sprintf("The stock of %s read %d, but its orders and open carts leave %s of the %d that it started with.",
 				m.ItemName(item.ID), read.Value, left, item.Stock)}
 		if list != nil {

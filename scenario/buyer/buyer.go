@@ -157,7 +157,7 @@ func (b *Buyer) Send(call api.Call, about *Reservation) (history.Op, api.Result)
 	if !op.Answered() {
 		b.env.Recorder.AddSample(op, describe)
 	}
-	if op.Reason == history.Unmatched {
+	if op.Reason == history.Unmatched && op.Probe != history.Unchecked {
 		b.env.Recorder.AddUnmatched(op.Step, result.Shape, 1, describe)
 	}
 	if b.phase != history.Rush { // the rush records a whole visit at once, which is cheaper

@@ -1,6 +1,8 @@
 package buyer
 
 import (
+	"cmp"
+
 	"flashjudge/api"
 	"flashjudge/history"
 )
@@ -10,6 +12,8 @@ type Purchase struct {
 	Number uint16 // as in history.Op.Purchase
 	Item   int32
 	Count  int64
+	// Owner is set if the purchase is another user's.
+	Owner int32
 	// Unchecked marks a purchase that is made only to learn how the shop behaves.
 	Unchecked bool
 }
@@ -23,7 +27,7 @@ func (b *Buyer) SendStep(step history.Step, p Purchase) (history.Op, api.Result)
 	case p.Count < 1:
 		b.AsProbe(history.WrongSize)
 	}
-	op, result := b.Send(api.Call{Step: step, Items: b.items, Count: p.Count, Repeat: true}, &Reservation{Owner: b.User.ID, Purchase: p.Number})
+	op, result := b.Send(api.Call{Step: step, Items: b.items, Count: p.Count, Repeat: true}, &Reservation{Owner: cmp.Or(p.Owner, b.User.ID), Purchase: p.Number})
 	if len(result.Seat) > 0 && !p.Unchecked {
 		b.env.Recorder.AddGrant(history.SeatGrant{User: b.User.ID, Purchase: p.Number, Seat: string(result.Seat)})
 	}
