@@ -1,6 +1,7 @@
 package flashjudge
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -74,8 +75,36 @@ func (s *session) useStores(config *scenario.Config, cluster *launcher.Cluster) 
 	return nil
 }
 
+// shares returns PayShare and CancelShare. A default gives way to a share that is set.
+func (c *Config) shares(file *apifile.File) (pay, cancel float64) {
+	if len(file.Pay) > 0 {
+		pay = valueOr(c.PayShare, min(DefaultPayShare, 1-valueOr(c.CancelShare, 0)))
+	}
+	if len(file.Cancel) > 0 {
+		cancel = valueOr(c.CancelShare, min(DefaultCancelShare, 1-pay))
+	}
+	return pay, cancel
+}
+
+// validateShares takes nil if there is no API file.
+func (c *Config) validateShares(file *apifile.File) error {
+	const rounding = 1e-9
+	pay, cancel := valueOr(c.PayShare, 0), valueOr(c.CancelShare, 0)
+	switch {
+	case c.PayShare != nil && (file == nil || len(file.Pay) == 0):
+		return errors.New("--pay-share needs --api, with a file that has the section pay")
+	case c.CancelShare != nil && (file == nil || len(file.Cancel) == 0):
+		return errors.New("--cancel-share needs --api, with a file that has the section cancel")
+	case pay <= 1 && cancel <= 1 && pay+cancel > 1+rounding:
+		return errors.New("--pay-share and --cancel-share add up to more than 100%")
+	}
+	return cmp.Or(validateShare("--pay-share", pay), validateShare("--cancel-share", cancel))
+}
+
 func (c *Config) describeFile(file *apifile.File, paced bool) *history.APIFile {
+	pay, cancel := c.shares(file)
 	return &history.APIFile{
+		PayShare: pay, CancelShare: cancel,
 		Name: filepath.Base(c.API), Hash: file.Hash, HasNewItem: file.HasNewItem,
 		AutoConcurrency: c.Concurrency == 0 && !paced, AutoTimeout: c.Timeout == 0,
 	}

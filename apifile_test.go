@@ -74,7 +74,7 @@ func runFile(t *testing.T, c Config) outcome {
 	t.Helper()
 	c.Concurrency = cmp.Or(c.Concurrency, 100)
 	c.Timeout = 10 * time.Second
-	c.Settle = cmp.Or(c.Settle, new(time.Second))
+	c.Settle = cmp.Or(c.Settle, new(2*time.Second))
 	c.Wait = new(time.Second)
 	r, err := Run(t.Context(), c)
 	return outcomeOf(t, r, err)
@@ -112,12 +112,7 @@ func TestTheFoodAPIAsAFileCatchesTheReferencesFaults(t *testing.T) {
 
 func TestAReportCountsPendingRepliesApartFromErrors(t *testing.T) {
 	t.Parallel()
-	var c Config
-	stop, err := startShopMode(t.Context(), &c, sales.Shop, "queued")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer stop()
+	c, _ := shopMode(t, "queued")
 	o := runFile(t, c)
 	o.want(t, report.ExitPassed, "Pending at buy-2")
 	if step := o.Step("buy-2"); step.Pending != step.Requests || step.ErrorCount()+step.RefusalCount() > 0 {
@@ -150,7 +145,8 @@ func TestTheAuditReadsRealDatabases(t *testing.T) {
   sql: select id, buyer as user, sku as item, qty as count from orders
   user_key: "{{user.name}}"
 `
-	before, _, _ := strings.Cut(strings.Replace(examples.ShopFile, "count: 2000", "count: 800", 1), "orders:  #")
+	// The table has no states, so the file has no cancel.
+	before, _, _ := strings.Cut(strings.NewReplacer("count: 2000", "count: 800", "\ncancel:", "\nx-cancel:").Replace(examples.ShopFile), "orders:  #")
 	for _, database := range []struct {
 		name, driver, placeholders string
 		start                      func(t *testing.T) (url, source string)

@@ -286,7 +286,7 @@ func (t *trials) try(ctx context.Context, attempt capacity.Attempt) error {
 // maxVisit returns how long a buyer takes if every request is just within its limit.
 func (t *trials) maxVisit() (sum time.Duration) {
 	const repeated = 2 // a buyer takes some steps more than once
-	for _, step := range t.sale.API.Steps(history.Login, history.Browse, history.Reserve, history.Amend, history.Release, history.Order, history.Poll) {
+	for _, step := range t.sale.API.Steps(history.Login, history.Browse, history.Reserve, history.Amend, history.Release, history.Order, history.Poll, history.Pay) {
 		sum += t.result.StepLimit(step)
 	}
 	return sum + repeated*t.result.MaxP99

@@ -35,6 +35,8 @@ const (
 	DefaultJoinWait         = time.Minute
 	DefaultTrial            = 3 * time.Second
 	DefaultHeadroom         = 0.3
+	DefaultPayShare         = 0.8
+	DefaultCancelShare      = 0.1
 )
 
 // Config says what to judge and how. A field means the same as the command's flag of that name, and
@@ -48,6 +50,9 @@ type Config struct {
 
 	// API is the path of an API file, which describes any shop. It takes the place of Scenario and Data.
 	API string
+	// PayShare and CancelShare are the shares of the rush's orders that buyers pay for and cancel, if
+	// the API file says how. The other buyers walk away.
+	PayShare, CancelShare *float64
 
 	Scenario string // by default, the one that Data is for
 	// Data is what the server starts with. Nil is the built-in dataset, or with App a new one for each seed.
@@ -133,7 +138,7 @@ func (c *Config) validateRanges(sale *sales.Scenario) error {
 	case c.Runs < 0 || c.Runs > results.MaxRuns || c.Duration < 0:
 		return fmt.Errorf("--runs is from 1 to %d, and --duration cannot be below zero", results.MaxRuns)
 	}
-	return sales.ValidateRules(c.Waive)
+	return cmp.Or(c.validateShares(sale.File), sales.ValidateRules(c.Waive))
 }
 
 func (c *Config) validateTarget() error {
@@ -228,7 +233,7 @@ func (g Gates) override(base report.Gates, sale *sales.Scenario, conditions repo
 
 // overrideLimits is override for the gates on accuracy and latency alone.
 func (g Gates) overrideLimits(gates report.Gates, sale *sales.Scenario) (report.Gates, error) {
-	rushKinds := []history.Kind{history.Login, history.Reserve, history.Order, history.Poll} // of an API file
+	rushKinds := []history.Kind{history.Login, history.Reserve, history.Order, history.Poll, history.Pay, history.Cancel} // of an API file
 	var steps []string
 	for _, endpoint := range sale.API.Endpoints {
 		if endpoint.Kind != history.ListAll && (!sale.API.FromFile || slices.Contains(rushKinds, endpoint.Kind)) {

@@ -12,7 +12,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"flashjudge/examples"
-	"flashjudge/examples/shop/server"
 	"flashjudge/report"
 
 	"flashjudge/api/apifile"
@@ -20,6 +19,7 @@ import (
 
 var (
 	allMistakes = flag.Bool("all-mistakes", false, "run every single mistake in the example API files, and not a sample")
+	mistakesOf  = flag.String("mistakes-of", "example,minimal,vouchers,food", "the valid variants of the example shop whose API files get mistakes, or food")
 	mistakeSeed = flag.Uint64("mistake-seed", 1, "the seed that picks the sample of mistakes")
 )
 
@@ -28,7 +28,7 @@ type mistake struct{ name, text string }
 
 var (
 	outcomeKeys = []string{"ok", "sold_out", "over_limit", "busy", "rejected", "pending"}
-	rowKeys     = []string{"id", "user", "item", "count"}
+	rowKeys     = []string{"id", "user", "item", "count", "state", "paid", "cancelled"}
 )
 
 // mistakesIn returns the file with each key or element dropped, each text or source misspelt, and each
@@ -85,38 +85,30 @@ func bothIn(keys []string, a, b string) bool {
 }
 
 func TestAMistakeInTheFileIsNeverAViolation(t *testing.T) {
-	const sampleSize = 12 // of each file, beside the swaps
-	example := func(t *testing.T, text string) Config { return exampleShop(t, server.NewMemory(), text) }
-	for _, file := range []struct {
-		name, text string
-		start      func(*testing.T, string) Config
-	}{
-		{"shop", examples.ShopFile, example},
-		{"minimal", examples.MinimalFile, example},
-		{"food", examples.FoodFile, func(t *testing.T, text string) Config { return foodShop(t, text) }},
-	} {
-		t.Run(file.name, func(t *testing.T) {
-			mistakes := mistakesIn(t, file.text)
+	const sampleSize = 8 // of each file, beside the swaps
+	for name := range strings.SplitSeq(*mistakesOf, ",") {
+		t.Run(name, func(t *testing.T) {
+			start := func(t *testing.T) (Config, string) { return shopMode(t, name) }
+			if name == "food" {
+				start = func(t *testing.T) (Config, string) { return foodShop(t, examples.FoodFile), examples.FoodFile }
+			}
+			c, text := start(t)
+			mistakes := mistakesIn(t, strings.Replace(text, "count: 2000", "count: 500", 1))
 			if !*allMistakes {
-				mistakes = sampleOf(mistakes, file.start(t, file.text).API, sampleSize)
+				mistakes = sampleOf(mistakes, c.API, sampleSize)
 			}
 			var exits [report.ExitInconclusive + 1]atomic.Int64
-			t.Cleanup(func() {
-				t.Logf("%d mistakes: %d were refused, %d passed, %d were inconclusive and %d failed", len(mistakes), exits[report.ExitUsage].Load(),
-					exits[report.ExitPassed].Load(), exits[report.ExitInconclusive].Load(), exits[report.ExitFailed].Load())
+			runSideBySide(t, len(mistakes), func(i int) string { return mistakes[i].name }, func(t *testing.T, i int) {
+				c, _ := start(t)
+				c.Gates.MinAccuracy = new(0.0) // a dropped match lowers the accuracy, which accuses no one
+				o := runFile(t, rewrite(t, c, mistakes[i].text))
+				exits[o.code].Add(1)
+				if o.code == report.ExitFailed {
+					t.Errorf("a correct server failed with this file:\n%s\n%s", mistakes[i].text, o.output)
+				}
 			})
-			for _, m := range mistakes {
-				t.Run(m.name, func(t *testing.T) {
-					t.Parallel()
-					c := file.start(t, m.text)
-					c.Gates.MinAccuracy = new(0.0) // a dropped match lowers the accuracy, which accuses no one
-					o := runFile(t, c)
-					exits[o.code].Add(1)
-					if o.code == report.ExitFailed {
-						t.Errorf("a correct server failed with this file:\n%s\n%s", m.text, o.output)
-					}
-				})
-			}
+			t.Logf("%d mistakes: %d were refused, %d passed, %d were inconclusive and %d failed", len(mistakes), exits[report.ExitUsage].Load(),
+				exits[report.ExitPassed].Load(), exits[report.ExitInconclusive].Load(), exits[report.ExitFailed].Load())
 		})
 	}
 }

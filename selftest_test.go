@@ -85,7 +85,7 @@ var toxics = []string{
 	`{"name":"e","type":"slicer","stream":"downstream","toxicity":0.03,"attributes":{"average_size":500,"size_variation":400,"delay":10}}`,
 }
 
-func behindFaultyNetwork(t *testing.T, url string) string {
+func behindToxics(t *testing.T, url string, toxics []string) string {
 	t.Helper()
 	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	proxy := toxiproxy.NewProxy(server, "node", net.JoinHostPort("127.0.0.1", "0"), strings.TrimPrefix(url, "http://"))
@@ -107,7 +107,7 @@ func TestAFaultyNetworkCostsAccuracyAndNothingElse(t *testing.T) {
 			_, result, err := judgeMode(t.Context(), s, reference.Mode{Name: plainReference}, 1, func(s *session) {
 				s.nextRun.Settings.Concurrency = 50
 				for i, url := range s.Targets {
-					s.Targets[i] = behindFaultyNetwork(t, url)
+					s.Targets[i] = behindToxics(t, url, toxics)
 				}
 			})
 			if err != nil {

@@ -14,6 +14,11 @@ var (
 	//go:embed shop/minimal.yaml
 	MinimalFile string
 
+	// VoucherFile is the text of shop/voucher.yaml.
+	//
+	//go:embed shop/voucher.yaml
+	VoucherFile string
+
 	// FoodFile is the text of contest/food.yaml.
 	//
 	//go:embed contest/food.yaml

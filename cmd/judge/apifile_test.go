@@ -84,20 +84,23 @@ func TestBadUseOfAnAPIFileSendsNoRequest(t *testing.T) {
 	t.Parallel()
 	s := serveAPI(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the server was asked for %s", r.URL.Path) }))
 	for flags, want := range map[string]string{
-		"--scenario seat":               "--scenario is for the built-in APIs",
-		"--data data":                   "--data does not apply",
-		"--hold 2s":                     "--hold is for the built-in APIs",
-		"--reference":                   "--reference is for the built-in APIs",
-		"--api=":                        "--api is empty",
-		"--api missing.yaml":            "missing.yaml",
-		"--max-p99 order=1s":            "its steps are login, buy-1, buy-2",
-		"--rate 1000/s --duration 100s": "or give it",
+		"--scenario seat":                    "--scenario is for the built-in APIs",
+		"--data data":                        "--data does not apply",
+		"--hold 2s":                          "--hold is for the built-in APIs",
+		"--reference":                        "--reference is for the built-in APIs",
+		"--pay-share 80% --cancel-share 30%": "add up to more than 100%",
+		"--cancel-share 2":                   "--cancel-share takes a share",
+		"--api=":                             "--api is empty",
+		"--api missing.yaml":                 "missing.yaml",
+		"--max-p99 order=1s":                 "its steps are login, buy-1, buy-2",
+		"--rate 1000/s --duration 100s":      "or give it",
 	} {
 		s.run(t, strings.Fields(flags)...).want(t, report.ExitUsage, want)
 	}
 	command(t, "run", "--scenario", "shop", "--target", s.url, "--out", t.TempDir()).want(t, report.ExitUsage, "needs an API file")
 	command(t, "try", "--target", s.url).want(t, report.ExitUsage, "--api FILE")
 	s.write(t, examples.MinimalFile)
+	s.run(t, "--pay-share", "1").want(t, report.ExitUsage, "has the section pay")
 	s.run(t, "--runs", "2").want(t, report.ExitUsage, "needs new_item")
 	s.write(t, strings.Replace(examples.ShopFile, "sold_out:", "soldout:", 1))
 	s.run(t).want(t, report.ExitUsage, "shop.yaml:19:", "sold_out")

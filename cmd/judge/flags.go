@@ -77,6 +77,11 @@ func (c *configFlags) addVerdictFlags(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&c.Waive, "waive", nil, "make this `rule` a warning; may be repeated")
 }
 
+func (c *configFlags) addShareFlags(fs *pflag.FlagSet) {
+	optionalVar(fs, &c.PayShare, parseShare, "pay-share", "with --api: the `share` of buyers who pay for their order"+byDefault(flashjudge.DefaultPayShare))
+	optionalVar(fs, &c.CancelShare, parseShare, "cancel-share", "with --api: the `share` who cancel it; the rest walk away"+byDefault(flashjudge.DefaultCancelShare))
+}
+
 func (c *configFlags) addWorkerFlags(fs *pflag.FlagSet) {
 	fs.IntVar(&c.Workers, "workers", 0, "send the load from this many `machines`, each running judge worker")
 	fs.DurationVar(&c.JoinWait, "join-wait", 0, "how long the workers have to join"+byDefault(flashjudge.DefaultJoinWait))

@@ -20,6 +20,18 @@ buy:  # one purchase, and what each reply means
     over_limit: {status: 409, $.error: over_limit}
     capture: {order: $.id}
 
+pay:
+  - post: /orders/{{order}}/pay
+    ok: {status: 200, $.state: paid}
+    rejected: {status: [404, 409]}
+
+cancel:
+  - post: /orders/{{order}}/cancel
+    ok: {status: 200, $.state: cancelled}
+    rejected: {status: [404, 409]}
+
+pay_within: 15m  # with 3s here, and -pay-within 3s on the shop, the judge also tests expiry
+
 admin:  # once, for the sections below
   - post: /login
     json: {name: admin, password: s3cret}
@@ -39,6 +51,9 @@ orders:  # all orders, to compare with what the buyers were told
   user: $.user
   item: $.item
   count: $.count
+  state: $.state
   user_key: "{{user.name}}"
+  paid: [paid]
+  cancelled: [cancelled]
 
 stock: {get: "/items/{{item.id}}", value: $.stock}

@@ -13,8 +13,8 @@ import (
 
 var faults = []Mode{
 	{"oversell", "oversold", "checks the stock, then takes it in a separate step", oversell},
-	{"oversell-minimal", "oversold", "oversells in the same way, with one item of 10 units and no order list", both(oversell, minimalFile)},
-	{"oversell-hidden", "oversold", "oversells in the same way, and never shows a stock below zero", both(oversell, hideNegativeStock)},
+	{"oversell-minimal", "oversold", "oversells in the same way, with one item of 10 units and no order list", all(oversell, minimalFile)},
+	{"oversell-hidden", "oversold", "oversells in the same way, and never shows a stock below zero", all(oversell, hideNegativeStock)},
 	{"check-at-cart", "oversold", "checks the stock when a cart is made, and not at checkout", checkAtCart},
 	{"off-by-one", "oversold", "sells one unit more than it has", offByOne},
 	{"count-as-one", "oversold", "checks that one unit is left, whatever the count", countAsOne},
@@ -36,10 +36,12 @@ var faults = []Mode{
 // faultPeriod is how many orders of an item there are for each that goes wrong.
 const faultPeriod = 4
 
-func both(first, second func(*app)) func(*app) {
+// all combines several changes to the shop.
+func all(setUps ...func(*app)) func(*app) {
 	return func(a *app) {
-		first(a)
-		second(a)
+		for _, setUp := range setUps {
+			setUp(a)
+		}
 	}
 }
 
@@ -54,16 +56,16 @@ func hideNegativeStock(a *app) {
 }
 
 func checkAtCart(a *app) {
-	a.takeIf(func(_, _ int) bool { return true })
+	a.takeIf(func(_ string, _, _ int) bool { return true })
 	a.refuseAtCart(func(cart server.Cart) bool {
 		left, _ := a.Store.Stock(cart.Item)
 		return left >= cart.Count
 	})
 }
 
-func offByOne(a *app) { a.takeIf(func(left, units int) bool { return left+1 >= units }) }
+func offByOne(a *app) { a.takeIf(func(_ string, left, units int) bool { return left+1 >= units }) }
 
-func countAsOne(a *app) { a.takeIf(func(left, _ int) bool { return left > 0 }) }
+func countAsOne(a *app) { a.takeIf(func(_ string, left, _ int) bool { return left > 0 }) }
 
 func doubleSubmit(a *app) {
 	replica := server.NewMemory()
@@ -122,7 +124,7 @@ func refusedOrderStored(a *app) {
 	onCheckout(a, func(cart server.Cart) (server.Order, error) {
 		order, err := a.Checkout(cart)
 		if errors.Is(err, server.ErrSoldOut) {
-			a.Store.AddOrder(server.Order{ID: a.Store.NextOrderID(), User: cart.User, Item: cart.Item, Count: cart.Count})
+			a.Store.AddOrder(server.Order{ID: a.Store.NextOrderID(), User: cart.User, Item: cart.Item, Count: cart.Count, State: server.Unpaid})
 		}
 		return order, err
 	})
@@ -205,7 +207,7 @@ func acceptCount(odd int) func(*app) {
 				return server.Cart{}, err
 			}
 			if body.Count != odd {
-				return a.NewCart(user, body.Item, body.Count)
+				return a.newCart(user, body.Item, body.Count)
 			}
 			cart := server.Cart{ID: rand.Text(), User: user, Item: body.Item, Count: odd}
 			return cart, a.Store.AddCart(cart)

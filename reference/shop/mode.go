@@ -31,7 +31,7 @@ type Mode struct {
 
 // Modes lists the faults, then the valid variants. No fault shows in an item's first purchase, so
 // that each passes the judge's validation of the API file.
-var Modes = slices.Concat(faults, variants)
+var Modes = slices.Concat(faults, changeFaults, variants, changeVariants)
 
 // Start returns a new shop in this mode, and its API file with any CSV files that it names.
 // There is nothing to stop.
@@ -42,6 +42,7 @@ func (m Mode) Start() (handler http.Handler, files fs.FS) {
 		files: fstest.MapFS{},
 	}
 	a.useFile(examples.ShopFile)
+	a.drop("pay", "cancel", "pay_within")
 	a.mux.Handle("/", a.Handler())
 	a.handler = a.mux
 	m.setUp(a)

@@ -74,13 +74,13 @@ func (a *app) listFromCopy(write func(list server.Store, order server.Order)) {
 }
 
 // takeIf replaces the shop's test of whether enough units are left. It stays atomic.
-func (a *app) takeIf(enough func(left, units int) bool) {
+func (a *app) takeIf(enough func(item string, left, units int) bool) {
 	var mu sync.Mutex
 	next := a.Store
 	a.Store = withTakeStock{next, func(item string, units int) bool {
 		mu.Lock()
 		defer mu.Unlock()
-		if left, _ := next.Stock(item); !enough(left, units) {
+		if left, _ := next.Stock(item); !enough(item, left, units) {
 			return false
 		}
 		next.AddStock(item, -units)

@@ -14,14 +14,14 @@ import (
 )
 
 var variants = []Mode{
-	{"example", "", "the example shop as it is", func(*app) {}},
+	{"no-changes", "", "the example shop, with no pay or cancel in its API file", func(*app) {}},
 	{"minimal", "", "the example shop with its smallest API file", minimalFile},
 	{"carts-hold-stock", "", "a cart holds its units, so \"sold out\" comes at the first step", cartsHoldStock},
 	{"one-attempt", "", "says \"over the limit\" after a user's first attempt, even with no order", oneAttempt},
 	{"replay-refused", "", "refuses a replay of a checkout that succeeded", replayRefused},
 	{"no-order-ids", "", "shows no order id, in replies or in the list", noOrderIDs},
 	{"queued", "", "queues a checkout, and a poll answers for the user", queued},
-	{"queued-no-ids", "", "queues a checkout, and the poll's order id is not captured", both(queued, ignoreOrderID)},
+	{"queued-no-ids", "", "queues a checkout, and the poll's order id is not captured", all(queued, ignoreOrderID)},
 	{"listed-later", "", "lists an order 300 ms after it acknowledged it", listedLater},
 	{"sold-out-200", "", "says \"sold out\" with status 200", soldOutStatus(http.StatusOK)},
 	{"sold-out-500", "", "says \"sold out\" with status 500", soldOutStatus(http.StatusInternalServerError)},

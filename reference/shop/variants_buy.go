@@ -26,9 +26,13 @@ func (a *app) setBuy(steps string) {
 	a.set("buy", steps+"\n"+checkoutOutcomes+"    rejected: {status: 400}")
 }
 
+func (a *app) newCart(user, item string, count int) (server.Cart, error) {
+	return a.NewCart(server.Cart{User: user, Item: item, Count: count})
+}
+
 // buy makes a cart and checks it out.
 func (a *app) buy(user, item string, count int) (server.Order, error) {
-	cart, err := a.NewCart(user, item, count)
+	cart, err := a.newCart(user, item, count)
 	if err != nil {
 		return server.Order{}, err
 	}
@@ -195,7 +199,7 @@ func guestForms(a *app) {
 		fmt.Fprintf(w, "<p>%s</p>", messages.Get(r.PathValue("id")))
 	})
 	form("POST /shop/cart", func(r *http.Request, visitor guest) (string, error) {
-		cart, err := a.NewCart(visitor.name, r.PostFormValue("item"), number(r, "count"))
+		cart, err := a.newCart(visitor.name, r.PostFormValue("item"), number(r, "count"))
 		carts.Set(visitor, cart)
 		return "Added to your cart", err
 	})

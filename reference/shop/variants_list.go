@@ -35,6 +35,7 @@ func noOrderIDs(a *app) {
 		User  string `json:"user"`
 		Item  string `json:"item"`
 		Count int    `json:"count"`
+		State string `json:"state"`
 	}
 	onCheckout(a, func(cart server.Cart) (map[string]bool, error) {
 		_, err := a.Checkout(cart)
@@ -42,7 +43,7 @@ func noOrderIDs(a *app) {
 	})
 	listRows(a,
 		func(*http.Request) []server.Order { return a.Store.Orders(0, math.MaxInt) },
-		func(order server.Order) row { return row{order.User, order.Item, order.Count} })
+		func(order server.Order) row { return row{order.User, order.Item, order.Count, order.State} })
 	ignoreOrderID(a)
 	a.edit("  id: $.id\n", "")
 	a.edit("?page={{page}}", "")

@@ -2,53 +2,11 @@ package shop
 
 import (
 	"context"
-	"errors"
-	"math"
 	"slices"
-	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/sleep"
 	"flashjudge/scenario/buyer"
 )
-
-// view is the list and the stock of some items, read one after the other.
-type view struct {
-	listing *listing // nil if there is no list
-	stock   []history.ItemRead
-}
-
-// look reads the list and the stock, as far as the file has them.
-func (s *shop) look(ctx context.Context, items ...*item) (v view, err error) {
-	if s.hasList() {
-		r, err := s.readList(ctx, items)
-		if err != nil {
-			return v, err
-		}
-		s.noteReturned(r, items)
-		v.listing = s.toListing(r, items)
-	}
-	if !s.driver.HasStock {
-		return v, nil
-	}
-	for _, it := range items {
-		start := s.Now()
-		units, err := s.readStock(ctx, it)
-		if err != nil {
-			return v, err
-		}
-		op := s.adminOp(s.driver.StockStep, start, s.Now())
-		op.Args = history.ItemArgs(it.Number)
-		v.stock = append(v.stock, history.ItemRead{Op: op, Item: it.Number, Value: int32(max(math.MinInt32, min(units, math.MaxInt32)))})
-	}
-	return v, nil
-}
-
-// adminOp stands for all the requests, queries or commands of one read.
-func (s *shop) adminOp(step history.Step, start, end time.Duration) history.Op {
-	const statusOK = 200
-	return history.Op{Start: start, End: end, Status: statusOK, Step: step, Kind: s.API.Endpoint(step).Kind, Phase: s.Phase(), Node: uint8(s.office.Node)}
-}
 
 // Read makes an audit. It reads the list and the stock until two reads of the list are equal, and
 // they agree with the replies or the settling time has passed. Once ctx has ended, it reads just once.
@@ -64,20 +22,41 @@ func (s *shop) Read(ctx context.Context, after history.Phase) *history.Audit {
 	return audit
 }
 
+// usedItems returns the items that an audit covers.
+func (s *shop) usedItems() []*item {
+	return keep(s.items, func(it *item) bool { return it.isUsed && !it.isScratch })
+}
+
+// recordList records the list as it is, with no wait. It proves what it shows, and nothing by what it lacks.
+func (s *shop) recordList(ctx context.Context) {
+	if l, err := s.readListing(ctx, s.usedItems()); err == nil && l != nil && l.oddState == "" && !l.isPartial {
+		audit := s.auditOf(l, history.Races)
+		audit.Interrupted = true
+		s.Recorder.AddOps(audit.Lists[0].Reads)
+		s.Recorder.AddAudit(*audit)
+	}
+}
+
 func (s *shop) audit(ctx context.Context, after history.Phase) *history.Audit {
-	items := slices.DeleteFunc(slices.Clone(s.items), func(it *item) bool { return !it.isUsed || it.isScratch })
+	items := s.usedItems()
 	if !s.hasList() && !s.driver.HasStock || len(s.distrusted) > 0 || !s.run.Monitor.AwaitNode(ctx, buyer.AnyNode) {
 		return nil
 	}
 	s.SetPhase(history.AuditPhase)
+	if after == history.Rush && s.canWaitAgain() {
+		s.sleepUntil(ctx, s.lastExpiry(items))
+	}
+	s.noteProven()
+	start := s.Now()
 	v, err := s.settle(ctx, items)
+	s.hasWaitedLong = s.Now()-start > s.Settings.Settle/2
 	if err != nil {
 		if ctx.Err() == nil {
 			s.Recorder.AddDoubt("The audit could not be made: " + err.Error() + ".")
 		}
 		return nil
 	}
-	if v.listing != nil && ctx.Err() == nil && !s.trustList(v.listing, items) {
+	if v.listing != nil && ctx.Err() == nil && !s.trustList(v, items) {
 		return nil
 	}
 	for _, read := range v.stock {
@@ -89,121 +68,34 @@ func (s *shop) audit(ctx context.Context, after history.Phase) *history.Audit {
 	if v.listing == nil {
 		return nil
 	}
-	read := s.adminOp(s.driver.OrdersStep, v.listing.start, v.listing.end)
-	s.Recorder.AddOps([]history.Op{read})
+	audit := s.auditOf(v.listing, after)
+	audit.Interrupted = ctx.Err() != nil
+	s.Recorder.AddOps(audit.Lists[0].Reads)
 	s.list.seats = v.listing.seats
-	return &history.Audit{After: after, Interrupted: ctx.Err() != nil, Lists: []history.OrderList{{Reads: []history.Op{read}, Orders: v.listing.orders}}}
+	return audit
 }
 
-// settle returns a list, and the stock that was read between it and an equal list. It returns no
-// stock if the list never stood still.
-func (s *shop) settle(ctx context.Context, items []*item) (view, error) {
-	const maxFailures, extraReads, minPause, maxPause = 3, 3, 100 * time.Millisecond, time.Second
-	if ctx.Err() != nil {
-		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.LongTimeout())
-		defer cancel()
-		v, err := s.look(last, items...)
-		v.stock = nil
-		return v, err
-	}
-	var previous view
-	// progress is when the list last gained an order that it had lacked. A queue may take longer to
-	// work off than one order may take to show.
-	var progress time.Duration
-	missing := int64(math.MaxInt64)
-	pause := min(maxPause, max(minPause, 2*s.list.lag))
-	for failures, late := 0, 0; ; {
-		start := s.Now()
-		v, err := s.look(ctx, items...)
-		if err != nil {
-			failures++
-			if failures == maxFailures || errors.Is(err, errNoSession) || !sleep.For(ctx, maxPause) {
-				return v, err
-			}
-			continue
-		}
-		failures = 0
-		if now := s.totalMissing(v, items); now < missing {
-			if previous.listing != nil {
-				progress = s.Now()
-			}
-			missing = now
-		}
-		if s.isFinal(v, items, start, progress) {
-			if v.listing == nil {
-				return v, nil
-			}
-			if late > 0 && previous.listing.digest() == v.listing.digest() {
-				return previous, nil
-			}
-			late++
-		} else {
-			late = 0
-		}
-		if late > extraReads || !sleep.For(ctx, pause) {
-			v.stock = nil
-			return v, nil
-		}
-		previous = v
-		if late == 0 {
-			pause = min(maxPause, 2*pause)
-		}
-	}
+func (s *shop) auditOf(l *listing, after history.Phase) *history.Audit {
+	read := s.adminOp(s.driver.OrdersStep, l.start, l.end)
+	return &history.Audit{After: after, Lists: []history.OrderList{{Reads: []history.Op{read}, Orders: l.orders}}}
 }
 
-func (s *shop) totalMissing(v view, items []*item) (missing int64) {
-	for _, it := range items {
-		if v.listing != nil {
-			missing += s.missing(v.listing, it)
-		}
-	}
-	return missing
-}
-
-// isFinal reports whether, for each item, a view agrees with the replies or was begun after the settling time.
-func (s *shop) isFinal(v view, items []*item, start, progress time.Duration) bool {
-	s.ledger.update()
-	for i, it := range items {
-		if start >= max(progress, s.ledger.lastUse[it.Number])+s.Settings.Settle {
-			continue
-		}
-		if v.listing != nil && s.missing(v.listing, it) > 0 || v.stock != nil && !s.stockAgrees(v.listing, it, int64(v.stock[i].Value)) {
-			return false
-		}
-	}
-	return true
-}
-
-// stockAgrees reports whether an item's stock is what the list, or else the replies, leave of it.
-func (s *shop) stockAgrees(l *listing, it *item, stock int64) bool {
-	t := s.ledger.tally(it.Number)
-	high := it.Stock - t.sold
-	low := high - t.unknown
-	switch {
-	case l != nil && l.isPartial:
-		return true
-	case l != nil:
-		high = it.Stock + it.returned - l.units[it.Number].live
-		low = high
-	case !it.Fresh: // other people may be buying it
-		return stock <= high
-	}
-	if s.cartsHoldStock {
-		low -= t.inCarts
-	}
-	return low <= stock && stock <= high
-}
-
-// trustList withdraws the list, and returns false, if it has a state that the file does not explain.
+// trustList withdraws the list, and returns false, if it shows something that the file does not explain.
 // It notes the length of a list that lacks orders.
-func (s *shop) trustList(l *listing, items []*item) bool {
-	line := s.driver.Line("orders")
+func (s *shop) trustList(v view, items []*item) bool {
+	l, line := v.listing, s.driver.Line("orders")
+	if s.hasDroppedUnpaid(v, items) {
+		s.list.dropsUnpaid = true
+		s.withdrawList("Unpaid orders have left the list, though no one cancelled them and they were not due to expire. " +
+			"If the shop expires them, set `pay_within` to its time limit. Otherwise it loses orders.")
+		return false
+	}
 	if l.oddState != "" {
 		s.withdrawList("The list has orders in the state %s, and the file does not say whether those hold stock. "+
 			"Add it to `cancelled` or `paid` in the section orders on line %d.", s.quote(l.oddState), line)
 		return false
 	}
-	if s.totalMissing(view{listing: l}, items) > 0 {
+	if s.sumOver(l, items, s.missing) > 0 {
 		s.list.shortAt = append(s.list.shortAt, l.longest)
 	}
 	return true

@@ -57,6 +57,7 @@ func (s *shop) checkSecondPurchase(ctx context.Context, first *purchase) error {
 	switch {
 	case err != nil:
 		return err
+	case s.mayHaveComeBack(it) > 0: // the first order's seat may be free again
 	case second.seat != "" && second.seat == first.seat:
 		return s.errorAt(captureLine(second.trace, "seat"), second.trace, "two purchases in turn captured the same seat; capture what names one unit of the item")
 	case second.listedSeat != "" && second.listedSeat == first.listedSeat:
@@ -89,7 +90,7 @@ func (s *shop) checkPrivateList(ctx context.Context, first, second *purchase) er
 	}
 	v, err := s.look(ctx, first.item)
 	t := s.ledger.tally(first.Item)
-	if err == nil && v.sold(first.item) > t.sold+t.unknown {
+	if err == nil && v.sold(first.item) > t.maxListed() {
 		return s.errorAt(s.keyLine("as"), s.list.lastTrace, "a buyer's list also shows another buyer's order; remove `as: buyer`, or ask for the buyer's own orders")
 	}
 	return err
@@ -111,6 +112,7 @@ func (s *shop) checkReplay(ctx context.Context, p *purchase) error {
 		return err
 	}
 	again := p.replay()
+	again.maxBusy = maxBusyAlone
 	defer p.Close()
 	op := again.order(ctx)
 	isNew := op.ID != 0 && p.last.ID != 0 && op.ID != p.last.ID
@@ -161,8 +163,8 @@ func (s *shop) checkSellOut(ctx context.Context, first *purchase) error {
 	switch last := purchases[len(purchases)-1]; {
 	case last.last.Reason == history.SoldOut:
 		t := s.ledger.tally(it.Number)
-		if t.sold+t.unknown < it.Stock {
-			if shown, _ := s.awaitUnits(ctx, it, t.sold+t.unknown+1); shown > t.sold+t.unknown {
+		if t.maxListed() < it.Stock {
+			if shown, _ := s.awaitUnits(ctx, it, func() int64 { return t.maxListed() + 1 }); shown > t.maxListed() {
 				return s.errorAt(last.trace.OutcomeLine, last.trace, "this reply matches `sold_out`, but the item had units left, and the %s shows "+
 					"more sold than the replies do; make `sold_out` match only a refusal", s.evidenceName())
 			}
@@ -195,11 +197,12 @@ func (s *shop) settledView(ctx context.Context, it *item) (v view, err error) {
 func (s *shop) checkSharedCart(ctx context.Context, _ *purchase) error {
 	const plenty = 1000
 	d := s.driver
-	if len(d.Buy) == 1 || d.NamesPurchase(s.lastStep()) || d.Limit == 1 || d.Limit == 0 && s.users.count() >= plenty && s.speed.isSlow() {
-		return nil // no cart, no room to merge, or no need to use a user twice
+	if len(d.Buy) == 1 || d.NamesPurchase(s.lastStep()) || d.Limit == 1 {
+		return nil // no cart, or no room to merge
 	}
-	if !d.HasNewItem || !s.hasList() && !d.HasStock {
-		s.sharesCart = !d.UsesPurchaseCapture(s.lastStep())
+	isNotWorthIt := d.Limit == 0 && s.users.count() >= plenty && s.speed.isSlow()
+	if isNotWorthIt || !d.HasNewItem || !s.hasList() && !d.HasStock {
+		s.setSharesCart(!d.UsesPurchaseCapture(s.lastStep()))
 		return nil
 	}
 	const stock = 4
@@ -215,12 +218,19 @@ func (s *shop) checkSharedCart(ctx context.Context, _ *purchase) error {
 	if !left.prepare(ctx) || !bought.complete(ctx) {
 		return nil
 	}
-	shown, _ := s.awaitUnits(ctx, it, 1)
-	s.sharesCart = shown > 1 && (s.hasList() || !s.cartsHoldStock)
+	shown, _ := s.awaitUnits(ctx, it, func() int64 { return 1 })
+	s.setSharesCart(shown > 1 && (s.hasList() || !s.cartsHoldStock))
 	if s.sharesCart {
 		s.Recorder.AddNote("A user's sessions share one cart, so no user made two purchases at once.")
 	}
 	return nil
+}
+
+func (s *shop) setSharesCart(shares bool) {
+	s.sharesCart = shares
+	if shares {
+		s.users.leaveRushAlone()
+	}
 }
 
 // checkLimit confirms what the file calls the reply to a user who is at the limit.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"flashjudge/api/apifile"
 	"flashjudge/history"
 )
 
@@ -35,12 +34,12 @@ func (s *shop) confirm(ctx context.Context, p *purchase, before view) error {
 func (s *shop) noteLag(p *purchase) { s.list.lag = max(s.list.lag, s.Now()-p.last.End) }
 
 func (s *shop) confirmTaken(ctx context.Context, p *purchase, before int64, deadline time.Duration) (err error) {
-	t := s.ledger.tally(p.Item)
 	var after int64
 	moved := s.await(ctx, deadline, func() bool {
 		after, err = s.readStock(ctx, p.item)
 		// Other people may be buying a given item.
-		ok := after <= before-p.Count && (!p.item.Fresh || after >= p.item.Stock-t.sold-t.unknown-t.inCarts)
+		t := s.ledger.tally(p.Item)
+		ok := after <= before-p.Count+s.mayHaveComeBack(p.item) && (!p.item.Fresh || after >= p.item.Stock-t.maxListed()-t.inCarts)
 		if !ok {
 			s.noteLag(p)
 		}
@@ -49,9 +48,23 @@ func (s *shop) confirmTaken(ctx context.Context, p *purchase, before int64, dead
 	if moved || ctx.Err() != nil {
 		return err
 	}
+	if after <= before-p.Count {
+		return s.errorAt(s.driver.Line("stock"), s.list.lastTrace, "the stock reads %d, and the purchases so far leave %d; the section stock must give "+
+			"the units of {{item.id}} that are on sale, which a payment does not change", after, s.unitsLeft(p.item))
+	}
 	return s.errorAt(s.driver.Line("stock"), s.list.lastTrace, "a purchase of %d took the stock from %d to %d; the section stock must give the units of {{item.id}} "+
 		"that are still on sale, and `ok` on line %d must match only a purchase that holds its units (if only paid orders do, put the payment in buy)",
 		p.Count, before, after, p.trace.OutcomeLine)
+}
+
+// mayHaveComeBack returns how many units expired orders may have given back to an item.
+func (s *shop) mayHaveComeBack(it *item) (units int64) {
+	for _, e := range s.ledger.orders(it.Number) {
+		if e.cancellation != done && s.ledger.statusAt(e, s.Now()) != live {
+			units += e.count
+		}
+	}
+	return units
 }
 
 func (s *shop) confirmListed(ctx context.Context, p *purchase, before *listing, deadline time.Duration) error {
@@ -86,14 +99,13 @@ func (s *shop) confirmListed(ctx context.Context, p *purchase, before *listing, 
 
 // addedRows returns the rows that are in after and were not in before.
 func addedRows(before, after []row) (added []row) {
-	had := map[apifile.Row]int{}
+	had := map[rowKey]int{}
 	for _, r := range before {
-		had[oldKey(r.reader, r.Row)]++
+		had[r.key()]++
 	}
 	for _, r := range after {
-		key := oldKey(r.reader, r.Row)
-		had[key]--
-		if had[key] < 0 {
+		had[r.key()]--
+		if had[r.key()] < 0 {
 			added = append(added, r)
 		}
 	}
@@ -123,7 +135,7 @@ func (s *shop) compareRows(p *purchase, added []row) (isThere bool, mistake erro
 		return p.item.Fresh && r.Item == p.item.ID || isUsers(r) || slices.ContainsFunc([]string{r.ID, r.User, r.Item}, hasID)
 	})
 	if len(added) == 0 {
-		return fail("", "the list shows no new order %v after a purchase that was `%s` by line %d; correct the section orders, "+
+		return fail("", "the list shows no new order %v after a purchase that was `%s` by line %d; correct the section orders (its pages count from `first_page`, or 1), "+
 			"make that outcome match only a purchase that became an order, or raise --settle", s.Settings.Settle, p.trace.Outcome, p.trace.OutcomeLine)
 	}
 	if field := s.emptyField(added); field != "" {
@@ -165,11 +177,21 @@ func (s *shop) compareRows(p *purchase, added []row) (isThere bool, mistake erro
 		return fail(key, "%s", problem)
 	}
 	s.list.hasIDs, s.list.tiesByID, s.list.hasItems = hasIDs, tiesByID, namesItems
+	s.learnFromRows(p, own)
+	return true, nil
+}
+
+// learnFromRows takes the rows of a purchase that was just placed.
+func (s *shop) learnFromRows(p *purchase, own []row) {
 	for _, r := range own {
 		s.list.states[r.State] = true
+		s.list.unpaidStates[r.State] = true
+	}
+	if s.list.tiesByID {
+		s.ledger.byID[p.last.ID].wasListed = true
 	}
 	p.listedSeat = own[0].Seat
-	return true, nil
+	s.list.showsEnded = s.list.showsEnded || own[0].State != "" && len(s.driver.Orders.Cancelled) > 0
 }
 
 // emptyField returns a field for which an HTTP list has a source that finds nothing in any of the rows.

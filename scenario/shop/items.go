@@ -25,6 +25,11 @@ type item struct {
 	takenByOthers int64
 	// returned is how many units went on sale again during the run, from orders that are older than it.
 	returned int64
+	// nudges counts the times that an audit has tried to buy it, and lastNudge is when it last did.
+	nudges    int
+	lastNudge time.Duration
+	// kept are its latest orders in the races, if it is a given item.
+	kept []*purchase
 }
 
 func (s *shop) addItem(of *apifile.Item) *item {
@@ -117,6 +122,8 @@ func (s *shop) await(ctx context.Context, deadline time.Duration, isDone func() 
 	}
 }
 
+func (s *shop) sleepUntil(ctx context.Context, t time.Duration) { sleep.For(ctx, t-s.Now()) }
+
 // unitsLeft returns about how many units of an item are on sale.
 func (s *shop) unitsLeft(it *item) int64 {
 	if it.isSoldOut {
@@ -166,7 +173,7 @@ func (s *shop) usersAtOnce() int {
 // drain buys an item until about level units are left. It stops early if purchases keep failing.
 func (s *shop) drain(ctx context.Context, it *item, level int64) {
 	for ctx.Err() == nil && s.canContinue() {
-		if s.driver.HasStock && !it.Fresh {
+		if s.driver.HasStock && !it.Fresh && it != s.lastSoldOut {
 			if units, err := s.readStock(ctx, it); err == nil {
 				it.takenByOthers = max(0, it.takenByOthers+s.unitsLeft(it)-units)
 			}
@@ -189,6 +196,17 @@ func (s *shop) drain(ctx context.Context, it *item, level int64) {
 	}
 }
 
+func (s *shop) noteSoldOut(it *item) {
+	s.knowsSoldOut = true
+	if t := s.ledger.tally(it.Number); !it.Fresh && t.ended == 0 {
+		it.takenByOthers += s.unitsLeft(it)
+	}
+	if !it.Fresh {
+		s.lastSoldOut = it
+	}
+	it.isSoldOut = true
+}
+
 // sellOut buys one unit at a time until the shop refuses, or has sold a few more than it had. It
 // returns the purchases.
 func (s *shop) sellOut(ctx context.Context, it *item) (purchases []*purchase) {
@@ -204,8 +222,7 @@ func (s *shop) sellOut(ctx context.Context, it *item) (purchases []*purchase) {
 		purchases = append(purchases, p)
 		switch after := s.ledger.tally(it.Number); {
 		case p.last.Reason == history.SoldOut:
-			it.isSoldOut = true
-			beyond = nil // the file tells this reply from a success
+			s.noteSoldOut(it)
 			failures = maxFailures
 		case p.succeeded() && t.sold >= it.Stock+it.returned:
 			beyond = append(beyond, p)
@@ -217,7 +234,7 @@ func (s *shop) sellOut(ctx context.Context, it *item) (purchases []*purchase) {
 		}
 	}
 	for _, p := range beyond {
-		p.isSuspect = true
+		p.isSuspect = !s.knowsSoldOut
 	}
 	s.review(ctx, it, purchases)
 	return purchases

@@ -21,12 +21,16 @@ type list struct {
 	lastTrace *apifile.Trace
 	// isWithdrawn is set once the list was found to prove nothing.
 	isWithdrawn bool
-	// states are those that an order is known to hold stock in.
-	states map[string]bool
+	// states are those that an order is known to hold stock in, and unpaidStates those of them that it has before any payment.
+	states, unpaidStates map[string]bool
+	// showsPaid and showsEnded are as in history.Shop.
+	showsPaid, showsEnded bool
 	// hasIDs says that its rows have ids, and tiesByID that purchases capture the same ones.
 	hasIDs, tiesByID bool
 	// hasItems says that the row of a purchase names its item, so a row that names none is of something else.
 	hasItems bool
+	// dropsUnpaid is as in history.Shop.
+	dropsUnpaid bool
 	// lag is how long the list and the stock took to show a purchase.
 	lag time.Duration
 	// seats are those of the latest audit.
@@ -47,7 +51,7 @@ type list struct {
 type listKey struct{ user, item int32 }
 
 func newList() list {
-	return list{states: map[string]bool{"": true}, old: newOldOrders(), sessions: map[int32][]*apifile.Session{}}
+	return list{states: map[string]bool{"": true}, unpaidStates: map[string]bool{}, old: newOldOrders(), sessions: map[int32][]*apifile.Session{}}
 }
 
 func (s *shop) hasList() bool { return s.driver.Orders != nil && !s.list.isWithdrawn }
@@ -68,6 +72,20 @@ type row struct {
 	mayBeOld bool
 }
 
+// rowKey is what tells a row from others, and stays the same when its state changes.
+type rowKey struct {
+	apifile.Row
+	reader int32
+}
+
+func (r row) key() rowKey {
+	if r.ID != "" {
+		return rowKey{apifile.Row{ID: r.ID, Item: r.Item}, r.reader}
+	}
+	r.State = ""
+	return rowKey{r.Row, r.reader}
+}
+
 // reading is one read of the list, which may take many requests.
 type reading struct {
 	rows []row
@@ -84,14 +102,6 @@ func (s *shop) keyOfList(user int32, it *item) listKey {
 		key.item = it.Number
 	}
 	return key
-}
-
-// newOffice returns an office for reading buyers' own lists.
-func (s *shop) newOffice() *backoffice.Office {
-	office := backoffice.New(s.driver, s.Engine)
-	office.Node = s.Nodes()[0]
-	office.Observe, office.Reveal = s.office.Observe, s.reveal
-	return office
 }
 
 func cloneSession(session *apifile.Session) *apifile.Session {
@@ -118,7 +128,7 @@ func (s *shop) addRows(to *reading, key listKey, rows []apifile.Row) {
 	for item, units := range l.old.liveUnits[key] {
 		to.returned[item] += units
 	}
-	seen := map[apifile.Row]int{}
+	seen := map[rowKey]int{}
 	mayBeOld := !l.old.wasRead[key]
 	orders := 0
 	to.rows = slices.Grow(to.rows, len(rows))
@@ -126,7 +136,7 @@ func (s *shop) addRows(to *reading, key listKey, rows []apifile.Row) {
 		if r.ID == "" || i == 0 || r.ID != rows[i-1].ID { // an order's rows are together
 			orders++
 		}
-		k := oldKey(key.user, r)
+		k := row{Row: r, reader: key.user}.key()
 		isOld := l.old.rows[k] > 0
 		if isOld && r.ID == "" { // there may be new rows that equal the old ones
 			seen[k]++
@@ -152,18 +162,17 @@ func (s *shop) readList(ctx context.Context, items []*item) (r reading, err erro
 		err = s.readBuyersLists(ctx, items, &r)
 		return r, err
 	}
-	s.office.Node = s.Nodes()[0]
-	for _, it := range items {
-		rows, err := s.office.Orders(ctx, []*apifile.Item{it.Item})
-		if err != nil {
-			return r, err
-		}
-		s.addRows(&r, s.keyOfList(0, it), rows)
-		if !s.driver.Orders.PerItem {
-			break
-		}
+	if !s.driver.Orders.PerItem {
+		items = items[:min(1, len(items))]
 	}
-	return r, nil
+	err = s.readEach(ctx, len(items), func(ctx context.Context, office *backoffice.Office, i int) error {
+		rows, err := office.Orders(ctx, []*apifile.Item{items[i].Item})
+		if err == nil {
+			s.addRows(&r, s.keyOfList(0, items[i]), rows)
+		}
+		return err
+	})
+	return r, err
 }
 
 // readBuyersLists reads the list of each user who has sent the last step for one of the items.
@@ -177,33 +186,18 @@ func (s *shop) readBuyersLists(ctx context.Context, items []*item, into *reading
 		}
 	}
 	users := slices.Sorted(maps.Keys(itemsOf))
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var offices pool[*backoffice.Office]
-	read := func(i int) {
-		office := offices.take(s.newOffice)
-		defer offices.put(office)
+	err := s.readEach(ctx, len(users), func(ctx context.Context, office *backoffice.Office, i int) error {
 		for _, it := range itemsOf[users[i]] {
 			rows, err := s.readListOf(ctx, office, users[i], it)
 			if err != nil {
-				fail(err)
-				return
+				return err
 			}
 			s.addRows(into, s.keyOfList(users[i], it), rows)
 		}
-	}
-	if s.Phase() == history.Checks {
-		for i := range users {
-			read(i)
-		}
-	} else {
-		s.concurrently(len(users), read)
-	}
-	for _, office := range offices.free {
-		office.Close()
-	}
+		return nil
+	})
 	slices.SortStableFunc(into.rows, func(a, b row) int { return int(a.reader - b.reader) })
-	return context.Cause(ctx)
+	return err
 }
 
 var errNoSession = errors.New("each buyer's list can be read only in the session that bought, and workers do not hand in their sessions")
@@ -237,7 +231,7 @@ func (s *shop) readListOf(ctx context.Context, office *backoffice.Office, user i
 
 // newSessionOf logs a user in, and buys nothing.
 func (s *shop) newSessionOf(ctx context.Context, user int32, it *item) (*apifile.Session, error) {
-	p := &purchase{shop: s, item: it, account: new(account)}
+	p := &purchase{shop: s, item: it, account: new(account), maxBusy: maxBusyAlone}
 	p.attach(s.BuyerAs(dataset.User{ID: user}, 0))
 	defer p.Close()
 	if !p.logIn(ctx) {
@@ -245,26 +239,4 @@ func (s *shop) newSessionOf(ctx context.Context, user int32, it *item) (*apifile
 	}
 	p.session.Begin(it.Number, 1)
 	return p.session, nil
-}
-
-// pool lends out things that only one goroutine may use at a time.
-type pool[T any] struct {
-	mu   sync.Mutex
-	free []T
-}
-
-func (p *pool[T]) take(create func() T) (thing T) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.free) == 0 {
-		return create()
-	}
-	thing, p.free = p.free[0], p.free[1:]
-	return thing
-}
-
-func (p *pool[T]) put(thing T) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.free = append(p.free, thing)
 }

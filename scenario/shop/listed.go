@@ -1,14 +1,13 @@
 package shop
 
 import (
-	"cmp"
 	"fmt"
 	"hash/maphash"
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
-	"flashjudge/api/apifile"
 	"flashjudge/history"
 )
 
@@ -32,6 +31,8 @@ type listing struct {
 type listedUnits struct {
 	// live are in orders that are not cancelled, and ours in those that the run may have placed.
 	live, ours int64
+	// oursLive and oursPaid are those of ours that are live, and paid.
+	oursLive, oursPaid int64
 }
 
 // userOf returns the user that a row names, as in history.ListedOrder.
@@ -65,13 +66,14 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 		numbers[it.ID] = it.Number
 		wanted[it.Number] = it
 	}
-	rowsOfOrder := map[apifile.Row]int{}
+	rowsOfOrder := map[rowKey]int{}
 	for _, row := range r.rows {
 		if row.Count == "" {
-			rowsOfOrder[identity(row.Row)]++
+			rowsOfOrder[row.key()]++
 		}
 	}
-	repeats := map[apifile.Row]int{}
+	repeats := map[rowKey]int{}
+	oddStates := map[string]bool{}
 	explained := map[listKey]int{}
 	for _, row := range r.rows {
 		user := s.userOf(row)
@@ -80,7 +82,7 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 			id = s.HashID([]byte(row.ID))
 		}
 		bought := s.ledger.byID[id]
-		line := history.OrderLine{Item: numbers[row.Item], Count: countOfRow(row, bought, rowsOfOrder[identity(row.Row)])}
+		line := history.OrderLine{Item: numbers[row.Item], Count: countOfRow(row, bought, rowsOfOrder[row.key()])}
 		if row.Item == "" && !s.list.hasItems {
 			line.Item = s.itemOfRow(user, bought)
 			l.isPartial = l.isPartial || line.Item == 0
@@ -89,18 +91,15 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 		if it == nil {
 			continue
 		}
-		state := s.stateOf(row.State)
-		if bought != nil && bought.isOK && state == history.Placed {
-			s.list.states[row.State] = true
-		}
+		state := s.stateOfRow(row, bought, r.end)
 		if row.mayBeOld && !it.Fresh && bought == nil && !s.explains(explained, user, it) {
 			l.isPartial = true
 			continue
 		}
 		if id == 0 {
-			key := oldKey(row.reader, row.Row)
+			key := row.key()
 			repeats[key]++
-			id = s.HashID(fmt.Appendf(nil, "%q %d", key, repeats[key]))
+			id = s.HashID(fmt.Appendf(nil, "%q %d %d", key.Row, key.reader, repeats[key]))
 			l.hasIDs = false
 		}
 		addLine(l.orderOf(id, user, state), line, state)
@@ -108,11 +107,13 @@ func (s *shop) toListing(r reading, items []*item) *listing {
 			l.seats = append(l.seats, history.ListedSeat{Order: id, Item: line.Item, Seat: row.Seat})
 		}
 		if state == history.Placed && !s.list.states[row.State] {
-			l.oddState = row.State
+			oddStates[row.State] = true
 		}
 	}
-	if s.list.states[l.oddState] { // a later row has confirmed it
-		l.oddState = ""
+	for state := range oddStates {
+		if !s.list.states[state] { // a later row may have confirmed it
+			l.oddState = state
+		}
 	}
 	l.sumUnits()
 	return l
@@ -184,6 +185,30 @@ func (s *shop) explains(used map[listKey]int, user int32, it *item) bool {
 	return used[listKey{user, it.Number}] <= purchases
 }
 
+// stateOfRow is stateOf, and learns what it can from the row of a purchase. bought may be nil. A paid order that
+// has moved on to a state which the file does not name, such as "shipped", counts as paid.
+func (s *shop) stateOfRow(r row, bought *entry, readAt time.Duration) history.OrderState {
+	state := s.stateOf(r.State)
+	if bought != nil {
+		bought.wasListed = true
+	}
+	if bought != nil && bought.cancellation == maybeDone && state == history.Cancelled {
+		bought.cancellation = done
+		s.ledger.lastChange[bought.item] = max(s.ledger.lastChange[bought.item], readAt)
+	}
+	if state != history.Placed || bought == nil || !bought.isOK || s.ledger.statusAt(bought, readAt) != live {
+		return state
+	}
+	s.list.states[r.State] = true
+	switch {
+	case bought.payment == notDone:
+		s.list.unpaidStates[r.State] = true
+	case !s.list.unpaidStates[r.State]:
+		return history.Paid
+	}
+	return state
+}
+
 func (s *shop) stateOf(text string) history.OrderState {
 	switch source := s.driver.Orders; {
 	case slices.Contains(source.Cancelled, text):
@@ -204,6 +229,12 @@ func (l *listing) sumUnits() {
 			}
 			if o.User != history.OtherUser {
 				sum.ours += count
+				if o.State != history.Cancelled {
+					sum.oursLive += count
+				}
+				if o.State == history.Paid {
+					sum.oursPaid += count
+				}
 			}
 			l.units[line.Item] = sum
 		}
@@ -222,19 +253,4 @@ func (l *listing) digest() (digest uint64) {
 		digest += maphash.Comparable(digestSeed, sum)
 	}
 	return digest
-}
-
-// missing returns how many of an item's acknowledged orders, or without ids how many of their units, are not listed.
-func (s *shop) missing(l *listing, it *item) (missing int64) {
-	var units int64
-	for _, e := range s.ledger.orders(it.Number) {
-		units += e.count
-		if _, isListed := l.byID[e.id]; !isListed && e.id != 0 && l.hasIDs {
-			missing++
-		}
-	}
-	if s.list.tiesByID {
-		return missing
-	}
-	return cmp.Or(missing, max(0, units-l.units[it.Number].ours))
 }

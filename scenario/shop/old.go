@@ -2,7 +2,6 @@ package shop
 
 import (
 	"context"
-	"fmt"
 
 	"flashjudge/api/apifile"
 	"flashjudge/history"
@@ -11,8 +10,8 @@ import (
 // oldOrders are those that the list had before the run bought anything. They are left out of the
 // audit. The list's lock guards them.
 type oldOrders struct {
-	// rows counts them by oldKey. wasRead has the lists whose old rows are known.
-	rows    map[apifile.Row]int
+	rows map[rowKey]int
+	// wasRead is true for the lists whose old rows are known, and false while a read is under way or if it failed.
 	wasRead map[listKey]bool
 	// ids has the hashes of their ids, and buyers has who bought what.
 	ids    map[uint64]bool
@@ -29,27 +28,9 @@ type oldBuyer struct {
 
 func newOldOrders() oldOrders {
 	return oldOrders{
-		rows: map[apifile.Row]int{}, wasRead: map[listKey]bool{}, ids: map[uint64]bool{}, buyers: map[oldBuyer]bool{},
+		rows: map[rowKey]int{}, wasRead: map[listKey]bool{}, ids: map[uint64]bool{}, buyers: map[oldBuyer]bool{},
 		liveUnits: map[listKey]map[string]int64{},
 	}
-}
-
-// identity is what tells a row from others, and stays the same when its state changes.
-func identity(r apifile.Row) apifile.Row {
-	if r.ID != "" {
-		return apifile.Row{ID: r.ID, Item: r.Item}
-	}
-	r.State = ""
-	return r
-}
-
-// oldKey is identity, but keeps equal rows of different buyers' lists apart.
-func oldKey(reader int32, r apifile.Row) apifile.Row {
-	key := identity(r)
-	if reader != 0 {
-		key.State = fmt.Sprint(reader)
-	}
-	return key
 }
 
 // readOldOrders notes the rows that the administrator's list has before an item is first bought.
@@ -95,7 +76,7 @@ func (s *shop) addOld(key listKey, rows []apifile.Row) {
 	old.wasRead[key] = true
 	live := map[string]int64{}
 	for _, r := range rows {
-		old.rows[oldKey(key.user, r)]++
+		old.rows[row{Row: r, reader: key.user}.key()]++
 		if r.ID != "" {
 			old.ids[s.HashID([]byte(r.ID))] = true
 		}
@@ -134,15 +115,13 @@ func (s *shop) noteReturned(r reading, items []*item) {
 func (s *shop) mayBeOld(e *entry) bool {
 	old, it := &s.list.old, s.items[e.item-1]
 	switch {
+	case e.hadOrder:
+		return true
 	case it.Fresh || len(old.rows) == 0:
 		return false
 	case old.ids[e.id]:
 		return true
-	case !e.wasPolled:
-		return false
-	case s.driver.Orders.AsBuyer && !old.wasRead[s.keyOfList(e.user, it)]:
-		return true
-	case e.id != 0 && s.list.tiesByID:
+	case !e.wasPolled || e.id != 0 && s.list.tiesByID:
 		return false
 	}
 	user := s.ledger.keyOfUser[e.user]
@@ -154,7 +133,7 @@ func (s *shop) mayBeOld(e *entry) bool {
 
 // purchasesOfOldOrders returns those whose success may tell of an order from before the run.
 func (s *shop) purchasesOfOldOrders() (purchases []history.PurchaseID) {
-	if len(s.list.old.rows) == 0 {
+	if len(s.list.old.rows) == 0 && !s.rush.AsksFirst {
 		return nil
 	}
 	s.ledger.update()

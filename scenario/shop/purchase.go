@@ -38,7 +38,19 @@ type purchase struct {
 	seat, listedSeat string
 	// isSuspect says that its success must be confirmed, whatever its wording.
 	isSuspect bool
+	// maxBusy is how long it goes on sending a step while the shop is busy.
+	maxBusy time.Duration
+
+	// staysUnpaid keeps its order from being paid for at once.
+	staysUnpaid bool
+	// These are of the last reply to a step of pay or cancel, if it is watched.
+	changeTrace   *apifile.Trace
+	changeWording string
 }
+
+// A purchase that has the shop to itself waits long for its turn. One of many by the same user does
+// not, as a limit for each user may let only a few through.
+const maxBusyAlone, maxBusyOfMany = 35 * time.Second, 2 * time.Second
 
 // newPurchase returns a purchase of the next user.
 func (s *shop) newPurchase(it *item, count int64) *purchase {
@@ -46,7 +58,7 @@ func (s *shop) newPurchase(it *item, count int64) *purchase {
 }
 
 func (s *shop) purchaseBy(user int32, it *item, count int64) *purchase {
-	p := &purchase{shop: s, item: it, isWatched: s.Phase() == history.Checks}
+	p := &purchase{shop: s, item: it, isWatched: s.Phase() == history.Checks, maxBusy: maxBusyAlone}
 	p.Item, p.Count = it.Number, count
 	p.account, p.Number = s.users.begin(user)
 	p.attach(s.BuyerAs(dataset.User{ID: user}, p.Number))
@@ -65,13 +77,20 @@ func sessionOf(b *buyer.Buyer) *apifile.Session {
 	return session
 }
 
-// replay returns a copy that sends the last step again, on a connection of its own. It is closed when p is.
+// copy returns the same purchase on a connection of its own. It is closed when p is.
+func (p *purchase) copy() *purchase {
+	other := *p
+	other.maxBusy = maxBusyOfMany
+	other.attach(p.Clone())
+	return &other
+}
+
+// replay returns a copy that sends the last step again.
 func (p *purchase) replay() *purchase {
-	again := *p
+	again := p.copy()
 	again.isReplay = true
 	again.done = len(p.shop.driver.Buy) - 1
-	again.attach(p.Clone())
-	return &again
+	return again
 }
 
 func (p *purchase) onReply(call *api.Call, reply *engine.Reply, result api.Result) {
@@ -79,8 +98,15 @@ func (p *purchase) onReply(call *api.Call, reply *engine.Reply, result api.Resul
 	if s.observe != nil {
 		s.observe(p.session.Trace(call, reply, result, s.reveal))
 	}
-	keep := p.isWatched
-	if kind := s.API.Endpoint(call.Step).Kind; result.Reason == 0 && (kind == history.Order || kind == history.Poll) {
+	keep, kind := p.isWatched, s.API.Endpoint(call.Step).Kind
+	if kind == history.Pay || kind == history.Cancel {
+		if keep {
+			p.changeTrace = p.session.Trace(call, reply, result, false)
+			p.changeWording = p.session.Wording(call, reply)
+		}
+		return
+	}
+	if result.Reason == 0 && (kind == history.Order || kind == history.Poll) {
 		p.seat = string(result.Seat)
 		p.wording = p.session.Wording(call, reply)
 		keep = keep || !s.isConfirmed(p.wording)
@@ -90,22 +116,28 @@ func (p *purchase) onReply(call *api.Call, reply *engine.Reply, result api.Resul
 	}
 }
 
-// send sends a step, again while the shop is busy, and reports whether it succeeded.
+// send sends a step of login or buy, and reports whether it succeeded.
 func (p *purchase) send(ctx context.Context, step history.Step) bool {
-	const firstPause, maxPause, maxBusy = 20 * time.Millisecond, 2 * time.Second, 35 * time.Second
+	p.last = p.sendStep(ctx, step)
+	return p.last.OK()
+}
+
+// sendStep sends a step, and again while the shop is busy.
+func (p *purchase) sendStep(ctx context.Context, step history.Step) (op history.Op) {
+	const firstPause, maxPause = 20 * time.Millisecond, 2 * time.Second
 	var waited time.Duration
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
 		var result api.Result
 		if p.shop.API.Endpoint(step).Kind == history.Login {
-			p.last, result = p.Send(api.Call{Step: step}, nil)
+			op, result = p.Send(api.Call{Step: step}, nil)
 		} else {
-			p.last, result = p.SendStep(step, p.Purchase)
+			op, result = p.SendStep(step, p.Purchase)
 		}
 		// Chance spreads out the buyers who were turned away together.
 		wait := max(pause, result.RetryAfter) + time.Duration(p.Rand.Int64N(int64(pause)))
 		waited += wait
-		if p.last.Reason != history.Busy || waited > maxBusy || !sleep.For(ctx, wait) {
-			return p.last.OK()
+		if op.Reason != history.Busy || waited > p.maxBusy || !sleep.For(ctx, wait) {
+			return op
 		}
 	}
 }
@@ -131,9 +163,16 @@ func (p *purchase) begin(ctx context.Context) bool {
 	if ctx.Err() != nil || !p.logIn(ctx) {
 		return false
 	}
-	p.session.Begin(p.Item, p.Count)
+	p.shop.beginPurchase(p.Buyer, p.Purchase, p.item.Fresh)
 	p.shop.readOldOrdersOf(ctx, p)
 	return true
+}
+
+// beginIn begins the purchase in a copy of a session that is logged in.
+func (p *purchase) beginIn(session *apifile.Session) {
+	p.session = cloneSession(session)
+	p.Session = p.session
+	p.session.Begin(p.Item, p.Count)
 }
 
 // isReady reports whether only the last step is left.
@@ -154,7 +193,13 @@ func (p *purchase) advance(ctx context.Context) bool {
 
 // prepare does all that comes before the last step, and reports whether that worked.
 func (p *purchase) prepare(ctx context.Context) bool {
-	ok := p.begin(ctx)
+	return p.begin(ctx) && (p.isReady() || p.advanceToLast(ctx))
+}
+
+// advanceToLast sends the steps up to the last, and reports whether they succeeded. It sends the first
+// even if the run is interrupted, as a round waits for it.
+func (p *purchase) advanceToLast(ctx context.Context) bool {
+	ok := p.advance(context.WithoutCancel(ctx))
 	for ok && !p.isReady() {
 		ok = p.advance(ctx)
 	}
@@ -170,6 +215,12 @@ func (p *purchase) order(ctx context.Context) history.Op {
 	}
 	if !p.isReplay {
 		s.rememberBuyer(p.Buyer)
+	}
+	if p.succeeded() && p.Count > 0 && !p.isReplay && s.Phase() != history.Checks {
+		p.payIfExpiring(ctx)
+		if !p.item.Fresh {
+			s.keepOrder(p)
+		}
 	}
 	return p.last
 }

@@ -45,17 +45,24 @@ func (s *shop) races() []shopRace {
 		{"mixed counts", unless(s.maxCount > 1, "it needs {{count}} in buy, a max_count above 1, and a count in any list of orders"), 3, s.mixedRound},
 		{"whole purchases in turn", "", 1, s.inTurnRound},
 	}
+	lacksLimit := unless(d.Limit > 0, "it needs `limit`, and steps that say who the user is")
 	ofOneUser := []shopRace{
 		{"one purchase sent 8 times", unless(d.Replay, "it needs `replay: true`, or {{key}} in buy"), 5, s.replayRound},
-		{"one user in several sessions", unless(d.Limit > 0, "it needs `limit`"), 5, s.limitRound},
+		{"one user in several sessions", lacksLimit, 5, s.limitRound},
 	}
 	oddCounts := shopRace{"counts of 0 and -1", cmp.Or(
 		unless(d.UsesCount, "it needs {{count}} in buy"), unless(s.hasList() || d.HasStock, "it needs the section orders or stock")), 1, s.oddCountRound}
-	if d.HasNewItem {
-		return append(slices.Concat(sellOuts, ofOneUser), oddCounts)
+	var changes []shopRace
+	if len(d.Pay)+len(d.Cancel) > 0 || d.PayWithin > 0 { // otherwise the report names the missing sections
+		rebuy := shopRace{"buy, cancel and buy again", cmp.Or(unless(len(s.cancel) > 0, "it needs the section cancel"), lacksLimit), 1, s.rebuyRound}
+		ofOneUser = append(ofOneUser, rebuy)
+		changes = s.changeRaces()
 	}
-	// These take only a few units, of which the others leave none.
-	return append(slices.Concat(ofOneUser, sellOuts), oddCounts)
+	if d.HasNewItem {
+		return append(slices.Concat(sellOuts, ofOneUser, changes), oddCounts)
+	}
+	// The races of one user take only a few units, of which the others leave none.
+	return append(slices.Concat(ofOneUser, sellOuts, changes), oddCounts)
 }
 
 // Race runs the races. It returns an *apifile.Error if they show a mistake in the file.
@@ -70,6 +77,7 @@ func (s *shop) Race(ctx context.Context) error {
 			continue
 		}
 		s.run.Races.Run(ctx, r.name, func(x *race.Race) {
+			defer s.sellOutAfterRace(ctx)
 			start := s.Now()
 			for n := 0; n < r.rounds && x.CanContinue() && s.canContinue(); n++ {
 				if n > 0 && (s.Now()-start > repeatTime && !x.NeedsRound(1) || !s.run.Monitor.Await(ctx)) {
@@ -82,17 +90,36 @@ func (s *shop) Race(ctx context.Context) error {
 			}
 		})
 	}
+	s.measureConcurrency(ctx)
+	if len(s.cancel) > 0 {
+		s.recordList(ctx) // it shows which queued cancellations were carried out, and by when
+	}
+	s.awaitResale(ctx, s.toResell)
 	return s.mistake
 }
 
 func (s *shop) lastUnitsRound(x *race.Race, n int) string {
 	levels := [...]int{3, 1, 10}
 	size := s.crowdSize()
-	it, obstacle := s.itemToSellOut(x.Context(), int64(max(1, min(levels[n%len(levels)], size/4))), int64(max(size/4, 10)), n)
-	if it != nil {
-		s.compete(x, it, s.crowd(it, max(size, 2*int(min(s.unitsLeft(it), int64(size)))), one))
+	level := int64(max(1, min(levels[n%len(levels)], size/4)))
+	// The given items may not last until the race of mixed counts, so the first round stands in for it.
+	asksMost := n == 0 && !s.driver.HasNewItem && s.maxCount > 1
+	if asksMost {
+		level = 2*s.maxCount + 1
 	}
-	return obstacle
+	it, obstacle := s.itemToSellOut(x.Context(), level, int64(max(size/4, 10)), n)
+	if it == nil {
+		return obstacle
+	}
+	count := one
+	if left := s.unitsLeft(it); asksMost && left > s.maxCount {
+		if left%s.maxCount == 0 {
+			s.drain(x.Context(), it, left-1)
+		}
+		count = func(int) int64 { return s.maxCount }
+	}
+	s.compete(x, it, s.crowd(it, max(size, 2*int(min(s.unitsLeft(it), int64(size)))), count))
+	return ""
 }
 
 // mixedRound's first round has only the largest count, so that no order of arrival fits the stock exactly.
@@ -150,93 +177,6 @@ func (s *shop) inTurnRound(x *race.Race, n int) string {
 	return obstacle
 }
 
-// spareUnits is how many units an item needs, beyond what a correct shop sells in a race of one user.
-func (s *shop) spareUnits() int64 {
-	if s.speed.isSlow() {
-		return 1
-	}
-	return copies
-}
-
-// afterUsersRace sells out an item that was made for a race of one user, as the race may have lost stock.
-func (s *shop) afterUsersRace(ctx context.Context, it *item, round int) {
-	if it.Fresh && round == 0 && s.canSell(s.unitsLeft(it)) {
-		s.sellOut(ctx, it)
-	}
-}
-
-func (s *shop) replayRound(x *race.Race, n int) string {
-	ctx := x.Context()
-	if n > 0 && !s.hasUnitsToSpare() {
-		return needsItems
-	}
-	it, obstacle := s.itemWithRoom(ctx, 1, s.spareUnits())
-	if it == nil {
-		return obstacle
-	}
-	p := s.newPurchase(it, 1)
-	defer p.end()
-	if !p.prepare(ctx) {
-		x.EndRound(nil)
-		return ""
-	}
-	attempts := []*purchase{p}
-	for len(attempts) < copies {
-		attempts = append(attempts, p.replay())
-	}
-	later := p.replay()
-	s.burst(x, attempts, attempts)
-	if ctx.Err() == nil {
-		later.order(ctx)
-	}
-	s.afterUsersRace(ctx, it, n)
-	return ""
-}
-
-// hasUnitsToSpare reports whether a race of one user may have more than one round.
-func (s *shop) hasUnitsToSpare() bool {
-	const plenty = 50
-	return s.driver.HasNewItem || slices.ContainsFunc(s.items, func(it *item) bool { return s.unitsLeft(it) >= plenty+int64(s.driver.Limit) })
-}
-
-// limitRound has a user who may buy one more unit try in several sessions at once, and then once more.
-func (s *shop) limitRound(x *race.Race, n int) string {
-	const maxPurchases = 50
-	ctx := x.Context()
-	limit := int64(s.driver.Limit)
-	switch {
-	case n > 0 && !s.hasUnitsToSpare():
-		return needsItems
-	case s.purchasesToSell(limit-1) > int64(s.speed.fit(3*roundTime, copies, maxPurchases)):
-		return "the limit is too high to reach"
-	}
-	it, obstacle := s.itemWithRoom(ctx, limit, s.spareUnits())
-	if it == nil {
-		return obstacle
-	}
-	user := s.users.next(s.sharesCart)
-	if !s.buyUpTo(ctx, user, it, limit-1) {
-		return ""
-	}
-	purchases := []*purchase{s.purchaseBy(user, it, 1)}
-	for !s.sharesCart && len(purchases) < s.speed.fit(roundTime, copies/2, copies) {
-		purchases = append(purchases, s.purchaseBy(user, it, 1))
-	}
-	s.burst(x, s.prepareAll(ctx, purchases), purchases)
-	endAll(purchases)
-	// Until a refusal at the limit has been seen, a success beyond it may be one.
-	if last := s.buyBeyondLimit(ctx, user, it); s.sharesCart {
-		x.EndRound([]history.Op{purchases[0].last, last.last})
-	} else if last.succeeded() {
-		for _, p := range purchases {
-			p.isSuspect = last.isSuspect
-		}
-	}
-	s.review(ctx, it, purchases)
-	s.afterUsersRace(ctx, it, n)
-	return ""
-}
-
 // oddCountRound asks for 0 and for -1 units of an item that nothing else buys, since a shop that takes
 // such an order may gain stock.
 func (s *shop) oddCountRound(x *race.Race, _ int) string {
@@ -256,12 +196,6 @@ func (s *shop) oddCountRound(x *race.Race, _ int) string {
 		it = given[0]
 		it.isSoldOut = true // so that the rush leaves it alone
 	}
-	ops := lastOps([]*purchase{s.buy(ctx, it, 0), s.buy(ctx, it, -1)})
-	for i := range ops {
-		if ops[i].Reason == history.Unmatched { // a file need not describe the refusal of such a count
-			ops[i].Reason = history.Rejected
-		}
-	}
-	x.EndRound(ops)
+	x.EndRound([]history.Op{asRefusal(s.buy(ctx, it, 0).last), asRefusal(s.buy(ctx, it, -1).last)})
 	return ""
 }

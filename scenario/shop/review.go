@@ -43,7 +43,10 @@ func (s *shop) review(ctx context.Context, it *item, purchases []*purchase) {
 		return
 	}
 	t := s.ledger.tally(it.Number)
-	shown, canTell := s.awaitUnits(ctx, it, t.sold)
+	shown, canTell := s.awaitUnits(ctx, it, func() int64 {
+		t = s.ledger.tally(it.Number)
+		return t.sold
+	})
 	example := odd[len(odd)-1]
 	line := s.driver.StepLine(example.last.Step)
 	if example.trace != nil {
@@ -55,6 +58,7 @@ func (s *shop) review(ctx context.Context, it *item, purchases []*purchase) {
 	case canTell && shown != it.Stock && s.hasList() && isPageSize(s.list.longest):
 		s.distrust(odd, "Some replies match `ok` on line %d, but their orders are not in the list, which has stopped at %d orders. "+
 			"Either `ok` also matches a refusal, or the list lacks its paging.", line, s.list.longest)
+	case canTell && shown < t.sold-oddUnits && s.isConfirmed(example.wording): // other orders are missing too, which is for the audit
 	case canTell && shown <= t.sold-oddUnits+t.unknown && ctx.Err() == nil:
 		s.mistake = s.errorAt(line, example.trace, "this reply matches `ok`, but made no order: item %q has %d units, `ok` replies add up to %d, and the %s shows %d sold; "+
 			"make `ok` match only a success, and add `sold_out` or `over_limit` for this reply, or `pending` if the shop decides later",
@@ -72,19 +76,22 @@ func (s *shop) evidenceName() string {
 	return "stock"
 }
 
-// awaitUnits waits until the list, or else the stock, shows that many units of an item as sold, and
-// returns how many it shows.
-func (s *shop) awaitUnits(ctx context.Context, it *item, wanted int64) (shown int64, canTell bool) {
+// awaitUnits waits until the list, or else the stock, shows enough units of an item in live orders, and
+// returns how many it shows. It asks for the number wanted after each read, as orders may expire.
+func (s *shop) awaitUnits(ctx context.Context, it *item, wanted func() int64) (shown int64, canTell bool) {
 	if !s.hasList() && !s.driver.HasStock {
 		return 0, false
 	}
 	s.await(ctx, s.Now()+s.Settings.Settle, func() bool {
 		v, err := s.look(ctx, it)
 		canTell = err == nil
-		if canTell {
+		switch {
+		case canTell && v.listing != nil:
+			shown = v.listing.units[it.Number].oursLive
+		case canTell:
 			shown = v.sold(it)
 		}
-		return shown >= wanted
+		return shown >= wanted()
 	})
 	return shown, canTell
 }
@@ -102,7 +109,9 @@ func (s *shop) breaksBounds(it *item, t tally) bool {
 	limit := int64(s.driver.Limit)
 	held := map[int32]int64{}
 	for _, e := range s.ledger.orders(it.Number) {
-		held[e.user] += e.count
+		if s.ledger.statusAt(e, s.Now()) == live {
+			held[e.user] += e.count
+		}
 		if limit > 0 && held[e.user] > limit {
 			return true
 		}
@@ -133,7 +142,7 @@ func (s *shop) reviewRefusal(ctx context.Context, p *purchase, before view) erro
 	switch {
 	case err != nil || !hasEffect:
 		return err
-	case after.listing != nil && after.listing.oddState != "":
+	case after.listing != nil && after.listing.oddState != "" && len(s.list.unpaidStates) > 0:
 		return s.errorAt(s.driver.Line("orders"), p.trace, "a purchase that was refused is listed in the state %s; add that to `cancelled`, or leave such rows out",
 			s.quote(after.listing.oddState))
 	case p.item.Fresh && after.stock != nil && int64(before.stock[0].Value-after.stock[0].Value) == p.Count && after.listing != nil,

@@ -27,8 +27,10 @@ func (s *shop) itemToSellOut(ctx context.Context, level, slack int64, round int)
 	given := keep(s.givenByUnitsLeft(), func(it *item) bool { return s.unitsLeft(it) > 0 })
 	// The first sell-out is worth any item. After it, the rush keeps the largest.
 	switch {
-	case len(given) == 0 || s.hasSoldOut && len(given) == 1 && s.unitsLeft(given[0]) > slack || round > 0 && len(given) <= reservedItems:
+	case len(given) == 0 || round > 0 && len(given) <= reservedItems:
 		return nil, needsItems
+	case s.hasSoldOut && len(given) == 1 && s.unitsLeft(given[0]) > slack:
+		return nil, "the last of the given items is kept for the rush: add items, or the section new_item"
 	case s.hasSoldOut && s.driver.Limit > 0 && s.purchasesToSell(s.unitsLeft(given[0])) > int64(s.users.unused()-spareUsers):
 		return nil, "too few users are left to sell another item out: add users"
 	}
@@ -51,6 +53,7 @@ func (s *shop) drained(ctx context.Context, it *item, level, slack int64) (*item
 
 // itemWithRoom returns an item of which a race may take that many units, or else why there is none.
 func (s *shop) itemWithRoom(ctx context.Context, units, spare int64) (it *item, obstacle string) {
+	const minItems = 3 // for the race to take the last units of one
 	var err error
 	if s.driver.HasNewItem {
 		it, err = s.newItem(ctx, units+spare)
@@ -62,7 +65,8 @@ func (s *shop) itemWithRoom(ctx context.Context, units, spare int64) (it *item, 
 	switch {
 	case err != nil:
 		return nil, err.Error()
-	case s.unitsLeft(it) <= units || !it.Fresh && s.unitsLeft(it) < 2*units+2:
+	case it.Fresh && s.unitsLeft(it) >= units, s.unitsLeft(it) >= 2*units+2:
+	case s.unitsLeft(it) < units || len(keep(s.items, func(other *item) bool { return s.unitsLeft(other) > 0 })) < minItems:
 		return nil, needsItems
 	}
 	return it, ""
@@ -78,7 +82,8 @@ func (s *shop) crowdSize() int {
 // users, and the shop keeps their carts apart.
 func (s *shop) crowd(it *item, n int, count func(i int) int64) (purchases []*purchase) {
 	if s.sharesCart {
-		n = min(n, s.users.withoutCart())
+		const minCrowd, rounds = 4, 6 // a refused buyer leaves a cart, and cannot be used again
+		n = min(n, s.users.withoutCart(), max(minCrowd, s.users.withoutCart()/rounds))
 	}
 	for i := range n {
 		purchases = append(purchases, s.newPurchase(it, count(i)))
@@ -152,12 +157,8 @@ func (s *shop) prepareTogether(x *race.Race, purchases []*purchase) []*purchase 
 		}
 	}
 	x.Round(race.LongPause, racers, func(i int, _ race.Racer) history.Op {
-		p := racing[i]
-		// A round needs the first request even if the run is interrupted.
-		for ok := p.advance(context.WithoutCancel(ctx)); ok && !p.isReady(); {
-			ok = p.advance(ctx)
-		}
-		return p.last
+		racing[i].advanceToLast(ctx)
+		return racing[i].last
 	})
 	return keep(racing, (*purchase).isReady)
 }

@@ -2,36 +2,41 @@ package shop
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/gob"
 	"fmt"
 	"iter"
-	"slices"
-	"time"
 
 	"flashjudge/api"
 	"flashjudge/api/apifile"
-	"flashjudge/dataset"
 	"flashjudge/history"
 	"flashjudge/scenario"
 	"flashjudge/scenario/buyer"
-	"flashjudge/scenario/load"
 )
 
 // buyers is what the coordinator and the workers share: all that the buyers of the rush need.
 type buyers struct {
 	*buyer.Env
 	driver *apifile.Driver
-	// rushItems are the items that the rush buys, in turn.
-	rushItems []int32
+	rush   rushSetup
 	// keepSession, if set, is given the session of each buyer who may have an order.
 	keepSession func(user int32, session *apifile.Session)
 }
 
+// rushSetup is what the validation and the races have decided about the rush. Its fields are exported for gob.
+type rushSetup struct {
+	// Items are those that the rush buys, in turn. AreFresh says that the run created them.
+	Items    []int32
+	AreFresh bool
+	// PayShare and CancelShare are as in history.APIFile.
+	PayShare, CancelShare float64
+	// AsksFirst has a buyer of a given item poll before buying, as only that shows an order from an earlier run.
+	AsksFirst bool
+}
+
 func (b *buyers) sale() *scenario.Sale {
 	d := b.driver
-	return &scenario.Sale{RequestsPerBuyer: len(d.Login) + len(d.Buy) + 2*len(d.Poll), Buy: b.rushPurchase}
+	return &scenario.Sale{RequestsPerBuyer: len(d.Login) + len(d.Buy) + 2*len(d.Poll) + max(len(d.Pay), len(d.Cancel)), Buy: b.rushPurchase}
 }
 
 // Secrets returns what the history must not show.
@@ -44,8 +49,8 @@ func (b *buyers) rushPurchase(user *buyer.Buyer) {
 			return
 		}
 	}
-	p := buyer.Purchase{Number: rushPurchase, Item: b.rushItems[int(user.User.ID)%len(b.rushItems)], Count: 1}
-	sessionOf(user).Begin(p.Item, p.Count)
+	p := buyer.Purchase{Number: rushPurchase, Item: b.rush.Items[int(user.User.ID)%len(b.rush.Items)], Count: 1}
+	b.beginPurchase(user, p, b.rush.AreFresh)
 	var op history.Op
 	for _, step := range b.driver.Buy {
 		if op, _ = user.SendStep(step, p); !op.OK() {
@@ -56,9 +61,38 @@ func (b *buyers) rushPurchase(user *buyer.Buyer) {
 		return
 	}
 	if op.Reason == history.Pending {
-		b.poll(context.Background(), user, p, op)
+		op = b.poll(context.Background(), user, p, op)
 	}
 	b.rememberBuyer(user)
+	if !op.OK() {
+		return
+	}
+	for _, step := range b.afterOrder(user) {
+		if op, _ = user.SendStep(step, p); !op.OK() {
+			return
+		}
+	}
+}
+
+// afterOrder returns the steps of a buyer who pays or cancels, or none for one who walks away.
+func (b *buyers) afterOrder(user *buyer.Buyer) []history.Step {
+	switch choice := user.Rand.Float64(); {
+	case choice < b.rush.PayShare:
+		return b.driver.Pay
+	case choice < b.rush.PayShare+b.rush.CancelShare:
+		return b.driver.Cancel
+	}
+	return nil
+}
+
+// beginPurchase begins a purchase in a session that is logged in.
+func (b *buyers) beginPurchase(user *buyer.Buyer, p buyer.Purchase, isFresh bool) {
+	sessionOf(user).Begin(p.Item, p.Count)
+	if b.rush.AsksFirst && !isFresh {
+		p.Unchecked = true
+		user.SendStep(b.driver.Poll[0], p)
+		sessionOf(user).Begin(p.Item, p.Count) // forget what that captured
+	}
 }
 
 // poll asks about a pending purchase until it is decided or the time is up. It returns the poll that
@@ -108,8 +142,8 @@ func (b *buyers) rememberBuyer(user *buyer.Buyer) {
 
 // workerSetup is what buyer.Setup.Driver holds.
 type workerSetup struct {
-	Driver    []byte
-	RushItems []int32
+	Driver []byte
+	Rush   rushSetup
 }
 
 // WorkerScenario is the scenario of any file on a worker, which gets the file in buyer.Setup.Driver.
@@ -123,7 +157,7 @@ var WorkerScenario = &scenario.Scenario{Open: func(setup buyer.Setup) (*scenario
 		return nil, err
 	}
 	return &scenario.Scenario{NewDriver: driver.Bind, NewSale: func(env *buyer.Env) *scenario.Sale {
-		return (&buyers{Env: env, driver: driver, rushItems: sent.RushItems}).sale()
+		return (&buyers{Env: env, driver: driver, rush: sent.Rush}).sale()
 	}}, nil
 }}
 
@@ -137,114 +171,7 @@ func (s *shop) updateWorkers() error {
 		return err
 	}
 	var out bytes.Buffer
-	err = gob.NewEncoder(&out).Encode(workerSetup{driver, s.rushItems})
+	err = gob.NewEncoder(&out).Encode(workerSetup{driver, s.rush})
 	s.Driver = out.Bytes()
 	return err
-}
-
-// PrepareRush finds stock for a rush, and fits a closed loop to the shop's speed. It returns a plan
-// with no users if there must be no rush.
-func (s *shop) PrepareRush(ctx context.Context, plan load.Plan) (load.Plan, error) {
-	if len(s.distrusted) > 0 || ctx.Err() != nil {
-		return load.Plan{}, nil
-	}
-	plan = s.fitRush(plan)
-	items, err := s.itemsForRush(ctx, int64(len(plan.Users)))
-	if err != nil {
-		s.Recorder.AddDoubt(fmt.Sprintf("The rush was left out, as it got no item: %v.", err))
-		return load.Plan{}, nil
-	}
-	s.rushItems = nil
-	for _, it := range items {
-		s.rushItems = append(s.rushItems, it.Number)
-	}
-	if announce := s.run.Config().BeforeRush; announce != nil {
-		announce(s.hostLoads(len(plan.Users)))
-	}
-	return plan, s.updateWorkers()
-}
-
-func (s *shop) fitRush(plan load.Plan) load.Plan {
-	const longRush, shortRush, timeoutFactor = 30 * time.Second, 5 * time.Second, 10
-	file := cmp.Or(s.Settings.APIFile, new(history.APIFile))
-	if file.AutoTimeout {
-		s.Settings.Timeout = max(s.Settings.Timeout, (timeoutFactor * s.speed.slowest).Round(time.Second))
-		s.Engine.Timeout = s.Settings.Timeout
-	}
-	if s.sharesCart { // a cart from the races would join the purchase
-		plan.Users = slices.DeleteFunc(slices.Clone(plan.Users), func(u dataset.User) bool { return s.users.hasCart(u.ID) })
-		plan.Due = plan.Due[:min(len(plan.Due), len(plan.Users))]
-	}
-	if plan.Due != nil {
-		return plan
-	}
-	if file.AutoConcurrency {
-		// By Little's law, each of N buyers at once takes N times the cost. A third of the timeout leaves a margin.
-		plan.Concurrency = s.speed.fit(s.Settings.Timeout/3, 1, plan.Concurrency)
-		s.Settings.Concurrency = plan.Concurrency
-	}
-	if plan.Duration == 0 && time.Duration(len(plan.Users))*s.speed.cost > longRush {
-		plan.Duration = shortRush
-		s.Recorder.AddNote(fmt.Sprintf("Buyers arrived for only %v, as all %d would take about %v. --duration sets another length.",
-			shortRush, len(plan.Users), (time.Duration(len(plan.Users)) * s.speed.cost).Round(time.Second)))
-	}
-	return plan
-}
-
-// itemsForRush returns items with about enough stock for that many buyers, as far as there are any.
-func (s *shop) itemsForRush(ctx context.Context, buyers int64) (items []*item, err error) {
-	const maxNewItems, maxGivenItems, turnedAway = 10, 100, 20 // one buyer in turnedAway finds nothing left
-	wanted := max(1, buyers-buyers/turnedAway)
-	var units int64
-	if s.driver.HasNewItem {
-		// A shop may decide the stock of a new item itself.
-		for units < wanted && len(items) < maxNewItems {
-			it, err := s.newItem(ctx, wanted-units)
-			if err != nil {
-				return nil, err
-			}
-			items = append(items, it)
-			units += it.Stock
-		}
-	} else {
-		items = s.givenByUnitsLeft()
-		slices.Reverse(items)
-		for i, it := range items {
-			// Each item gets an equal share of the buyers, so one with little left would turn most of its share away.
-			left := s.unitsLeft(it)
-			if i > 0 && (units >= wanted || left == 0 || i == maxGivenItems) {
-				items = items[:i]
-				break
-			}
-			units += left
-		}
-	}
-	if units < wanted/2 {
-		s.Recorder.AddNote(fmt.Sprintf("The rush had %d units for its %d buyers, so it mostly measures how fast the shop says \"sold out\".", units, buyers))
-	}
-	for _, it := range items {
-		if err := s.use(ctx, it); err != nil {
-			return nil, err
-		}
-	}
-	return items, nil
-}
-
-// hostLoads returns the hosts that a rush of that many buyers sends requests to.
-func (s *shop) hostLoads(buyers int) (loads []scenario.HostLoad) {
-	var hosts []int
-	for _, step := range slices.Concat(s.driver.Login, s.driver.Buy, s.driver.Poll) {
-		hosts = append(hosts, s.driver.StepHost(step))
-	}
-	slices.Sort(hosts)
-	for _, host := range slices.Compact(hosts) {
-		if host > 0 {
-			loads = append(loads, scenario.HostLoad{Host: s.driver.HostName(host), Purchases: buyers})
-			continue
-		}
-		for _, node := range s.Nodes() {
-			loads = append(loads, scenario.HostLoad{Host: s.Settings.Targets[node], Purchases: buyers})
-		}
-	}
-	return loads
 }

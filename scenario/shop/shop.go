@@ -84,6 +84,23 @@ type shop struct {
 	hasSoldOut bool
 	// sharesCart says that all of a user's sessions have one cart.
 	sharesCart bool
+	// knowsSoldOut says that a whole purchase was refused as sold out, so the file tells that from a success.
+	knowsSoldOut bool
+
+	// pay and cancel are the steps of those sections, once validation has confirmed them.
+	pay, cancel []history.Step
+	// changeLag is how long a payment or a cancellation took to show, and expiryLag how late expired units came back.
+	changeLag, expiryLag time.Duration
+	// validationItem is the first that was bought, and lastSoldOut the given item that a race last sold out.
+	validationItem, lastSoldOut *item
+	// toSellOut are the items on which the current race has ended orders, and toResell those of earlier races.
+	toSellOut, toResell []*item
+	// proven are the rules that the checker last found broken. hasWaitedLong says that an audit or
+	// a resale has since used up much of the settling time.
+	proven        []string
+	hasWaitedLong bool
+	// shortest is as in history.Shop.
+	shortest map[string]string
 
 	mu sync.Mutex
 	// wordings are those of the successes that are known to be orders.
@@ -101,7 +118,7 @@ func (s *shop) Attach(run *scenario.Run) error {
 	s.users = newUsers(s.driver.Users, len(run.RushUsers), s.Settings.Seed)
 	s.wordings = map[string]bool{}
 	s.distrusted = map[history.PurchaseID]bool{}
-	s.ledger = newLedger(s.Recorder, s.mayBeOld)
+	s.ledger = newLedger(&s.buyers, s.mayBeOld)
 	s.list = newList()
 	return s.updateWorkers()
 }
@@ -121,7 +138,10 @@ func (s *shop) Describe(h *history.History) {
 	}
 	h.Shop.UserKeys = nil
 	h.Shop.HasOrders, h.Shop.HasStock = s.hasList(), s.driver.HasStock
-	h.Shop.LimitLine = s.driver.Line("limit")
+	h.Shop.ShowsPaid, h.Shop.ShowsEnded = s.hasList() && s.list.showsPaid, s.hasList() && s.list.showsEnded
+	h.Shop.LimitLine, h.Shop.PayWithinLine = s.driver.Line("limit"), s.driver.Line("pay_within")
+	h.Shop.DropsUnpaid = s.list.dropsUnpaid
+	h.Shop.Shortest = s.shortest
 	h.Shop.Listed = s.list.seats
 	h.Shop.ToldOfOld = s.purchasesOfOldOrders()
 	for i := range h.Shop.Unmatched {
@@ -165,7 +185,7 @@ func (s *shop) errorAt(line int, trace *apifile.Trace, format string, args ...an
 }
 
 // lastStep is the step of buy that places the order.
-func (b *buyers) lastStep() history.Step { return b.driver.Buy[len(b.driver.Buy)-1] }
+func (b *buyers) lastStep() history.Step { return lastOf(b.driver.Buy) }
 
 // speed is what the run has measured of the shop.
 type speed struct {
@@ -173,6 +193,10 @@ type speed struct {
 	alone, slowest time.Duration
 	// cost is how much longer a crowd takes for each further buyer. It is alone until a crowd was measured.
 	cost time.Duration
+	// concurrency is how many buyers it can serve at once, and waveCost the cost of a purchase that
+	// succeeds in a crowd. Both are zero if they were not measured.
+	concurrency int
+	waveCost    time.Duration
 }
 
 // fit returns how many buyers the shop can serve in a time, within the bounds.

@@ -21,6 +21,7 @@ import (
 	"flashjudge/checker"
 	shoprules "flashjudge/checker/shop"
 	"flashjudge/history"
+	"flashjudge/internal/sales"
 	shopserver "flashjudge/reference/shop"
 	"flashjudge/scenario"
 	"flashjudge/scenario/shop"
@@ -78,7 +79,7 @@ func judge(t testing.TB, handler http.Handler, text, dir string) outcome {
 	server := httptest.NewServer(handler)
 	defer server.Close()
 	run, err := scenario.NewRun(scenario.Config{
-		Scenario: shop.NewScenario(file), Data: shop.Data(file), Portable: true, Wait: time.Minute,
+		Scenario: shop.NewScenario(file), Data: shop.Data(file), Portable: true, Wait: time.Minute, BrokenRules: sales.Shop.BrokenRules,
 		Settings: history.Settings{
 			Scenario: "shop", Seed: 1, Targets: []string{server.URL}, Concurrency: 20, Timeout: time.Minute, Settle: time.Second,
 			ReuseConnections: true, KeepGoing: true,
@@ -143,6 +144,9 @@ func TestAMistakeInTheFileIsNamed(t *testing.T) {
 		"a misspelt idempotency key":    {"idempotency-key", []string{"Idempotency-Key", "Idempotence-Key"}, "the same order"},
 		"a success called over_limit":   {"example", []string{"over_limit: {status: 409, $.error: over_limit}", "over_limit: {status: 200}"}, "it made an order"},
 		"ok matches sold out":           {"sold-out-200", broadOK, "made no order"},
+		"a wrong paid state":            {"example", []string{"paid: [paid]", "paid: [settled]"}, `in the state "paid"; add the state of a paid order`},
+		"no cancelled state":            {"example", []string{"  cancelled: [cancelled]\n", ""}, `in the state "cancelled"; add`},
+		"a wrong path to cancel":        {"example", []string{"/cancel", "/cancelx"}, "cancel: the reply is rejected"},
 		"so, with only a stock":         {"sold-out-200", slices.Concat(broadOK, noOrders), "made no order"},
 		"so, on a given item":           {"sold-out-200", slices.Concat(broadOK, givenItem), "made no order"},
 	} {
@@ -176,6 +180,28 @@ func TestWhatCannotBeConfirmedIsInconclusive(t *testing.T) {
 				t.Errorf("got %v, want a doubt with %q", o, tc.want)
 			}
 		})
+	}
+}
+
+func TestAPayWithinThatIsTooLongIsAMistake(t *testing.T) {
+	t.Parallel()
+	o := judgeEdited(t, "expiring", "pay_within: 2s", "pay_within: 4s")
+	if mistake, ok := errors.AsType[*apifile.Error](o.err); !ok || !strings.Contains(mistake.Message, "make pay_within the shop's own") {
+		t.Errorf("got %v", o)
+	}
+}
+
+func TestOneUserCannotShowThatAShopNeverOversells(t *testing.T) {
+	t.Parallel()
+	if o := judgeEdited(t, "oversell", "count: 2000", "count: 1"); o.err != nil || o.result.Verdict == checker.Pass {
+		t.Errorf("got %v", o)
+	}
+}
+
+func TestALimitOfGuestsIsThatOfOnePurchase(t *testing.T) {
+	t.Parallel()
+	if o := judgeEdited(t, "anonymous", "\nmax_count", "\nlimit: 4\nmax_count"); o.err != nil || len(o.result.Findings) > 0 {
+		t.Errorf("got %v", o)
 	}
 }
 

@@ -2,6 +2,7 @@ package shop
 
 import (
 	"math"
+	"slices"
 	"sync"
 )
 
@@ -44,6 +45,16 @@ func newUsers(all, inRush int, seed uint64) *users {
 		u.order = append(u.order, 1)
 	}
 	return u
+}
+
+// leaveRushAlone stops giving turns to the users of the rush, if there are enough others.
+func (u *users) leaveRushAlone() {
+	const enough = 20
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.firstOfRush > enough {
+		u.order = slices.DeleteFunc(u.order, func(id int32) bool { return id >= u.firstOfRush })
+	}
 }
 
 // next returns the user whose turn it is. With avoidCarts it passes over those who left a cart, if it can.
@@ -97,13 +108,7 @@ func (u *users) leftCart(a *account) {
 func (u *users) withoutCart() int {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	n := len(u.order)
-	for _, a := range u.accounts {
-		if a.hasCart {
-			n--
-		}
-	}
-	return n
+	return len(keep(u.order, func(id int32) bool { return u.accounts[id] == nil || !u.accounts[id].hasCart }))
 }
 
 // hasCart reports whether a user has left a cart.

@@ -47,6 +47,7 @@ func (s *shop) validate(ctx context.Context) error {
 	if d.Orders != nil && d.Orders.AsBuyer {
 		s.keepSession = s.list.keep
 	}
+	s.rush.AsksFirst = len(d.Poll) > 0 && !d.UsesPurchaseCapture(d.Poll[0]) && (d.Orders == nil || d.Orders.AsBuyer)
 	s.freshStockKnown = d.NewItemCapturesStock
 	s.maxCount = 1
 	if d.UsesCount {
@@ -56,6 +57,7 @@ func (s *shop) validate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.validationItem = it
 	first, err := s.validPurchase(ctx, it, count)
 	if err != nil {
 		return err
@@ -63,7 +65,9 @@ func (s *shop) validate(ctx context.Context) error {
 	s.measure(first)
 	s.adaptPing()
 	s.passed("a purchase succeeds", s.describeEvidence(first))
-	for _, check := range []func(context.Context, *purchase) error{s.checkOwnList, s.checkSecondPurchase, s.checkSharedCart, s.checkSellOut, s.checkLimit} {
+	for _, check := range []func(context.Context, *purchase) error{
+		s.checkOwnList, s.checkSecondPurchase, s.checkSharedCart, s.checkSellOut, s.checkLimit, s.checkCancellation, s.checkPayment,
+	} {
 		if !s.canContinue() || ctx.Err() != nil {
 			break
 		}
@@ -121,14 +125,23 @@ func (s *shop) itemToValidate(ctx context.Context) (*item, int64, error) {
 	return it, max(1, min(s.maxCount, it.Stock/minShare)), s.use(ctx, it)
 }
 
-// validPurchase makes a purchase that must succeed, and confirms it. It tries other users if one is
-// over the limit, or gets a reply that may be the shop's passing failure. The purchase is ended.
+// validPurchase is mustBuy, and confirms the purchase.
 func (s *shop) validPurchase(ctx context.Context, it *item, count int64) (*purchase, error) {
+	p, before, err := s.mustBuy(ctx, it, count)
+	if err == nil {
+		err = s.confirm(ctx, p, before)
+	}
+	return p, err
+}
+
+// mustBuy makes a purchase that must succeed, and returns it with a view from before it. It tries other
+// users if one is over the limit, or after a transient failure. The purchase is ended.
+func (s *shop) mustBuy(ctx context.Context, it *item, count int64) (*purchase, view, error) {
 	const maxErrors, maxOverLimit = 3, 25
 	for failed, overLimit := 0, 0; ; {
 		before, err := s.look(ctx, it)
 		if err != nil {
-			return nil, err
+			return nil, before, err
 		}
 		p := s.newPurchase(it, count)
 		if p.prepare(ctx) {
@@ -138,25 +151,30 @@ func (s *shop) validPurchase(ctx context.Context, it *item, count int64) (*purch
 		p.end()
 		switch op := &p.last; {
 		case ctx.Err() != nil:
-			return nil, ctx.Err()
+			return nil, before, ctx.Err()
 		case p.succeeded() || p.isQueued() && len(s.driver.Poll) == 0:
-			return p, s.confirm(ctx, p, before)
+			return p, before, nil
 		case op.Reason == history.OverLimit:
 			if err := s.reviewRefusal(ctx, p, before); err != nil {
-				return nil, err
+				return nil, before, err
 			}
 			overLimit++
 			if overLimit < min(maxOverLimit, s.users.count()) {
 				continue
 			}
-		case op.Reason.IsError() && op.Reason != history.Timeout && (op.Status == 0 || op.Status >= 500):
+		case isTransient(op):
 			failed++
 			if failed < maxErrors && s.unitsLeft(it) >= count {
 				continue
 			}
 		}
-		return p, s.explain(p)
+		return p, before, s.explain(p)
 	}
+}
+
+// isTransient reports whether a request failed in a way that may not happen again.
+func isTransient(op *history.Op) bool {
+	return op.Reason.IsError() && op.Reason != history.Timeout && (op.Status == 0 || op.Status >= 500 || op.Reason == history.Cut)
 }
 
 // noteHeldStock finds out whether a cart holds its units.
@@ -170,29 +188,40 @@ func (s *shop) noteHeldStock(ctx context.Context, p *purchase, before view) {
 // explain says why a purchase that should have succeeded did not, at the line to change.
 func (s *shop) explain(p *purchase) error {
 	t := p.trace
-	fail := func(line int, format string, args ...any) error {
-		return s.errorAt(cmp.Or(line, t.Line), t, "%s: %s", t.Step, fmt.Sprintf(format, args...))
+	switch reason := p.last.Reason; {
+	case reason == history.Pending && p.last.Kind != history.Poll:
+		return s.errorIn(t, t.OutcomeLine, "the reply is pending, which only the last step of buy may be; call it `ok`")
+	case reason == history.Pending:
+		return s.errorIn(t, t.OutcomeLine, "the purchase is still pending after %v; correct `pending` and `ok` in poll, or raise `within`", s.driver.PollWithin)
+	case reason == history.SoldOut:
+		return s.errorIn(t, t.OutcomeLine, "the reply is sold_out, although item %q should have %d units; restock it, or correct its stock or this match", p.item.name, s.unitsLeft(p.item))
+	case reason == history.OverLimit:
+		return s.errorIn(t, t.OutcomeLine, "the reply is over_limit for each user that was tried; give users who have not bought yet, lower max_count, or correct this match")
 	}
+	return s.explainStep(t, &p.last, "a purchase must succeed")
+}
+
+// explainStep says why any step did not succeed. need says why it must.
+func (s *shop) explainStep(t *apifile.Trace, op *history.Op, need string) error {
 	for _, c := range t.Captures {
 		if !c.Found {
-			return fail(c.Line, "%s finds nothing in the reply to capture as %s; correct it, or make `%s` match only replies that have it", c.Source, c.Name, t.Outcome)
+			return s.errorIn(t, c.Line, "%s finds nothing in the reply to capture as %s; correct it, or make `%s` match only replies that have it", c.Source, c.Name, t.Outcome)
 		}
 	}
-	switch reason := p.last.Reason; {
-	case reason == history.Unmatched:
-		return fail(t.MissLine, "the reply matches no outcome: %s; correct the request or that match", t.Miss)
-	case reason.IsError():
-		return fail(0, "the request failed (%s); check its path and the target", reason)
-	case reason == history.Pending && p.last.Kind != history.Poll:
-		return fail(t.OutcomeLine, "the reply is pending, which only the last step of buy may be; call it `ok`")
-	case reason == history.Pending:
-		return fail(t.OutcomeLine, "the purchase is still pending after %v; correct `pending` and `ok` in poll, or raise `within`", s.driver.PollWithin)
-	case reason == history.SoldOut:
-		return fail(t.OutcomeLine, "the reply is sold_out, although item %q should have %d units; restock it, or correct its stock or this match", p.item.name, s.unitsLeft(p.item))
-	case reason == history.OverLimit:
-		return fail(t.OutcomeLine, "the reply is over_limit for each user that was tried; give users who have not bought yet, lower max_count, or correct this match")
+	switch {
+	case op.Reason == history.Unmatched && len(s.Nodes()) > 1:
+		return s.errorIn(t, t.MissLine, "the reply matches no outcome: %s; correct the request or that match, or use one node if the nodes do not share their data", t.Miss)
+	case op.Reason == history.Unmatched:
+		return s.errorIn(t, t.MissLine, "the reply matches no outcome: %s; correct the request or that match", t.Miss)
+	case op.Reason.IsError():
+		return s.errorIn(t, 0, "the request failed (%s); check its path and the target", op.Reason)
 	}
-	return fail(t.OutcomeLine, "the reply is %s, and a purchase must succeed; correct the request or this match", t.Outcome)
+	return s.errorIn(t, t.OutcomeLine, "the reply is %s, and %s; correct the request or this match", t.Outcome, need)
+}
+
+// errorIn returns a mistake in an exchange, at a line or else at that of its step.
+func (s *shop) errorIn(t *apifile.Trace, line int, format string, args ...any) error {
+	return s.errorAt(cmp.Or(line, t.Line), t, "%s: %s", t.Step, fmt.Sprintf(format, args...))
 }
 
 // measure takes the shop's speed from a purchase that had it to itself.

@@ -3,9 +3,6 @@ package server
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -14,8 +11,6 @@ import (
 // PageSize is the number of orders on a page of the administrator's list.
 const PageSize = 100
 
-const maxBody = 1 << 16
-
 type (
 	session struct {
 		Token string `json:"token"`
@@ -23,6 +18,10 @@ type (
 	item struct {
 		ID    string `json:"id"`
 		Stock int    `json:"stock"`
+	}
+	voucher struct {
+		Code string `json:"code"`
+		Uses int    `json:"uses"` // that are left
 	}
 	orderPage struct {
 		Orders []Order `json:"orders"`
@@ -36,6 +35,10 @@ func (s *Shop) Handler() http.Handler {
 	mux.Handle("GET /items/{id}", JSON(s.getItem))
 	mux.Handle("POST /carts", JSON(s.postCart))
 	mux.Handle("POST /carts/{id}/checkout", JSON(s.postCheckout))
+	mux.Handle("POST /orders/{id}/pay", s.OnOwnOrder(s.Pay))
+	mux.Handle("POST /orders/{id}/cancel", s.OnOwnOrder(s.Cancel))
+	mux.Handle("POST /admin/vouchers", s.AdminOnly(JSON(s.postVoucher)))
+	mux.Handle("GET /admin/vouchers/{id}", s.AdminOnly(JSON(s.getVoucher)))
 	mux.Handle("POST /admin/items", s.AdminOnly(JSON(s.postItem)))
 	mux.Handle("GET /admin/orders", s.AdminOnly(JSON(s.getOrders)))
 	return mux
@@ -68,7 +71,8 @@ func (s *Shop) postCart(r *http.Request) (Cart, error) {
 	if err := Decode(r, &body); err != nil {
 		return Cart{}, err
 	}
-	return s.NewCart(user, body.Item, body.Count)
+	body.User = user
+	return s.NewCart(body)
 }
 
 func (s *Shop) postCheckout(r *http.Request) (Order, error) {
@@ -84,9 +88,24 @@ func (s *Shop) postItem(r *http.Request) (item, error) {
 	if err := Decode(r, &body); err != nil || body.Stock < 0 {
 		return item{}, ErrBadRequest
 	}
-	body.ID = "item-" + rand.Text()[:8]
+	body.ID = "SKU-" + rand.Text()[:8]
 	s.Store.AddStock(body.ID, body.Stock)
 	return body, nil
+}
+
+func (s *Shop) postVoucher(r *http.Request) (voucher, error) {
+	var body voucher
+	if err := Decode(r, &body); err != nil || body.Uses < 0 {
+		return voucher{}, ErrBadRequest
+	}
+	body.Code = "SAVE-" + rand.Text()[:8]
+	s.Store.AddStock(body.Code, body.Uses)
+	return body, nil
+}
+
+func (s *Shop) getVoucher(r *http.Request) (voucher, error) {
+	found, err := s.getItem(r)
+	return voucher{found.ID, found.Stock}, err
 }
 
 func (s *Shop) getOrders(r *http.Request) (orderPage, error) {
@@ -121,6 +140,31 @@ func (s *Shop) OwnCart(r *http.Request) (Cart, error) {
 	return cart, nil
 }
 
+// OrderInPath returns the order in a request's path, whoever it belongs to.
+func (s *Shop) OrderInPath(r *http.Request) (Order, error) {
+	id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64) // no order has the id 0
+	order, ok := s.Store.Order(id)
+	if !ok {
+		return Order{}, ErrNotFound
+	}
+	return order, nil
+}
+
+// OnOwnOrder makes a handler that changes the order in a request's path, if it belongs to the request's user.
+func (s *Shop) OnOwnOrder(change func(Order) (Order, error)) http.HandlerFunc {
+	return JSON(func(r *http.Request) (Order, error) {
+		user, err := s.User(r)
+		if err != nil {
+			return Order{}, err
+		}
+		order, err := s.OrderInPath(r)
+		if err != nil || order.User != user {
+			return Order{}, ErrNotFound
+		}
+		return change(order)
+	})
+}
+
 // AdminOnly refuses everyone but the administrator.
 func (s *Shop) AdminOnly(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -130,39 +174,4 @@ func (s *Shop) AdminOnly(next http.Handler) http.HandlerFunc {
 		}
 		next.ServeHTTP(w, r)
 	}
-}
-
-// Decode reads a request's JSON body.
-func Decode[T any](r *http.Request, body *T) error {
-	if json.NewDecoder(io.LimitReader(r.Body, maxBody)).Decode(body) != nil {
-		return ErrBadRequest
-	}
-	return nil
-}
-
-// JSON makes a handler that replies with a function's result, or with its error.
-func JSON[T any](handle func(*http.Request) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		result, err := handle(r)
-		if err != nil {
-			Refuse(w, err)
-			return
-		}
-		reply(w, http.StatusOK, result)
-	}
-}
-
-// Refuse replies with an error.
-func Refuse(w http.ResponseWriter, err error) {
-	refusal, ok := errors.AsType[Error](err)
-	if !ok {
-		refusal = Error{http.StatusInternalServerError, "internal"}
-	}
-	reply(w, refusal.Status, refusal)
-}
-
-func reply[T any](w http.ResponseWriter, status int, body T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
 }

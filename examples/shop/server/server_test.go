@@ -13,7 +13,7 @@ func TestAPI(t *testing.T) {
 		tokens[user], _ = shop.Login(user, adminPassword)
 	}
 	checkout := func(user, item string, count int) string {
-		cart, err := shop.NewCart(user, item, count)
+		cart, err := shop.NewCart(Cart{User: user, Item: item, Count: count})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -21,7 +21,7 @@ func TestAPI(t *testing.T) {
 	}
 	shop.Store.AddStock("hat", 4)
 	first := checkout("ann", "hat", 3)
-	const order = `{"id":1,"user":"ann","item":"hat","count":3}`
+	const order = `{"id":1,"user":"ann","item":"hat","count":3,"state":"unpaid"}`
 
 	for _, step := range []struct {
 		user, request, body string
@@ -48,6 +48,14 @@ func TestAPI(t *testing.T) {
 		{admin, "GET /admin/orders", "", 200, "[" + order + "]"},
 		{admin, "GET /admin/orders?page=2", "", 200, "[]"},
 		{admin, "GET /admin/orders?page=0", "", 400, "bad_request"},
+		{"bob", "POST /orders/1/cancel", "", 404, "not_found"},
+		{"ann", "POST /orders/1/cancel", "", 200, `"state":"cancelled"`},
+		{"ann", "POST /orders/1/cancel", "", 409, "wrong_state"},
+		{"ann", "POST /orders/1/pay", "", 409, "wrong_state"},
+		{"", "GET /items/hat", "", 200, `"stock":4}`},
+		{"ann", checkout("ann", "hat", 2), "", 200, `"id":2`},
+		{"ann", "POST /orders/2/pay", "", 200, `"state":"paid"`},
+		{"ann", "POST /orders/2/cancel", "", 409, "wrong_state"},
 	} {
 		method, path, _ := strings.Cut(step.request, " ")
 		r := httptest.NewRequest(method, path, strings.NewReader(step.body))

@@ -9,19 +9,22 @@ import (
 
 // Cart is what a user is about to buy.
 type Cart struct {
-	ID    string `json:"id"`
-	User  string `json:"user"`
-	Item  string `json:"item"`
-	Count int    `json:"count"`
+	ID      string `json:"id"`
+	User    string `json:"user"`
+	Item    string `json:"item"`
+	Count   int    `json:"count"`
+	Voucher string `json:"voucher,omitempty"`
 }
 
 // Order is what a user has bought.
 type Order struct {
-	ID    int64  `json:"id"`
-	Cart  string `json:"-"`
-	User  string `json:"user"`
-	Item  string `json:"item"`
-	Count int    `json:"count"`
+	ID      int64  `json:"id"`
+	Cart    string `json:"-"`
+	User    string `json:"user"`
+	Item    string `json:"item"`
+	Count   int    `json:"count"`
+	Voucher string `json:"voucher,omitempty"`
+	State   string `json:"state"`
 }
 
 // Store is the shop's database. Each method is atomic, like one SQL statement.
@@ -37,8 +40,10 @@ type Store interface {
 	Bought(user, item string) (units int)
 	NextOrderID() int64
 	AddOrder(order Order)
+	Order(id int64) (Order, bool)
 	OrderOf(cart string) (Order, bool)
-	Orders(offset, limit int) []Order // oldest first
+	SetState(id int64, from, to string) bool // changes nothing if the order is in another state
+	Orders(offset, limit int) []Order        // oldest first
 }
 
 // Racy is a Store with the bug that -racy switches on.
@@ -63,7 +68,8 @@ type Memory struct {
 	stock   map[string]int
 	carts   map[string]Cart
 	orders  []Order
-	orderOf map[string]int // the index in orders, by cart
+	byID    map[int64]int  // the index in orders
+	orderOf map[string]int // the same, by cart
 	bought  map[userItem]int
 }
 
@@ -74,6 +80,7 @@ func NewMemory() *Memory {
 	return &Memory{
 		stock:   map[string]int{"sneakers": 10, "shirt": 100, "mug": 1000},
 		carts:   map[string]Cart{},
+		byID:    map[int64]int{},
 		orderOf: map[string]int{},
 		bought:  map[userItem]int{},
 	}
@@ -129,7 +136,7 @@ func (m *Memory) LockUser(user string) func() {
 	return lock.Unlock
 }
 
-// Bought returns the units of an item in a user's orders.
+// Bought returns the units of an item in a user's orders that are not cancelled.
 func (m *Memory) Bought(user, item string) int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -143,9 +150,37 @@ func (m *Memory) NextOrderID() int64 { return m.lastOrderID.Add(1) }
 func (m *Memory) AddOrder(order Order) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.byID[order.ID] = len(m.orders)
 	m.orderOf[order.Cart] = len(m.orders)
 	m.orders = append(m.orders, order)
 	m.bought[userItem{order.User, order.Item}] += order.Count
+}
+
+// Order finds an order.
+func (m *Memory) Order(id int64) (Order, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	i, ok := m.byID[id]
+	if !ok {
+		return Order{}, false
+	}
+	return m.orders[i], true
+}
+
+// SetState checks and acts in one step, like UPDATE ... SET state = ? WHERE id = ? AND state = ?.
+func (m *Memory) SetState(id int64, from, to string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	i, ok := m.byID[id]
+	if !ok || m.orders[i].State != from {
+		return false
+	}
+	order := &m.orders[i]
+	order.State = to
+	if to == Cancelled && from != Cancelled {
+		m.bought[userItem{order.User, order.Item}] -= order.Count
+	}
+	return true
 }
 
 // OrderOf finds the order that a cart became.
