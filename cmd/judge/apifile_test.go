@@ -145,7 +145,7 @@ func TestARacyShopFailsInEveryFormatWithoutItsFile(t *testing.T) {
 	o := s.run(t)
 	o.want(t, report.ExitFailed, "violation: oversold", s.url+" gets up to")
 	oversold := o.Findings[slices.IndexFunc(o.Findings, func(f report.Finding) bool { return f.Rule == "oversold" })]
-	item := regexp.MustCompile(`item-\w+`).FindString(oversold.Summary)
+	item := regexp.MustCompile(`SKU-\w+`).FindString(oversold.Summary)
 	if !slices.Contains(oversold.ItemIDs, item) {
 		t.Fatalf("%q is about the items %q", oversold.Summary, oversold.ItemIDs)
 	}
@@ -251,7 +251,7 @@ func TestDoctorWithAFileOnlyLogsInAndReads(t *testing.T) {
 	}))
 	s.command(t, "doctor", "--concurrency", "50").want(t, report.ExitPassed, "keep-alive", "burst", "login", "orders")
 	s.write(t, strings.Replace(examples.ShopFile, "password: s3cret", "password: wrong", 1))
-	s.command(t, "doctor", "--concurrency", "50").want(t, report.ExitFailed, "shop.yaml:24")
+	s.command(t, "doctor", "--concurrency", "50").want(t, report.ExitFailed, "shop.yaml:36")
 }
 
 // echoingShop is a racy shop that sets a cookie, and answers some requests with an error that quotes them.
@@ -266,7 +266,7 @@ type echoingShop struct {
 }
 
 func (e *echoingShop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	const spared = 40 // enough for the validation
+	const spared = 200 // enough for the validation
 	n, every := e.requests.Add(1), e.failEvery.Load()
 	body, _ := io.ReadAll(r.Body)
 	echo := fmt.Sprintf("%s %s %s", r.Header.Get("Authorization"), r.Header.Get("Cookie"), r.Header.Get("X-Key")) + " " + string(body)
