@@ -168,5 +168,5 @@ func TestAGuessedTokenIsCalledForged(t *testing.T) {
 		status, reply, _ := ask(e)
 		e.answer(status, reply)
 	})
-	s.judge(t.Context(), t, Config{KeepGoing: new(false)}).want(t, report.ExitFailed, "/foods (a forged token in the query)")
+	s.judge(t.Context(), t, Config{KeepGoing: new(false)}).want(t, report.ExitFailed, "violation: access", "(a forged token in the query)")
 }

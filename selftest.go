@@ -20,6 +20,7 @@ import (
 
 	"flashjudge/api/apifile"
 	"flashjudge/checker"
+	"flashjudge/dataset"
 	"flashjudge/history"
 	"flashjudge/internal/machine"
 	"flashjudge/internal/sales"
@@ -102,8 +103,17 @@ func runModeTests(ctx context.Context, tests []*modeTest, runs int, seed uint64)
 	// A run spends most of its time waiting for lists to settle, so several share a core. Each holds
 	// both ends of its connections: 900 handles in the rush, and for a moment twice that in a burst.
 	const perCore, handlesEach = 7, 1400
+	shared := slices.DeleteFunc(slices.Clone(tests), func(t *modeTest) bool { return t.mode.Rare })
+	alone := slices.DeleteFunc(slices.Clone(tests), func(t *modeTest) bool { return !t.mode.Rare })
+	if err := runModesAtOnce(ctx, shared, runs, seed, min(perCore*runtime.GOMAXPROCS(0), machine.FileHandles()/handlesEach)); err != nil {
+		return err
+	}
+	return runModesAtOnce(ctx, alone, runs, seed, 1)
+}
+
+func runModesAtOnce(ctx context.Context, tests []*modeTest, runs int, seed uint64, atOnce int) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(max(1, min(perCore*runtime.GOMAXPROCS(0), machine.FileHandles()/handlesEach)))
+	group.SetLimit(max(1, atOnce))
 	for run := range uint64(runs) {
 		for _, t := range tests {
 			group.Go(func() error {
@@ -135,6 +145,9 @@ func judgeMode(ctx context.Context, sale *sales.Scenario, mode reference.Mode, s
 	if sale == sales.Shop {
 		start = startShopMode
 	}
+	if mode.Rare { // as many foods as in a default run, with fewer users
+		c.Data = dataset.Generate(dataset.Spec{Scenario: sale.Name, Seed: seed, Users: 10_000, Foods: dataset.DefaultFoods, Stock: 200})
+	}
 	stop, err := start(ctx, &c, sale, mode.Name)
 	if err != nil {
 		return nil, nil, err
@@ -159,7 +172,9 @@ const selfTestNodes = 3
 // startReferenceMode serves a mode of a built-in API, and points c at it.
 func startReferenceMode(ctx context.Context, c *Config, sale *sales.Scenario, mode string) (stop func(), err error) {
 	c.Scenario = sale.Name
-	c.Data = sale.GenerateSmall(*c.Seed)
+	if c.Data == nil {
+		c.Data = sale.GenerateSmall(*c.Seed)
+	}
 	if sale.HasHolds() {
 		c.Hold = time.Second
 	}
@@ -208,7 +223,7 @@ func (t *modeTest) add(result *checker.Result, seed uint64) {
 	caught := false
 	for _, f := range result.Findings {
 		t.fired[f.Rule.Name]++
-		caught = caught || f.Rule.Name == t.mode.Rule
+		caught = caught || f.Rule.Name == t.mode.Rule && (f.Severity == checker.Violation || !t.mode.MustFail)
 	}
 	var why string
 	switch valid := t.mode.Rule == ""; {

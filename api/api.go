@@ -94,6 +94,8 @@ type Call struct {
 
 	// TokenInHeader sends the token in a header, where an API also takes it in the query.
 	TokenInHeader bool
+	// Reformat writes the JSON body with its keys in reverse order, and with spaces.
+	Reformat bool
 	// Verbose asks for the longer form of a reply that has two.
 	Verbose bool
 	// ListSize is how many orders a list may have. It sets the limit on the reply's size.
@@ -133,4 +135,6 @@ type Result struct {
 	// of each group of items, in the catalog's order. Neither may be changed.
 	Orders []history.ListedOrder
 	Stock  []int64
+	// StrayOrders are a few of those that the reply shows outside a list, whatever its outcome.
+	StrayOrders []history.ListedOrder
 }

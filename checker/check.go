@@ -94,6 +94,8 @@ type Analysis struct {
 	// blamed has the rule that each request outside the rush violated. blamedInRaces also has warnings.
 	blamed        map[history.Op]*Rule
 	blamedInRaces []blame
+	// falseRefusals has the rule under which each refusal outside the rush was reported as a warning.
+	falseRefusals map[history.Op]*Rule
 
 	orderIDs  *idTable
 	listedIDs *idTable // built on first use
@@ -121,7 +123,8 @@ func CheckPartOfRun(h *history.History, sale *Sale) *Result { return analyze(h, 
 func analyze(h *history.History, sale *Sale) *Analysis {
 	a := &Analysis{
 		History: h, Partial: h.Partial, sale: sale, recorded: h,
-		findings: map[*Rule]*draft{}, blamed: map[history.Op]*Rule{}, sharedIDs: map[uint64]bool{}, tested: map[*Rule]phaseSet{},
+		findings: map[*Rule]*draft{}, blamed: map[history.Op]*Rule{}, falseRefusals: map[history.Op]*Rule{},
+		sharedIDs: map[uint64]bool{}, tested: map[*Rule]phaseSet{},
 		Result: &Result{Rules: sale.AllRules(), Doubts: slices.Clone(h.Doubts), Sold: map[int32]int64{}},
 	}
 	a.model = sale.NewModel(a)

@@ -101,12 +101,53 @@ func (a *Analysis) reportCheck(check history.Check) *Rule {
 			return blamed
 		}
 		proof.Ops = []*history.Op{op}
-		if check.Phase == history.Exploration && !check.MessageOnly {
+		switch {
+		case check.Repeated && a.falseRefusals[*op] != nil:
+			return a.reportRepeatedRefusal(check)
+		case check.Repeated:
+			proof.Ops, proof.Advice = a.requestsOf(check), leftBehind
+		case check.Phase == history.Exploration && !check.MessageOnly:
 			rule, proof.Summary = Fragile, fmt.Sprintf("%s got no reply: %s.", a.Describe(op), check.Actual)
 		}
 	}
 	a.Report(rule, 0, func() Proof { return a.withOwner(proof) })
 	return rule
+}
+
+// leftBehind is the advice for a case of exploration that fails each time.
+var leftBehind = Advice{
+	Cause: "An earlier request that was refused changed something, or something that must last has expired or was evicted.",
+	Fix:   "Make every check before changing anything, or undo each change on a refusal. Keep tokens and carts for the whole sale.",
+}
+
+// reportRepeatedRefusal makes a violation of a false refusal, which under load is only a warning.
+func (a *Analysis) reportRepeatedRefusal(check history.Check) *Rule {
+	const aboveAnyWarning = -1
+	op := check.Op
+	rule := a.falseRefusals[*op]
+	proof := Proof{Severity: Violation, Ops: a.requestsOf(check), Items: op.Items(),
+		Summary: fmt.Sprintf("User %d got %s for a valid request, with no other load. It happened each time.", op.User, a.API.Refusal(op.Reason).Code)}
+	if rule == FalseRefusal {
+		proof.Advice = leftBehind
+	}
+	a.Report(rule, aboveAnyWarning, func() Proof { return proof })
+	a.findings[rule].Count-- // it was counted as a warning
+	return rule
+}
+
+// requestsOf returns the requests of a check that ran alone, up to the one that failed it.
+func (a *Analysis) requestsOf(check history.Check) (ops []*history.Op) {
+	for i := range a.Ops {
+		if op := &a.Ops[i]; op.Phase == check.Phase && check.Start <= op.Start && op.Start <= check.Op.Start && (op.Kind != history.Login || op.Probe != 0 || !op.OK()) {
+			ops = append(ops, op)
+		}
+	}
+	return append(ops, check.Op)
+}
+
+// failedRepeatedly reports whether a request failed a check that then failed on each repeat.
+func (a *Analysis) failedRepeatedly(op *history.Op) bool {
+	return slices.ContainsFunc(a.Checks, func(c history.Check) bool { return c.Repeated && c.Op != nil && *c.Op == *op })
 }
 
 func checkLines(check history.Check) []string {

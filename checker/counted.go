@@ -142,6 +142,9 @@ func (a *Analysis) proveOversold(x *Excess, oversold []int32) Proof {
 		proof.Details = []string{fmt.Sprintf("User %d's %s, in the %s, took %d with %d left. Orders accepted after it: %d.",
 			first.Op.User, what, first.Op.Phase, first.Certain, left, len(x.Over)-1)}
 	}
+	if first := x.Over[0].Op; first.Phase == history.Exploration && !isUnrecorded(first) { // the cart's shape is then the likely cause
+		proof.Ops = append(proof.Ops, a.User(first.User).PurchaseUpTo(first)...)
+	}
 	// Orders that are listed with more than their buyers asked for are the cause, so show one of them.
 	enlarged := slices.DeleteFunc(slices.Concat(x.Earlier, x.Over), func(c *Claim) bool {
 		asked := len(slices.DeleteFunc(slices.Clone(c.Op.Items()), func(id int32) bool { return id != item.ID }))

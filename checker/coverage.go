@@ -102,7 +102,7 @@ func (a *Analysis) testedBy(op *history.Op) []*Rule {
 		}
 	}
 	valid, exploring := op.Probe == 0, op.Phase == history.Exploration
-	add(slices.Contains([]history.Probe{history.ForgedToken, history.BadLogin, history.ForeignID, history.NotAdmin}, op.Probe), Access)
+	add(slices.Contains([]history.Probe{history.ForgedToken, history.EditedToken, history.BadLogin, history.ForeignID, history.NotAdmin}, op.Probe), Access)
 	add(op.Refused() && op.Phase == history.Checks, WrongMessage)
 	add(valid && op.Phase > history.Checks, FalseRefusal)
 	add(valid && op.OK() && op.Kind == history.Login, WeakToken, DuplicateID)

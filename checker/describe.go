@@ -13,8 +13,16 @@ import (
 
 var probeRemarks = [history.ProbeCount]string{
 	history.ForgedToken: " (forged or missing token)",
+	history.EditedToken: " (token made from a real one)",
 	history.BadLogin:    " (wrong name or password)",
 	history.NotAdmin:    " (as a buyer)",
+}
+
+func probeRemark(op *history.Op) string {
+	if op.Probe == history.BadLogin && op.NearMiss() != 0 {
+		return " (" + op.NearMiss().String() + ")"
+	}
+	return probeRemarks[op.Probe]
 }
 
 func (a *Analysis) itemNoun() string        { return cmp.Or(a.API.ItemNoun, "item") }
@@ -59,7 +67,7 @@ func (a *Analysis) Describe(op *history.Op) string {
 	if op.Kind == history.Reserve && op.OK() && op.Probe == 0 {
 		text += " → " + reservation
 	}
-	return text + probeRemarks[op.Probe]
+	return text + probeRemark(op)
 }
 
 // describeFromFile gives a step as the API file writes it, and the purchase that it was part of.
@@ -79,7 +87,7 @@ func (a *Analysis) describeFromFile(op *history.Op) string {
 		}
 		text += fmt.Sprintf(" {%spurchase %d: %d × %s}", owner, op.Purchase, op.Count(), a.ItemName(op.Item()))
 	}
-	return text
+	return text + probeRemark(op)
 }
 
 // templateValues returns what a request put into its endpoint's templates.

@@ -23,8 +23,8 @@ type Proof struct {
 	Items   []int32
 	// Advice, if set, replaces the rule's.
 	Advice Advice
-	// OnlyWarns makes the finding a warning, because something other than a fault may explain it.
-	OnlyWarns bool
+	// Severity, if set, replaces the rule's.
+	Severity Severity
 }
 
 func (p Proof) with(ops ...*history.Op) Proof {
@@ -77,11 +77,7 @@ func (a *Analysis) setProof(f *Finding, proof Proof) {
 	if a.summarizer == nil {
 		replay = a.replay(ops)
 	}
-	severity := f.Rule.Severity
-	if proof.OnlyWarns {
-		severity = Warning
-	}
-	*f = Finding{Rule: f.Rule, Severity: severity, Count: f.Count, Summary: proof.Summary, Details: proof.Details, Replay: replay,
+	*f = Finding{Rule: f.Rule, Severity: cmp.Or(proof.Severity, f.Rule.Severity), Count: f.Count, Summary: proof.Summary, Details: proof.Details, Replay: replay,
 		Items: proof.Items[:min(len(proof.Items), maxItems)], Advice: cmp.Or(proof.Advice, Advice{f.Rule.Cause, f.Rule.Fix})}
 	shown := shorten(ops)
 	if len(shown) < len(ops) {

@@ -150,7 +150,7 @@ func (a *Analysis) claim(item *Item, op *history.Op, amount Amount, certainUntil
 // addSold counts units that were certainly in an order at the end of the run.
 func (a *Analysis) addSold(item *Item, op *history.Op, units int64) {
 	switch {
-	case op.Phase == history.Exploration:
+	case op.Phase == history.Exploration && op.End >= a.Rush.Start:
 		item.sold.exploring += units
 	case op.Phase == history.Rush:
 		item.sold.inRush += units

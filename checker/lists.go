@@ -100,6 +100,7 @@ func (a *Analysis) checkAdminList(u *User, list *adminList, rows []int32) {
 // checkOwnList checks what one reply showed to the user.
 func (a *Analysis) checkOwnList(u *User, reply *history.OrderRead) {
 	l := listing{read: &reply.Op}
+	isOwnList := l.read.Kind == history.ListOwn && l.read.Probe == 0 && l.read.OK()
 	for i := range reply.Orders {
 		listed := &reply.Orders[i]
 		if a.leaked(u, listed, l.read) {
@@ -108,11 +109,11 @@ func (a *Analysis) checkOwnList(u *User, reply *history.OrderRead) {
 			})
 			return
 		}
-		if l.read.Probe == 0 {
+		if isOwnList {
 			a.addRow(u, &l, listed)
 		}
 	}
-	if l.read.Probe != 0 || u.doubled || u.Tampered {
+	if !isOwnList || u.doubled || u.Tampered {
 		return
 	}
 	if l.hasTooMany(u) {

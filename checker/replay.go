@@ -27,6 +27,21 @@ var (
 	httpWord = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9_.-]*)?$`)
 )
 
+// nearMisses are the shell's expressions for the wrong passwords.
+var nearMisses = [history.NearMissCount]string{
+	0:                      "wrong",
+	history.FirstCharacter: `$(printf %.1s "$PASSWORD")`,
+	history.FirstEight:     `$(printf %.8s "$PASSWORD")`,
+	history.AllButLast:     "${PASSWORD%?}",
+	history.OneMore:        "${PASSWORD}x",
+	history.FirstChanged:   "~${PASSWORD#?}",
+	history.LastChanged:    "${PASSWORD%?}~",
+	history.OtherCase:      `$(printf %s "$PASSWORD" | tr a-zA-Z A-Za-z)`,
+	history.NameAsPassword: "$NAME",
+	history.Wildcard:       "%",
+	history.OthersPassword: "$OTHERS_SECRET",
+}
+
 // script is a replay that is being written. The API's description comes from a file, so each part
 // of it is either quoted or matched against one of the patterns above.
 type script struct {
@@ -35,13 +50,13 @@ type script struct {
 }
 
 // replay returns shell commands that repeat the sessions which the evidence is from. It returns none
-// if load or a race showed the bug, because one request at a time would not.
+// if load or a race showed the bug, because one request at a time would not, or if it needs an edited token.
 func (a *Analysis) replay(evidence []*history.Op) []string {
 	s := &script{Analysis: a}
 	var ops []*history.Op
 	for _, op := range evidence {
 		switch {
-		case op.Phase == history.Rush || op.Phase == history.Races:
+		case op.Phase == history.Rush || op.Phase == history.Races || op.Probe == history.EditedToken:
 			return nil
 		case op.User == dataset.AdminID:
 			if op.Kind == history.ListAll && a.API.Has(history.Login) {
@@ -108,6 +123,11 @@ func (s *script) preamble(ops []*history.Op) []string {
 	if slices.ContainsFunc(ops, func(op *history.Op) bool { return s.reservation(op) == "$OTHERS" }) {
 		lines = append(lines, "# Set OTHERS to the id of another user's "+s.noun()+".")
 	}
+	if slices.ContainsFunc(ops, func(op *history.Op) bool {
+		return op.Probe == history.BadLogin && op.NearMiss() == history.OthersPassword
+	}) {
+		lines = append(lines, "# Set OTHERS_SECRET to another user's password.")
+	}
 	return append(lines, `json() { jq -n --arg text "$1" '$text'; }`)
 }
 
@@ -151,7 +171,7 @@ func (s *script) expand(template string, op *history.Op, format string) (word st
 	const mark = "\x00" // surrounds each expression
 	password := "$" + s.variable("PASSWORD", op.User)
 	if op.Probe == history.BadLogin {
-		password = "wrong"
+		password = strings.NewReplacer("PASSWORD", s.variable("PASSWORD", op.User), "NAME", s.variable("NAME", op.User)).Replace(nearMisses[op.NearMiss()])
 	}
 	values := templateValues(op, mark+s.reservation(op)+mark)
 	values.Name = mark + "$" + s.variable("NAME", op.User) + mark

@@ -14,10 +14,13 @@ import (
 
 	foodapi "flashjudge/api/food"
 	"flashjudge/checker"
+	"flashjudge/checker/checkertest"
 	"flashjudge/checker/food"
 	"flashjudge/checker/seat"
+	"flashjudge/dataset"
 	"flashjudge/history"
 	"flashjudge/internal/testenv"
+	"flashjudge/scenario/forge"
 )
 
 // shellText makes a file if a shell ever evaluates it.
@@ -44,7 +47,7 @@ func replayed(t *testing.T, sale *checker.Sale, h *history.History) []string {
 	sh := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "-euc", strings.Join(checker.Check(h, sale).Findings[0].Replay, "\n"))
 	sh.Dir = t.TempDir()
 	sh.Env = []string{"PATH=" + os.Getenv("PATH"), "NAME=ann", `PASSWORD=a "b\`, "SECOND_NAME=bob", "SECOND_PASSWORD=b",
-		"ADMIN_NAME=root", "ADMIN_PASSWORD=toor"}
+		"ADMIN_NAME=root", "ADMIN_PASSWORD=toor", "OTHERS_SECRET=theirs"}
 	if out, err := sh.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
@@ -54,6 +57,17 @@ func replayed(t *testing.T, sale *checker.Sale, h *history.History) []string {
 	mu.Lock()
 	defer mu.Unlock()
 	return got
+}
+
+func TestReplaySendsTheSameWrongPassword(t *testing.T) {
+	for miss, password := range forge.Passwords(dataset.User{Name: "ann", Password: `a "b\`}, "theirs") {
+		h := checkertest.New(foodapi.API, dataset.Catalog{}).Play("checks; 2 login").History
+		h.Ops[0].Probe, h.Ops[0].Args = history.BadLogin, h.Ops[0].Args.WithNearMiss(miss)
+		want := strings.Join(strings.Fields(fmt.Sprintf(`POST /login {"username":"ann","password":%q}`, password)), " ")
+		if got := replayed(t, food.Sale, h); !slices.Equal(got, []string{want}) {
+			t.Errorf("%s: got %q, want %q", miss, got, want)
+		}
+	}
 }
 
 func TestReplayRepeatsTheSessions(t *testing.T) {

@@ -46,7 +46,9 @@ func (a *Analysis) reportAcceptedProbe(u *User, op *history.Op) {
 	case history.ForgedToken:
 		what = "a forged or missing token"
 	case history.BadLogin:
-		what = "a wrong name or password"
+		what = op.NearMiss().String()
+	case history.EditedToken:
+		what = "a token that was made from a real one"
 	case history.UnknownID:
 		rule, what = API, "an id that does not exist"
 	case history.WrongSize:
@@ -55,10 +57,26 @@ func (a *Analysis) reportAcceptedProbe(u *User, op *history.Op) {
 		rule, what = API, "a body that is not JSON"
 	}
 	a.Blame(rule, op)
-	a.Report(rule, len(u.Ops), func() Proof {
-		e := a.API.Endpoint(op.Step)
-		return a.withOwner(Proof{Summary: fmt.Sprintf("%s %s accepted %s, in the %s.", e.Method, templateValues(op, "{id}").Expand(e.Path), what, op.Phase)}.with(op))
-	})
+	a.Report(rule, len(u.Ops), func() Proof { return a.ProveAccepted(op, what) })
+}
+
+// ProveAccepted shows a probe that succeeded. what says what was wrong with it.
+func (a *Analysis) ProveAccepted(op *history.Op, what string) Proof {
+	e := a.API.Endpoint(op.Step)
+	summary := fmt.Sprintf("%s %s accepted %s, in the %s.", e.Method, templateValues(op, "{id}").Expand(e.Path), what, op.Phase)
+	return a.withOwner(Proof{Summary: summary, Advice: adviceOnProbes[op.Probe]}.with(op))
+}
+
+// adviceOnProbes replaces the rule's, where an accepted probe points at another cause.
+var adviceOnProbes = map[history.Probe]Advice{
+	history.BadLogin: {
+		Cause: "The password is compared in part, without regard to case, or not at all when it is empty or the user has a session.",
+		Fix:   "Compare the whole password, byte for byte, with that of the named user.",
+	},
+	history.EditedToken: {
+		Cause: "The token says who the user is and has no signature that is checked, or only a part of it is compared.",
+		Fix:   "Draw tokens at random and look them up whole, or sign them with a secret key.",
+	},
 }
 
 // withOwner adds the owner's requests to a proof about a request for another user's reservation.

@@ -56,8 +56,12 @@ func (a *Analysis) ReportOnce(rule *Rule, u *User, op *history.Op, prove func() 
 // Blame records that a request broke a rule, so that a check which it failed is not a second finding.
 func (a *Analysis) Blame(rule *Rule, op *history.Op) {
 	a.blameRace(rule, op)
-	if op != nil && op.Phase != history.Rush && rule.Severity == Violation {
+	switch {
+	case op == nil || op.Phase == history.Rush:
+	case rule.Severity == Violation:
 		a.blamed[*op] = rule
+	case rule == FalseRefusal || rule == Undersold:
+		a.falseRefusals[*op] = rule
 	}
 }
 

@@ -43,7 +43,7 @@ var (
 		Cause: "The messages were translated or mistyped.",
 		Fix:   "Copy them from the API's table of refusals. If their wording does not matter to you, waive this rule."}
 	Access = &Rule{Name: "access", Severity: Violation, Impact: BreaksService,
-		Fires: "the server accepts a bad token or another user's cart or hold, shows a user someone else's orders, or lets another buyer cancel an order",
+		Fires: "the server accepts a wrong password, a bad token or another user's cart or hold, shows a user someone else's orders in any reply, or lets another buyer cancel an order",
 		Cause: "One handler skips the token or owner check, or the check is dropped under load.",
 		Fix:   "Check the token in one place before every handler, and give the order list to user 1 only."}
 	DoubleOrder = &Rule{Name: "double-order", Severity: Violation, Impact: BreaksOrders,
@@ -69,7 +69,7 @@ var (
 		Cause: "Ids come from the clock, a counter on each node, or too few random bits.",
 		Fix:   "Derive ids from the user, or draw 128 random bits."}
 	Crash = &Rule{Name: "crash", Severity: Violation, Impact: BreaksService,
-		Fires: "a node stops answering before exploration, and does not come back",
+		Fires: "a node stops answering before the odd input of exploration, and does not come back",
 		Cause: "A handler panics or exits, the process runs out of memory, or it deadlocks.",
 		Fix:   "Read the node's log, and send its last requests again by hand."}
 	NoAudit = &Rule{Name: "no-audit", Severity: Violation, Impact: BreaksService,
@@ -77,7 +77,7 @@ var (
 		Cause: "The list's handler fails, or makes one query for each order.",
 		Fix:   "Read the node's log. Store orders so that a few round trips fetch them all."}
 	FalseRefusal = &Rule{Name: "false-refusal", Severity: Warning,
-		Fires: "under load, a valid token, cart, hold or first order is refused. This also lowers the accuracy",
+		Fires: "a valid token, cart, hold or first order is refused. Under load this also lowers the accuracy. It is a violation if it happens on every try with no other load",
 		Cause: "Tokens or carts live on one node, or an error from the store is reported as a refusal.",
 		Fix:   "Share or sign tokens and carts, and answer 503 when the store fails."}
 	OddOrder = &Rule{Name: "odd-order", Severity: Warning,
@@ -102,7 +102,7 @@ var (
 		Fix:      "Read the cart, check the stock, take it and store the order in one atomic step, however much stock seems to be left.",
 		Requires: "orders sent at once for the last units of an item, of which one succeeds and another is refused"}
 	Undersold = &Rule{Name: "undersold", Severity: Warning,
-		Fires: `a buyer is told "sold out" although enough stock is certainly left`,
+		Fires: `a buyer is told "sold out" although enough stock is certainly left. With a built-in API, it is a violation if it happens on every try with no other load`,
 		Cause: "Stock is taken first and given back on failure, or is taken on an add and never given back.",
 		Fix:   "Take stock only when the whole order can be met, in the step that stores it."}
 )

@@ -31,7 +31,7 @@ func (a *Analysis) recordSoldOut(u *User) {
 		}
 		// An order may be refused this way for its user's limit, or for the odd contents that exploration gives it.
 		if op.Kind != history.Reserve && (op.Kind != history.Order || a.policy.ReservationsHoldStock ||
-			op.Phase == history.Exploration || !u.IntactAt(op.End) || u.MayHaveOrdered(op)) {
+			op.Phase == history.Exploration && !a.failedRepeatedly(op) || !u.IntactAt(op.End) || u.MayHaveOrdered(op)) {
 			continue
 		}
 		contents := a.model.Contents(u, op)

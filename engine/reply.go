@@ -25,6 +25,8 @@ type Reply struct {
 	Status   int
 	Body     []byte
 	Location []byte // of a redirect
+	// Trailing is what came after the reply's end, as far as it had arrived.
+	Trailing []byte
 	// Header has a line "Name:value\n" for each header field, if the request asked for it.
 	Header []byte
 	// CloseDelimited is set if the body ended only because the connection closed, so it may be truncated.
@@ -165,11 +167,12 @@ func (c *Client) parse(p *parser, first []byte) {
 	r.Status, r.Body = h.status, body
 	r.Header = h.fields
 	r.CloseDelimited = p.closeDelimited
+	r.Trailing, _ = p.buffer.Peek(p.buffer.Buffered()) // cannot fail: the bytes are buffered
 	if r.Status/100 == 3 {
 		r.Location = h.location
 	}
 	switch {
-	case p.err != nil || h.closesConnection() || p.buffer.Buffered() > 0:
+	case p.err != nil || h.closesConnection() || len(r.Trailing) > 0:
 		c.conn.close()
 	case p.read == len(first) && r.Status/100 != 3 && !h.chunked:
 		p.cache.store(first, r)
@@ -217,7 +220,7 @@ func (p *parser) classify(err error) (Failure, error) {
 func (c *Client) releaseParser() {
 	if p := c.parser; p != nil {
 		c.parser = nil
-		c.reply.Body, c.reply.Location, c.reply.Header = nil, nil, nil
+		c.reply.Body, c.reply.Location, c.reply.Header, c.reply.Trailing = nil, nil, nil, nil
 		p.replyState = replyState{}
 		p.body.release()
 		parsers.Put(p)

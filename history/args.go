@@ -39,6 +39,15 @@ func TokenArgs(t TokenShape) Args { return Args{t.Length, t.Alphabet, t.Changed}
 // BodyArgs returns the Args of a probe that sent one of API.BadBodies or API.OddBodies.
 func BodyArgs(index int) Args { return Args{int32(index)} }
 
+// nearMissIndex is where a BadLogin probe keeps its NearMiss.
+const nearMissIndex = MaxItems - 1
+
+// WithNearMiss returns the Args of the same login, sent with a wrong password.
+func (a Args) WithNearMiss(miss NearMiss) Args {
+	a[nearMissIndex] = int32(miss)
+	return a
+}
+
 // WithOwner returns the Args of the same request, sent with the id of another user's reservation.
 func (a Args) WithOwner(user int32) Args {
 	a[ownerIndex] = user
@@ -89,6 +98,14 @@ func (o *Op) Token() TokenShape { return TokenShape{o.Args[0], o.Args[1], o.Args
 
 // Owner returns the user whose reservation a ForeignID probe named.
 func (o *Op) Owner() int32 { return o.Args[ownerIndex] }
+
+// NearMiss returns how the password of a BadLogin probe was made.
+func (o *Op) NearMiss() NearMiss {
+	if miss := o.Args[nearMissIndex]; miss > 0 && miss < int32(NearMissCount) {
+		return NearMiss(miss)
+	}
+	return 0
+}
 
 // BodyIndex returns which body a BadBody or OddBody probe sent.
 func (o *Op) BodyIndex() int { return int(o.Args[0]) }

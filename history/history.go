@@ -114,7 +114,7 @@ const (
 // OrderLine is a row of an order.
 type OrderLine struct{ Item, Count int32 }
 
-// OrderRead is the orders that one reply showed to a buyer.
+// OrderRead is some of the orders that one reply showed to a buyer, in a list or anywhere else.
 type OrderRead struct {
 	Op     Op
 	Orders []ListedOrder
@@ -140,6 +140,8 @@ type Check struct {
 	Actual   string `json:"actual,omitempty"`
 	// MessageOnly says that the check failed only for the wording of a refusal's message.
 	MessageOnly bool `json:"message_only,omitempty"`
+	// Repeated says that it failed in the same way each time that it was run again, with no other load.
+	Repeated bool `json:"repeated,omitempty"`
 	// Race says that this is a kind of race.
 	Race bool `json:"race,omitempty"`
 	// Its requests were sent from Start until End.

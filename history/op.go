@@ -124,5 +124,6 @@ const (
 	OddBody                      // JSON of the wrong types, to which any reply is allowed
 	Unchecked                    // sent to learn how the server behaves; any reply is allowed
 	WrongSize                    // a reservation of no items, or of too many
+	EditedToken                  // a part of a real token, or another user's with this user's id or name put in
 	ProbeCount
 )

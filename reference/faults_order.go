@@ -17,6 +17,10 @@ var orderFaults = []Mode{
 		Description: "looks for an earlier order, then accepts the new one in a separate step"},
 	{Name: "double-order-one-id", Rule: "double-order", Wrap: doubleOrder(func(first string) string { return first }),
 		Description: "does the same, and gives all of a user's orders one id"},
+	{Name: "ordered-key-expires", Rule: "double-order", Wrap: OnReplyWith(orderedKeyExpires),
+		Description: "forgets after 2 s that a user has ordered"},
+	{Name: "own-order-hidden", Rule: "lost-order", Wrap: OnReply(ownOrderHidden),
+		Description: "never shows one user in 500 their own order"},
 	{Name: "lost-order", Rule: "lost-order", Wrap: OnReplyWith(lostRarely),
 		Description: "leaves one order in 1,500 out of the administrator's list"},
 	{Name: "lost-in-burst", Rule: "lost-order", Wrap: OnReplyWith(lostInBurst),
@@ -67,6 +71,26 @@ func doubleOrder(nextID func(first string) string) Middleware {
 				Rewrite(c, func(order Object) { Set(order, "id", nextID(Get[string](order, "id"))) })
 			}
 		}
+	}
+}
+
+func orderedKeyExpires(*Env) Handler {
+	const lifetime = 2 * time.Second
+	var placed SyncMap[int32, time.Time]
+	return func(c *Call) {
+		if c.Refusal == ErrOverLimit && time.Since(placed.Get(c.User)) > lifetime && !placed.Get(c.User).IsZero() {
+			c.Succeed()
+			c.Write(`{"id":"` + rand.Text() + `"}`)
+		}
+		if c.SucceededAt(history.Order) {
+			placed.Set(c.User, time.Now())
+		}
+	}
+}
+
+func ownOrderHidden(c *Call) {
+	if c.SucceededAt(history.ListOwn) && c.User%500 == 499 {
+		c.Reply = append(c.Reply[:0], "[]"...)
 	}
 }
 

@@ -2,8 +2,12 @@ package reference
 
 import (
 	"cmp"
+	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"flashjudge/dataset"
@@ -14,6 +18,12 @@ import (
 var tokenFaults = []Mode{
 	{Name: "open-list", Rule: "access", Wrap: runAsAdmin(listForAnyUser),
 		Description: "shows all orders to any user"},
+	{Name: "list-after-401", Rule: "access", Wrap: listAfterRefusal,
+		Description: "refuses a buyer the list of all orders, and then sends it after the refusal's body"},
+	{Name: "empty-password", Rule: "access", Wrap: emptyPassword,
+		Description: "lets any user log in with an empty password"},
+	{Name: "unsigned-token", Rule: "access", Wrap: unsignedToken,
+		Description: "its tokens are the user's id and a random word, in base64 and with no signature"},
 	{Name: "unchecked-token", Rule: "access", Wrap: runAsAdmin(browseOnOneNode),
 		Description: "the first node lists the items on sale without checking the token"},
 	{Name: "unchecked-under-load", Rule: "access", Wrap: uncheckedUnderLoad,
@@ -44,6 +54,50 @@ func runAsAdmin(pick func(env *Env, c *Call) bool) Middleware {
 
 func listForAnyUser(env *Env, c *Call) bool {
 	return c.Kind == history.ListAll && env.UserOf(c.Token) != 0
+}
+
+func listAfterRefusal(env *Env, next Handler) Handler {
+	return func(c *Call) {
+		next(c)
+		if c.Kind == history.ListAll && c.Refusal != 0 {
+			c.Token = env.AppendToken(nil, dataset.AdminID)
+			next(c) // it appends to the reply
+		}
+	}
+}
+
+func emptyPassword(env *Env, next Handler) Handler {
+	passwords := map[string]string{}
+	for _, user := range env.Data.Users {
+		passwords[user.Name] = user.Password
+	}
+	return func(c *Call) {
+		var body Object
+		if c.Kind == history.Login && json.Unmarshal(c.Body, &body) == nil && string(body["password"]) == `""` {
+			Set(body, "password", passwords[Get[string](body, "username")])
+			c.Body = encode(body)
+		}
+		next(c)
+	}
+}
+
+// unsignedToken refuses a token whose word is damaged, so that only a careful edit gets through.
+func unsignedToken(env *Env, next Handler) Handler {
+	const wordLength = 26
+	issue := onLogin(func(reply Object) {
+		text := fmt.Appendf(nil, "%d:%s.", Get[int32](reply, "user_id"), rand.Text()[:wordLength])
+		Set(reply, "access_token", base64.URLEncoding.EncodeToString(text))
+	})
+	return func(c *Call) {
+		decoded, _ := base64.URLEncoding.DecodeString(string(c.Token))
+		id, word, _ := strings.Cut(string(decoded), ":")
+		c.Token = nil
+		if user, err := strconv.ParseInt(id, 10, 32); err == nil && len(word) == wordLength+1 && word[wordLength] == '.' {
+			c.Token = env.AppendToken(nil, int32(user))
+		}
+		next(c)
+		issue(c)
+	}
 }
 
 func browseOnOneNode(_ *Env, c *Call) bool {

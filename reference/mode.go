@@ -13,6 +13,8 @@ type Mode struct {
 	Rule        string     // the rule that must catch it; empty for a valid variant
 	NeedsNodes  bool       // it shows only on several nodes
 	NeedsStrict bool       // only --strict catches it
+	Rare        bool       // it shows in few sell-outs, when two of the server's threads run at the same instant
+	MustFail    bool       // its rule is usually a warning, and must be a violation here
 	Wrap        Middleware // nil if the mode wraps only the store
 }
 
@@ -77,6 +79,8 @@ func (m Mode) Describe() string {
 	switch {
 	case m.NeedsNodes:
 		return m.Description + " (needs several nodes)"
+	case m.Rare:
+		return m.Description + " (needs two cores and many items)"
 	case m.NeedsStrict:
 		return m.Description + " (needs --strict)"
 	}

@@ -72,7 +72,7 @@ func findingsOf(h *history.History, result *checker.Result) []Finding {
 	for _, f := range result.Findings {
 		finding := Finding{
 			Rule: f.Rule.Name, Severity: f.Severity, Count: f.Count, Summary: f.Summary, Waived: f.Waived,
-			Strict:  f.Severity == checker.Violation && f.Rule.Severity == checker.Warning,
+			Strict:  h.Settings.Strict && f.Severity == checker.Violation && f.Rule.Severity == checker.Warning,
 			Details: f.Details, Replay: f.Replay, Items: f.Items, Cause: f.Cause, Fix: f.Fix, impact: f.Rule.Impact,
 		}
 		if h.Shop != nil {

@@ -125,6 +125,7 @@ func (r *Run) All(ctx context.Context, plan load.Plan) error {
 	if !up || !r.RunChecks(ctx) {
 		return err
 	}
+	r.Checks.LeaveCart()
 	if r.Sale.EarlyRaces != nil {
 		r.Sale.EarlyRaces(ctx, r, len(plan.Users))
 	}
@@ -192,13 +193,20 @@ func (r *Run) afterRush(ctx context.Context, rush history.Load) {
 	r.Checks.RunCheck(ctx, again)
 	if r.Monitor.Await(ctx) {
 		r.Sale.Observe(ctx, r)
+		audit.ReadOwnLists(ctx, r.Env, r.RushUsers)
 	}
 	if !r.Monitor.Await(ctx) {
 		return
 	}
 	r.SetPhase(history.Exploration)
 	r.Pool.SetReserved(0)
-	r.Sale.Explore(ctx, r)
+	r.Sale.Boundaries(ctx, r)
+	r.Checks.RunLater(ctx)
+	r.Checks.RunSpecialUsers(ctx, r.config.Data.Users)
+	if !r.Monitor.Await(ctx) {
+		return
+	}
+	r.Sale.Explore(ctx, r) // last, as odd input may stop the server
 	if ctx.Err() == nil {
 		r.Audit(ctx, history.Exploration)
 	}

@@ -54,6 +54,8 @@ type Sale struct {
 	Races func(context.Context, *Run)
 	// Observe records what the server shows of its items after the audit.
 	Observe func(context.Context, *Run)
+	// Boundaries plays generated cases at the limits of the stock, and verifies that refusals have no effect.
+	Boundaries func(context.Context, *Run)
 	// Explore plays unusual sequences of calls.
 	Explore func(context.Context, *Run)
 

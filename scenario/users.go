@@ -11,7 +11,7 @@ const (
 	// maxPoolUsers stay out of the rush, for the other phases. In a small dataset, half do.
 	maxPoolUsers = 5000
 	// maxExplorers of those are kept from the races, for exploration. In a small dataset, an eighth are.
-	maxExplorers = 300
+	maxExplorers = 400
 )
 
 // RushUsers returns how many of a dataset's users the rush gets.

@@ -2,7 +2,9 @@ package contest
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-faster/jx"
 
@@ -72,6 +74,9 @@ func (s *Session) Request(call *api.Call, r *engine.Request) {
 	r.Method = endpoint.Method
 	r.Path = s.appendPath(r.Path[:0], call)
 	r.Body = s.appendBody(r.Body[:0], call)
+	if call.Reformat && len(r.Body) > 0 {
+		r.Body = reformat(r.Body)
+	}
 	r.Header = r.Header[:0]
 	r.Limit = maxReplySize + listSizeLimit(endpoint.Kind, call)
 
@@ -131,6 +136,18 @@ func (s *Session) appendBody(body []byte, call *api.Call) []byte {
 		}
 	}
 	return w.Buf
+}
+
+// reformat returns a JSON object with its keys in reverse order, and with spaces.
+func reformat(body []byte) []byte {
+	var fields []string
+	_ = jx.DecodeBytes(body).Obj(func(d *jx.Decoder, key string) error { // the driver wrote it
+		value, err := d.Raw()
+		fields = append(fields, strconv.Quote(key)+": "+value.String())
+		return err
+	})
+	slices.Reverse(fields)
+	return []byte("{\n  " + strings.Join(fields, ",\n  ") + "\n}\n")
 }
 
 func (s *Session) credentials(call *api.Call) *dataset.User {

@@ -71,16 +71,13 @@ func (s *Session) readWholeList(body []byte) api.Result {
 	return api.Result{Orders: orders}
 }
 
+var totalKey = []byte(`"total"`)
+
 // parseOrders reads all the orders of a list, or only the first keep. After an error, it returns those before it.
 func (s *Session) parseOrders(body []byte, withOwner bool, keep int) ([]history.ListedOrder, error) {
-	format := s.driver.lineFormat
-	keys, required := []string{"id", "total", format.Key, "user_id"}, 3
-	if withOwner {
-		required++
-	}
 	var orders []history.ListedOrder
 	if keep == 0 {
-		orders = make([]history.ListedOrder, 0, bytes.Count(body, []byte(`"total"`)))
+		orders = make([]history.ListedOrder, 0, bytes.Count(body, totalKey))
 	}
 	var lines []history.OrderLine // many orders share one array
 	err := s.ReadList(body, func(d *jx.Decoder) error {
@@ -90,32 +87,42 @@ func (s *Session) parseOrders(body []byte, withOwner bool, keep int) ([]history.
 		if cap(lines)-len(lines) < history.MaxItems {
 			lines = make([]history.OrderLine, 0, min(8+len(orders), 1<<13))
 		}
-		var order history.ListedOrder
-		first := len(lines)
-		err := Object(d, keys, required, func(d *jx.Decoder, key int) (err error) {
-			switch key {
-			case 0:
-				var id []byte
-				id, err = Text(d)
-				order.ID = s.driver.HashID(id)
-			case 1:
-				order.Total, err = Int(d)
-			case 2:
-				err = List(d, func(d *jx.Decoder) error {
-					line, err := format.Read(d)
-					lines = append(lines, line)
-					return err
-				})
-			default:
-				order.User, err = Int32(d)
-			}
-			return err
-		})
+		order, err := s.readOrder(d, withOwner, &lines)
 		if err == nil {
-			order.Lines = slices.Clip(lines[first:])
 			orders = append(orders, order)
 		}
 		return err
 	})
 	return orders, err
+}
+
+// readOrder reads one order, and stores its lines at the end of lines.
+func (s *Session) readOrder(d *jx.Decoder, withOwner bool, lines *[]history.OrderLine) (order history.ListedOrder, err error) {
+	format := s.driver.lineFormat
+	keys, required := []string{"id", "total", format.Key, "user_id"}, 3
+	if withOwner {
+		required++
+	}
+	first := len(*lines)
+	err = Object(d, keys, required, func(d *jx.Decoder, key int) (err error) {
+		switch key {
+		case 0:
+			var id []byte
+			id, err = Text(d)
+			order.ID = s.driver.HashID(id)
+		case 1:
+			order.Total, err = Int(d)
+		case 2:
+			err = List(d, func(d *jx.Decoder) error {
+				line, err := format.Read(d)
+				*lines = append(*lines, line)
+				return err
+			})
+		default:
+			order.User, err = Int32(d)
+		}
+		return err
+	})
+	order.Lines = slices.Clip((*lines)[first:])
+	return order, err
 }

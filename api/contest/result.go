@@ -17,6 +17,12 @@ type BodyReader func(call *api.Call, reply *engine.Reply) api.Result
 
 // Interpret returns what a reply means. If it is a success, Interpret calls read for its body.
 func (s *Session) Interpret(call *api.Call, reply *engine.Reply, read BodyReader) api.Result {
+	result := s.interpret(call, reply, read)
+	result.StrayOrders = s.strayOrders(call, reply, result.Orders)
+	return result
+}
+
+func (s *Session) interpret(call *api.Call, reply *engine.Reply, read BodyReader) api.Result {
 	switch {
 	case reply.Status/100 == 3:
 		return api.Result{Reason: history.Redirect}
@@ -32,7 +38,7 @@ func (s *Session) Interpret(call *api.Call, reply *engine.Reply, read BodyReader
 	case reply.CloseDelimited && !jx.Valid(reply.Body):
 		return api.Result{Reason: history.Cut, Err: result.Err} // it may have been right, had all of it come
 	}
-	return api.Result{Reason: history.BadReply, Err: result.Err, Orders: result.Orders}
+	return api.Result{Reason: history.BadReply, Err: result.Err}
 }
 
 var (

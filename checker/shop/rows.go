@@ -161,7 +161,7 @@ func (m *model) checkListedUnits() {
 	for _, item := range m.Items {
 		if units := live[item.ID]; units > int64(item.Stock) && !m.item(item.ID).Fresh {
 			m.Report(checker.Oversold, 0, func() checker.Proof {
-				return checker.Proof{Items: []int32{item.ID}, Ops: []*history.Op{&last.Reads[0]}, OnlyWarns: true,
+				return checker.Proof{Items: []int32{item.ID}, Ops: []*history.Op{&last.Reads[0]}, Severity: checker.Warning,
 					Summary: fmt.Sprintf("The list has %d units of %s in new, live orders, and its stock was %d.", units, m.ItemName(item.ID), item.Stock),
 					Details: []string{"This is a warning, as some of those orders are not the run's, and may have taken their units before it began."}}
 			})

@@ -194,9 +194,12 @@ func (m *model) reportWrongStock(item *checker.Item, read *history.ItemRead, lis
 		if int64(read.Value) < minLeft {
 			left = fmt.Sprintf("at least %d", minLeft)
 		}
-		proof := checker.Proof{Items: []int32{item.ID}, Ops: []*history.Op{&read.Op}, OnlyWarns: !fresh,
+		proof := checker.Proof{Items: []int32{item.ID}, Ops: []*history.Op{&read.Op},
 			Summary: fmt.Sprintf("The stock of %s read %d, but its orders and open carts leave %s of the %d that it started with.",
 				m.ItemName(item.ID), read.Value, left, item.Stock)}
+		if !fresh {
+			proof.Severity = checker.Warning
+		}
 		if list != nil {
 			proof.Ops = append(proof.Ops, list)
 		}

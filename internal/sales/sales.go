@@ -62,7 +62,7 @@ var All = []*Scenario{{
 }, {
 	Name: dataset.ScenarioSeat, API: seatapi.API, Buyers: seatbuyers.Scenario, Rules: seatrules.Sale, Reference: seatserver.Scenario,
 	Report: seatreport.Extend, MaxP99: 100 * time.Millisecond,
-	SmallData: dataset.Spec{Users: 2000, Seats: 1000},
+	SmallData: dataset.Spec{Users: 2000, Seats: 1200},
 	Sizes:     []Size{{"seats", "`N` seats, in areas of 1,000", dataset.DefaultSeats, func(s *dataset.Spec) *int { return &s.Seats }}},
 }}
 

@@ -2,6 +2,7 @@ package food
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
 	"sync"
@@ -60,6 +61,72 @@ func oversell(r *faultyStore) {
 		time.Sleep(reference.RoundTrip)
 		return r.sellUnchecked(id.user, items)
 	})
+}
+
+func narrowWindow(r *faultyStore) {
+	const window = 3 * time.Microsecond
+	r.onItems(func(_ *call, id cartID, items []item) error {
+		if err := r.checkStock(items); err != nil {
+			return err
+		}
+		for start := time.Now(); time.Since(start) < window; { // a sleep would be far longer
+		}
+		return r.sellUnchecked(id.user, items)
+	})
+}
+
+// staleSnapshot undoes the sales that are made between its read and its write.
+func staleSnapshot(r *faultyStore) {
+	const interval = 500 * time.Millisecond
+	foods := r.env.Data.Foods
+	r.onClose = reference.Repeat(interval, func(context.Context) {
+		snapshot := make([]int32, len(foods))
+		for i, food := range foods {
+			snapshot[i], _ = r.restock(food.ID, 0) // if the store fails, the fault just does not fire
+		}
+		time.Sleep(reference.RoundTrip)
+		for i, food := range foods {
+			if now, err := r.restock(food.ID, 0); err == nil {
+				_, _ = r.restock(food.ID, snapshot[i]-now)
+			}
+		}
+	})
+}
+
+func stockByRow(r *faultyStore) {
+	var largestAdd reference.SyncMap[cartID, int]
+	r.onAdd = func(c *call, id cartID, food int32, count int) error {
+		err := r.store.add(c, id, food, count)
+		if err == nil {
+			largestAdd.Update(id, func(largest int) int { return max(largest, count) })
+		}
+		return err
+	}
+	var mu sync.Mutex
+	r.onItems(func(_ *call, id cartID, items []item) error {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, it := range items {
+			if err := r.checkStock([]item{{it.food, min(it.count, int32(largestAdd.Get(id)))}}); err != nil {
+				return err
+			}
+		}
+		return r.sellUnchecked(id.user, items)
+	})
+}
+
+func refusalUsesOrder(r *faultyStore) {
+	var wasRefused reference.SyncMap[int32, bool]
+	r.onOrder = func(c *call, id cartID) error {
+		if wasRefused.Get(id.user) {
+			return reference.ErrOverLimit
+		}
+		err := r.store.order(c, id)
+		if errors.Is(err, reference.ErrSoldOut) {
+			wasRefused.Set(id.user, true)
+		}
+		return err
+	}
 }
 
 func oversellFastPath(r *faultyStore) {

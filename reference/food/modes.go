@@ -27,7 +27,15 @@ var modes = []reference.StoreMode[store]{
 		Description: "under load, the first node does not subtract its sales from the stock"}},
 	{Store: storeFault(naiveQuota), Mode: mode{Name: "naive-quota", Rule: "oversold", NeedsNodes: true,
 		Description: "nodes keep selling their stock shares for a second after the switch to the shared count"}},
-	{Store: storeFault(stockLeak), Mode: mode{Name: "stock-leak", Rule: "undersold",
+	{Store: storeFault(narrowWindow), Mode: mode{Name: "narrow-window", Rule: "oversold", Rare: true,
+		Description: "checks the stock, and takes it 3 µs later"}},
+	{Store: storeFault(staleSnapshot), Mode: mode{Name: "stale-snapshot", Rule: "oversold",
+		Description: "every 500 ms, reads all the stock and writes it back a moment later"}},
+	{Store: storeFault(stockByRow), Mode: mode{Name: "stock-by-row", Rule: "oversold",
+		Description: "checks the stock for each row of a cart, so three rows of one unit sell 3 with 1 left"}},
+	{Store: storeFault(refusalUsesOrder), Mode: mode{Name: "refusal-uses-order", Rule: "false-refusal", MustFail: true,
+		Description: "an order that is refused as sold out uses up the user's one order"}},
+	{Store: storeFault(stockLeak), Mode: mode{Name: "stock-leak", Rule: "undersold", MustFail: true,
 		Description: "when one food of an order is sold out, still takes the stock of the others"}},
 	{Store: storeFault(cartReserves), Mode: mode{Name: "cart-reserves", Rule: "undersold",
 		Description: "reserves what is added to a cart, and never frees the stock of an abandoned cart"}},
@@ -67,6 +75,12 @@ type faultyStore struct {
 	env     *reference.Env
 	onAdd   func(c *call, id cartID, food int32, count int) error
 	onOrder func(c *call, id cartID) error
+	onClose func()
+}
+
+func (r *faultyStore) close() {
+	r.onClose()
+	r.store.close()
 }
 
 func (r *faultyStore) add(c *call, id cartID, food int32, count int) error {
@@ -78,7 +92,7 @@ func (r *faultyStore) order(c *call, id cartID) error { return r.onOrder(c, id) 
 // storeFault returns a store wrapper. The fault function sets onAdd or onOrder.
 func storeFault(fault func(r *faultyStore)) func(*reference.Env, store) store {
 	return func(env *reference.Env, next store) store {
-		r := &faultyStore{store: next, env: env, onAdd: next.add, onOrder: next.order}
+		r := &faultyStore{store: next, env: env, onAdd: next.add, onOrder: next.order, onClose: func() {}}
 		fault(r)
 		return r
 	}

@@ -1,6 +1,7 @@
 package seat
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
@@ -106,6 +107,16 @@ func lostTimers(r *faultyStore) {
 
 // releaseSilently ends a hold without telling its owner. If that fails, the fault just does not fire.
 func (r *faultyStore) releaseSilently(c *call, h hold) { _ = r.store.release(c, h) }
+
+func refusalFreesHold(r *faultyStore) {
+	r.onOrder = func(c *call, h hold) error {
+		err := r.store.order(c, h)
+		if errors.Is(err, reference.ErrOverLimit) {
+			r.releaseSilently(c, h)
+		}
+		return err
+	}
+}
 
 func evictedHold(r *faultyStore) {
 	due := reference.EveryNth(25)

@@ -53,3 +53,14 @@ func seatMissing(c *call) {
 		}
 	})
 }
+
+func firstAreaPrice(env *reference.Env) reference.Handler {
+	v := newVenue(env.Data.Areas)
+	return func(c *call) {
+		reference.RewriteOrders(c, func(order reference.Object) {
+			if seats := reference.Get[[]int64](order, "seat_ids"); len(seats) > 0 {
+				reference.Set(order, "total", int64(len(seats))*v.price(v.index[seats[0]]))
+			}
+		})
+	}
+}

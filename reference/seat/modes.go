@@ -26,6 +26,8 @@ var modes = []reference.StoreMode[store]{
 		Description: "checks that seats are free, then takes them in a separate step, and sells only one hold"}},
 	{Store: storeFault(firstSeatOnly), Mode: mode{Name: "first-seat-only", Rule: "seat-held-twice",
 		Description: "checks only that the first seat of a hold is free"}},
+	{Store: storeFault(refusalFreesHold), Mode: mode{Name: "refusal-frees-hold", Rule: "api",
+		Description: "frees the hold of a second order that it refuses"}},
 	{Store: storeFault(partialHold), Mode: mode{Name: "partial-hold", Rule: "partial-hold",
 		Description: "keeps the free seats of a hold that it refuses"}},
 	{Store: storeFault(sharedSlot), Mode: mode{Name: "shared-slot", Rule: "false-taken",
@@ -62,6 +64,8 @@ var modes = []reference.StoreMode[store]{
 		Description: "the binary map puts an area's last seat in the wrong place"}},
 	{Mode: mode{Name: "any-hold", Rule: "access", Wrap: anyHold,
 		Description: "lets any user release any hold"}},
+	{Mode: mode{Name: "first-area-price", Rule: "wrong-order", Wrap: reference.OnReplyWith(firstAreaPrice),
+		Description: "charges every seat of an order at the price of the first"}},
 	{Mode: mode{Name: "seat-missing", Rule: "wrong-order", Wrap: reference.OnReply(seatMissing),
 		Description: "leaves the fourth seat of an order out of the administrator's list"}},
 

@@ -24,6 +24,8 @@ type Buyer struct {
 	Node    int
 	// TokenInHeader sends the token in a header, and not in the query.
 	TokenInHeader bool
+	// Reformat is as in api.Call.
+	Reformat bool
 	// Timeout, if set, replaces the run's for each request.
 	Timeout time.Duration
 	// Observer, if set, is told of each request.
@@ -160,6 +162,7 @@ func (b *Buyer) Send(call api.Call, about *Reservation) (history.Op, api.Result)
 	if op.Reason == history.Unmatched && op.Probe != history.Unchecked {
 		b.env.Recorder.AddUnmatched(op.Step, result.Shape, 1, describe)
 	}
+	b.recordOrdersShown(op, result)
 	if b.phase != history.Rush { // the rush records a whole visit at once, which is cheaper
 		b.env.record(b.ops[len(b.ops)-1:])
 		b.account.note(op)
@@ -170,12 +173,23 @@ func (b *Buyer) Send(call api.Call, about *Reservation) (history.Op, api.Result)
 	return *op, result
 }
 
+// recordOrdersShown records a list that the buyer was given, and any orders that were elsewhere in a reply.
+func (b *Buyer) recordOrdersShown(op *history.Op, result api.Result) {
+	isList := b.call.KeepOrders > 0 && op.OK()
+	if isList || len(result.StrayOrders) > 0 {
+		read := history.OrderRead{Op: *op, Orders: slices.Concat(result.Orders, result.StrayOrders)}
+		b.orderReads = append(b.orderReads, read)
+		b.env.Recorder.AddOrderRead(read)
+	}
+}
+
 // prepare has the driver write the request, and returns its op.
 func (b *Buyer) prepare(call api.Call, about *Reservation, overrides *override) *history.Op {
 	b.call = call
 	c := &b.call
 	c.Node = b.pickNode()
 	c.TokenInHeader = b.TokenInHeader
+	c.Reformat = b.Reformat
 	c.CheckMessage = b.Observer != nil
 	if about != nil {
 		c.Reservation = about.ID
@@ -192,6 +206,8 @@ func (b *Buyer) prepare(call api.Call, about *Reservation, overrides *override) 
 	switch {
 	case c.Body != nil:
 		op.Args = history.BodyArgs(overrides.bodyIndex)
+	case op.Probe == history.BadLogin:
+		op.Args = op.Args.WithNearMiss(overrides.nearMiss)
 	case op.Kind == history.Amend:
 		op.Args = history.AmendArgs(c.Items[0], c.Count)
 	case b.env.API.FromFile && about != nil:
@@ -278,7 +294,7 @@ func (b *Buyer) interpret(op *history.Op, reply *engine.Reply, overrides *overri
 		op.ID = b.env.HashID(result.ID)
 	}
 	if op.Kind == history.Login && op.OK() && b.call.Body == nil {
-		op.Args = history.TokenArgs(shapeOf(result.ID, overrides.previousToken))
+		op.Args = history.TokenArgs(shapeOf(result.ID, overrides.previousToken)).WithNearMiss(overrides.nearMiss)
 	}
 	return result
 }

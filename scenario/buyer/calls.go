@@ -162,11 +162,6 @@ func (e *Env) MaxOrders() int {
 func (b *Buyer) readOrders(call api.Call) ([]history.ListedOrder, history.Op) {
 	call.KeepOrders = keptOrders
 	op, result := b.Send(call, nil)
-	if op.OK() {
-		read := history.OrderRead{Op: op, Orders: result.Orders}
-		b.orderReads = append(b.orderReads, read)
-		b.env.Recorder.AddOrderRead(read)
-	}
 	return result.Orders, op
 }
 

@@ -32,6 +32,8 @@ func (b *Buyer) describeRequest(op *history.Op) string {
 		Items: call.Items, Count: call.Count,
 	}.Expand(endpoint.Body)
 	switch {
+	case call.Reformat && body != "":
+		body += " (with its keys reversed, and with spaces)"
 	case call.Body == nil:
 	case *call.Body == "":
 		body = "with an empty body"

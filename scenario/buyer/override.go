@@ -11,6 +11,7 @@ import (
 type override struct {
 	probe       history.Probe
 	credentials *dataset.User
+	nearMiss    history.NearMiss
 	token       *string
 	bodyIndex   int // for BadBody and OddBody
 
@@ -38,10 +39,17 @@ func (o *override) apply(call *api.Call, description *history.API) {
 type Expectation struct {
 	// Refusals, if set, are the replies to expect in place of success.
 	Refusals []history.Reason
-	// AnyAnswer accepts success and any refusal, even one of the server's own.
-	AnyAnswer bool
+	// OrSuccess accepts success as well as those.
+	OrSuccess bool
+	// AnyRefusal accepts every refusal, even one of the server's own.
+	AnyRefusal bool
 	// Anything also accepts an error, or no reply.
 	Anything bool
+}
+
+// AllowsSuccess reports whether the request may succeed.
+func (e Expectation) AllowsSuccess() bool {
+	return e.OrSuccess || len(e.Refusals) == 0 && !e.AnyRefusal
 }
 
 // Expect says that the next request must get one of these refusals.
@@ -50,9 +58,21 @@ func (b *Buyer) Expect(refusals ...history.Reason) *Buyer {
 	return b
 }
 
+// Allow says that the next request must succeed, or get one of these refusals.
+func (b *Buyer) Allow(refusals ...history.Reason) *Buyer {
+	b.nextOverride.expected = Expectation{Refusals: refusals, OrSuccess: true}
+	return b
+}
+
+// ExpectAnyRefusal says that the next request must be refused.
+func (b *Buyer) ExpectAnyRefusal() *Buyer {
+	b.nextOverride.expected = Expectation{AnyRefusal: true}
+	return b
+}
+
 // ExpectAnyAnswer says that the next request may succeed or be refused.
 func (b *Buyer) ExpectAnyAnswer() *Buyer {
-	b.nextOverride.expected = Expectation{AnyAnswer: true}
+	b.nextOverride.expected = Expectation{AnyRefusal: true, OrSuccess: true}
 	return b
 }
 
@@ -79,6 +99,12 @@ func (b *Buyer) AsProbe(probe history.Probe) *Buyer {
 func (b *Buyer) WithCredentials(name, password string) *Buyer {
 	b.nextOverride.credentials = &dataset.User{Name: name, Password: password}
 	return b
+}
+
+// WithNearMiss sends the next login with a wrong password.
+func (b *Buyer) WithNearMiss(miss history.NearMiss, password string) *Buyer {
+	b.nextOverride.nearMiss = miss
+	return b.AsProbe(history.BadLogin).WithCredentials(b.User.Name, password)
 }
 
 // WithToken sends the next request with a token that is not the buyer's. An empty one is left out.

@@ -113,6 +113,9 @@ func (e *Env) BuyerAs(user dataset.User, visit uint16) *Buyer {
 	return b
 }
 
+// SwitchTo makes a buyer who is not from the pool another user, who is not logged in.
+func (b *Buyer) SwitchTo(user dataset.User) { b.reset(user, 0) }
+
 // Clone returns the same user with the same login on another client, to send requests at the same
 // time. It is closed when b is.
 func (b *Buyer) Clone() *Buyer {

@@ -1,9 +1,7 @@
 package check
 
 import (
-	"bytes"
 	"slices"
-	"strconv"
 
 	"flashjudge/history"
 	"flashjudge/scenario/buyer"
@@ -21,7 +19,10 @@ func All(api *history.API, own []Check) []Check {
 	checks := append([]Check{
 		CanLogIn,
 		{Name: "login: refuses a wrong name or password", Run: wrongCredentials},
+		{Name: "login: refuses a password that is nearly right", Run: nearMissPasswords, Once: true},
 		{Name: "login: tokens cannot be guessed", Run: guessableTokens},
+		{Name: "token: a part of one is refused, and so is an id", Run: partsOfTokens, Once: true},
+		{Name: "token: one that is edited to name another user is refused", Run: editedTokens, Once: true},
 	}, own...)
 	add := func(step history.Step, name string, run func(*T, history.Step)) {
 		checks = append(checks, Check{Name: api.Endpoint(step).Name + ": " + name, Run: func(t *T) { run(t, step) }})
@@ -42,51 +43,12 @@ func All(api *history.API, own []Check) []Check {
 	}
 	return append(checks,
 		Check{Name: "order: reads back with its id, items and total", Run: orderReadsBack, Orders: true},
+		Check{Name: "bodies: their keys may come in any order, with spaces", Run: reformattedBodies, Once: true},
 		Check{Name: "order: refuses a user's second", Run: secondOrder, Orders: true},
 		Check{Name: "orders: a new user has none", Run: noOrdersYet},
 		Check{Name: "nodes: share tokens, " + api.ReservationNoun + "s and orders", Run: acrossNodes, Orders: true},
 		ListIsPrivate)
 }
-
-func wrongCredentials(t *T) {
-	b := t.guest()
-	name, password := b.User.Name, b.User.Password
-	b.AsProbe(history.BadLogin).WithCredentials(name, password+"x").Expect(history.WrongPassword).SendLogin()
-	b.AsProbe(history.BadLogin).WithCredentials(name+"_nobody", password).Expect(history.WrongPassword).SendLogin()
-}
-
-func guessableTokens(t *T) {
-	const (
-		sample = 5
-		// minLength is the shortest name or password that a random token does not hold by chance.
-		minLength = 4
-	)
-	var buyers []*buyer.Buyer
-	var token []byte
-	allHaveName, allHavePassword, allHaveID := true, true, true
-	for range sample {
-		b := t.guest()
-		b.ComparingToken(token).Login()
-		buyers = append(buyers, b)
-		token = b.Session.Token()
-		name, password := b.User.Name, b.User.Password
-		t.Require(!slices.Contains([]string{string(userID(b)), name, password}, string(token)), "a token that is not the user's id, name or password")
-		allHaveName = allHaveName && len(name) >= minLength && bytes.Contains(token, []byte(name))
-		allHavePassword = allHavePassword && len(password) >= minLength && bytes.Contains(token, []byte(password))
-		allHaveID = allHaveID && bytes.Contains(token, userID(b))
-	}
-	t.Require(!allHaveName && !allHavePassword, "tokens that do not contain the user's name or password")
-	if !allHaveID { // a random token holds a short id now and then
-		return
-	}
-	for i, b := range buyers[1:] {
-		swapped := bytes.ReplaceAll(b.Session.Token(), userID(b), userID(buyers[i]))
-		op := b.WithToken(string(swapped)).AsProbe(history.Unchecked).ExpectAnything().Call(t.env.API.Step(history.Browse), buyer.Reservation{})
-		t.Require(!op.OK(), "a refusal: the token is another user's, with this user's id swapped in")
-	}
-}
-
-func userID(b *buyer.Buyer) []byte { return strconv.AppendInt(nil, int64(b.User.ID), 10) }
 
 func badBodies(t *T, step history.Step) {
 	b := t.Buyer()
@@ -133,7 +95,18 @@ func noOrdersYet(t *T) {
 func orderReadsBack(t *T) {
 	b := t.Buyer()
 	r := t.Reserve(b)
+	b.ListOwn() // a server may cache the empty list
 	t.RequireOrder(b, b.Order(r), r)
+}
+
+func reformattedBodies(t *T) {
+	b := t.guest()
+	b.Reformat = true
+	b.Login()
+	r := t.Reserve(b)
+	placed := b.Order(r)
+	b.Reformat = false
+	t.RequireOrder(b, placed, r)
 }
 
 func secondOrder(t *T) {

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,10 @@ type Runner struct {
 	plenty  int
 
 	messages wrongMessages
+	// firstOrders are the first few that checks placed, and firstCart is the one from LeaveCart.
+	firstOrders []Order
+	firstCart   Order
+	firstMu     sync.Mutex
 	// slowReply is how long a reply took, once one has needed more than the timeout.
 	slowReply atomic.Int64
 	// holdAdvice is set once a check could not be finished before its holds expired.

@@ -39,8 +39,11 @@ type T struct {
 	// timeout, if set, replaces the run's for each request.
 	timeout time.Duration
 
+	// mayDecline skips the attempt at a refusal.
+	mayDecline bool
+
 	client   *engine.Client
-	buyers   []*buyer.Buyer
+	cleanups []func()
 	requests int
 	slowest  time.Duration
 	// result describes the latest request. Its Status is set once the attempt has ended.
@@ -54,8 +57,8 @@ type T struct {
 func (t *T) run(c Check) {
 	t.client = t.env.Engine.NewClient()
 	c.Run(t)
-	for _, b := range t.buyers {
-		b.Finish()
+	for _, cleanup := range t.cleanups {
+		cleanup()
 	}
 	t.client.Disconnect()
 }
@@ -73,11 +76,28 @@ func (t *T) guest() *buyer.Buyer {
 		t.Skip("the dataset has too few users")
 		b = t.env.NewBuyer(t.client)
 	}
+	return t.observe(b, b.Finish)
+}
+
+// admin returns the administrator, who is not logged in.
+func (t *T) admin() *buyer.Buyer {
+	b := t.env.AdminOn(t.node)
+	return t.observe(b, b.Close)
+}
+
+// Resume returns a buyer from earlier in the run, who still has the same token.
+func (t *T) Resume(earlier *buyer.Buyer) *buyer.Buyer {
+	b := earlier.Clone()
+	return t.observe(b, b.Close)
+}
+
+// observe makes a buyer's requests part of the attempt.
+func (t *T) observe(b *buyer.Buyer, cleanup func()) *buyer.Buyer {
 	b.Node = t.node
 	b.TokenInHeader = t.tokenInHeader
 	b.Timeout = t.timeout
 	b.Observer = t
-	t.buyers = append(t.buyers, b)
+	t.cleanups = append(t.cleanups, cleanup)
 	return b
 }
 
@@ -156,7 +176,10 @@ func (t *T) RequireOrder(b *buyer.Buyer, placed history.Op, r buyer.Reservation)
 		maps.DeleteFunc(got, func(_, count int32) bool { return count == 0 })
 		right = maps.Equal(got, want)
 	}
-	t.Require(right, fmt.Sprintf("one order, with the id that was acknowledged, one unit each of %v and a total of %d", units, total))
+	t.Require(right, fmt.Sprintf("one order, with the id that was acknowledged, the units %s and a total of %d", history.JoinIDs(units), total))
+	if !t.Ended() {
+		t.rememberOrder(Order{b, placed, r})
+	}
 }
 
 // Observe compares a reply with what was expected. Buyers call it.
@@ -168,11 +191,13 @@ func (t *T) Observe(e buyer.Exchange) {
 	expected := t.describe(want, op.Step)
 	switch {
 	case want.Anything && !op.Reason.Unsent():
-	case want.AnyAnswer && op.Declined():
+	case want.AnyRefusal && op.Declined():
+	case t.mayDecline && (op.Declined() || op.Refused() && op.Reason != history.InvalidToken):
+		t.Skip("the server refuses that to a user who has ordered")
 	case op.OK():
-		t.Require(len(want.Refusals) == 0, expected)
+		t.Require(want.AllowsSuccess(), expected)
 	case op.Refused():
-		t.Require(want.AnyAnswer || slices.Contains(want.Refusals, op.Reason), expected)
+		t.Require(want.AnyRefusal || slices.Contains(want.Refusals, op.Reason), expected)
 		if !t.Ended() && e.WrongMessage {
 			t.addWrongMessage(t.result)
 		}
@@ -189,16 +214,15 @@ func (t *T) Observe(e buyer.Exchange) {
 // describe says what was expected of a request.
 func (t *T) describe(want buyer.Expectation, step history.Step) string {
 	endpoint := t.env.API.Endpoint(step)
-	success := strings.TrimSpace(fmt.Sprintf("%d %s", endpoint.Success, endpoint.Reply))
-	switch {
-	case want.AnyAnswer:
-		return success + ", or a refusal"
-	case len(want.Refusals) == 0:
-		return success
+	var texts []string
+	if want.AllowsSuccess() {
+		texts = append(texts, strings.TrimSpace(fmt.Sprintf("%d %s", endpoint.Success, endpoint.Reply)))
 	}
-	texts := make([]string, len(want.Refusals))
-	for i, reason := range want.Refusals {
-		texts[i] = t.describeRefusal(reason)
+	if want.AnyRefusal {
+		texts = append(texts, "a refusal")
+	}
+	for _, reason := range want.Refusals {
+		texts = append(texts, t.describeRefusal(reason))
 	}
 	return strings.Join(texts, " or ")
 }

@@ -21,6 +21,8 @@ type sale struct {
 	foods      []dataset.Food
 	stock      *stock.Tracker
 	racedEarly bool
+	// boundary are the foods whose last units the races have left to exploration.
+	boundary []int32
 }
 
 func newSale(env *buyer.Env) *scenario.Sale {
@@ -28,7 +30,7 @@ func newSale(env *buyer.Env) *scenario.Sale {
 	return &scenario.Sale{
 		Supply: s.stock, Plenty: 300, RequestsPerBuyer: 7,
 		Needs: s.needs, Compare: s.compare, Checks: s.checks(), EarlyRaces: s.earlyRaces, LastUnits: s.lastUnits,
-		Buy: s.buy, Races: s.races, Observe: s.observe, Explore: s.explore,
+		Buy: s.buy, Races: s.races, Observe: s.observe, Boundaries: s.exploreBoundaries, Explore: s.explore,
 	}
 }
 

@@ -20,7 +20,7 @@ func (s *sale) demandPerFood(rushBuyers int) int64 {
 }
 
 func (s *sale) needs(rushBuyers int) scenario.Needs {
-	const minStock = 12 // the checks sell 7 units
+	const minStock = 12 // the checks sell 8 units
 	needs := scenario.Needs{Rule: "oversold", Users: stock.SingleBurstUsers, TooFewOnSale: s.stock.Total() < minStock}
 	needs.DataFlags = func(users int) string {
 		foods := min(len(s.foods), users/minStock)

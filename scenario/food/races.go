@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"flashjudge/history"
 	"flashjudge/scenario"
@@ -12,8 +13,12 @@ import (
 	"flashjudge/scenario/stock"
 )
 
-// addAndOrderRounds is how often an add races an order.
-const addAndOrderRounds = 100
+const (
+	// addAndOrderRounds is how often an add races an order.
+	addAndOrderRounds = 100
+
+	addsRace = "adds to a nearly full cart"
+)
 
 // earlyRaces runs the races that need an order to succeed, if the rush is likely to sell everything.
 // Each uses about a twentieth of the stock. The rush then sells out whatever they made the server miscount.
@@ -34,13 +39,14 @@ func (s *sale) earlyRaces(ctx context.Context, r *scenario.Run, rushBuyers int) 
 		foods = append(foods, left.Item)
 	}
 	s.raceAddAndOrder(ctx, r.Races, foods, max(1, min(addAndOrderRounds, units/share/cartLimit)))
+	s.exploreEarly(ctx, r)
 }
 
 func (s *sale) races(ctx context.Context, r *scenario.Run) {
 	if !s.racedEarly {
 		r.Races.OrderTwice(ctx, race.OrderTwiceRounds)
 	}
-	r.Races.Run(ctx, "adds to a nearly full cart", s.raceAdds)
+	r.Races.Run(ctx, addsRace, s.raceAdds)
 
 	plan := s.stock.Plan(s.Pool.Spare(), addAndOrderRounds)
 	if plan.InTurn != 0 {
@@ -59,39 +65,54 @@ func (s *sale) races(ctx context.Context, r *scenario.Run) {
 			s.provokeLeaks(x, food, append(plan.Raced(), plan.InTurn))
 			s.stock.SellOut(x, food)
 		}
+		s.stock.SellDownToBoundary(x, plan.Boundary)
 	})
+	s.boundary = plan.Boundary
 	if plan.InTurn == 0 {
 		plan.SellInTurn(ctx, r.Races, r.Checks)
 	}
+	const minRounds, unitsToLeave = 20, 200 // for exploration
+	r.Races.RunExtras(ctx, time.Second, minRounds, plan.MoreLastUnits(), race.MoreOrderTwice(unitsToLeave),
+		race.Extra{Name: addsRace, Round: func(x *race.Race, round int) bool {
+			if x.Pool.Spare() == 0 || s.stock.Total() <= unitsToLeave {
+				return false
+			}
+			s.addsRound(x, round)
+			return true
+		}})
 }
 
-// raceAdds sends adds to one cart at once, of which only some fit. If all fit, the order must have them all.
 func (s *sale) raceAdds(x *race.Race) {
 	const rounds = 32
+	for round := 0; x.NeedsRound(rounds) && !x.LacksUsers(1); round++ {
+		s.addsRound(x, round)
+	}
+}
+
+// addsRound sends adds to one cart at once, of which only some fit. If all fit, the order must have them all.
+func (s *sale) addsRound(x *race.Race, round int) {
 	shapes := []struct {
 		inCart, count int64
 		adds          int
 	}{{0, 2, 2}, {2, 1, 6}, {1, 2, 4}, {0, 1, 3}}
-	for round := 0; x.NeedsRound(rounds) && !x.LacksUsers(1); round++ {
-		shape := shapes[round%len(shapes)]
-		sameFood := round/len(shapes)%2 == 0
-		var foods []int32
-		racers := x.PrepareClones(shape.adds, func(b *buyer.Buyer) (buyer.Reservation, bool) {
-			foods = []int32{s.plentifulFood(b)}
-			for !sameFood && len(foods) < shape.adds {
-				foods = append(foods, s.plentifulFood(b))
-			}
-			return b.Reserve(stock.Units(foods[0], shape.inCart)...)
-		})
-		ops := x.Round(race.ShortPause, racers, func(i int, r race.Racer) history.Op {
-			return r.Add(&r.Reservation, foods[i%len(foods)], shape.count)
-		})
-		if len(ops) == cartLimit && !slices.ContainsFunc(ops, func(op history.Op) bool { return !op.OK() }) {
-			cart := racers[0].Reservation
-			cart.Items = [history.MaxItems]int32{ops[0].Item(), ops[1].Item(), ops[2].Item()}
-			s.showCartIsFull(racers[0].Buyer, cart)
+	shape := shapes[round%len(shapes)]
+	sameFood := round/len(shapes)%2 == 0
+	var foods []int32
+	racers := x.PrepareClones(shape.adds, func(b *buyer.Buyer) (buyer.Reservation, bool) {
+		foods = []int32{s.plentifulFood(b)}
+		for !sameFood && len(foods) < shape.adds {
+			foods = append(foods, s.plentifulFood(b))
 		}
-		race.Close(racers)
+		return b.Reserve(stock.Units(foods[0], shape.inCart)...)
+	})
+	defer race.Close(racers)
+	ops := x.Round(race.ShortPause, racers, func(i int, r race.Racer) history.Op {
+		return r.Add(&r.Reservation, foods[i%len(foods)], shape.count)
+	})
+	if len(ops) == cartLimit && !slices.ContainsFunc(ops, func(op history.Op) bool { return !op.OK() }) {
+		cart := racers[0].Reservation
+		cart.Items = [history.MaxItems]int32{ops[0].Item(), ops[1].Item(), ops[2].Item()}
+		s.showCartIsFull(racers[0].Buyer, cart)
 	}
 }
 

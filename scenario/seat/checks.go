@@ -8,11 +8,12 @@ import (
 	"flashjudge/api"
 	seatapi "flashjudge/api/seat"
 	"flashjudge/history"
+	"flashjudge/scenario/buyer"
 	"flashjudge/scenario/check"
 )
 
 func (s *sale) checks() []check.Check {
-	return []check.Check{
+	checks := []check.Check{
 		{Name: "areas: lists every area with its name, price and size", Run: func(t *check.T) { s.openAreas(t.Buyer(), nil) }},
 		{Name: "map: shows the venue, in bits and as JSON", Run: s.mapsMatch},
 		{Name: "map: refuses an unknown area", Run: s.unknownArea},
@@ -23,6 +24,11 @@ func (s *sale) checks() []check.Check {
 		{Name: "release: puts every seat on sale again", Run: s.withSeats(4, s.releaseFrees)},
 		{Name: "order: sells its seats once and for good", Run: s.withSeats(4, s.soldForGood), Orders: true},
 	}
+	if len(s.areas) == 1 {
+		return checks
+	}
+	// This comes first, before another check takes the few seats that it needs.
+	return slices.Insert(checks, 0, check.Check{Name: "order: takes seats from several areas, each at its price", Run: s.acrossAreas, Once: true})
 }
 
 // withSeats runs a check with n free seats.
@@ -106,13 +112,39 @@ func (s *sale) soldForGood(t *check.T, seats []int32) {
 	t.RequireOrder(b, placed, h)
 }
 
-// expiry orders one hold late in its life, and another after it has expired.
+func (s *sale) acrossAreas(t *check.T) {
+	seats := s.tracker.takeFromEachArea(seatapi.HoldLimit)
+	defer s.tracker.giveBack(seats)
+	if len(seats) < 2 {
+		t.Skip("no two areas have a seat to spare")
+		return
+	}
+	slices.Reverse(seats)
+	owner, b := t.Buyer(), t.Buyer()
+	blocker, _ := s.holdUntilClose(owner, seats[len(seats)-1])
+	s.holdUntilClose(b.Expect(history.SoldOut), seats...)
+	owner.Release(blocker)
+	released, _ := s.holdUntilClose(b, seats...)
+	b.Release(released)
+	h, _ := s.holdUntilClose(b, seats...)
+	for _, seat := range seats {
+		s.holdUntilClose(owner.Expect(history.SoldOut), seat)
+	}
+	t.RequireOrder(b, b.Order(h), h)
+}
+
+// expiry orders one hold late in its life, and another after it has expired. What happens
+// meanwhile must not make the second last longer.
 func (s *sale) expiry(t *check.T, seats []int32) {
 	inTime, tooLate := t.Buyer(), t.Buyer()
 	kept, keptOp := s.holdUntilClose(inTime, seats[0])
 	expired, expiredOp := s.holdUntilClose(tooLate, seats[1])
 	t.SleepUntil(keptOp.Start + (s.Settings.Hold-history.ExpiryGrace)*2/3)
 	inTime.Order(kept)
+	s.holdUntilClose(tooLate, seats[2])
+	for _, b := range []*buyer.Buyer{tooLate, t.Buyer()} {
+		s.holdUntilClose(b.Expect(history.SoldOut), seats[1])
+	}
 	t.SleepUntil(expiredOp.End + s.Settings.Hold + history.ExpiryGrace + time.Millisecond)
 	t.ForgetHolds()
 	s.holdUntilClose(t.Buyer().Expect(history.SoldOut), seats[0])
@@ -120,4 +152,6 @@ func (s *sale) expiry(t *check.T, seats []int32) {
 	tooLate.Expect(history.Expired, history.UnknownReservation).Order(expired)
 	tooLate.ExpectAnyAnswer().Release(expired)
 	s.holdUntilClose(t.Buyer().Expect(history.SoldOut), seats[1])
+	another := t.Reserve(tooLate)
+	t.RequireOrder(tooLate, tooLate.Order(another), another)
 }

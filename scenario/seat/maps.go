@@ -11,6 +11,7 @@ import (
 	"flashjudge/internal/sleep"
 	"flashjudge/scenario"
 	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/race"
 )
 
 // openAreas appends the areas that seem to have free seats, dearest first. If all seem full, it appends
@@ -58,6 +59,38 @@ func (s *sale) recordNewlySold(op history.Op, a *area, states []seatmap.State) {
 	}
 }
 
+// abandonHold leaves a hold to expire during the audit, when no request changes its area. A map that is
+// refreshed only by requests then stays wrong.
+func (s *sale) abandonHold(x *race.Race) {
+	const maxWait = 5 * time.Second
+	if s.Settings.Hold > maxWait {
+		return
+	}
+	seats := s.tracker.take(1)
+	defer s.tracker.giveBack(seats)
+	race.Close(x.Prepare(len(seats), func(_ int, b *buyer.Buyer) (buyer.Reservation, bool) {
+		h, op := b.Open(seats...)
+		if op.OK() {
+			s.abandoned, s.abandonedUntil = s.areaOf(seats[0]), op.End+s.Settings.Hold+history.ExpiryGrace
+		}
+		return h, op.OK()
+	}))
+}
+
+// readAbandonedMap has every node show that hold in both forms of the map, after the last change.
+func (s *sale) readAbandonedMap(x *race.Race) {
+	if s.abandoned == nil {
+		return
+	}
+	for _, racer := range loggedIn(x, 1) {
+		for _, racer.Node = range s.Nodes() {
+			s.readMap(racer.Buyer, s.abandoned, false)
+			s.readMap(racer.Buyer, s.abandoned, true)
+		}
+		racer.Close()
+	}
+}
+
 // observe gives every map on every node the settling time to catch up, and records the seats
 // that are still wrong.
 func (s *sale) observe(ctx context.Context, _ *scenario.Run) {
@@ -68,12 +101,14 @@ func (s *sale) observe(ctx context.Context, _ *scenario.Run) {
 		return
 	}
 	defer b.Close()
+	sleep.For(ctx, s.abandonedUntil-s.Now())
 	began := s.Now()
 	b.LoginWithRetry()
 	for _, node := range s.Nodes() {
 		b.Node = node
 		for _, a := range s.areas {
-			if !s.awaitMap(ctx, b, a, began) {
+			// One area is read as JSON too, which is far larger.
+			if !s.awaitMap(ctx, b, a, false, began) || a == s.abandoned && !s.awaitMap(ctx, b, a, true, began) {
 				s.RecordCheck(history.Check{Name: name, Status: history.CheckUnanswered, Detail: "a map could not be read"})
 				return
 			}
@@ -82,10 +117,10 @@ func (s *sale) observe(ctx context.Context, _ *scenario.Run) {
 }
 
 // awaitMap reports whether it could read the map.
-func (s *sale) awaitMap(ctx context.Context, b *buyer.Buyer, a *area, since time.Duration) bool {
+func (s *sale) awaitMap(ctx context.Context, b *buyer.Buyer, a *area, asJSON bool, since time.Duration) bool {
 	const maxRecorded, maxFailures = 20, 20
 	for failures := 0; failures < maxFailures; {
-		states, op := s.readMap(b, a, false)
+		states, op := s.readMap(b, a, asJSON)
 		wrong := s.tracker.wronglyShown(a, states, since)
 		switch {
 		case op.Reason == history.Timeout:

@@ -18,15 +18,19 @@ import (
 
 const (
 	noSeats = "too few seats are kept out of the rush for more"
+
+	oneSeatRace, overlapsRace = "many want one seat", "holds that overlap"
+	// overlapSpan is how many seats the overlapping holds cover.
+	overlapSpan = 8
 	// rivals is how many buyers race for the same seats.
 	rivals = 12
 	// forExploration is how many seats the races leave unsold.
-	forExploration = 40
+	forExploration = 60
 )
 
 // needs does not depend on the rush, since seats are kept out of it.
 func (s *sale) needs(int) scenario.Needs {
-	const minHeldBack = 12 // the checks sell 7
+	const minHeldBack = 12 // the checks sell 8, and up to 4 across areas
 	return scenario.Needs{Rule: "seat-sold-twice", Users: 3 * rivals, TooFewOnSale: len(s.heldBack) < minHeldBack, DataFlags: func(users int) string {
 		return fmt.Sprintf("--scenario seat --users %d --seats %d", users, max(len(s.seatIDs), 1000))
 	}}
@@ -35,8 +39,8 @@ func (s *sale) needs(int) scenario.Needs {
 func (s *sale) races(ctx context.Context, r *scenario.Run) {
 	rushHoldsEnd := s.tracker.lastExpiry()
 	r.Races.OrderTwice(ctx, max(1, min(race.OrderTwiceRounds, s.Available(ctx)/4)))
-	r.Races.Run(ctx, "many want one seat", s.raceForOne)
-	r.Races.Run(ctx, "holds that overlap", s.raceOverlaps)
+	r.Races.Run(ctx, oneSeatRace, s.raceForOne)
+	r.Races.Run(ctx, overlapsRace, s.raceOverlaps)
 	r.Races.Run(ctx, "holds that do not overlap", s.raceApart)
 	r.Races.Run(ctx, "a release against an order", s.raceReleaseAndOrder)
 
@@ -46,12 +50,16 @@ func (s *sale) races(ctx context.Context, r *scenario.Run) {
 	} else {
 		// Both wait out a hold, so they wait together.
 		var both sync.WaitGroup
-		both.Go(func() { r.Checks.RunCheck(ctx, check.Check{Name: expires, Run: s.withSeats(2, s.expiry), Once: true}) })
+		both.Go(func() { r.Checks.RunCheck(ctx, check.Check{Name: expires, Run: s.withSeats(3, s.expiry), Once: true}) })
 		r.Races.Run(ctx, "an order against its hold's expiry", s.raceExpiry)
 		both.Wait()
 		sleep.For(ctx, rushHoldsEnd-s.Now())
 	}
 	r.Races.Do(ctx, s.retryRushSeats)
+	r.Races.Do(ctx, s.abandonHold)
+	defer r.Races.Do(ctx, s.readAbandonedMap)
+	const minRounds = 20
+	r.Races.RunExtras(ctx, time.Second, minRounds, s.moreRounds(oneSeatRace, 1, s.holdOneSeat), s.moreRounds(overlapsRace, overlapSpan, s.holdOverlaps))
 	r.Races.OrderBurst(ctx, race.MaxBurst, noSeats, func(int) (int, race.Setup) {
 		free := s.Available(ctx)
 		return free - min(forExploration, free/2), func(_ int, b *buyer.Buyer) (buyer.Reservation, bool) { return s.Reserve(b) }
@@ -68,6 +76,19 @@ func (s *sale) rounds(x *race.Race, rounds, n, users int, round func(seats []int
 		round(seats)
 		s.tracker.giveBack(seats)
 	}
+}
+
+// moreRounds is further rounds of a race that sells no seat.
+func (s *sale) moreRounds(name string, n int, round func(*race.Race, []int32)) race.Extra {
+	return race.Extra{Name: name, Round: func(x *race.Race, _ int) bool {
+		if x.Pool.Spare() < rivals || s.tracker.countFree() < forExploration+n {
+			return false
+		}
+		seats := s.tracker.take(n)
+		defer s.tracker.giveBack(seats)
+		round(x, seats)
+		return true
+	}}
 }
 
 func loggedIn(x *race.Race, n int) []race.Racer {
@@ -111,22 +132,30 @@ func (s *sale) raceForOne(x *race.Race) {
 	})
 }
 
-// raceOverlaps asks for blocks that share seats, named in either direction. Once the winners have
-// released them, every seat must be free.
+// holdOneSeat is a round of raceForOne in which the winner releases the seat.
+func (s *sale) holdOneSeat(x *race.Race, seats []int32) {
+	racers := loggedIn(x, rivals)
+	s.holdTogether(x, racers, func(int) []int32 { return seats })
+	race.Close(racers)
+}
+
 func (s *sale) raceOverlaps(x *race.Race) {
-	const span = 8
-	s.rounds(x, 6, span, rivals, func(seats []int32) {
-		racers := loggedIn(x, rivals)
-		s.holdTogether(x, racers, func(i int) []int32 {
-			block := slices.Clone(seats[i%(span-seatapi.HoldLimit+1):][:seatapi.HoldLimit])
-			if i%2 == 1 {
-				slices.Reverse(block)
-			}
-			return block
-		})
-		race.Close(racers)
-		s.tryToBuy(x, seats, never)
+	s.rounds(x, 6, overlapSpan, rivals, func(seats []int32) { s.holdOverlaps(x, seats) })
+}
+
+// holdOverlaps asks for blocks that share seats, named in either direction. Once the winners have
+// released them, every seat must be free.
+func (s *sale) holdOverlaps(x *race.Race, seats []int32) {
+	racers := loggedIn(x, rivals)
+	s.holdTogether(x, racers, func(i int) []int32 {
+		block := slices.Clone(seats[i%(overlapSpan-seatapi.HoldLimit+1):][:seatapi.HoldLimit])
+		if i%2 == 1 {
+			slices.Reverse(block)
+		}
+		return block
 	})
+	race.Close(racers)
+	s.tryToBuy(x, seats, never)
 }
 
 func (s *sale) raceApart(x *race.Race) {
@@ -137,21 +166,30 @@ func (s *sale) raceApart(x *race.Race) {
 	})
 }
 
-// raceReleaseAndOrder releases and orders a hold at once. A wrong server may do both, so another buyer
-// then tries for the seat.
+// raceReleaseAndOrder releases and orders a hold at once. A wrong server may do both, so a rival tries
+// for the seat as soon as the release has succeeded, and another once the order has ended.
 func (s *sale) raceReleaseAndOrder(x *race.Race) {
-	s.rounds(x, 16, 1, 2, func(seats []int32) {
+	s.rounds(x, 16, 1, 3, func(seats []int32) {
+		rival := loggedIn(x, 1)
 		racers := x.PrepareClones(2, func(b *buyer.Buyer) (buyer.Reservation, bool) {
 			h, op := s.holdUntilClose(b, seats...)
 			return h, op.OK()
 		})
+		for _, r := range rival {
+			r.Node = x.Nodes()[0]
+			r.ListOwn() // so that its connection is open
+		}
 		x.Round(0, racers, func(i int, racer race.Racer) history.Op {
 			if i == 0 {
 				return racer.Order(racer.Reservation)
 			}
-			return racer.Release(racer.Reservation)
+			op := racer.Release(racer.Reservation)
+			if op.OK() && len(rival) > 0 {
+				s.holdUntilClose(rival[0].Buyer, seats...)
+			}
+			return op
 		})
-		race.Close(racers)
+		race.Close(append(racers, rival...))
 		s.tryToBuy(x, seats, s.tracker.sold)
 	})
 }

@@ -39,6 +39,9 @@ type sale struct {
 	toAbandonHeldBack atomic.Int32
 	// lastExpiry is when the last abandoned hold has certainly expired.
 	lastExpiry atomic.Int64
+	// abandoned is the area of the hold from abandonHold, or nil. abandonedUntil is when that has expired.
+	abandoned      *area
+	abandonedUntil time.Duration
 	// lackedSeats is set once exploration has run out of free seats.
 	lackedSeats bool
 }
@@ -51,7 +54,8 @@ func newSale(env *buyer.Env) *scenario.Sale {
 	s.toAbandonHeldBack.Store(int32(load.Share(min(maxAbandonedHeldBack, len(s.heldBack)/8), env.Part, env.Parts)))
 	return &scenario.Sale{
 		Supply: s, Plenty: 60, RequestsPerBuyer: 6, HeldBack: len(s.heldBack),
-		Needs: s.needs, Compare: s.compare, Checks: s.checks(), Buy: s.buy, Races: s.races, Observe: s.observe, Explore: s.explore,
+		Needs: s.needs, Compare: s.compare, Checks: s.checks(), Buy: s.buy, Races: s.races, Observe: s.observe,
+		Boundaries: s.exploreBoundaries, Explore: s.explore,
 	}
 }
 

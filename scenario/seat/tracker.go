@@ -3,6 +3,7 @@ package seat
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -158,6 +159,33 @@ func (t *tracker) take(n int) []int32 {
 	return seats
 }
 
+// takeFromEachArea lends one free held-back seat from each of up to n areas, dearest first.
+func (t *tracker) takeFromEachArea(n int) (seats []int32) {
+	defer t.lock()()
+	now := t.env.Now()
+	for _, a := range t.venue.areas {
+		for i, seat := range a.Seats {
+			if status := t.seats[seat.ID]; len(seats) < n && a.heldBack[i] && status.free(now) {
+				status.lent = true
+				seats = append(seats, seat.ID)
+				break
+			}
+		}
+	}
+	return seats
+}
+
+// seatsWhere returns the seats whose status passes a test, in order of their ids.
+func (t *tracker) seatsWhere(test func(*status) bool) (seats []int32) {
+	defer t.lock()()
+	for _, id := range t.venue.seatIDs {
+		if test(t.seats[id]) {
+			seats = append(seats, id)
+		}
+	}
+	return seats
+}
+
 // awaitAndTake is take, after awaitFree.
 func (t *tracker) awaitAndTake(ctx context.Context, n int) []int32 {
 	t.awaitFree(ctx, n)
@@ -238,4 +266,10 @@ func (t *tracker) toRetry(a *area, states []seatmap.State, sample int) (seats []
 func (t *tracker) sold(seat int32) bool {
 	defer t.lock()()
 	return t.seats[seat].sold
+}
+
+func (t *tracker) areFree(seats []int32) bool {
+	defer t.lock()()
+	now := t.env.Now()
+	return !slices.ContainsFunc(seats, func(id int32) bool { return !t.seats[id].free(now) })
 }

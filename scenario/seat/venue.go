@@ -49,16 +49,27 @@ func newVenue(areas []dataset.Area) *venue {
 	}
 	slices.Sort(v.seatIDs)
 	slices.SortStableFunc(v.areas, func(a, b *area) int { return cmp.Compare(b.Price, a.Price) })
+	toHoldBack := seatsToHoldBack(len(v.seatIDs))
+	// One seat in each of the dearest areas is for the check that spans areas. It sells them, so that the
+	// rush does not keep looking in areas that seem to have room.
+	for _, a := range v.areas[:min(seatapi.HoldLimit-1, len(v.areas)-1, toHoldBack)] {
+		v.holdBack(a, 1)
+	}
 	for _, a := range slices.Backward(v.areas) {
-		offered := max(0, len(a.best)-(seatsToHoldBack(len(v.seatIDs))-len(v.heldBack)))
-		for _, i := range a.best[offered:] {
-			a.heldBack[i] = true
-			v.heldBack = append(v.heldBack, a.Seats[i].ID)
-		}
-		a.best = a.best[:offered]
+		v.holdBack(a, toHoldBack-len(v.heldBack))
 	}
 	slices.Sort(v.heldBack)
 	return v
+}
+
+// holdBack keeps up to n of an area's worst seats out of the rush.
+func (v *venue) holdBack(a *area, n int) {
+	offered := max(0, len(a.best)-n)
+	for _, i := range a.best[offered:] {
+		a.heldBack[i] = true
+		v.heldBack = append(v.heldBack, a.Seats[i].ID)
+	}
+	a.best = a.best[:offered]
 }
 
 func newArea(data *dataset.Area, index int) *area {
@@ -86,6 +97,12 @@ func newArea(data *dataset.Area, index int) *area {
 		return cmp.Or(cmp.Compare(seats[i].Y, seats[j].Y), cmp.Compare(offCentre(i), offCentre(j)))
 	})
 	return a
+}
+
+func (v *venue) areaOf(seat int32) *area {
+	return v.areas[slices.IndexFunc(v.areas, func(a *area) bool {
+		return slices.ContainsFunc(a.Seats, func(s dataset.Seat) bool { return s.ID == seat })
+	})]
 }
 
 // unknownSeat returns an id that no seat has: if it can, the one just after the last.

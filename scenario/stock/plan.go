@@ -58,6 +58,8 @@ type Plan struct {
 	InTurn int32
 	// SetAside are the items for the scenario's own races.
 	SetAside []int32
+	// Boundary are the items whose last units are left to exploration.
+	Boundary []int32
 
 	bursts        []burst
 	skippedLevels []int64
@@ -71,6 +73,9 @@ type Plan struct {
 
 // Orders returns how many full orders it takes to buy that many units.
 func (t *Tracker) Orders(units int64) int { return int(max(0, units+t.maxUnits()-1) / t.maxUnits()) }
+
+// levelLeavingTwo returns the highest level, up to a limit, from which orders of 3 leave 2 units.
+func (t *Tracker) levelLeavingTwo(limit int64) int64 { return limit - (limit+1)%t.maxUnits() }
 
 // surplus is how many more orders a burst has than can succeed.
 func (t *Tracker) surplus(level int64) int { return max(16, t.Orders(level)/2) }
@@ -90,6 +95,7 @@ func (t *Tracker) Plan(users, ownOrders int) *Plan {
 		}
 		if i == 0 {
 			p.setAside(ownOrders)
+			p.leaveToExploration()
 		}
 	}
 	if len(p.bursts) == 0 {
@@ -149,12 +155,34 @@ func (p *Plan) setAside(orders int) {
 	}
 }
 
+// leaveToExploration takes a few items out of the races: some to sell to the last unit, which are the
+// catalog's first and last if possible, and some to keep in stock.
+func (p *Plan) leaveToExploration() {
+	const maxBoundary, unitsToKeep = 4, 250
+	const userShare = 16                // each boundary item but the first may use this part of the users
+	maxItems := max(1, len(p.unused)/6) // of each kind
+	isAtEnd := func(l Level) bool { return l.Item == p.levels[0].Item || l.Item == p.levels[len(p.levels)-1].Item }
+	for len(p.Boundary) < min(maxBoundary, maxItems+1) && len(p.unused) > 2 {
+		i := max(0, slices.IndexFunc(p.unused, isAtEnd))
+		orders := p.Orders(p.unused[i].Min - BoundaryLevel)
+		if len(p.Boundary) > 0 && orders > p.users/userShare || !p.takeUsers(orders) {
+			break
+		}
+		p.Boundary = append(p.Boundary, p.takeItem(i))
+	}
+	for kept, units := 0, int64(0); len(p.unused) > 1 && units < unitsToKeep && kept < maxItems; kept++ {
+		second := len(p.unused) - 2 // the largest is for the burst on a whole stock
+		units += p.unused[second].Min
+		p.takeItem(second)
+	}
+}
+
 // addBurst gives a burst the scarcest items that reach its level, if there are users for it.
 func (p *Plan) addBurst(b burst) bool {
 	if b.level == wholeStock && len(p.unused) > 0 {
 		// The largest possible burst must exceed the stock by half.
 		top := min(p.unused[len(p.unused)-1].Min, race.MaxBurst*p.maxUnits()*2/3)
-		b.level = top - (top+1)%p.maxUnits()
+		b.level = p.levelLeavingTwo(top)
 	}
 	n := 1
 	if b.mixed {

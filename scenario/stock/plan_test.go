@@ -39,12 +39,19 @@ func TestADumpsUsersAreEnoughForEveryRace(t *testing.T) {
 	}
 }
 
+func TestTheFirstAndLastFoodsAreSoldToTheirLastUnits(t *testing.T) {
+	p := trackerOf(100, 90, 1).Plan(4600, 100)
+	if soldOut := append(slices.Concat(p.Boundary, p.SetAside, p.Raced()), p.InTurn); !slices.Contains(soldOut, 1) || !slices.Contains(p.Boundary, 100) {
+		t.Fatalf("%+v", p)
+	}
+}
+
 func TestPlansKeepToTheirUsersAndFoods(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
 		tracker, users := trackerOf(random.IntN(60), 1+random.Int64N(1200), random.Int64N(9)), random.IntN(5000)
 		p := tracker.Plan(users, 100)
-		items := slices.Clone(p.SetAside)
+		items := slices.Concat(p.SetAside, p.Boundary)
 		if p.InTurn != 0 {
 			items = append(items, p.InTurn)
 		}
@@ -56,7 +63,11 @@ func TestPlansKeepToTheirUsersAndFoods(t *testing.T) {
 		}
 		spent := 0
 		for _, f := range items {
-			spent += tracker.Orders(tracker.Left(f).Max)
+			units := tracker.Left(f).Max
+			if slices.Contains(p.Boundary, f) {
+				units -= BoundaryLevel // exploration has users of its own
+			}
+			spent += tracker.Orders(units)
 		}
 		slices.Sort(items)
 		if spent > users || len(slices.Compact(slices.Clone(items))) != len(items) {

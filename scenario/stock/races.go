@@ -35,11 +35,23 @@ func (p *Plan) maxBurstOrders(size int) (int, race.Setup) {
 			orders = append(orders, p.ordersDownTo(item, level)...)
 		}
 	}
+	for _, item := range p.Boundary {
+		orders = append(orders, p.ordersDownTo(item, BoundaryLevel)...)
+	}
+	// Full orders use up few users for the units that they sell. If they are too few, orders of one unit make up the burst.
+	var full, single [][]int32
 	for _, l := range p.unused {
-		// Exploration needs a little of each.
-		for n := p.Left(l.Item).Min - 2*p.maxUnits(); n > 0 && len(orders) < size; n-- {
-			orders = append(orders, []int32{l.Item})
+		if len(orders)+len(full) < size {
+			full = append(full, p.ordersDownTo(l.Item, SingleBurstLevel)...)
 		}
+		for n := p.Left(l.Item).Min - 2*p.maxUnits(); n > 0 && len(single) < size; n-- {
+			single = append(single, []int32{l.Item})
+		}
+	}
+	if len(orders)+len(full) >= size {
+		orders = append(orders, full...)
+	} else {
+		orders = append(orders, single...)
 	}
 	return len(orders), func(i int, b *buyer.Buyer) (buyer.Reservation, bool) { return b.Reserve(orders[i]...) }
 }
@@ -90,6 +102,31 @@ func (p *Plan) sendBurst(x *race.Race, b burst) bool {
 	}
 	ops := x.OrderRound(b.pause, racers)
 	return slices.ContainsFunc(ops, func(op history.Op) bool { return op.Reason == history.SoldOut }) || p.Left(first).Max < p.maxUnits()
+}
+
+// MoreLastUnits is a race for each item that the plan has not used. Selling an item out also shows
+// whether its count went wrong at any time before. The fullest items go first: their stock runs out late
+// in a long burst, when the server has a backlog and all of its threads are at work.
+func (p *Plan) MoreLastUnits() race.Extra {
+	const ordersAtOnce, maxLevel = 8, 200
+	return race.Extra{Name: "the last units of another " + p.env.API.ItemNoun, Round: func(x *race.Race, _ int) bool {
+		if len(p.unused) == 0 {
+			return false
+		}
+		item := p.takeItem(len(p.unused) - 1)
+		level := p.levelLeavingTwo(min(p.Left(item).Min, maxLevel))
+		if level < 1 || x.Pool.Spare() < p.Orders(p.Left(item).Max)+2*p.surplus(level) {
+			return true // another may be within reach
+		}
+		p.sendBurst(x, burst{level: level, pause: race.ShortPause, items: []int32{item}})
+		if left := p.Left(item).Min; left > 0 && left < p.maxUnits() {
+			x.OrderRound(race.ShortPause, x.Prepare(ordersAtOnce, func(_ int, b *buyer.Buyer) (buyer.Reservation, bool) {
+				return b.Reserve(Units(item, left)...)
+			}))
+		}
+		p.SellOut(x, item)
+		return true
+	}}
 }
 
 // RaceForLastUnits races for each item of the bursts that may have that many units left. With one left,

@@ -33,6 +33,13 @@ func (t *Tracker) sellDown(x *race.Race, item int32, level int64) {
 	}))
 }
 
+// SellDownToBoundary gets items ready for ExploreBoundaries.
+func (t *Tracker) SellDownToBoundary(x *race.Race, items []int32) {
+	for _, item := range items {
+		t.sellDown(x, item, BoundaryLevel)
+	}
+}
+
 // Buy has one buyer order some units. The op is zero if the buyer did not get as far as ordering.
 func Buy(x *race.Race, units ...int32) (op history.Op) {
 	race.Close(x.Prepare(1, func(_ int, b *buyer.Buyer) (buyer.Reservation, bool) {
@@ -81,7 +88,7 @@ func (t *Tracker) SellOut(x *race.Race, item int32) (refused bool) {
 func (p *Plan) SellInTurn(ctx context.Context, races *race.Runner, checks *check.Runner) {
 	env := p.env
 	name := "stock: one buyer at a time, a " + env.API.ItemNoun + " sells to its last unit and no further"
-	item := cmp.Or(p.InTurn, p.soldOut())
+	item := cmp.Or(p.InTurn, cmp.Or(p.soldOutItems()...))
 	start := env.Now()
 	var refused, outOfTime bool
 	races.Do(ctx, func(x *race.Race) {

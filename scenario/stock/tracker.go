@@ -30,11 +30,13 @@ type Tracker struct {
 	index    map[int32]int // into levels
 	lastSale time.Duration
 	ordered  map[int32]bool // by user, outside the rush
+	// isRefused has the items of which a single unit was refused as sold out.
+	isRefused map[int32]bool
 }
 
 // NewTracker returns a tracker of the env's catalog.
 func NewTracker(env *buyer.Env) *Tracker {
-	t := &Tracker{env: env, index: map[int32]int{}, ordered: map[int32]bool{}}
+	t := &Tracker{env: env, index: map[int32]int{}, ordered: map[int32]bool{}, isRefused: map[int32]bool{}}
 	for i, item := range env.Catalog.Items() {
 		t.levels = append(t.levels, Level{item.ID, int64(item.Stock), int64(item.Stock)})
 		t.index[item.ID] = i
@@ -50,6 +52,9 @@ func (t *Tracker) lock() (unlock func()) {
 }
 
 func (t *Tracker) note(op *history.Op) {
+	if op.Kind == history.Order && op.Reason == history.SoldOut && len(op.Items()) == 1 {
+		t.isRefused[op.Item()] = true
+	}
 	if op.Kind != history.Order || op.Probe != 0 || op.Outcome() == history.Failed {
 		return
 	}
@@ -120,13 +125,33 @@ func (t *Tracker) Plentiful(random *rand.Rand) int32 {
 	return best.Item
 }
 
-// soldOut returns an item that may be sold out, or zero.
-func (t *Tracker) soldOut() int32 {
+// itemsWhere returns the items whose level passes a test, in the catalog's order.
+func (t *Tracker) itemsWhere(test func(Level) bool) (items []int32) {
 	defer t.lock()()
-	if i := slices.IndexFunc(t.levels, func(l Level) bool { return l.Min <= 0 }); i >= 0 {
-		return t.levels[i].Item
+	for _, l := range t.levels {
+		if test(l) {
+			items = append(items, l.Item)
+		}
 	}
-	return 0
+	return items
+}
+
+// soldOutItems returns the items that may be sold out.
+func (t *Tracker) soldOutItems() []int32 {
+	return t.itemsWhere(func(l Level) bool { return l.Min <= 0 })
+}
+
+// wronglyRefused returns the items that the server has called sold out, though they have units left.
+func (t *Tracker) wronglyRefused() []int32 {
+	return t.itemsWhere(func(l Level) bool { return l.Min > 0 && t.isRefused[l.Item] })
+}
+
+// untouched returns the items that have stock, and that no one has ordered.
+func (t *Tracker) untouched() []int32 {
+	return t.itemsWhere(func(l Level) bool {
+		item, _ := t.env.Item(l.Item)
+		return l.Min > 0 && l.Min == int64(item.Stock)
+	})
 }
 
 // Available returns Total.
