@@ -165,6 +165,9 @@ func (r *Run) allOf(ctx context.Context, phases Phases, plan load.Plan) error {
 		}
 		load.SuggestConcurrency(r.Env, rush)
 	}
+	if !r.LostWorker() && r.Monitor.Await(ctx) {
+		phases.AfterRush(ctx)
+	}
 	r.Audit(ctx, history.Rush)
 	return nil
 }

@@ -74,6 +74,8 @@ type Phases interface {
 	Race(context.Context) error
 	// PrepareRush is called before each rush. It may make the plan smaller.
 	PrepareRush(context.Context, load.Plan) (load.Plan, error)
+	// AfterRush is called before the last audit of a whole run.
+	AfterRush(context.Context)
 	Auditor
 	// Describe adds the items to a snapshot of the history, and takes out what proves nothing.
 	Describe(*history.History)

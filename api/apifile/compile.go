@@ -310,7 +310,8 @@ func (c *compiler) addJudgesSteps() {
 		c.api.Endpoints = append(c.api.Endpoints, e)
 		return history.Step(len(c.api.Endpoints) - 1)
 	}
-	ping := &step{name: "ping", kind: history.Browse, method: http.MethodGet, path: template{{text: "/"}}, shownURL: "/", omit: engine.ContentType}
+	const cheapPath = "/robots.txt" // a shop's front page may take seconds
+	ping := &step{name: "ping", kind: history.Browse, method: http.MethodGet, path: template{{text: cheapPath}}, shownURL: cheapPath, omit: engine.ContentType}
 	c.ping = add(ping.name, ping.kind, ping)
 	c.steps = append(c.steps, ping)
 	if c.Orders != nil {

@@ -126,10 +126,10 @@ func (d *Driver) Bind(options api.Options) api.Driver {
 // API describes the buyers' steps, and then the judge's own. It holds no secret, and no text from the environment.
 func (d *Driver) API() *history.API { return d.api }
 
-// PingStep is GET /, which any reply but a gateway's error or a 503 answers.
+// PingStep is GET /robots.txt, which any reply but a gateway's error or a 503 answers.
 func (d *Driver) PingStep() history.Step { return d.ping }
 
-// AcceptAnyPing lets any reply answer a ping, for a shop that works although its / is such an error.
+// AcceptAnyPing lets any reply answer a ping, for a shop that works although that path gives such an error.
 func (d *Driver) AcceptAnyPing() { d.anyPing.Store(true) }
 
 func (d *Driver) pingResult(status int) api.Result {

@@ -171,6 +171,10 @@ func (s *Session) capture(index int) []byte {
 
 // Request writes the request for a call. The request must stay unchanged until Result has been called.
 func (s *Session) Request(call *api.Call, request *engine.Request) {
+	if call.Probe == history.NotAdmin {
+		s.writeListRequest(call.Node, request)
+		return
+	}
 	if call.Step == s.driver.Buy[0] && !call.Repeat && !call.Follow {
 		if len(call.Items) == 0 {
 			call.Items = []int32{1}
@@ -229,6 +233,9 @@ func (s *Session) write(st *step, node int, follow bool, r *engine.Request) {
 func (s *Session) Result(call *api.Call, reply *engine.Reply) (result api.Result) {
 	if call.Step == s.driver.ping {
 		return s.driver.pingResult(reply.Status)
+	}
+	if call.Probe == history.NotAdmin {
+		return listResult(reply.Status)
 	}
 	st := s.driver.steps[call.Step]
 	s.interpret(st, reply, &result)

@@ -65,13 +65,13 @@ func (s *Session) shape(st *step, r *reading) string {
 var numberedWord = regexp.MustCompile(`-?[\w.:-]*\d[\w.:-]*`)
 
 // Wording returns a text that two successes of a step share, and that a refusal which its `ok` matches
-// by mistake most likely does not. It is the reply's shape, and unless the reply gave an order's id,
-// also its words. It must come after Result. It may hold secrets.
+// by mistake most likely does not. It is the reply's shape, and unless the reply gave an order's id
+// or a login's capture, also its words. It must come after Result. It may hold secrets.
 func (s *Session) Wording(call *api.Call, reply *engine.Reply) string {
 	const maxLength = 4 << 10
 	st := s.driver.steps[call.Step]
 	r := newReading(reply, st.host)
-	if slices.ContainsFunc(st.captures, func(c capture) bool { return c.name == "order" }) {
+	if slices.ContainsFunc(st.captures, func(c capture) bool { return c.name == "order" || st.kind == history.Login }) {
 		return s.shape(st, &r)
 	}
 	words := string(reply.Location) + " " + r.body[:min(len(r.body), maxLength)]

@@ -128,6 +128,7 @@ func (m *model) Finish() {
 		m.blameItem(checker.Undersold, op.Item())
 	}
 	m.countBuyers(falseSoldOut)
+	m.checkLogins()
 	m.checkStates()
 	m.checkRows()
 	m.checkListedUnits()
@@ -143,6 +144,15 @@ func (m *model) Finish() {
 	for _, check := range m.Checks {
 		if check.Status == history.CheckFailed {
 			m.Result.Doubts = append(m.Result.Doubts, fmt.Sprintf("The check %q failed, so the API file may not fit the shop.", check.Name))
+		}
+	}
+}
+
+// checkLogins reports the wrong passwords that were accepted.
+func (m *model) checkLogins() {
+	for i := range m.recorded.Ops {
+		if op := &m.recorded.Ops[i]; op.Probe == history.BadLogin && op.OK() {
+			m.Report(checker.Access, int(op.NearMiss()), func() checker.Proof { return m.ProveAccepted(op, op.NearMiss().String()) })
 		}
 	}
 }

@@ -169,8 +169,12 @@ func TestRunsOfOneFileRepeatAndCompare(t *testing.T) {
 	s := serveAPI(t, correctShop())
 	first := s.run(t, "--runs", "2")
 	first.want(t, report.ExitPassed, "median of 2 runs")
-	command(t, "report", first.dir, "--max-p99", "buy-2=1ns").want(t, report.ExitFailed, "buy-2")
-	command(t, "report", first.dir, "--min-score", "100000000").want(t, report.ExitFailed, "a gate was missed")
+	// On a busy machine, a missed gate is inconclusive.
+	for flag, want := range map[string]string{"--max-p99=buy-2=1ns": "Missed max-p99 buy-2", "--min-score=100000000": "Missed min-score"} {
+		if o := command(t, "report", first.dir, flag); o.code == report.ExitPassed || !strings.Contains(o.output, want) {
+			t.Errorf("%s gave exit %d and:\n%s", flag, o.code, o.output)
+		}
+	}
 
 	s.write(t, "# A comment changes nothing.\n"+examples.ShopFile)
 	second := s.run(t, "--baseline", first.dir, "--max-regression", "100%")

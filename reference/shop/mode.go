@@ -31,7 +31,7 @@ type Mode struct {
 
 // Modes lists the faults, then the valid variants. No fault shows in an item's first purchase, so
 // that each passes the judge's validation of the API file.
-var Modes = slices.Concat(faults, changeFaults, variants, changeVariants)
+var Modes = slices.Concat(faults, accessFaults, lateFaults, changeFaults, variants, changeVariants)
 
 // Start returns a new shop in this mode, and its API file with any CSV files that it names.
 // There is nothing to stop.

@@ -101,6 +101,16 @@ func (s *shop) foreignCancelRound(x *race.Race, _ int) string {
 	stranger.Owner = owner.User.ID
 	op := stranger.change(ctx, s.cancel)
 	x.EndRound([]history.Op{owner.last, asRefusal(op)})
+	for _, token := range editedTokens(stranger, owner) {
+		if op.OK() {
+			break
+		}
+		stranger.session.SetToken(token)
+		op = stranger.change(ctx, s.cancel)
+		if op.OK() {
+			s.Recorder.AddNote("A buyer cancelled another's order with a token that was decoded, given the other's name or id, and encoded again.")
+		}
+	}
 	if op.Outcome() != history.Failed && s.hasList() { // the list must be read before the order can expire
 		s.sleepUntil(ctx, s.Now()+s.changeLag)
 		s.recordList(ctx)

@@ -98,6 +98,7 @@ func (p *purchase) onReply(call *api.Call, reply *engine.Reply, result api.Resul
 	if s.observe != nil {
 		s.observe(p.session.Trace(call, reply, result, s.reveal))
 	}
+	p.searchReply(reply, result)
 	keep, kind := p.isWatched, s.API.Endpoint(call.Step).Kind
 	if kind == history.Pay || kind == history.Cancel {
 		if keep {

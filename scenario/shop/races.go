@@ -8,6 +8,7 @@ import (
 
 	"flashjudge/history"
 	"flashjudge/scenario/race"
+	"flashjudge/scenario/stock"
 )
 
 const (
@@ -17,6 +18,8 @@ const (
 	roundTime = 3 * time.Second
 	// repeatTime is how long a race goes on adding rounds after its first.
 	repeatTime = 2 * time.Second
+	// manyRounds is how many a race has at least, if its window may be narrow.
+	manyRounds = 5
 )
 
 // shopRace is a kind of race.
@@ -47,8 +50,8 @@ func (s *shop) races() []shopRace {
 	}
 	lacksLimit := unless(d.Limit > 0, "it needs `limit`, and steps that say who the user is")
 	ofOneUser := []shopRace{
-		{"one purchase sent 8 times", unless(d.Replay, "it needs `replay: true`, or {{key}} in buy"), 5, s.replayRound},
-		{"one user in several sessions", lacksLimit, 5, s.limitRound},
+		{"one purchase sent 8 times", unless(d.Replay, "it needs `replay: true`, or {{key}} in buy"), manyRounds, s.replayRound},
+		{"one user in several sessions", lacksLimit, manyRounds, s.limitRound},
 	}
 	oddCounts := shopRace{"counts of 0 and -1", cmp.Or(
 		unless(d.UsesCount, "it needs {{count}} in buy"), unless(s.hasList() || d.HasStock, "it needs the section orders or stock")), 1, s.oddCountRound}
@@ -59,6 +62,9 @@ func (s *shop) races() []shopRace {
 		changes = s.changeRaces()
 	}
 	if d.HasNewItem {
+		if s.maxCount > 1 && d.NewItemSetsStock && !s.speed.isSlow() {
+			sellOuts = append(sellOuts, shopRace{"each count at the last units", "", int(min(s.maxCount, stock.BoundaryLevel)), s.boundaryRound})
+		}
 		return append(slices.Concat(sellOuts, ofOneUser, changes), oddCounts)
 	}
 	// The races of one user take only a few units, of which the others leave none.
@@ -68,6 +74,7 @@ func (s *shop) races() []shopRace {
 // Race runs the races. It returns an *apifile.Error if they show a mistake in the file.
 func (s *shop) Race(ctx context.Context) error {
 	s.run.Races.Begin()
+	s.makeFirstPurchases(ctx)
 	for _, r := range s.races() {
 		if !s.canContinue() || ctx.Err() != nil {
 			break
@@ -90,12 +97,49 @@ func (s *shop) Race(ctx context.Context) error {
 			}
 		})
 	}
+	s.tryListAsStranger(ctx)
+	s.runExtraRounds(ctx)
 	s.measureConcurrency(ctx)
 	if len(s.cancel) > 0 {
 		s.recordList(ctx) // it shows which queued cancellations were carried out, and by when
 	}
 	s.awaitResale(ctx, s.toResell)
 	return s.mistake
+}
+
+// runExtraRounds repeats the races whose window may be narrow, if the shop can make items quickly.
+func (s *shop) runExtraRounds(ctx context.Context) {
+	if !s.driver.NewItemSetsStock || s.speed.isSlow() || s.sharesCart {
+		return
+	}
+	var extras []race.Extra
+	for _, r := range s.races() {
+		if r.lacks == "" && r.rounds >= manyRounds {
+			extras = append(extras, race.Extra{Name: r.name, Round: func(x *race.Race, n int) bool {
+				return s.canContinue() && r.round(x, r.rounds+n) == ""
+			}})
+		}
+	}
+	s.pause = race.ShortPause
+	s.run.Races.RunExtras(ctx, time.Second/2, 0, extras...)
+}
+
+// boundaryRound asks, one buyer at a time, for more than an item has, then for all of it, and then for more again.
+func (s *shop) boundaryRound(x *race.Race, n int) string {
+	ctx := x.Context()
+	level := int64(n + 1)
+	it, obstacle := s.itemToSellOut(ctx, level, 0, n)
+	if it == nil {
+		return obstacle
+	}
+	var purchases []*purchase
+	for _, count := range slices.Compact([]int64{min(level+1, s.maxCount), s.maxCount, level, s.maxCount, 1}) {
+		purchases = append(purchases, s.buy(ctx, it, count))
+	}
+	x.EndRound(lastOps(purchases))
+	s.review(ctx, it, purchases)
+	s.sellOut(ctx, it)
+	return ""
 }
 
 func (s *shop) lastUnitsRound(x *race.Race, n int) string {
@@ -180,12 +224,12 @@ func (s *shop) inTurnRound(x *race.Race, n int) string {
 // oddCountRound asks for 0 and for -1 units of an item that nothing else buys, since a shop that takes
 // such an order may gain stock.
 func (s *shop) oddCountRound(x *race.Race, _ int) string {
-	const stock = 2
+	const units = 2
 	ctx := x.Context()
 	var it *item
 	if s.driver.HasNewItem {
 		var err error
-		if it, err = s.newItem(ctx, stock); err != nil {
+		if it, err = s.newItem(ctx, units); err != nil {
 			return err.Error()
 		}
 	} else {

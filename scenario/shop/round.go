@@ -123,7 +123,7 @@ func (s *shop) burst(x *race.Race, ready, all []*purchase) {
 	for i, p := range ready {
 		racers[i].Buyer = p.Buyer
 	}
-	x.Round(race.LongPause, racers, func(i int, _ race.Racer) history.Op { return ready[i].order(x.Context()) })
+	x.Round(s.pause, racers, func(i int, _ race.Racer) history.Op { return ready[i].order(x.Context()) })
 }
 
 // compete races purchases for an item, and then sells it out.
@@ -156,7 +156,7 @@ func (s *shop) prepareTogether(x *race.Race, purchases []*purchase) []*purchase 
 			racing = append(racing, p)
 		}
 	}
-	x.Round(race.LongPause, racers, func(i int, _ race.Racer) history.Op {
+	x.Round(s.pause, racers, func(i int, _ race.Racer) history.Op {
 		racing[i].advanceToLast(ctx)
 		return racing[i].last
 	})

@@ -20,6 +20,7 @@ import (
 	"flashjudge/history"
 	"flashjudge/scenario"
 	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/race"
 )
 
 // NewScenario returns the scenario of a file. Any number of runs may use it, each with Data(file).
@@ -74,6 +75,8 @@ type shop struct {
 	list   list
 	speed  speed
 
+	// pause is how long a burst waits before its last bytes.
+	pause time.Duration
 	// maxCount is the most units that the run asks for in one purchase.
 	maxCount int64
 	// freshStockKnown says that the stock of a new item was confirmed without the section stock.
@@ -99,12 +102,15 @@ type shop struct {
 	// a resale has since used up much of the settling time.
 	proven        []string
 	hasWaitedLong bool
+	first         firstPurchases
 	// shortest is as in history.Shop.
 	shortest map[string]string
 
 	mu sync.Mutex
 	// wordings are those of the successes that are known to be orders.
 	wordings map[string]bool
+	// knownOrders are some of the run's, which buyers' replies are searched for.
+	knownOrders []knownOrder
 
 	// mistake is set once the races have shown a mistake in the file.
 	mistake error
@@ -115,6 +121,7 @@ type shop struct {
 // Attach prepares the run's users.
 func (s *shop) Attach(run *scenario.Run) error {
 	s.run = run
+	s.pause = race.LongPause
 	s.users = newUsers(s.driver.Users, len(run.RushUsers), s.Settings.Seed)
 	s.wordings = map[string]bool{}
 	s.distrusted = map[history.PurchaseID]bool{}

@@ -226,7 +226,7 @@ func TestTheHistoryHoldsNoSecret(t *testing.T) {
 		reply := httptest.NewRecorder()
 		handler.ServeHTTP(reply, r)
 		w.WriteHeader(reply.Code)
-		if reply.Code == http.StatusBadRequest { // only the counts of 0 and -1, one after the other
+		if reply.Code == http.StatusBadRequest && r.URL.Path == "/carts" { // only the counts of 0 and -1, one after the other
 			token = strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 			fmt.Fprintf(w, "you are %s with %s and %s, ", token, r.Header.Get("Shop"), secret)
 		}

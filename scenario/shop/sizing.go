@@ -38,6 +38,9 @@ func (s *shop) measureConcurrency(ctx context.Context) {
 		strain, took := s.sendWave(ctx, it, size)
 		// What a wave adds to the time of a lone buyer is queueing, which grows in step with its size.
 		fitting := float64(size) * (targetStrain - alone) / max(strain-alone, 1e-6)
+		if len(s.driver.Poll) > 0 { // polls slow the queue that they ask about, so it grows faster than that
+			fitting = min(fitting, float64(growth*size))
+		}
 		s.speed.concurrency = int(max(1, min(fitting, float64(s.Settings.Concurrency))))
 		s.speed.waveCost = took / time.Duration(size)
 		if s.speed.concurrency < 2*size {

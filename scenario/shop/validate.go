@@ -238,7 +238,7 @@ func (s *shop) measure(p *purchase) {
 	}
 }
 
-// adaptPing keeps a shop that sells, but whose / is an error, from being taken for a dead one.
+// adaptPing keeps a shop that sells, but answers a ping with an error, from being taken for a dead one.
 func (s *shop) adaptPing() {
 	admin := s.AdminOn(buyer.AnyNode)
 	defer admin.Close()
