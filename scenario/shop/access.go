@@ -142,33 +142,52 @@ func (o knownOrder) isShownIn(words []string) bool {
 	return has(o.id) && has(o.userKey) && (len(o.id) >= longID || strings.ContainsFunc(o.userKey, unicode.IsLetter))
 }
 
-// searchReply records any other user's order that a reply shows, and remembers the one that it places.
+// searchReply records any other user's order that a reply shows.
 func (p *purchase) searchReply(reply *engine.Reply, result api.Result) {
-	const maxKept, maxSearched = 64, 64 << 10
+	const maxSize = 64 << 10
 	s, op := p.shop, p.LastOp()
-	if !s.driver.HasUserKey() {
+	known := s.ordersToSearchFor(op)
+	if len(known) == 0 || p.Unchecked {
 		return
 	}
-	userKey := p.session.UserKey()
-	text := string(reply.Body[:min(len(reply.Body), maxSearched)]) + " " + string(reply.Trailing)
-	words := strings.FieldsFunc(text, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_@.+", r)
-	})
+	text := string(reply.Body[:min(len(reply.Body), maxSize)]) + " " + string(reply.Trailing)
+	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_@.+", r) })
 	slices.Sort(words)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, o := range s.knownOrders {
+	userKey := p.session.UserKey()
+	for _, o := range known {
 		// A request about another user's order may get that order back, and a shared id is a fault of its own.
 		isOthers := o.user != p.User.ID && o.user != p.Owner && o.id != string(result.ID) && o.userKey != userKey
-		if isOthers && !p.Unchecked && o.isShownIn(words) {
+		if isOthers && o.isShownIn(words) {
 			s.Recorder.AddOrderRead(history.OrderRead{Op: op, Orders: []history.ListedOrder{{ID: s.HashID([]byte(o.id)), User: o.user}}})
-			break
+			return
 		}
 	}
-	if isPlacing(&op) && op.OK() && len(result.ID) > 0 {
-		if len(s.knownOrders) == maxKept { // keep the first and the latest, as a list begins with either
-			s.knownOrders = slices.Delete(s.knownOrders, maxKept/2, maxKept/2+1)
+}
+
+// ordersToSearchFor returns none once a step's successes, which are much alike, have been searched often enough.
+func (s *shop) ordersToSearchFor(op history.Op) []knownOrder {
+	const maxSuccesses = 200
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if op.OK() {
+		s.successesSearched[op.Step]++
+		if s.successesSearched[op.Step] > maxSuccesses {
+			return nil
 		}
-		s.knownOrders = append(s.knownOrders, knownOrder{p.User.ID, string(result.ID), userKey})
 	}
+	return slices.Clone(s.knownOrders)
+}
+
+// rememberOrder keeps the first orders and the latest, as a list begins with either.
+func (s *shop) rememberOrder(o knownOrder) {
+	const maxKept = 64
+	if o.id == "" || o.userKey == "" {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.knownOrders) == maxKept {
+		s.knownOrders = slices.Delete(s.knownOrders, maxKept/2, maxKept/2+1)
+	}
+	s.knownOrders = append(s.knownOrders, o)
 }

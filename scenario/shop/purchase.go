@@ -108,6 +108,7 @@ func (p *purchase) onReply(call *api.Call, reply *engine.Reply, result api.Resul
 		return
 	}
 	if result.Reason == 0 && (kind == history.Order || kind == history.Poll) {
+		s.rememberOrder(knownOrder{p.User.ID, string(result.ID), p.session.UserKey()})
 		p.seat = string(result.Seat)
 		p.wording = p.session.Wording(call, reply)
 		keep = keep || !s.isConfirmed(p.wording)

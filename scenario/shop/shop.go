@@ -110,7 +110,8 @@ type shop struct {
 	// wordings are those of the successes that are known to be orders.
 	wordings map[string]bool
 	// knownOrders are some of the run's, which buyers' replies are searched for.
-	knownOrders []knownOrder
+	knownOrders       []knownOrder
+	successesSearched [history.MaxSteps]int
 
 	// mistake is set once the races have shown a mistake in the file.
 	mistake error
