@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"math"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-analyze/charts"
@@ -71,7 +72,7 @@ func nullForNaN(v float64) float64 {
 }
 
 func (c Chart) svg(values [][]float64, colours []charts.Color) ([]byte, error) {
-	const width, height, maxLabels, minBarWidth = 480, 240, 6, 12
+	const width, height, minBarWidth = 480, 240, 12
 	// The library works in whole pixels and keeps four between bars, so a chart of many bars is
 	// drawn larger, and the browser shrinks it.
 	zoom := 1
@@ -83,10 +84,7 @@ func (c Chart) svg(values [][]float64, colours []charts.Color) ([]byte, error) {
 		BackgroundColor: charts.ColorWhite, TextColor: charts.ColorFromHex(slate), SeriesColors: colours,
 	})
 	font := charts.FontStyle{FontSize: 10.5 * float64(zoom)}
-	x := charts.CategoryAxisOption{Labels: each(c.Labels, printable), LabelFontStyle: font, LabelCount: len(c.Labels)}
-	if x.LabelCount > maxLabels*3/2 {
-		x.LabelCount = maxLabels
-	}
+	x := charts.CategoryAxisOption{Labels: each(c.Labels, printable), LabelFontStyle: font, LabelCount: labelsThatFit(c.Labels)}
 	y := []charts.ValueAxisOption{{Min: new(0.0), LabelFontStyle: font, LabelCountAdjustment: -2,
 		ValueFormatter: func(v float64) string { return humanize.CommafWithDigits(math.Round(v*1000)/1000, 3) }}}
 	padding := charts.NewBox(4*zoom, 12*zoom, 8*zoom, 4*zoom)
@@ -123,4 +121,17 @@ func withValues(series ...Series) []Series {
 	return slices.DeleteFunc(series, func(s Series) bool {
 		return !slices.ContainsFunc(s.Values, func(v float64) bool { return !math.IsNaN(v) })
 	})
+}
+
+// labelsThatFit returns how many labels the axis can show side by side.
+func labelsThatFit(labels []string) int {
+	const maxLabels, characters, gap = 6, 60, 4
+	longest := 0
+	for _, label := range labels {
+		longest = max(longest, utf8.RuneCountInString(label))
+	}
+	if len(labels) <= maxLabels*3/2 && len(labels)*longest <= characters {
+		return len(labels)
+	}
+	return min(len(labels), maxLabels, max(2, characters/(longest+gap)))
 }
