@@ -119,7 +119,11 @@ func (a *Analysis) claimOrders(u *User) {
 		}
 		a.net = Net(o.listed.Lines, a.net)
 		for _, units := range a.net {
-			a.claimOrder(u, request, Amount{units.Item, units.Count, units.Count}, o.lifetime)
+			amount := Amount{units.Item, units.Count, units.Count}
+			if o.listed.State == history.Cancelled && request.IsCounted() { // its count may have grown only as it ended
+				amount.Min = min(amount.Min, request.Count())
+			}
+			a.claimOrder(u, request, amount, o.lifetime)
 		}
 	}
 	for _, op := range u.Orders {

@@ -14,6 +14,7 @@ func TestRulesAfterTheOrder(t *testing.T) {
 	const ordered, expiring = "changes: 1 buy#1 1 3 =A; ", "changes expiry: 1 buy#1 1 3 =A; "
 	playAll(t, [][3]string{
 		{"cancelled units are sold again", ordered + "1 cancel#1 1 3; 2 buy#1 1 3 =B; list 1:A:1x3:cancelled 2:B:1x3; 0 stock 1 0", ""},
+		{"a cancellation doubles the order's count", ordered + "1 cancel#1 1 3; list 1:A:1x6:cancelled", "wrong-order"},
 		{"a cancelled order leaves the list", ordered + "1 cancel#1 1 3; list; 0 stock 1 3", ""},
 		{"a cancellation with no reply may have worked", ordered + "1 cancel#1 1 3 timeout; 2 buy#1 1 3 =B", ""},
 		{"or not", ordered + "1 cancel#1 1 3 timeout; wait 9s; 2 buy#1 1 3 sold_out; list 1:A:1x3; 0 stock 1 0", ""},

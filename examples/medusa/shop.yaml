@@ -40,11 +40,6 @@ buy:
     ok: {status: 200, $.type: order}
     sold_out: [{$.code: insufficient_inventory}, {status: 400, $.message: {contains: Not enough stock}}]
     capture: {order: $.order.id}
-cancel: # Only staff can cancel.
-  - post: /admin/orders/{{order}}/cancel
-    headers: *staff
-    ok: {status: 200, $.order.status: canceled}
-    rejected: {status: 400, $.message: {contains: has been canceled}}
 orders:
   get: /admin/orders?limit=100&offset={{offset}}&order=display_id&fields=id,email,status,*items
   headers: *staff
