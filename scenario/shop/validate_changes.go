@@ -20,8 +20,8 @@ type changedOrder struct {
 	changedAt time.Duration
 }
 
-// mustChange places an order and makes a change to it, which must succeed. If a reply is lost, it
-// starts again with another order. It returns nil with no error if the run must do without the change.
+// mustChange places an order and makes a change to it, which must succeed. If a reply is lost or
+// the order expires first, it starts again with another. It returns nil with no error if the run must do without the change.
 func (s *shop) mustChange(ctx context.Context, name string, steps []history.Step) (*changedOrder, error) {
 	const maxTries = 4
 	for tries := 1; ; tries++ {
@@ -35,6 +35,7 @@ func (s *shop) mustChange(ctx context.Context, name string, steps []history.Step
 		op := o.change(ctx, steps)
 		o.Close()
 		o.changedAt = s.Now()
+		mayHaveExpired := op.Refused() && s.Now() > s.certainUntil(o.purchase)
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
@@ -43,8 +44,8 @@ func (s *shop) mustChange(ctx context.Context, name string, steps []history.Step
 			return o, nil
 		case op.Reason == history.Pending && op.Step == lastOf(steps):
 			return o, nil
-		case isTransient(&op) && tries < maxTries:
-		case op.Refused() && s.Now() > s.certainUntil(o.purchase):
+		case (isTransient(&op) || mayHaveExpired) && tries < maxTries:
+		case mayHaveExpired:
 			s.doubtTooLate(name)
 			return nil, nil
 		default:
