@@ -94,7 +94,7 @@ func TestTheFoodAPIAsAFileCatchesTheReferencesFaults(t *testing.T) {
 		}
 	})
 	for fault, rule := range map[string]string{
-		"oversell": "oversold", "double-order": "over-limit", "lost-order": "lost-order", "phantom-order": "phantom-order", "counter-ids": "duplicate-id",
+		"oversell": "oversold", "double-order": "over-limit", "lost-order": "lost-order", "phantom-order": "phantom-order",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()

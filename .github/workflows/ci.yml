@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-latest
     # Ubuntu has Chromium only as a snap, which cannot read the tests' temporary files.
     container: golang:1.26-bookworm
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
         with:

@@ -45,6 +45,8 @@ type Admin struct {
 	// Observe, if set, gets a trace of each exchange. Its secrets are hidden unless Reveal is set.
 	Observe func(*Trace)
 	Reveal  bool
+	// FirstPageOnly leaves out the traces of a list's later pages, as hiding their secrets is slow.
+	FirstPageOnly bool
 
 	mu       sync.Mutex
 	driver   *Driver

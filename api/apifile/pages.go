@@ -32,6 +32,8 @@ func (a *Admin) readPages(ctx context.Context, s *Session) ([]Row, error) {
 	cursors := map[string]bool{}
 	s.own[cursorVar].set("", false)
 	offset := 0
+	observe := a.Observe
+	defer func() { a.Observe = observe }()
 	for page := 1; page <= maxPages; page++ {
 		s.own[pageVar].setNumber(int64(o.firstPage + page - 1))
 		s.own[offsetVar].setNumber(int64(offset))
@@ -41,6 +43,9 @@ func (a *Admin) readPages(ctx context.Context, s *Session) ([]Row, error) {
 				return p.rows, nil
 			}
 			return nil, err
+		}
+		if a.FirstPageOnly {
+			a.Observe = nil
 		}
 		r := newReading(x.reply, o.step.host)
 		entries, err := s.entries(o.rows, &r, o.hasOK)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"flashjudge/examples/shop/server"
@@ -26,7 +27,7 @@ var changeVariants = []Mode{
 	{"expiring-held-carts", "", "has carts that hold stock, and orders that expire", withChanges(expiring, cartsHoldStock)},
 	{"expiring-no-pay", "", "has orders that expire, and no way to pay", withChanges(expiring, func(a *app) { a.drop("pay") })},
 	{"expiring-no-orders", "", "has orders that expire, and no order list", withChanges(expiring, func(a *app) { a.drop("orders") })},
-	{"expiring-shared-server", "", "is a shared server, whose old orders expire during the run", withChanges(expiring, sharedServer)},
+	{"expiring-shared-server", "", "is a shared server, whose old orders expire during the run", withChanges(sharedServer, expiring, oldOrdersExpire)},
 	{"two-step-payment", "", "opens a payment, and then confirms it", withChanges(expiring, twoStepPayment)},
 	{"cancel-by-item", "", "shows no order id, and pays for or cancels the user's latest order of an item", withChanges(expiring, cancelByItem)},
 	{"queued-cancel", "", "queues a checkout, and the poll goes on showing an order that was cancelled", withChanges(queued)},
@@ -182,4 +183,21 @@ func voucherDropped(a *app) {
 		return order, err
 	})
 	a.edit("sold_out: {$.error: voucher_used_up}", "sold_out: {status: 200, $.voucher: {exists: false}}")
+}
+
+// oldOrdersExpire ends the orders that are there already. It waits until the judge has validated the
+// API file, which needs the stock to hold still.
+func oldOrdersExpire(a *app) {
+	const afterValidation = 12 // orders
+	old := a.Store.Orders(0, 2*server.PageSize)
+	var placed atomic.Int64
+	a.afterOrder(func(server.Order) {
+		if placed.Add(1) == afterValidation {
+			time.AfterFunc(lag, func() {
+				for _, order := range old {
+					_, _ = a.Cancel(order) // no one else changes them
+				}
+			})
+		}
+	})
 }

@@ -16,7 +16,7 @@ import (
 func (s *shop) Validate(ctx context.Context) (goOn bool, err error) {
 	s.SetPhase(history.Checks)
 	s.office = backoffice.New(s.driver, s.Engine)
-	s.office.Reveal = s.reveal
+	s.office.Reveal, s.office.FirstPageOnly = s.reveal, s.observe == nil
 	s.office.Observe = func(t *apifile.Trace) {
 		s.list.lastTrace = t
 		if s.observe != nil {
