@@ -151,7 +151,9 @@ func (p *purchase) searchReply(reply *engine.Reply, result api.Result) {
 		return
 	}
 	text := string(reply.Body[:min(len(reply.Body), maxSize)]) + " " + string(reply.Trailing)
-	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_@.+", r) })
+	words := strings.FieldsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_@.+", r)
+	})
 	slices.Sort(words)
 	userKey := p.session.UserKey()
 	for _, o := range known {
