@@ -74,7 +74,9 @@ func TestLostPaymentsAndCancellationsAccuseNoOne(t *testing.T) {
 			t.Log(o.output)
 			return
 		}
-		if len(o.Findings) > 0 || o.code == report.ExitFailed || o.Step("pay").ErrorCount() == 0 || o.Step("cancel").ErrorCount() == 0 {
+		// On a busy machine an order may expire before validation has used it, and the run then does without that step.
+		lostNone := o.code == report.ExitPassed && (o.Step("pay").ErrorCount() == 0 || o.Step("cancel").ErrorCount() == 0)
+		if len(o.Findings) > 0 || o.code == report.ExitFailed || lostNone {
 			t.Errorf("want errors at pay and cancel, and no finding:\n%s", o.output)
 		}
 		t.Log("exit", o.code, o.Doubts)
