@@ -27,6 +27,9 @@ type MultiHost interface {
 	Hosts() []string
 }
 
+// PingPath is cheap on any shop, whether it has that file or not. A front page may take seconds.
+const PingPath = "/robots.txt"
+
 // Pinger is a Driver whose API may have no login, and whose administrator is not one of its users.
 type Pinger interface {
 	// PingStep is a harmless request that shows whether a node is up.

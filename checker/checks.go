@@ -130,8 +130,7 @@ func (a *Analysis) reportRepeatedRefusal(check history.Check) *Rule {
 	if rule == FalseRefusal {
 		proof.Advice = leftBehind
 	}
-	a.Report(rule, aboveAnyWarning, func() Proof { return proof })
-	a.findings[rule].Count-- // it was counted as a warning
+	a.offerProof(a.findings[rule], aboveAnyWarning, func() Proof { return proof })
 	return rule
 }
 

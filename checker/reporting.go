@@ -29,6 +29,11 @@ func (a *Analysis) Report(rule *Rule, rank int, prove func() Proof) {
 		a.findings[rule] = d
 	}
 	d.Count++
+	a.offerProof(d, rank, prove)
+}
+
+// offerProof replaces a finding's proof if rank is the lowest so far.
+func (a *Analysis) offerProof(d *draft, rank int, prove func() Proof) {
 	if rank < d.rank {
 		d.rank = rank
 		a.setProof(&d.Finding, prove())

@@ -146,6 +146,17 @@ func (r *Recorder) Since(seen *int, fn func(*Op)) {
 	})
 }
 
+// UsersWith returns the set of users who have sent a request that passes a test.
+func (r *Recorder) UsersWith(test func(*Op) bool) map[int32]bool {
+	users := map[int32]bool{}
+	r.Since(new(int), func(op *Op) {
+		if test(op) {
+			users[op.User] = true
+		}
+	})
+	return users
+}
+
 // Drain returns the history so far, and starts an empty one. A worker hands in its records this way.
 func (r *Recorder) Drain() (part *History) {
 	r.locked(func(h *History) {

@@ -64,12 +64,7 @@ func (r *Run) addUnusedUsersToPool() {
 	if missing <= 0 {
 		return
 	}
-	started := map[int32]bool{}
-	r.Recorder.Since(new(int), func(op *history.Op) {
-		if op.Phase == history.Rush {
-			started[op.User] = true
-		}
-	})
+	started := r.Recorder.UsersWith(func(op *history.Op) bool { return op.Phase == history.Rush })
 	for _, user := range r.RushUsers {
 		if missing > 0 && !started[user.ID] {
 			r.Pool.Add(user)

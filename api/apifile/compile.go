@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"flashjudge/api"
 	"flashjudge/engine"
 	"flashjudge/history"
 )
@@ -310,8 +311,7 @@ func (c *compiler) addJudgesSteps() {
 		c.api.Endpoints = append(c.api.Endpoints, e)
 		return history.Step(len(c.api.Endpoints) - 1)
 	}
-	const cheapPath = "/robots.txt" // a shop's front page may take seconds
-	ping := &step{name: "ping", kind: history.Browse, method: http.MethodGet, path: template{{text: cheapPath}}, shownURL: cheapPath, omit: engine.ContentType}
+	ping := &step{name: "ping", kind: history.Browse, method: http.MethodGet, path: template{{text: api.PingPath}}, shownURL: api.PingPath, omit: engine.ContentType}
 	c.ping = add(ping.name, ping.kind, ping)
 	c.steps = append(c.steps, ping)
 	if c.Orders != nil {

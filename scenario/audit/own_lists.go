@@ -21,7 +21,8 @@ func ReadOwnLists(ctx context.Context, env *buyer.Env, rushUsers []dataset.User)
 		// A slow server is read for maxTime. A fast one, even on a busy machine, takes far less.
 		maxTime = 2 * time.Second
 	)
-	readers := whoOrdered(env, rushUsers)
+	ordered := env.Recorder.UsersWith(func(op *history.Op) bool { return op.Phase == history.Rush && op.Kind == history.Order && op.OK() })
+	readers := slices.DeleteFunc(slices.Clone(rushUsers), func(user dataset.User) bool { return !ordered[user.ID] })
 	buyers := len(readers)
 	if buyers == 0 {
 		return
@@ -52,20 +53,4 @@ func ReadOwnLists(ctx context.Context, env *buyer.Env, rushUsers []dataset.User)
 		env.RecordCheck(history.Check{Name: "orders: buyers of the rush read their own", Status: history.CheckPassed,
 			Detail: fmt.Sprintf("%d of %d buyers", read.Load(), buyers), Start: start, End: env.Now()})
 	}
-}
-
-// whoOrdered returns the users who were told in the rush that they have an order.
-func whoOrdered(env *buyer.Env, users []dataset.User) (ordered []dataset.User) {
-	hasOrder := make(map[int32]bool, len(users))
-	env.Recorder.Since(new(int), func(op *history.Op) {
-		if op.Phase == history.Rush && op.Kind == history.Order && op.OK() {
-			hasOrder[op.User] = true
-		}
-	})
-	for _, user := range users {
-		if hasOrder[user.ID] {
-			ordered = append(ordered, user)
-		}
-	}
-	return ordered
 }

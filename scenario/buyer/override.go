@@ -107,6 +107,11 @@ func (b *Buyer) WithNearMiss(miss history.NearMiss, password string) *Buyer {
 	return b.AsProbe(history.BadLogin).WithCredentials(b.User.Name, password)
 }
 
+// WithWrongPassword sends the next login with one more character in the password, and expects the refusal.
+func (b *Buyer) WithWrongPassword() *Buyer {
+	return b.WithNearMiss(history.OneMore, b.User.Password+"x").Expect(history.WrongPassword)
+}
+
 // WithToken sends the next request with a token that is not the buyer's. An empty one is left out.
 func (b *Buyer) WithToken(token string) *Buyer {
 	b.nextOverride.token = &token

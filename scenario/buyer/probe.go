@@ -12,7 +12,7 @@ import (
 func (b *Buyer) ProbeAccess(own, decoy Reservation) bool {
 	e := b.env
 	first := len(b.ops)
-	b.AsProbe(history.BadLogin).WithCredentials(b.User.Name, b.User.Password+"x").SendLogin()
+	b.WithWrongPassword().SendLogin()
 	for step, endpoint := range e.API.Endpoints {
 		if endpoint.Kind != history.Login && endpoint.Kind != history.ListAll {
 			b.WithToken(b.ForgeToken()).Call(history.Step(step), own)

@@ -113,9 +113,17 @@ func secondOrder(t *T) {
 	b := t.Buyer()
 	older, newer := t.Reserve(b), t.Reserve(b)
 	placed := b.Order(newer)
-	// That order may have ended the other reservation, or taken the last unit.
-	b.Expect(history.OverLimit, history.UnknownReservation, history.SoldOut).Order(older)
+	requireNoSecondOrder(b, older)
+	t.RequireTaken(newer)
 	t.RequireOrder(b, placed, newer)
+}
+
+// requireNoSecondOrder tries twice, as the first refusal may give the user back the right to order.
+func requireNoSecondOrder(b *buyer.Buyer, second buyer.Reservation) {
+	for range 2 {
+		// The first order may have ended this reservation, or taken the last unit.
+		b.Expect(history.OverLimit, history.UnknownReservation, history.Expired, history.SoldOut).Order(second)
+	}
 }
 
 func acrossNodes(t *T) {

@@ -16,9 +16,8 @@ const tokenSample = 5
 
 func wrongCredentials(t *T) {
 	b := t.guest()
-	name, password := b.User.Name, b.User.Password
-	b.WithNearMiss(history.OneMore, password+"x").Expect(history.WrongPassword).SendLogin()
-	b.AsProbe(history.BadLogin).WithCredentials(name+"_nobody", password).Expect(history.WrongPassword).SendLogin()
+	b.WithWrongPassword().SendLogin()
+	b.AsProbe(history.BadLogin).WithCredentials(b.User.Name+"_nobody", b.User.Password).Expect(history.WrongPassword).SendLogin()
 }
 
 // nearMissPasswords tries a user who is logged in, whom a cache may let through, and the administrator.

@@ -24,11 +24,10 @@ type Order struct {
 	Reservation buyer.Reservation
 }
 
+// rememberOrder keeps the first orders of the checks phase, in which one check runs at a time.
 func (r *Runner) rememberOrder(o Order) {
 	const maxKept = 3
-	r.firstMu.Lock()
-	defer r.firstMu.Unlock()
-	if len(r.firstOrders) < maxKept && r.env.Phase() == history.Checks {
+	if r.env.Phase() == history.Checks && len(r.firstOrders) < maxKept {
 		r.firstOrders = append(r.firstOrders, o)
 	}
 }
@@ -72,7 +71,7 @@ func (r *Runner) RunLater(ctx context.Context) {
 	s.Run("after a new login", func(t *T) {
 		o := r.firstOrders[0]
 		b := t.Resume(o.Buyer)
-		b.WithNearMiss(history.OneMore, b.User.Password+"x").Expect(history.WrongPassword).SendLogin()
+		b.WithWrongPassword().SendLogin()
 		b.Login()
 		t.stillOrdered(b, o)
 	})

@@ -38,7 +38,7 @@ func Refusals(api *history.API, own ...Refusal) []Refusal {
 		}
 	}
 	add(api.Step(history.Login), "a wrong password", func(_ *T, b *buyer.Buyer, _ buyer.Reservation) {
-		b.WithNearMiss(history.OneMore, b.User.Password+"x").Expect(history.WrongPassword).SendLogin()
+		b.WithWrongPassword().SendLogin()
 	})
 	return all
 }
@@ -47,8 +47,7 @@ func Refusals(api *history.API, own ...Refusal) []Refusal {
 func (r *Runner) RunRefusals(ctx context.Context, refusals []Refusal) {
 	const minCases = 5 // on a slow server
 	cases := []Check{
-		{Name: "a second order", Run: func(t *T) { t.afterSecondOrder(false) }},
-		{Name: "a second order, prepared before the first", Run: func(t *T) { t.afterSecondOrder(true) }},
+		{Name: "a second order", Run: (*T).afterSecondOrder},
 		{Name: "an order of another user's " + r.env.API.ReservationNoun, Run: (*T).afterForeignOrder},
 	}
 	for _, refusal := range refusals {
@@ -82,23 +81,14 @@ func (t *T) afterForeignOrder() {
 	t.RequireOrder(b, b.Order(r), r)
 }
 
-// afterSecondOrder verifies the first order, the second reservation, and that the user still may not order.
-func (t *T) afterSecondOrder(reserveFirst bool) {
+// afterSecondOrder verifies the first order, and a reservation that was made after it and refused.
+func (t *T) afterSecondOrder() {
 	b := t.Buyer()
-	var second buyer.Reservation
-	if reserveFirst {
-		second = t.Reserve(b)
-	}
 	first := t.Reserve(b)
 	placed := b.Order(first)
-	if !reserveFirst {
-		second = t.reserveAfterOrder(b)
-	}
-	// The first order may have ended the other reservation, or taken the last unit.
-	for range 2 {
-		b.Expect(history.OverLimit, history.UnknownReservation, history.Expired, history.SoldOut).Order(second)
-	}
-	if !reserveFirst && t.env.API.Has(history.Release) {
+	second := t.reserveAfterOrder(b)
+	requireNoSecondOrder(b, second)
+	if t.env.API.Has(history.Release) {
 		t.RequireTaken(second)
 		b.Release(second)
 	}

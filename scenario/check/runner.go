@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,7 +41,6 @@ type Runner struct {
 	// firstOrders are the first few that checks placed, and firstCart is the one from LeaveCart.
 	firstOrders []Order
 	firstCart   Order
-	firstMu     sync.Mutex
 	// slowReply is how long a reply took, once one has needed more than the timeout.
 	slowReply atomic.Int64
 	// holdAdvice is set once a check could not be finished before its holds expired.

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"flashjudge/history"
@@ -87,4 +88,11 @@ func (s *Series) End(covered string) {
 	default:
 		s.env.RecordCheck(history.Check{Name: s.name, Status: history.CheckPassed, Detail: covered, Start: s.start, End: s.env.Now()})
 	}
+}
+
+// EndsFirst returns the items with the last moved before the first. A series that runs out of time has
+// then tried both ends, where an index is likeliest to be off by one. There must be an item.
+func EndsFirst[Item any](items []Item) []Item {
+	last := len(items) - 1
+	return slices.Concat(items[last:], items[:last])
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"flashjudge/api"
 	"flashjudge/engine"
 	"flashjudge/history"
 	"flashjudge/internal/sleep"
@@ -15,14 +16,11 @@ import (
 	"flashjudge/scenario/preflight"
 )
 
-// cheapPath is cheap on any shop, whether it has that file or not.
-const cheapPath = "/robots.txt"
-
 // cheapRequest sends the cheapest request that there is. In a built-in API, that is one with no token,
 // which the node refuses.
 func (e *exam) cheapRequest(client *engine.Client, node int) *engine.Reply {
 	const limit = 64 << 10
-	endpoint := &history.Endpoint{Method: http.MethodGet, Path: cheapPath}
+	endpoint := &history.Endpoint{Method: http.MethodGet, Path: api.PingPath}
 	if !e.API.FromFile {
 		endpoint = e.API.Endpoint(e.API.Step(history.ListOwn))
 	}

@@ -178,7 +178,7 @@ func (e *shopExam) roundTrips(context.Context) {
 		node := e.Nodes()[i]
 		line := links[i].roundTripLine(e.url(node), f, medianOfOthers(links, i))
 		if links[i].unanswered {
-			line = line.With(checklist.Warn, "could not be measured, as "+cheapPath+" got no reply", "Check that the node is up, and speaks HTTP/1.1.")
+			line = line.With(checklist.Warn, "could not be measured, as "+api.PingPath+" got no reply", "Check that the node is up, and speaks HTTP/1.1.")
 		}
 		e.add(node, line)
 	}

@@ -99,16 +99,15 @@ func (s *sale) blockedHold(t *check.T, seats []int32, place int, why blocker) {
 	}
 }
 
-// holdUntouched holds and releases the seats that no one has asked for, the last before the others.
+// holdUntouched holds and releases the seats that no one has asked for, the first and the last before the others.
 func (s *sale) holdUntouched(ctx context.Context, checks *check.Runner) {
 	untouched := func() []int32 { return s.tracker.seatsWhere(func(seat *status) bool { return !seat.requested }) }
 	seats := untouched()
 	if len(seats) == 0 {
 		return
 	}
-	seats = slices.Concat(seats[len(seats)-1:], seats[:len(seats)-1])
 	series := checks.NewSeries(ctx, "each seat can be held")
-	for some := range slices.Chunk(seats, seatapi.HoldLimit) {
+	for some := range slices.Chunk(check.EndsFirst(seats), seatapi.HoldLimit) {
 		series.Run("seats "+history.JoinIDs(some), func(t *check.T) {
 			if !s.tracker.areFree(some) {
 				t.Skip("an earlier try may still hold them")

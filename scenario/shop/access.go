@@ -27,13 +27,13 @@ func (s *shop) tryNearMisses(ctx context.Context) {
 		s.RecordSkipped(name, "it needs more users")
 		return
 	}
-	if isKnown, isAccepted := s.logsInWith(ctx, 0); !isKnown || isAccepted {
+	if wasTried, isAccepted := s.logsInWith(ctx, 0); !wasTried || isAccepted {
 		s.RecordSkipped(name, "the shop did not refuse a plainly wrong one")
 		return
 	}
 	var tried atomic.Int32
 	s.concurrently(int(history.NearMissCount-1), func(i int) {
-		if isKnown, _ := s.logsInWith(ctx, history.NearMiss(i+1)); isKnown {
+		if wasTried, _ := s.logsInWith(ctx, history.NearMiss(i+1)); wasTried {
 			tried.Add(1)
 		}
 	})
@@ -42,17 +42,17 @@ func (s *shop) tryNearMisses(ctx context.Context) {
 
 // logsInWith has a user log in with the right password, and then with a wrong one. If the shop answers
 // both alike, it logs in with the wrong one again, as a probe for the checker to judge.
-func (s *shop) logsInWith(ctx context.Context, miss history.NearMiss) (isKnown, isAccepted bool) {
+func (s *shop) logsInWith(ctx context.Context, miss history.NearMiss) (wasTried, isAccepted bool) {
 	user := dataset.User{ID: s.users.next(false)}
 	session := s.driver.SessionOf(user.ID)
 	right := dataset.User{Name: session.UserKey(), Password: session.Password()}
-	wrong, isKnown := rand.Text(), miss == 0
+	wrong, hasWrong := rand.Text(), miss == 0
 	for kind, password := range forge.Passwords(right, s.driver.SessionOf(user.ID%int32(s.driver.Users)+1).Password()) {
 		if kind == miss {
-			wrong, isKnown = password, true
+			wrong, hasWrong = password, true
 		}
 	}
-	if !isKnown || ctx.Err() != nil {
+	if !hasWrong || ctx.Err() != nil {
 		return false, false
 	}
 	success := s.loginWording(user, right.Password, 0)

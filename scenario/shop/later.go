@@ -3,7 +3,6 @@ package shop
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"flashjudge/history"
@@ -109,7 +108,7 @@ func (s *shop) buyUntouched(ctx context.Context) {
 	if s.driver.HasNewItem || len(untouched) == 0 {
 		return
 	}
-	untouched = slices.Concat(untouched[len(untouched)-1:], untouched[:len(untouched)-1])
+	untouched = check.EndsFirst(untouched)
 	start := s.Now()
 	for i, it := range untouched[:min(len(untouched), maxItems)] {
 		if i >= minItems && s.Now() > start+time.Second || ctx.Err() != nil || !s.canContinue() || s.use(ctx, it) != nil {

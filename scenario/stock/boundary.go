@@ -187,12 +187,14 @@ func (w *walk) retrySoldOut() {
 
 // otherItem returns an item of which a cart can have all the rest of its units, or zero.
 func (w *walk) otherItem() int32 {
-	for _, l := range slices.Backward(w.InStock()) {
-		if l.Item != w.item && l.Min > BoundaryLevel {
-			return l.Item
+	defer w.lock()()
+	fullest := Level{Min: BoundaryLevel + 1}
+	for _, l := range w.levels {
+		if l.Item != w.item && l.Min >= fullest.Min {
+			fullest = l
 		}
 	}
-	return 0
+	return fullest.Item
 }
 
 func (w *walk) describe(level int64, shapeIndex int) string {
@@ -205,9 +207,8 @@ func (t *Tracker) OrderUntouched(ctx context.Context, checks *check.Runner, maxU
 	if len(items) == 0 {
 		return
 	}
-	items = slices.Concat(items[len(items)-1:], items[:len(items)-1])
 	series := checks.NewSeries(ctx, "each "+t.env.API.ItemNoun+" can be ordered")
-	for units := range slices.Chunk(items, int(t.maxUnits())) {
+	for units := range slices.Chunk(check.EndsFirst(items), int(t.maxUnits())) {
 		series.Run(t.env.API.ItemNoun+"s "+history.JoinIDs(units), func(c *check.T) {
 			if slices.ContainsFunc(units, func(item int32) bool { return t.Left(item).Min < 1 }) {
 				c.Skip("an earlier try may have taken the last unit")
