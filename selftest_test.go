@@ -25,6 +25,14 @@ func TestEveryFaultIsCaughtAndEveryValidVariantPasses(t *testing.T) {
 			t.Errorf("no fault is there to fire %s", rule.Name)
 		}
 	}
+	if testing.Short() {
+		const oneIn = 5
+		var sample []*modeTest
+		for some := range slices.Chunk(tests, oneIn) {
+			sample = append(sample, some[0])
+		}
+		tests = sample
+	}
 	// A race can be lost on a busy machine, so a fault gets three runs. A false alarm gets no second.
 	for seed := uint64(1); seed <= 3; seed++ {
 		if err := runModeTests(t.Context(), tests, 1, seed); err != nil {
