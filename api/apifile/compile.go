@@ -83,6 +83,9 @@ func (c *compiler) compile(root *node) (*File, error) {
 	c.order = slices.Index(c.captureNames, "order")
 	c.seat = slices.Index(c.captureNames, "seat")
 	c.token = slices.Index(c.captureNames, "token")
+	for _, name := range c.userNames {
+		c.isSecretUserField = append(c.isSecretUserField, !plainField.MatchString(name))
+	}
 	c.api = c.describe()
 	c.addJudgesSteps()
 	slices.Sort(c.secrets)

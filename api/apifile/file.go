@@ -90,6 +90,8 @@ type File struct {
 	userKey    template
 	// The variables of each scope. A variable's index is its place here.
 	userNames, itemNames, adminNames, captureNames names
+	// isSecretUserField has an entry for each of userNames.
+	isSecretUserField []bool
 	// order, seat and token are the indexes of those captures, or -1.
 	order, seat, token int
 	usesKey            bool

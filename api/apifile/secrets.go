@@ -133,7 +133,7 @@ func (s *Session) sharedSecrets() []string {
 }
 
 func (s *Session) userSecrets() []string {
-	return appendTexts(nil, s.user, func(i int) bool { return !plainField.MatchString(s.driver.userNames[i]) })
+	return appendTexts(nil, s.user, func(i int) bool { return s.driver.isSecretUserField[i] })
 }
 
 func (s *Session) learnedSecrets() (secrets []string) {

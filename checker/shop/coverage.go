@@ -124,7 +124,7 @@ func (m *model) coverSellOut(item *checker.Item) {
 			stock -= int64(count)
 		}
 	}
-	var requests []*history.Op
+	var requests []request
 	var won, mayBeSold, maxLost int64
 	for _, p := range m.byItem[item.ID] {
 		if p.isOdd() {
@@ -141,7 +141,7 @@ func (m *model) coverSellOut(item *checker.Item) {
 		}
 		for _, op := range p.ops {
 			if reachedShop(op) {
-				requests = append(requests, op)
+				requests = append(requests, request{op.Start, op.End, op.Phase, p})
 			}
 		}
 	}
@@ -151,9 +151,16 @@ func (m *model) coverSellOut(item *checker.Item) {
 	m.coverBursts(requests, stock)
 }
 
+// request is when a request of a purchase was under way.
+type request struct {
+	start, end time.Duration
+	phase      history.Phase
+	purchase   *purchase
+}
+
 // coverBursts looks among an item's requests for a burst that asked for all that was left, and had a winner.
-func (m *model) coverBursts(requests []*history.Op, stock int64) {
-	slices.SortFunc(requests, func(a, b *history.Op) int { return cmp.Compare(a.Start, b.Start) })
+func (m *model) coverBursts(requests []request, stock int64) {
+	slices.SortFunc(requests, func(a, b request) int { return cmp.Compare(a.start, b.start) })
 	taken := map[*purchase]bool{}
 	for len(requests) > 0 {
 		burst := requests[:overlapping(requests)]
@@ -161,17 +168,17 @@ func (m *model) coverBursts(requests []*history.Op, stock int64) {
 		rivals := map[*purchase]bool{}
 		var asked int64
 		hasWinner, hasTwoUsers := false, false
-		for _, op := range burst {
-			p := m.purchaseOf(op)
+		for _, r := range burst {
+			p := r.purchase
 			if !rivals[p] && !taken[p] && p.last().Reason != history.OverLimit {
 				asked += int64(p.count)
 			}
 			rivals[p] = true
 			hasWinner = hasWinner || p.won()
-			hasTwoUsers = hasTwoUsers || op.User != burst[0].User // a shop may take one user's requests in turn
+			hasTwoUsers = hasTwoUsers || p.user != burst[0].purchase.user // a shop may take one user's requests in turn
 		}
 		if hasTwoUsers && hasWinner && asked >= stock {
-			m.Tested(burst[0].Phase, checker.Oversold)
+			m.Tested(burst[0].phase, checker.Oversold)
 		}
 		for p := range rivals {
 			if !taken[p] && p.refusal == nil {
@@ -183,13 +190,13 @@ func (m *model) coverBursts(requests []*history.Op, stock int64) {
 }
 
 // overlapping returns how many of the first requests were sent with no pause between them. They are in order of start.
-func overlapping(requests []*history.Op) int {
+func overlapping(requests []request) int {
 	var end time.Duration
-	for i, op := range requests {
-		if i > 0 && op.Start >= end {
+	for i, r := range requests {
+		if i > 0 && r.start >= end {
 			return i
 		}
-		end = max(end, op.End)
+		end = max(end, r.end)
 	}
 	return len(requests)
 }
