@@ -117,9 +117,7 @@ func printHosts(w io.Writer, hosts []scenario.HostLoad) {
 	for _, h := range hosts {
 		page.Lead = append(page.Lead, report.Block{Code: []string{h.Host + " gets up to " + report.Count(h.Purchases, "purchase")}})
 	}
-	if isTerminal(w) {
-		fmt.Fprint(w, clearLine)
-	}
+	clearProgress(w)
 	_ = page.WriteText(w) // progress is not worth failing for
 }
 

@@ -6,20 +6,14 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
-	"sync"
 	"time"
-
-	"golang.org/x/term"
 
 	"flashjudge/dataset"
 	"flashjudge/history"
 	"flashjudge/internal/fleet"
 	"flashjudge/internal/sales"
-	"flashjudge/internal/sleep"
 	"flashjudge/reference"
 	"flashjudge/scenario"
-	"flashjudge/scenario/buyer"
 	"flashjudge/scenario/preflight"
 	shopbuyers "flashjudge/scenario/shop"
 )
@@ -132,62 +126,4 @@ func (s *session) record(ctx context.Context, logDir string, due []time.Duration
 		}
 		return err
 	})
-}
-
-// showProgress prints a run's progress until the returned function is called. On a terminal it redraws one
-// line; elsewhere it prints one for each phase, and one every few seconds.
-func showProgress(w io.Writer, p *buyer.Progress) (stop func()) {
-	const (
-		tick         = 100 * time.Millisecond
-		ticksPerRate = 10 // the rate is an average over this many
-		ticksPerLine = 20
-	)
-	type reading struct {
-		at     time.Time
-		orders int64
-	}
-	redraw := isTerminal(w)
-	ctx, cancel := context.WithCancel(context.Background())
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		var recent []reading
-		shown := history.PhaseCount
-		for n := 0; n == 0 || sleep.For(ctx, tick); n++ {
-			now := reading{time.Now(), p.Orders.Load()}
-			phase := history.Phase(p.Phase.Load())
-			recent = append(recent[max(0, len(recent)-ticksPerRate):], now)
-			rate := float64(now.orders-recent[0].orders) / max(now.at.Sub(recent[0].at), tick).Seconds()
-			line := progressLine(p, phase, rate)
-			switch {
-			case redraw:
-				fmt.Fprintf(w, "\r%-72s", line)
-			case phase != shown || n%ticksPerLine == 0:
-				fmt.Fprintln(w, line)
-				shown = phase
-				n = 0
-			}
-		}
-	})
-	return func() {
-		cancel()
-		wg.Wait()
-		if redraw {
-			fmt.Fprint(w, clearLine)
-		}
-	}
-}
-
-// clearLine erases the line of progress on a terminal.
-var clearLine = fmt.Sprintf("\r%72s\r", "")
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-func progressLine(p *buyer.Progress, phase history.Phase, ordersPerSecond float64) string {
-	if phase == history.Rush {
-		return fmt.Sprintf("%s: %d of %d buyers, %.0f orders/s, %d errors", phase, p.Buyers.Load(), p.Planned.Load(), ordersPerSecond, p.Errors.Load())
-	}
-	return fmt.Sprintf("%s: %d orders, %d errors", phase, p.Orders.Load(), p.Errors.Load())
 }

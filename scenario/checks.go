@@ -15,25 +15,8 @@ import (
 // and has sold nothing. If a node listens but logs no one in, that is a failed check and not an
 // error, and up is false. A sale with its own phases is validated in place of the dataset.
 func (r *Run) RunPreflight(ctx context.Context) (up bool, err error) {
-	const minWait = 100 * time.Millisecond
-	p := r.Preflight
-	starting, cancel := context.WithTimeout(ctx, max(r.config.Wait, minWait))
-	defer cancel()
-	if _, err := p.FindNodes(starting); err != nil {
+	if err := r.awaitNodes(ctx); err != nil {
 		return false, err
-	}
-	if r.config.SendLoad == nil {
-		if err := checklist.FirstFailure(p.Limits(r.Settings.Concurrency)...); err != nil {
-			return false, err
-		}
-	}
-	if err := p.ReachAll(starting); err != nil {
-		return false, errors.Join(ctx.Err(), err)
-	}
-	for _, node := range r.Nodes() {
-		if p.AwaitLogin(starting, node) {
-			p.DetectSilentClose(node)
-		}
 	}
 	if r.Sale.Phases != nil {
 		return r.Sale.Phases.Validate(ctx)
@@ -50,6 +33,31 @@ func (r *Run) RunPreflight(ctx context.Context) (up bool, err error) {
 		}
 	}
 	return true, nil
+}
+
+func (r *Run) awaitNodes(ctx context.Context) error {
+	const minWait = 100 * time.Millisecond
+	p := r.Preflight
+	starting, cancel := context.WithTimeout(ctx, max(r.config.Wait, minWait))
+	defer cancel()
+	defer r.BeginWait("the nodes to come up (--wait)", r.Now()+r.config.Wait)()
+	if _, err := p.FindNodes(starting); err != nil {
+		return err
+	}
+	if r.config.SendLoad == nil {
+		if err := checklist.FirstFailure(p.Limits(r.Settings.Concurrency)...); err != nil {
+			return err
+		}
+	}
+	if err := p.ReachAll(starting); err != nil {
+		return errors.Join(ctx.Err(), err)
+	}
+	for _, node := range r.Nodes() {
+		if p.AwaitLogin(starting, node) {
+			p.DetectSilentClose(node)
+		}
+	}
+	return nil
 }
 
 // CheckData checks that a node has the run's dataset and has sold nothing.

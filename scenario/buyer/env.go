@@ -73,14 +73,6 @@ type Env struct {
 	idleClients  chan *engine.Client
 }
 
-// Progress counts what a run has done so far. Any goroutine may read it.
-type Progress struct {
-	Phase atomic.Int32 // a history.Phase
-	// The rush has Planned buyers. Buyers have finished, and Served of those had every request answered.
-	Planned, Buyers, Served atomic.Int64
-	Orders, Errors          atomic.Int64
-}
-
 // NewEnv prepares to send requests. It opens no connection.
 func NewEnv(setup Setup, newDriver api.NewDriver) (*Env, error) {
 	urls := slices.Clone(setup.Settings.Targets)

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"flashjudge/history"
-	"flashjudge/internal/sleep"
 	"flashjudge/scenario/buyer"
 )
 
 const (
 	// MinAge is how old the first orders must be before they are tried again, so that a short-lived key has expired.
 	MinAge = 2500 * time.Millisecond
+	// FirstOrdersAge is what a run waits for until then.
+	FirstOrdersAge = "the first orders to be old enough to try again"
 	// maxSessionAge is how long a token and a cart must last.
 	maxSessionAge = time.Minute
 )
@@ -54,7 +55,7 @@ func (r *Runner) RunLater(ctx context.Context) {
 		return
 	}
 	first := r.firstOrders[0].Placed
-	sleep.For(ctx, first.End+MinAge-r.env.Now())
+	r.env.WaitFor(ctx, FirstOrdersAge, first.End+MinAge)
 	age := r.env.Now() - first.End
 	// After an error, a node may have restarted and forgotten its tokens.
 	sessionsLast := age < maxSessionAge && r.env.Progress.Errors.Load() == 0

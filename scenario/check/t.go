@@ -129,9 +129,12 @@ func (t *T) Skip(why string) {
 	}
 }
 
-// SleepUntil waits for a moment on the run's clock.
+// HoldsExpire is what a run waits for while it lets holds age.
+const HoldsExpire = "holds to expire (--hold)"
+
+// SleepUntil lets the check's holds age, until a moment on the run's clock.
 func (t *T) SleepUntil(at time.Duration) {
-	if !t.Ended() && !sleep.For(t.ctx, at-t.env.Now()) {
+	if !t.Ended() && !t.env.WaitFor(t.ctx, HoldsExpire, at) {
 		t.Skip(interrupted)
 	}
 }

@@ -188,6 +188,7 @@ func (m *Monitor) pingUntilReady(ctx context.Context, node int) (w nodeWait) {
 	prompt := max(2*m.idleLatency(), m.env.Settings.Timeout/4)
 	backlog := m.backlog()
 	lastReply, downSince := began, began
+	defer m.env.BeginWait(history.NodeName(node)+" to recover from a failed request", began+backlog+hangTime)()
 	for answers := 0; ; {
 		// These are read before each ping, so that the last ping is sent after the time is up.
 		silentFor, downFor := m.env.Engine.Elapsed(lastReply), m.env.Engine.Elapsed(downSince)

@@ -10,7 +10,6 @@ import (
 
 	"flashjudge/engine"
 	"flashjudge/history"
-	"flashjudge/internal/sleep"
 	"flashjudge/scenario/buyer"
 	"flashjudge/scenario/health"
 )
@@ -159,10 +158,10 @@ func (r *Runner) TimeLimitText() string {
 	return fmt.Sprintf("the judge's own time limit of %v ran out", r.TimeLimit)
 }
 
-// Wait pauses without using up the race's time. It reports whether the run is to go on.
-func (x *Race) Wait(d time.Duration) bool {
-	x.deadline += max(0, d)
-	return sleep.For(x.ctx, d)
+// Wait is Env.WaitFor, but does not use up the race's time.
+func (x *Race) Wait(what string, until time.Duration) bool {
+	x.deadline += max(0, until-x.Now())
+	return x.WaitFor(x.ctx, what, until)
 }
 
 // RemarkIf returns the condition. If that is true, the report says what the race did not cover, and why.

@@ -11,6 +11,7 @@ import (
 	"flashjudge/internal/sleep"
 	"flashjudge/scenario"
 	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/check"
 	"flashjudge/scenario/race"
 )
 
@@ -101,8 +102,9 @@ func (s *sale) observe(ctx context.Context, _ *scenario.Run) {
 		return
 	}
 	defer b.Close()
-	sleep.For(ctx, s.abandonedUntil-s.Now())
+	s.WaitFor(ctx, check.HoldsExpire, s.abandonedUntil)
 	began := s.Now()
+	defer s.BeginWait("the seat maps to catch up (--settle)", began+s.Settings.Settle)()
 	b.LoginWithRetry()
 	for _, node := range s.Nodes() {
 		b.Node = node

@@ -9,7 +9,6 @@ import (
 
 	seatapi "flashjudge/api/seat"
 	"flashjudge/history"
-	"flashjudge/internal/sleep"
 	"flashjudge/scenario"
 	"flashjudge/scenario/buyer"
 	"flashjudge/scenario/check"
@@ -53,7 +52,7 @@ func (s *sale) races(ctx context.Context, r *scenario.Run) {
 		both.Go(func() { r.Checks.RunCheck(ctx, check.Check{Name: expires, Run: s.withSeats(3, s.expiry), Once: true}) })
 		r.Races.Run(ctx, "an order against its hold's expiry", s.raceExpiry)
 		both.Wait()
-		sleep.For(ctx, rushHoldsEnd-s.Now())
+		s.WaitFor(ctx, check.HoldsExpire, rushHoldsEnd)
 	}
 	r.Races.Do(ctx, s.retryRushSeats)
 	r.Races.Do(ctx, s.abandonHold)
@@ -210,7 +209,7 @@ func (s *sale) raceExpiry(x *race.Race) {
 			}
 			time.Sleep(time.Millisecond)
 		}
-		if !x.Wait(expiry - s.Now() - race.LongPause) {
+		if !x.Wait(check.HoldsExpire, expiry-race.LongPause) {
 			return
 		}
 		x.Round(expiry-s.Now(), racers, func(i int, racer race.Racer) history.Op {

@@ -9,8 +9,8 @@ import (
 
 	"flashjudge/api/seat/seatmap"
 	"flashjudge/history"
-	"flashjudge/internal/sleep"
 	"flashjudge/scenario/buyer"
+	"flashjudge/scenario/check"
 )
 
 const (
@@ -113,7 +113,9 @@ func (s *status) freeAt() time.Duration {
 func (s *status) free(now time.Duration) bool { return s.freeAt() < now }
 
 // awaitFree waits until n held-back seats are free, unless that will not be soon.
-func (t *tracker) awaitFree(ctx context.Context, n int) { sleep.For(ctx, t.timeUntilFree(n)) }
+func (t *tracker) awaitFree(ctx context.Context, n int) {
+	t.env.WaitFor(ctx, check.HoldsExpire, t.env.Now()+t.timeUntilFree(n))
+}
 
 // timeUntilFree covers all the seats that will soon be free, so that the next caller need not wait again.
 func (t *tracker) timeUntilFree(n int) (wait time.Duration) {

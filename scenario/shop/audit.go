@@ -44,7 +44,7 @@ func (s *shop) audit(ctx context.Context, after history.Phase) *history.Audit {
 	}
 	s.SetPhase(history.AuditPhase)
 	if after == history.Rush && s.canWaitAgain() {
-		s.sleepUntil(ctx, s.lastExpiry(items))
+		s.WaitFor(ctx, ordersExpire, s.lastExpiry(items))
 	}
 	s.noteProven()
 	start := s.Now()

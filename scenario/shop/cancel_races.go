@@ -112,7 +112,7 @@ func (s *shop) foreignCancelRound(x *race.Race, _ int) string {
 		}
 	}
 	if op.Outcome() != history.Failed && s.hasList() { // the list must be read before the order can expire
-		s.sleepUntil(ctx, s.Now()+s.changeLag)
+		s.WaitFor(ctx, changeShows, s.Now()+s.changeLag)
 		s.recordList(ctx)
 	}
 	return ""
@@ -145,7 +145,7 @@ func (s *shop) payAndCancelRound(x *race.Race, _ int) string {
 	}
 	if len(orders) > 2 {
 		if op := orders[2].change(ctx, s.cancel); op.Reason == history.Pending { // only the list can show when it is done
-			s.sleepUntil(ctx, s.Now()+s.changeLag)
+			s.WaitFor(ctx, changeShows, s.Now()+s.changeLag)
 			s.recordList(ctx)
 		}
 		ops = append(ops, asRefusal(orders[2].change(ctx, s.pay)))

@@ -117,7 +117,7 @@ func (s *shop) checkReplay(ctx context.Context, p *purchase) error {
 	op := again.order(ctx)
 	isNew := op.ID != 0 && p.last.ID != 0 && op.ID != p.last.ID
 	if op.ID == 0 && !op.Refused() && (s.hasList() || s.driver.HasStock && p.item.Fresh) {
-		isNew = s.await(ctx, s.Now()+2*s.list.lag, func() bool {
+		isNew = s.await(ctx, purchaseShows, s.Now()+2*s.list.lag, func() bool {
 			after, err := s.look(ctx, p.item)
 			return err == nil && after.sold(p.item) > before.sold(p.item)
 		})
@@ -185,7 +185,7 @@ func (s *shop) checkSellOut(ctx context.Context, first *purchase) error {
 
 // settledView returns a view of an item once it shows all that was sold, or the settling time has passed.
 func (s *shop) settledView(ctx context.Context, it *item) (v view, err error) {
-	s.await(ctx, s.Now()+min(s.Settings.Settle, 2*s.list.lag+shortWait), func() bool {
+	s.await(ctx, shopAgrees, s.Now()+min(s.Settings.Settle, 2*s.list.lag+shortWait), func() bool {
 		v, err = s.look(ctx, it)
 		return err != nil || (v.listing == nil || s.missing(v.listing, it) == 0) && (v.stock == nil || s.stockAgrees(v.listing, it, int64(v.stock[0].Value)))
 	})

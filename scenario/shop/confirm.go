@@ -35,7 +35,7 @@ func (s *shop) noteLag(p *purchase) { s.list.lag = max(s.list.lag, s.Now()-p.las
 
 func (s *shop) confirmTaken(ctx context.Context, p *purchase, before int64, deadline time.Duration) (err error) {
 	var after int64
-	moved := s.await(ctx, deadline, func() bool {
+	moved := s.await(ctx, purchaseShows, deadline, func() bool {
 		after, err = s.readStock(ctx, p.item)
 		// Other people may be buying a given item.
 		t := s.ledger.tally(p.Item)
@@ -71,7 +71,7 @@ func (s *shop) confirmListed(ctx context.Context, p *purchase, before *listing, 
 	var problem error
 	var after reading
 	var firstSeen time.Duration
-	s.await(ctx, deadline, func() bool {
+	s.await(ctx, purchaseShows, deadline, func() bool {
 		after, problem = s.readList(ctx, []*item{p.item})
 		if problem != nil {
 			return true

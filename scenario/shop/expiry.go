@@ -82,7 +82,7 @@ func (s *shop) expiryRound(x *race.Race, _ int) string {
 	}
 	s.checkNoEarlyExpiry(x, orders[0])
 	timers.Wait()
-	if !x.Wait(s.lastExpiry(items) - s.Now()) {
+	if !x.Wait(ordersExpire, s.lastExpiry(items)) {
 		return ""
 	}
 	due := s.Now()
@@ -91,7 +91,7 @@ func (s *shop) expiryRound(x *race.Race, _ int) string {
 	if s.unitsToComeBack(items[0]) <= 0 {
 		s.expiryLag = s.Now() - due
 	}
-	s.sleepUntil(ctx, s.Now()+s.list.lag)
+	s.WaitFor(ctx, changeShows, s.Now()+s.list.lag)
 	s.recordList(ctx)
 	ops := lastOps(orders)
 	for _, c := range late {
@@ -116,7 +116,7 @@ func (s *shop) schedule(ctx context.Context, timers *sync.WaitGroup, p *purchase
 		return []pendingChange{pending}
 	default:
 		timers.Go(func() {
-			s.sleepUntil(ctx, p.last.End+s.driver.PayWithin+c.offset)
+			s.WaitFor(ctx, ordersExpire, p.last.End+s.driver.PayWithin+c.offset)
 			if ctx.Err() == nil {
 				pending.send(ctx)
 			}
@@ -137,7 +137,7 @@ func (s *shop) lastExpiry(items []*item) (last time.Duration) {
 // pay_within is too long, and every unit that the shop resells in that time would look oversold.
 func (s *shop) checkNoEarlyExpiry(x *race.Race, p *purchase) {
 	until := s.certainUntil(p)
-	if !x.Wait(until-history.ExpiryGrace-s.Now()) || !s.list.tiesByID || !s.hasList() {
+	if !x.Wait(ordersExpire, until-history.ExpiryGrace) || !s.list.tiesByID || !s.hasList() {
 		return
 	}
 	l, err := s.readListing(x.Context(), []*item{p.item})

@@ -107,13 +107,13 @@ func (s *shop) play(x *race.Race, sequences []sequence) (broken [][]string, obst
 
 	// The checker is asked with a settling time that fits what the shop has needed so far.
 	settle := min(s.Settings.Settle, 2*max(s.list.lag, s.changeLag)+50*time.Millisecond)
-	s.sleepUntil(ctx, s.Now()+settle)
+	s.WaitFor(ctx, changeShows, s.Now()+settle)
 	for i, it := range items {
 		s.review(ctx, it, purchases[i])
 		s.endRound(ctx, it, purchases[i])
 	}
 	s.sellOutAfterRace(ctx)
-	s.sleepUntil(ctx, s.Now()+settle)
+	s.WaitFor(ctx, purchaseShows, s.Now()+settle)
 	v, err := s.look(ctx, items...)
 	if err != nil {
 		return nil, err.Error()
@@ -133,7 +133,7 @@ func (s *shop) playOne(ctx context.Context, it *item, q sequence) (purchases []*
 		switch {
 		case ctx.Err() != nil:
 		case m.action == waits:
-			s.sleepUntil(ctx, s.Now()+s.driver.PayWithin+history.ExpiryGrace+min(s.expiryLag, shortWait))
+			s.WaitFor(ctx, ordersExpire, s.Now()+s.driver.PayWithin+history.ExpiryGrace+min(s.expiryLag, shortWait))
 		case m.action == buys:
 			if users[m.buyer] == 0 {
 				users[m.buyer] = s.users.next(s.sharesCart)

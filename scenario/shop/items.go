@@ -9,7 +9,6 @@ import (
 
 	"flashjudge/api/apifile"
 	"flashjudge/history"
-	"flashjudge/internal/sleep"
 )
 
 // item is a thing on sale.
@@ -87,7 +86,7 @@ func (s *shop) confirmStock(ctx context.Context, it *item) error {
 	}
 	// A new item may take a moment to show.
 	switch {
-	case agrees() || it.Fresh && s.await(ctx, s.Now()+min(s.Settings.Settle, shortWait), agrees):
+	case agrees() || it.Fresh && s.await(ctx, itemShows, s.Now()+min(s.Settings.Settle, shortWait), agrees):
 		return nil
 	case err != nil:
 		return err
@@ -103,26 +102,6 @@ func (s *shop) readStock(ctx context.Context, it *item) (int64, error) {
 	s.office.Node = s.Nodes()[0]
 	return s.office.Stock(ctx, it.Item)
 }
-
-// shortWait is how long the run waits for something that is there, but not yet whole.
-const shortWait = 2 * time.Second
-
-// await calls isDone with growing pauses, and reports whether it became true. The last call begins
-// after the deadline.
-func (s *shop) await(ctx context.Context, deadline time.Duration, isDone func() bool) bool {
-	const firstPause, maxPause = 20 * time.Millisecond, time.Second
-	for pause := firstPause; ; pause = min(2*pause, maxPause) {
-		isLast := s.Now() >= deadline
-		if isDone() {
-			return true
-		}
-		if isLast || !sleep.For(ctx, min(pause, deadline-s.Now())) {
-			return false
-		}
-	}
-}
-
-func (s *shop) sleepUntil(ctx context.Context, t time.Duration) { sleep.For(ctx, t-s.Now()) }
 
 // unitsLeft returns about how many units of an item are on sale.
 func (s *shop) unitsLeft(it *item) int64 {

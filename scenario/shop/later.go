@@ -77,7 +77,7 @@ func (s *shop) tryFirstPurchasesAgain(ctx context.Context) {
 	if first.item == nil {
 		return
 	}
-	s.sleepUntil(ctx, first.madeAt+check.MinAge)
+	s.WaitFor(ctx, check.FirstOrdersAge, first.madeAt+check.MinAge)
 	if ctx.Err() != nil {
 		return
 	}

@@ -53,7 +53,7 @@ func (s *shop) earlierOrders(ctx context.Context, n int) (it *item, orders []*pu
 	}
 	orders = s.usableOrders(it)
 	if len(orders) < min(n, 2) && s.canWaitAgain() {
-		s.sleepUntil(ctx, s.lastExpiry([]*item{it}))
+		s.WaitFor(ctx, ordersExpire, s.lastExpiry([]*item{it}))
 		s.awaitResale(ctx, []*item{it})
 		orders = s.usableOrders(it)
 	}
@@ -101,7 +101,7 @@ func (s *shop) sellOutAfterRace(ctx context.Context) {
 	if len(s.toSellOut) == 0 {
 		return
 	}
-	s.sleepUntil(ctx, s.Now()+min(s.changeLag, shortWait/4))
+	s.WaitFor(ctx, changeShows, s.Now()+min(s.changeLag, shortWait/4))
 	s.sellOutAll(ctx, s.toSellOut)
 	for _, it := range s.toSellOut {
 		if !slices.Contains(s.toResell, it) && (!s.speed.isSlow() || s.unitsToComeBack(it) > 0) {
@@ -156,7 +156,7 @@ func (s *shop) awaitResale(ctx context.Context, items []*item) {
 		deadlines[it] = max(s.ledger.lastChange[it.Number], s.ledger.lastExpiryBy(it.Number, start)) + s.Settings.Settle + margin
 		last = max(last, deadlines[it])
 	}
-	s.await(ctx, last, func() bool {
+	s.await(ctx, unitsReturn, last, func() bool {
 		triedAt := s.Now()
 		s.sellOutAll(ctx, items)
 		items = keep(items, func(it *item) bool {

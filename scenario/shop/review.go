@@ -82,7 +82,7 @@ func (s *shop) awaitUnits(ctx context.Context, it *item, wanted func() int64) (s
 	if !s.hasList() && !s.driver.HasStock {
 		return 0, false
 	}
-	s.await(ctx, s.Now()+s.Settings.Settle, func() bool {
+	s.await(ctx, purchaseShows, s.Now()+s.Settings.Settle, func() bool {
 		v, err := s.look(ctx, it)
 		canTell = err == nil
 		switch {
@@ -135,7 +135,7 @@ func (s *shop) reviewRefusal(ctx context.Context, p *purchase, before view) erro
 	}
 	var after view
 	var err error
-	hasEffect := s.await(ctx, s.Now()+2*s.list.lag, func() bool {
+	hasEffect := s.await(ctx, purchaseShows, s.Now()+2*s.list.lag, func() bool {
 		after, err = s.look(ctx, p.item)
 		return err != nil || after.sold(p.item) > before.sold(p.item)
 	})

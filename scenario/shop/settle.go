@@ -26,6 +26,8 @@ func (s *shop) settle(ctx context.Context, items []*item) (view, error) {
 	var progress time.Duration
 	minBehind := int64(math.MaxInt64)
 	pause := min(maxPause, max(minPause, 2*s.list.lag))
+	endWait := s.BeginWait(shopAgrees, s.Now()+s.Settings.Settle)
+	defer func() { endWait() }()
 	for failures, unsteady := 0, 0; ; {
 		start := s.Now()
 		v, err := s.look(ctx, items...)
@@ -40,6 +42,8 @@ func (s *shop) settle(ctx context.Context, items []*item) (view, error) {
 		if behind := s.sumOver(v.listing, items, s.outOfDate); behind < minBehind {
 			if minBehind < math.MaxInt64 {
 				progress = s.Now()
+				endWait()
+				endWait = s.BeginWait(shopAgrees, progress+s.Settings.Settle)
 			}
 			minBehind = behind
 		}

@@ -175,7 +175,7 @@ func (s *shop) confirmEnded(ctx context.Context, o *changedOrder) error {
 
 // awaitRows reads an order's rows until they show its change, for up to the settling time.
 func (s *shop) awaitRows(ctx context.Context, o *changedOrder, showChange func([]row) bool) (rows []row, isShown bool, err error) {
-	s.await(ctx, o.changedAt+s.Settings.Settle, func() bool {
+	s.await(ctx, changeShows, o.changedAt+s.Settings.Settle, func() bool {
 		var r reading
 		if r, err = s.readList(ctx, []*item{o.item}); err != nil {
 			return true
@@ -219,8 +219,8 @@ func (s *shop) describeRows(rows []row) string {
 // awaitRestock reports whether the stock rose within some time of a cancellation.
 func (s *shop) awaitRestock(ctx context.Context, o *changedOrder, within time.Duration) bool {
 	// If the stock has yet to show the purchase, it looks restocked.
-	s.sleepUntil(ctx, o.last.End+s.list.lag)
-	isBack := s.await(ctx, o.changedAt+within, func() bool {
+	s.WaitFor(ctx, purchaseShows, o.last.End+s.list.lag)
+	isBack := s.await(ctx, unitsReturn, o.changedAt+within, func() bool {
 		units, err := s.readStock(ctx, o.item)
 		return err == nil && units > o.stockBefore
 	})
