@@ -46,7 +46,7 @@ func Check(ctx context.Context, dir string, c CheckConfig) (*report.Report, erro
 		return nil, err
 	}
 	sale := saved.sale
-	gates, err := savedGates(dir, defaultGates(sale), cmp.Or(c.Progress, io.Discard))
+	gates, err := savedGates(dir, defaultGates(sale, saved.report.Settings), cmp.Or(c.Progress, io.Discard))
 	if err == nil {
 		gates, err = c.Gates.override(gates, sale, saved.report.Conditions())
 	}

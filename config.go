@@ -89,6 +89,7 @@ type Config struct {
 	NATS, NATSCreds, NATSCA, NATSDomain string
 
 	// Only Run reads these.
+	Only     []string // phases or rules
 	Name     string
 	Rate     string // as in "2000/s"
 	Duration time.Duration
@@ -139,6 +140,27 @@ func (c *Config) validateRanges(sale *sales.Scenario) error {
 		return fmt.Errorf("--runs is from 1 to %d, and --duration cannot be below zero", results.MaxRuns)
 	}
 	return cmp.Or(c.validateShares(sale.File), sales.ValidateRules(c.Waive))
+}
+
+// validateOnly refuses what a partial run would otherwise ignore.
+func (c *Config) validateOnly() error {
+	if len(c.Only) == 0 {
+		return nil
+	}
+	g := &c.Gates
+	forRush := map[string]bool{
+		"rate": c.Rate != "", "duration": c.Duration != 0, "kill-node": c.KillNode, "workers": c.Workers != 0,
+		"min-score": g.MinScore != nil, "min-accuracy": valueOr(g.MinAccuracy, 0) != 0, "max-p99": valueOr(g.MaxP99, 0) != 0 || len(g.StepP99) > 0,
+	}
+	switch {
+	case g.Baseline != "":
+		return errors.New("a partial run cannot be compared with a baseline: leave out --only or --baseline")
+	case !slices.Contains(c.Only, history.Rush.String()):
+		return onlyWith("a whole run, or --only rush", forRush)
+	case c.Workers != 0 && c.API == "":
+		return errors.New("with a built-in API, --workers needs a whole run, as the workers get their users before the server is read")
+	}
+	return nil
 }
 
 func (c *Config) validateTarget() error {
@@ -203,7 +225,11 @@ type Gates struct {
 	MaxRegression *float64                 // the share of the baseline's score that may be lost
 }
 
-func defaultGates(sale *sales.Scenario) report.Gates {
+// defaultGates has none for a run that was not asked for a rush.
+func defaultGates(sale *sales.Scenario, settings history.Settings) report.Gates {
+	if !settings.Includes(history.Rush) {
+		return report.Gates{}
+	}
 	return report.Gates{MinAccuracy: DefaultMinAccuracy, MaxP99: sale.MaxP99}
 }
 
@@ -269,6 +295,9 @@ func loadBaseline(dir string, conditions report.Conditions) (*report.Baseline, e
 	baseline, err := report.Load(dir)
 	if err != nil {
 		return nil, fmt.Errorf("--baseline: %w", cmp.Or(results.RefuseUnfinished(dir), err))
+	}
+	if baseline.Settings.IsPartial() {
+		return nil, fmt.Errorf("the baseline %s is a partial run: use one that was made without --only", dir)
 	}
 	if differences := conditions.Differences(baseline.Conditions(), "the baseline"); differences != "" {
 		return nil, fmt.Errorf("this run is not comparable with the baseline %s: %s. Use the same settings, or make a new baseline", dir, differences)

@@ -70,6 +70,9 @@ func newRunner(c Config) (*runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.selectOnly(); err != nil {
+		return nil, err
+	}
 	r := &runner{session: s}
 	if c.Rate != "" {
 		if err := r.schedule(); err != nil {
@@ -77,7 +80,7 @@ func newRunner(c Config) (*runner, error) {
 		}
 	}
 	data := history.Data{Users: len(s.nextRun.Data.Users), Catalog: s.nextRun.Data.Catalog}
-	r.gates, err = c.Gates.override(defaultGates(s.sale), s.sale, report.ConditionsOf(s.sale.API, s.nextRun.Settings, data))
+	r.gates, err = c.Gates.override(defaultGates(s.sale, s.nextRun.Settings), s.sale, report.ConditionsOf(s.sale.API, s.nextRun.Settings, data))
 	return r, err
 }
 

@@ -61,6 +61,13 @@ func newSession(c Config, paced bool) (*session, error) {
 	return s, nil
 }
 
+// selectOnly makes the session's runs partial, if Config.Only asks for that.
+func (s *session) selectOnly() (err error) {
+	s.nextRun.Settings.Only = s.Only
+	s.nextRun.Only, err = s.sale.Select(s.Only)
+	return cmp.Or(err, s.validateOnly())
+}
+
 // randomSeed returns a seed that is small enough for any JSON reader to keep exact.
 func randomSeed() uint64 { return rand.Uint64N(1e15) }
 

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -127,6 +128,9 @@ func (a *Analysis) coverage() []Coverage {
 		if a.summarizer != nil {
 			all[i].Needs, all[i].Required = a.summarizer.Require(rule)
 		}
+		if a.Settings.IsPartial() {
+			all[i].Required = a.isRequiredOfPart(rule, all[i].Required)
+		}
 		for phase, tested := range a.tested[rule] {
 			if tested {
 				all[i].Phases = append(all[i].Phases, history.Phase(phase))
@@ -137,12 +141,20 @@ func (a *Analysis) coverage() []Coverage {
 	return all
 }
 
+// isRequiredOfPart reports whether a partial run must test a rule: it must test those that it names, and
+// of those that a whole run must test, the ones that its phases can.
+func (a *Analysis) isRequiredOfPart(rule *Rule, ofWholeRun bool) bool {
+	s := &a.Settings
+	namesPhases := slices.ContainsFunc(history.Parts, s.Includes)
+	return slices.Contains(s.Only, rule.Name) || ofWholeRun && (s.Includes(history.Races) || namesPhases && rule == LostOrder)
+}
+
 // doubtUntested keeps a run from passing unless it tested every rule that a pass requires.
 func (a *Analysis) doubtUntested() {
 	for _, covered := range a.Result.Coverage {
 		rule := covered.Rule
 		if covered.Required && !covered.Tested && !slices.Contains(a.Settings.Waive, rule.Name) {
-			a.doubt("The rule %s was not tested. It needs %s.", rule.Name, covered.Needs)
+			a.doubt("The rule %s was not tested. It needs %s.", rule.Name, cmp.Or(covered.Needs, "a request that could break it"))
 			a.Result.Verdict = Inconclusive
 		}
 	}

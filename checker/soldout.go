@@ -60,17 +60,17 @@ func (a *Analysis) wanted(amount Amount) int64 {
 func (a *Analysis) FalseSoldOut() (ops []*history.Op) {
 	for i := range a.Items {
 		item := &a.Items[i]
-		maxEver := possible.maxUnits(item)
+		maxEver, stock := possible.maxUnits(item), int64(item.Stock)-int64(a.MayBeGone[item.ID])
 		for j := range item.demands {
 			d := &item.demands[j]
 			refusal := &a.refusals[d.refusal]
 			// The refusal is false if the claims fit in room. A refused hold has a claim of its own among
 			// them. A refused order has none, so its units are taken off.
-			room := int64(item.Stock)
+			room := stock
 			if !a.refusalsHaveClaims() {
 				room -= int64(d.units)
 			}
-			d.mayBeShort = int32(d.units) > item.Stock || a.mayLackClaims(refusal.op.End) ||
+			d.mayBeShort = int64(d.units) > stock || a.mayLackClaims(refusal.op.End) ||
 				maxEver > room && a.maxHeld(item, refusal.op.Start, refusal.op.End) > room
 			refusal.mayBeTrue = refusal.mayBeTrue || d.mayBeShort
 		}

@@ -32,6 +32,11 @@ type History struct {
 	Rush Load `json:"rush"`
 	// HeldBack is how many items were kept out of the rush, for the other phases.
 	HeldBack int `json:"withheld,omitempty"`
+	// Bursts are those that the races sent for the last units of counted items.
+	Bursts []Burst `json:"bursts,omitempty"`
+	// MayBeGone has, by item, the units that a used server may have sold or lost before the run, beyond
+	// those that Data leaves out.
+	MayBeGone map[int32]int32 `json:"may_be_gone,omitempty"`
 	// Doubts say why the run cannot pass: it was interrupted, or a worker was lost.
 	Doubts []string `json:"doubts,omitempty"`
 	// Partial says that requests were sent which Ops lacks, so no rule may argue from their absence.
@@ -144,6 +149,8 @@ type Check struct {
 	Repeated bool `json:"repeated,omitempty"`
 	// Race says that this is a kind of race.
 	Race bool `json:"race,omitempty"`
+	// Rounds is how many rounds of a race were answered.
+	Rounds int `json:"rounds,omitempty"`
 	// Its requests were sent from Start until End.
 	Start time.Duration `json:"start_ns,omitempty"`
 	End   time.Duration `json:"end_ns,omitempty"`

@@ -53,6 +53,9 @@ func (r *Recorder) AddCheck(c Check) { add(r, &r.history.Checks, c) }
 // AddAudit records an audit.
 func (r *Recorder) AddAudit(a Audit) { add(r, &r.history.Audits, a) }
 
+// AddBurst records a burst for the last units.
+func (r *Recorder) AddBurst(b Burst) { add(r, &r.history.Bursts, b) }
+
 // AddCrash records that a node stopped for good.
 func (r *Recorder) AddCrash(c Crash) { add(r, &r.history.Crashes, c) }
 

@@ -19,6 +19,8 @@ type Settings struct {
 	KeepGoing        bool          `json:"keep_going"`
 	Strict           bool          `json:"strict"`
 	Waive            []string      `json:"waive,omitempty"`
+	// Only names the phases or the rules of a partial run.
+	Only []string `json:"only,omitempty"`
 
 	// APIFile is set if an API file describes the server.
 	APIFile *APIFile `json:"api_file,omitempty"`

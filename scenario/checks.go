@@ -21,6 +21,9 @@ func (r *Run) RunPreflight(ctx context.Context) (up bool, err error) {
 	if r.Sale.Phases != nil {
 		return r.Sale.Phases.Validate(ctx)
 	}
+	if r.config.Only != nil {
+		r.readEarlierSales(ctx)
+	}
 	for _, node := range r.Nodes() {
 		lines, answered := r.CheckData(node)
 		if err := errors.Join(ctx.Err(), checklist.FirstFailure(lines...)); err != nil {

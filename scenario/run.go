@@ -27,6 +27,8 @@ type Config struct {
 	Portable bool
 	Data     *dataset.Dataset
 	Version  string
+	// Only is nil for a whole run.
+	Only *Selection
 	// Wait is how long the nodes have to come up.
 	Wait time.Duration
 	// RaceTime bounds each race against a slow server. Zero is 30 s.
@@ -62,7 +64,8 @@ type Run struct {
 	Races   *race.Runner
 	Auditor Auditor
 
-	config Config
+	config  Config
+	earlier earlierSales
 }
 
 // NewRun prepares a run. It opens no connection.
@@ -112,11 +115,14 @@ func (r *Run) Plan(due []time.Duration) load.Plan {
 	return plan
 }
 
-// All runs every phase. An error is a mistake in the set-up, as whatever the server does wrong goes
+// All runs every phase, or those of Config.Only. An error is a mistake in the set-up, as whatever the server does wrong goes
 // into the history.
 func (r *Run) All(ctx context.Context, plan load.Plan) error {
 	if r.Sale.Phases != nil {
 		return r.allOf(ctx, r.Sale.Phases, plan)
+	}
+	if r.config.Only != nil {
+		return r.runSelection(ctx, plan)
 	}
 	if err := r.checkDataset(len(plan.Users)); err != nil {
 		return err
@@ -157,8 +163,10 @@ func (r *Run) allOf(ctx context.Context, phases Phases, plan load.Plan) error {
 	if err != nil {
 		return err
 	}
-	r.Audit(ctx, history.Races)
-	if r.Monitor.Await(ctx) {
+	if r.Wants(history.Rush) {
+		r.Audit(ctx, history.Races)
+	}
+	if r.Wants(history.Rush) && r.Monitor.Await(ctx) {
 		rush, err := r.Rush(ctx, plan)
 		if err != nil {
 			return err
@@ -190,14 +198,20 @@ func (r *Run) afterRush(ctx context.Context, rush history.Load) {
 	if !r.Audit(ctx, history.Races) || ctx.Err() != nil {
 		return
 	}
-	// Check again that buyers cannot read the order list: one that lags may have been empty the first time.
-	again := check.ListIsPrivate
-	again.Name += " after the sale"
-	r.Checks.RunCheck(ctx, again)
+	r.Checks.RunCheck(ctx, check.ListStaysPrivate)
+	r.observe(ctx)
+	r.explore(ctx)
+}
+
+// observe reads what the server shows to buyers once the audit is over.
+func (r *Run) observe(ctx context.Context) {
 	if r.Monitor.Await(ctx) {
 		r.Sale.Observe(ctx, r)
 		audit.ReadOwnLists(ctx, r.Env, r.RushUsers)
 	}
+}
+
+func (r *Run) explore(ctx context.Context) {
 	if !r.Monitor.Await(ctx) {
 		return
 	}
@@ -245,6 +259,8 @@ func (r *Run) History() *history.History {
 	h.HeldBack = r.Sale.HeldBack
 	if r.Sale.Phases != nil {
 		r.Sale.Phases.Describe(h)
+	} else if r.config.Only != nil {
+		r.leaveOutEarlierSales(h)
 	}
 	return h
 }

@@ -40,6 +40,10 @@ type Sale struct {
 
 	// Needs says what the races need of the dataset, after a rush of that many buyers.
 	Needs func(rushBuyers int) Needs
+	// ShownStock returns what the server shows as left of each item that it can be asked about, and LeaveOut
+	// takes what a used server has sold off what the run plans with. Only a partial run calls them.
+	ShownStock func(*buyer.Buyer) map[int32]int64
+	LeaveOut   func(map[int32]Gone)
 	// Compare returns an error if the buyer's node does not have exactly the dataset's items on sale.
 	Compare func(*buyer.Buyer) error
 	// Checks are run along with the shared ones.
@@ -71,6 +75,7 @@ type Phases interface {
 	Attach(*Run) error
 	// Validate is called once the nodes are up, and reports whether the run can go on.
 	Validate(context.Context) (goOn bool, err error)
+	// Race and AfterRush do only what Run.Wants.
 	Race(context.Context) error
 	// PrepareRush is called before each rush. It may make the plan smaller.
 	PrepareRush(context.Context, load.Plan) (load.Plan, error)

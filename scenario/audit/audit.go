@@ -20,8 +20,8 @@ const (
 	// MinTimeout is the least time that a read of the list is given. Each order adds timePerOrder.
 	MinTimeout   = 5 * time.Second
 	timePerOrder = 100 * time.Microsecond
-	// readInterval is the time between the two reads that must agree.
-	readInterval = time.Second
+	// readInterval is the time between the two reads that must agree. A partial run is meant to be quick.
+	readInterval, partialReadInterval = time.Second, 100 * time.Millisecond
 	// After the settling time, a node still gets this many failed reads in a row, or this many timeouts.
 	maxFailures = 10
 	maxTimeouts = 2
@@ -42,6 +42,7 @@ type audit struct {
 	expected []uint64 // the acknowledged ids, sorted
 	settleBy time.Duration
 	timeout  time.Duration
+	interval time.Duration
 	// backlogEnd is when the server should have finished the requests left over from the load. A read
 	// that starts earlier and times out is not counted as a failure.
 	backlogEnd time.Duration
@@ -61,11 +62,14 @@ type list struct {
 	complete bool   // it has every acknowledged order
 }
 
-// Read polls each node until its list has every acknowledged order and is the same on two reads a
-// second apart, or until the settling time has passed. Once ctx has ended, it reads just once.
+// Read polls each node until its list has every acknowledged order and is the same on two reads in
+// a row, or until the settling time has passed. Once ctx has ended, it reads just once.
 // after is the last phase that has run. Read returns nil if no node is left.
 func (r *Auditor) Read(ctx context.Context, after history.Phase) *history.Audit {
-	a := &audit{Auditor: r, waitForNodes: after < history.Exploration}
+	a := &audit{Auditor: r, interval: readInterval, waitForNodes: after < history.Exploration}
+	if r.Settings.IsPartial() {
+		a.interval = partialReadInterval
+	}
 	if a.waitForNodes {
 		if !r.Monitor.AwaitNode(ctx, buyer.AnyNode) {
 			return nil
@@ -156,9 +160,9 @@ func (a *audit) poll(ctx context.Context, b *buyer.Buyer) (*list, history.Op) {
 		case got == nil || op.Start >= a.settleBy || got.complete && got == last:
 			return got, op
 		}
-		wait := op.Start + readInterval - a.Now()
+		wait := op.Start + a.interval - a.Now()
 		if !got.complete {
-			wait = min(max(readInterval, 2*(op.End-op.Start)), a.settleBy-a.Now())
+			wait = min(max(a.interval, 2*(op.End-op.Start)), a.settleBy-a.Now())
 		}
 		if !got.complete && last == nil {
 			defer a.BeginWait("acknowledged orders that the list lacks (--settle)", a.settleBy)()

@@ -156,7 +156,7 @@ func (b *Buyer) ProbeListAll() ([]history.ListedOrder, history.Op) {
 
 // MaxOrders returns how many orders may exist so far, those of other workers included.
 func (e *Env) MaxOrders() int {
-	return int(e.Progress.Orders.Load()+e.Progress.Errors.Load()) + e.Settings.Concurrency
+	return int(e.Progress.Orders.Load()+e.Progress.Errors.Load()) + e.Settings.Concurrency + e.EarlierOrders
 }
 
 func (b *Buyer) readOrders(call api.Call) ([]history.ListedOrder, history.Op) {

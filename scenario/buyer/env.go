@@ -59,6 +59,8 @@ type Env struct {
 	// Admin may list all orders, and Pool has the users for every phase but the rush. A worker has neither.
 	Admin dataset.User
 	Pool  *Pool
+	// EarlierOrders is how many orders a used server had when a partial run began.
+	EarlierOrders int
 
 	newDriver api.NewDriver
 	driver    api.Driver

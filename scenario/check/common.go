@@ -13,6 +13,9 @@ var CanLogIn = Check{Name: "login: gives the user's id, name and a token", Run: 
 // ListIsPrivate checks that a buyer cannot read the administrator's list.
 var ListIsPrivate = Check{Name: "admin: shows a buyer no orders", Run: func(t *T) { requireNoOrdersShown(t, t.Buyer()) }}
 
+// ListStaysPrivate repeats it after an audit, as a list that lags may have been empty the first time.
+var ListStaysPrivate = Check{Name: ListIsPrivate.Name + " after the sale", Run: ListIsPrivate.Run}
+
 // All returns the checks of every API, with a scenario's own among them. Those that order come
 // last, since some others need a server that has sold nothing.
 func All(api *history.API, own []Check) []Check {

@@ -21,6 +21,14 @@ func (s *sale) refusals() []check.Refusal {
 }
 
 func (s *sale) exploreBoundaries(ctx context.Context, r *scenario.Run) {
+	if s.Settings.IsPartial() && len(s.boundary) == 0 { // no race has sold any down
+		const foods = 2
+		left := s.stock.InStock()
+		for _, level := range left[:min(foods, len(left)/2)] {
+			s.boundary = append(s.boundary, level.Item)
+		}
+		r.Races.Do(ctx, func(x *race.Race) { s.stock.SellDownToBoundary(x, s.boundary) })
+	}
 	if !s.racedEarly {
 		s.exploreWith(ctx, r, s.boundary)
 	}

@@ -29,7 +29,8 @@ func newSale(env *buyer.Env) *scenario.Sale {
 	s := &sale{Env: env, foods: env.Catalog.Foods, stock: stock.NewTracker(env)}
 	return &scenario.Sale{
 		Supply: s.stock, Plenty: 300, RequestsPerBuyer: 7,
-		Needs: s.needs, Compare: s.compare, Checks: s.checks(), EarlyRaces: s.earlyRaces, LastUnits: s.lastUnits,
+		Needs: s.needs, ShownStock: s.shownStock, LeaveOut: s.leaveOut,
+		Compare: s.compare, Checks: s.checks(), EarlyRaces: s.earlyRaces, LastUnits: s.lastUnits,
 		Buy: s.buy, Races: s.races, Observe: s.observe, Boundaries: s.exploreBoundaries, Explore: s.explore,
 	}
 }

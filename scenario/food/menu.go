@@ -16,7 +16,7 @@ import (
 // compare returns how a well-formed /foods differs from the dataset. A malformed one is left to the checks.
 func (s *sale) compare(b *buyer.Buyer) error {
 	op, result := b.AllowMismatch().Send(api.Call{Step: foodapi.Foods, WantStock: true}, nil)
-	if !op.OK() || result.Mismatch != nil {
+	if !op.OK() || result.Mismatch != nil || s.EarlierOrders > 0 {
 		return result.Mismatch
 	}
 	for i, food := range s.foods {
@@ -25,6 +25,21 @@ func (s *sale) compare(b *buyer.Buyer) error {
 		}
 	}
 	return nil
+}
+
+func (s *sale) shownStock(b *buyer.Buyer) map[int32]int64 {
+	shown := map[int32]int64{}
+	stock, _ := b.ReadStock()
+	for i, units := range stock {
+		shown[s.foods[i].ID] = units
+	}
+	return shown
+}
+
+func (s *sale) leaveOut(gone map[int32]scenario.Gone) {
+	for _, food := range s.foods {
+		s.stock.LeaveOut(food.ID, gone[food.ID].Min, gone[food.ID].Max)
+	}
 }
 
 // observe records any stock that /foods still shows though it was sold.

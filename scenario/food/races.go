@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// addAndOrderRounds is how often an add races an order.
-	addAndOrderRounds = 100
+	// addsRounds is how often adds race each other, and addAndOrderRounds how often one races an order.
+	addsRounds, addAndOrderRounds = 32, 100
 
 	addsRace = "adds to a nearly full cart"
 )
@@ -43,10 +43,13 @@ func (s *sale) earlyRaces(ctx context.Context, r *scenario.Run, rushBuyers int) 
 }
 
 func (s *sale) races(ctx context.Context, r *scenario.Run) {
+	if s.raceForRules(ctx, r, r.Only().Phases[history.Races]) {
+		return
+	}
 	if !s.racedEarly {
 		r.Races.OrderTwice(ctx, race.OrderTwiceRounds)
 	}
-	r.Races.Run(ctx, addsRace, s.raceAdds)
+	s.raceAdds(ctx, r.Races, addsRounds)
 
 	plan := s.stock.Plan(s.Pool.Spare(), addAndOrderRounds)
 	if plan.InTurn != 0 {
@@ -82,11 +85,12 @@ func (s *sale) races(ctx context.Context, r *scenario.Run) {
 		}})
 }
 
-func (s *sale) raceAdds(x *race.Race) {
-	const rounds = 32
-	for round := 0; x.NeedsRound(rounds) && !x.LacksUsers(1); round++ {
-		s.addsRound(x, round)
-	}
+func (s *sale) raceAdds(ctx context.Context, r *race.Runner, rounds int) {
+	r.Run(ctx, addsRace, func(x *race.Race) {
+		for round := 0; x.NeedsRound(rounds) && !x.LacksUsers(1); round++ {
+			s.addsRound(x, round)
+		}
+	})
 }
 
 // addsRound sends adds to one cart at once, of which only some fit. If all fit, the order must have them all.

@@ -14,12 +14,12 @@ import (
 const (
 	useSameData = "Give the judge the same --data and settings that the server was started with."
 	resetSale   = "Each run needs a fresh sale: restart the server on empty storage (the reference: `judge serve --reset`), " +
-		"or let `judge run --app DIR` do that."
+		"or let `judge run --app DIR` do that. A partial run, such as `--only checks,races`, works on a used server."
 	// SeeRun is the remedy for a reply that only the functional checks can explain.
 	SeeRun = "`judge run` shows what is wrong with the reply."
 )
 
-// CheckData checks that a node has the users, has no orders, and sells what compare expects. It
+// CheckData checks that a node has the users, sells what compare expects, and for a whole run has no orders. It
 // leaves a node that does not answer to the functional checks.
 func (p *Preflight) CheckData(node int, users []dataset.User, compare func(*buyer.Buyer) error) (lines []checklist.Line, answered bool) {
 	url := p.Settings.Targets[node]
@@ -38,9 +38,9 @@ func (p *Preflight) CheckData(node int, users []dataset.User, compare func(*buye
 	if !admin.LoginWithRetry() {
 		return nil, false
 	}
-	lines = []checklist.Line{
-		checklist.Passed(url, "users", fmt.Sprintf("a sample of the %d can log in", len(users))),
-		p.checkNoOrders(admin, len(users)),
+	lines = []checklist.Line{checklist.Passed(url, "users", fmt.Sprintf("a sample of the %d can log in", len(users)))}
+	if !p.Settings.IsPartial() {
+		lines = append(lines, p.checkNoOrders(admin, len(users)))
 	}
 	items := checklist.Passed(url, "items", "as in the dataset")
 	if err := compare(admin); err != nil {
@@ -51,14 +51,20 @@ func (p *Preflight) CheckData(node int, users []dataset.User, compare func(*buye
 	return append(lines, items), true
 }
 
-// checkNoOrders allows for an order from every user, as the server may have been used before.
-func (p *Preflight) checkNoOrders(admin *buyer.Buyer, users int) checklist.Line {
+// ListOrders reads the administrator's list, which may have an order from every user. It returns the
+// first keep orders, or all for zero.
+func (p *Preflight) ListOrders(admin *buyer.Buyer, users, keep int) ([]history.ListedOrder, history.Op) {
 	admin.Timeout = max(audit.MinTimeout, p.Settings.Timeout)
-	op, result := admin.Send(api.Call{Step: p.API.Step(history.ListAll), ListSize: users, KeepOrders: 1}, nil)
-	admin.Timeout = 0
+	defer func() { admin.Timeout = 0 }()
+	op, result := admin.Send(api.Call{Step: p.API.Step(history.ListAll), ListSize: users, KeepOrders: keep}, nil)
+	return result.Orders, op
+}
+
+func (p *Preflight) checkNoOrders(admin *buyer.Buyer, users int) checklist.Line {
+	orders, op := p.ListOrders(admin, users, 1)
 	line := checklist.Passed(p.Settings.Targets[admin.Node], "not begun", "no orders yet")
 	switch {
-	case len(result.Orders) > 0:
+	case len(orders) > 0:
 		return line.With(checklist.Fail, "the server already has orders", resetSale)
 	case !op.OK():
 		return line.With(checklist.Warn, "the administrator's list could not be read", SeeRun)

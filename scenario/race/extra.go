@@ -43,7 +43,7 @@ func (r *Runner) RunExtras(ctx context.Context, usualTime time.Duration, minRoun
 		}
 		if x.answered > 0 {
 			r.RecordCheck(history.Check{Name: "race: more rounds, for narrow windows", Status: history.CheckPassed, Race: true,
-				Detail: strings.Join(counts, "; "), Start: start, End: r.Now()})
+				Detail: strings.Join(counts, "; "), Rounds: x.answered, Start: start, End: r.Now()})
 		}
 	})
 }

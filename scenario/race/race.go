@@ -31,6 +31,9 @@ const (
 	maxFailureWeight = 4 * heavyFailure
 )
 
+// Prefix begins the name under which a race is recorded.
+const Prefix = "race: "
+
 // Runner runs races and records them.
 type Runner struct {
 	*buyer.Env
@@ -107,11 +110,11 @@ func (r *Runner) Run(ctx context.Context, name string, rounds func(*Race)) {
 		return
 	}
 	x := r.newRace(ctx)
-	result := history.Check{Name: "race: " + name, Status: history.CheckPassed, Race: true, Start: r.Now()}
+	result := history.Check{Name: Prefix + name, Status: history.CheckPassed, Race: true, Start: r.Now()}
 	if !r.unresponsive {
 		rounds(x)
 	}
-	result.End = r.Now()
+	result.End, result.Rounds = r.Now(), x.answered
 	x.RemarkIf(x.OutOfTime(), x.TimeLimitText())
 	switch {
 	case x.answered > 0:

@@ -42,6 +42,9 @@ func (s *sale) races(ctx context.Context, r *scenario.Run) {
 	r.Races.Run(ctx, overlapsRace, s.raceOverlaps)
 	r.Races.Run(ctx, "holds that do not overlap", s.raceApart)
 	r.Races.Run(ctx, "a release against an order", s.raceReleaseAndOrder)
+	if !r.Wants(history.Races) {
+		return
+	}
 
 	const expires = "hold: lasts its time, and then expires"
 	if s.Settings.Hold > maxHoldWait {

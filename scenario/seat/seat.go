@@ -13,7 +13,6 @@ import (
 	"flashjudge/history"
 	"flashjudge/scenario"
 	"flashjudge/scenario/buyer"
-	"flashjudge/scenario/load"
 )
 
 const (
@@ -47,14 +46,12 @@ type sale struct {
 }
 
 func newSale(env *buyer.Env) *scenario.Sale {
-	const maxAbandonedHeldBack = 24
-	s := &sale{Env: env, venue: newVenue(env.Catalog.Areas)}
-	s.tracker = newTracker(env, s.venue)
-	s.toAbandon.Store(int32(load.Share(len(s.seatIDs)/500, env.Part, env.Parts)))
-	s.toAbandonHeldBack.Store(int32(load.Share(min(maxAbandonedHeldBack, len(s.heldBack)/8), env.Part, env.Parts)))
+	s := &sale{Env: env}
+	s.leaveOut(nil)
 	return &scenario.Sale{
 		Supply: s, Plenty: 60, RequestsPerBuyer: 6, HeldBack: len(s.heldBack),
-		Needs: s.needs, Compare: s.compare, Checks: s.checks(), Buy: s.buy, Races: s.races, Observe: s.observe,
+		Needs: s.needs, ShownStock: s.shownStock, LeaveOut: s.leaveOut,
+		Compare: s.compare, Checks: s.checks(), Buy: s.buy, Races: s.races, Observe: s.observe,
 		Boundaries: s.exploreBoundaries, Explore: s.explore,
 	}
 }

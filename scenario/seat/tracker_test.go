@@ -16,7 +16,7 @@ func TestASeatWithAnUnknownHoldComesBackUnlessItMayBeSold(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := newTracker(env, newVenue(catalog.Areas))
+	l := newTracker(env, newVenue(catalog.Areas, never))
 	seats := l.venue.heldBack
 	env.Recorder.AddOps([]history.Op{
 		{Kind: history.Reserve, Reason: history.Reset, Args: history.Args{seats[0]}, End: env.Now()},

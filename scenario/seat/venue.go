@@ -28,7 +28,8 @@ type area struct {
 	index  int     // in the dataset
 	asItem []int32 // its id, as a call takes it
 	// best has the indexes of the seats that the rush may buy: from the front, and then from the middle.
-	best         []int32
+	best []int32
+	// heldBack marks all the others.
 	heldBack     []bool
 	nextIsBeside []bool
 	seenSold     []atomic.Bool
@@ -39,10 +40,10 @@ type area struct {
 // seatsToHoldBack is 3% of a venue, but at least 200 seats, and at most 1,200 or a quarter.
 func seatsToHoldBack(seats int) int { return min(seats/4, max(200, min(seats*3/100, 1200))) }
 
-func newVenue(areas []dataset.Area) *venue {
+func newVenue(areas []dataset.Area, isGone func(seat int32) bool) *venue {
 	v := new(venue)
 	for i := range areas {
-		v.areas = append(v.areas, newArea(&areas[i], i))
+		v.areas = append(v.areas, newArea(&areas[i], i, isGone))
 		for _, seat := range areas[i].Seats {
 			v.seatIDs = append(v.seatIDs, seat.ID)
 		}
@@ -72,16 +73,21 @@ func (v *venue) holdBack(a *area, n int) {
 	a.best = a.best[:offered]
 }
 
-func newArea(data *dataset.Area, index int) *area {
+func newArea(data *dataset.Area, index int, isGone func(seat int32) bool) *area {
 	seats := data.Seats
 	a := &area{
-		Area: data, index: index, asItem: []int32{data.ID}, best: make([]int32, len(seats)),
+		Area: data, index: index, asItem: []int32{data.ID},
 		heldBack: make([]bool, len(seats)), nextIsBeside: make([]bool, len(seats)), seenSold: make([]atomic.Bool, len(seats)),
 	}
 	var middle float64
 	var gaps []float64
 	for i, seat := range seats {
-		a.best[i] = int32(i)
+		if isGone(seat.ID) {
+			a.heldBack[i] = true
+			a.seenSold[i].Store(true)
+		} else {
+			a.best = append(a.best, int32(i))
+		}
 		middle += float64(seat.X) / float64(len(seats))
 		if i > 0 {
 			gaps = append(gaps, math.Hypot(float64(seat.X-seats[i-1].X), float64(seat.Y-seats[i-1].Y)))

@@ -10,7 +10,7 @@ import (
 )
 
 func TestPartiesSitTogetherUntilEverySeatOnOfferIsGone(t *testing.T) {
-	v := newVenue(dataset.Generate(dataset.Spec{Scenario: dataset.ScenarioSeat, Users: 2, Seats: 2500}).Areas)
+	v := newVenue(dataset.Generate(dataset.Spec{Scenario: dataset.ScenarioSeat, Users: 2, Seats: 2500}).Areas, never)
 	random, taken := rand.New(rand.NewPCG(1, 2)), 0
 	for _, a := range v.areas {
 		states := make([]seatmap.State, len(a.Seats))
@@ -32,7 +32,7 @@ func TestPartiesSitTogetherUntilEverySeatOnOfferIsGone(t *testing.T) {
 }
 
 func TestAnAisleSeparatesSeats(t *testing.T) {
-	a := newArea(&dataset.Area{Seats: []dataset.Seat{{ID: 1, X: 0}, {ID: 2, X: 10}, {ID: 3, X: 20}, {ID: 4, X: 60}, {ID: 5, X: 70}}}, 0)
+	a := newArea(&dataset.Area{Seats: []dataset.Seat{{ID: 1, X: 0}, {ID: 2, X: 10}, {ID: 3, X: 20}, {ID: 4, X: 60}, {ID: 5, X: 70}}}, 0, never)
 	if got, _ := a.pick(rand.New(rand.NewPCG(1, 2)), make([]seatmap.State, 5), 4); got != [4]int32{1, 2, 3} {
 		t.Fatalf("picked %v", got)
 	}

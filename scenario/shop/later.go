@@ -67,9 +67,13 @@ func (s *shop) AfterRush(ctx context.Context) {
 		return
 	}
 	s.SetPhase(history.Races)
-	s.tryFirstPurchasesAgain(ctx)
-	s.buyUntouched(ctx)
-	s.tryNearMisses(ctx) // last, as wrong passwords may trip a rate limit
+	if s.run.Wants(history.Races) {
+		s.tryFirstPurchasesAgain(ctx)
+		s.buyUntouched(ctx)
+	}
+	if s.run.Wants(history.Checks) {
+		s.tryNearMisses(ctx) // last, as wrong passwords may trip a rate limit
+	}
 }
 
 func (s *shop) tryFirstPurchasesAgain(ctx context.Context) {

@@ -71,16 +71,37 @@ func (s *shop) races() []shopRace {
 	return append(slices.Concat(ofOneUser, sellOuts, changes), oddCounts)
 }
 
-// Race runs the races. It returns an *apifile.Error if they show a mistake in the file.
+// Race runs the races, and measures how large a rush the shop can take. It returns an *apifile.Error if
+// they show a mistake in the file.
 func (s *shop) Race(ctx context.Context) error {
 	s.run.Races.Begin()
+	if s.run.Wants(history.Races) {
+		s.runRaces(ctx)
+	}
+	if s.run.Wants(history.Rush) {
+		s.measureConcurrency(ctx)
+	}
+	if len(s.cancel) > 0 {
+		s.recordList(ctx) // it shows which queued cancellations were carried out, and by when
+	}
+	s.awaitResale(ctx, s.toResell)
+	return s.mistake
+}
+
+// selectedRaces returns the races, or only those that a replay names.
+func (s *shop) selectedRaces() []shopRace {
+	names := s.run.Only().Races
+	return keep(s.races(), func(r shopRace) bool { return len(names) == 0 || slices.Contains(names, race.Prefix+r.name) })
+}
+
+func (s *shop) runRaces(ctx context.Context) {
 	s.makeFirstPurchases(ctx)
-	for _, r := range s.races() {
-		if !s.canContinue() || ctx.Err() != nil {
-			break
+	for _, r := range s.selectedRaces() {
+		if !s.canContinue() || ctx.Err() != nil || !s.run.Wants(history.Races) {
+			return
 		}
 		if r.lacks != "" {
-			s.RecordCheck(history.Check{Name: "race: " + r.name, Status: history.CheckSkipped, Race: true, Detail: r.lacks})
+			s.RecordCheck(history.Check{Name: race.Prefix + r.name, Status: history.CheckSkipped, Race: true, Detail: r.lacks})
 			continue
 		}
 		s.run.Races.Run(ctx, r.name, func(x *race.Race) {
@@ -99,12 +120,6 @@ func (s *shop) Race(ctx context.Context) error {
 	}
 	s.tryListAsStranger(ctx)
 	s.runExtraRounds(ctx)
-	s.measureConcurrency(ctx)
-	if len(s.cancel) > 0 {
-		s.recordList(ctx) // it shows which queued cancellations were carried out, and by when
-	}
-	s.awaitResale(ctx, s.toResell)
-	return s.mistake
 }
 
 // runExtraRounds repeats the races whose window may be narrow, if the shop can make items quickly.
@@ -113,7 +128,7 @@ func (s *shop) runExtraRounds(ctx context.Context) {
 		return
 	}
 	var extras []race.Extra
-	for _, r := range s.races() {
+	for _, r := range s.selectedRaces() {
 		if r.lacks == "" && r.rounds >= manyRounds {
 			extras = append(extras, race.Extra{Name: r.name, Round: func(x *race.Race, n int) bool {
 				return s.canContinue() && r.round(x, r.rounds+n) == ""

@@ -55,7 +55,7 @@ func (t *Tracker) ExploreBoundaries(ctx context.Context, checks *check.Runner, i
 		}
 	}
 	w.series.End(fmt.Sprintf("%d of the %d pairs of level and cart that must be refused, and %d that must not; %d of %d %ss were sold out",
-		refused, w.countRefusedPairs(), len(w.covered)-refused, len(t.soldOutItems()), len(t.levels), noun))
+		refused, w.countRefusedPairs(), len(w.covered)-refused, len(t.SoldOutItems()), len(t.levels), noun))
 }
 
 func (w *walk) countRefusedPairs() (n int64) {
@@ -177,7 +177,7 @@ func (w *walk) refuseEach(refusals []check.Refusal) {
 // stay so, and one that is not must be sold.
 func (w *walk) retrySoldOut() {
 	single := slices.IndexFunc(w.shapes, func(s shape) bool { return slices.Equal(s, shape{{true, 1}}) })
-	for i, item := range append(w.wronglyRefused(), w.soldOutItems()...) {
+	for i, item := range append(w.wronglyRefused(), w.SoldOutItems()...) {
 		if i == 0 || w.series.HasTime() {
 			w.item = item
 			w.series.Run(w.describe(max(0, w.Left(item).Min), single), func(t *check.T) { w.order(t, t.Buyer(), single) })

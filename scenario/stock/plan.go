@@ -15,6 +15,13 @@ type burst struct {
 	items []int32
 }
 
+func (b burst) itemCount() int {
+	if b.mixed {
+		return 2
+	}
+	return 1
+}
+
 const (
 	// wholeStock is the level of a burst for all of an item, with nothing sold down first.
 	wholeStock = 1 << 40
@@ -184,10 +191,7 @@ func (p *Plan) addBurst(b burst) bool {
 		top := min(p.unused[len(p.unused)-1].Min, race.MaxBurst*p.maxUnits()*2/3)
 		b.level = p.levelLeavingTwo(top)
 	}
-	n := 1
-	if b.mixed {
-		n = 2
-	}
+	n := b.itemCount()
 	first := slices.IndexFunc(p.unused, func(l Level) bool { return l.Min >= b.level })
 	if first < 0 || first+n > len(p.unused) || b.level < 1 {
 		return false

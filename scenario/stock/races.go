@@ -15,10 +15,13 @@ import (
 // TooLittle is the remark of a race that lacked stock or users.
 const TooLittle = "the rush left too little stock, or the dataset has too few users"
 
+// LevelsRace is the name of the bursts at several levels of stock.
+const LevelsRace = "more demand than is left"
+
 // Run runs the planned races.
 func (p *Plan) Run(ctx context.Context, r *race.Runner) {
 	r.OrderBurst(ctx, p.maxBurst, TooLittle, p.maxBurstOrders)
-	r.Run(ctx, "more demand than is left", p.RaceAtLevels)
+	r.Run(ctx, LevelsRace, p.RaceAtLevels)
 	r.Run(ctx, "a small order among large ones", func(x *race.Race) { p.RaceForLastUnits(x, 2) })
 	r.Run(ctx, "the last unit", func(x *race.Race) { p.RaceForLastUnits(x, 1) })
 }
@@ -27,13 +30,7 @@ func (p *Plan) Run(ctx context.Context, r *race.Runner) {
 func (p *Plan) maxBurstOrders(size int) (int, race.Setup) {
 	var orders [][]int32
 	for _, b := range p.bursts {
-		level := b.level
-		if b.pause == 0 {
-			level += lastMoment
-		}
-		for _, item := range b.items {
-			orders = append(orders, p.ordersDownTo(item, level)...)
-		}
+		orders = append(orders, p.ordersDownToBurst(b)...)
 	}
 	for _, item := range p.Boundary {
 		orders = append(orders, p.ordersDownTo(item, BoundaryLevel)...)
@@ -54,6 +51,18 @@ func (p *Plan) maxBurstOrders(size int) (int, race.Setup) {
 		orders = append(orders, single...)
 	}
 	return len(orders), func(i int, b *buyer.Buyer) (buyer.Reservation, bool) { return b.Reserve(orders[i]...) }
+}
+
+// ordersDownToBurst returns the orders that can be sent ahead of a burst, to take its items down to its level.
+func (t *Tracker) ordersDownToBurst(b burst) (orders [][]int32) {
+	level := b.level
+	if b.pause == 0 {
+		level += lastMoment
+	}
+	for _, item := range b.items {
+		orders = append(orders, t.ordersDownTo(item, level)...)
+	}
+	return orders
 }
 
 // RaceAtLevels sends each planned burst.
@@ -101,6 +110,7 @@ func (p *Plan) sendBurst(x *race.Race, b burst) bool {
 		p.sellDown(x, item, b.level)
 	}
 	ops := x.OrderRound(b.pause, racers)
+	p.env.Recorder.AddBurst(history.Burst{Items: b.items, Level: b.level, Pause: b.pause})
 	return slices.ContainsFunc(ops, func(op history.Op) bool { return op.Reason == history.SoldOut }) || p.Left(first).Max < p.maxUnits()
 }
 

@@ -88,7 +88,7 @@ func (t *Tracker) SellOut(x *race.Race, item int32) (refused bool) {
 func (p *Plan) SellInTurn(ctx context.Context, races *race.Runner, checks *check.Runner) {
 	env := p.env
 	name := "stock: one buyer at a time, a " + env.API.ItemNoun + " sells to its last unit and no further"
-	item := cmp.Or(p.InTurn, cmp.Or(p.soldOutItems()...))
+	item := cmp.Or(p.InTurn, cmp.Or(p.SoldOutItems()...))
 	start := env.Now()
 	var refused, outOfTime bool
 	races.Do(ctx, func(x *race.Race) {

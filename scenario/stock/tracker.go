@@ -88,6 +88,14 @@ func (t *Tracker) MayHaveSold(item int32, units int64) {
 	t.levels[t.index[item]].Min -= units
 }
 
+// LeaveOut notes that at least some units of an item, and at most some more, were gone before the run.
+func (t *Tracker) LeaveOut(item int32, atLeast, atMost int64) {
+	defer t.lock()()
+	level := &t.levels[t.index[item]]
+	level.Min -= atMost
+	level.Max -= atLeast
+}
+
 // LastSale returns when the last order that may have succeeded ended.
 func (t *Tracker) LastSale() time.Duration {
 	defer t.lock()()
@@ -136,8 +144,8 @@ func (t *Tracker) itemsWhere(test func(Level) bool) (items []int32) {
 	return items
 }
 
-// soldOutItems returns the items that may be sold out.
-func (t *Tracker) soldOutItems() []int32 {
+// SoldOutItems returns the items that may be sold out.
+func (t *Tracker) SoldOutItems() []int32 {
 	return t.itemsWhere(func(l Level) bool { return l.Min <= 0 })
 }
 
