@@ -42,7 +42,7 @@ const inspection = `({
 	Active: document.querySelectorAll("script, a, iframe, link, [onerror], img:not([src^='data:'])").length,
 	Bars: [...document.querySelectorAll("svg path")].map(p => p.getBoundingClientRect())
 		.filter(box => box.width >= 1 && box.width < 8 && box.height > 50).length,
-	Drawn: [...document.querySelectorAll("figure > :is(svg, .timeline, .overlaid)")].filter(e => e.clientHeight > 20).length,
+	Drawn: [...document.querySelectorAll("figure > :is(svg, .timeline, .plot, .overlaid)")].filter(e => e.clientHeight > 20).length,
 	Overflows: document.documentElement.scrollWidth > innerWidth,
 	BrokenImages: [...document.images].some(image => image.naturalWidth == 0),
 })`
@@ -63,9 +63,9 @@ func TestInChromium(t *testing.T) {
 		text           string
 		pictures, bars int
 	}{
-		"a pass":    {foodReport(""), "PASS", 4, 100},
-		"a failure": {foodReport(hostile), hostile, 6, 100},
-		"seats":     {seatReport(), "gzipped JSON", 6, 0},
+		"a pass":    {foodReport(""), "PASS", 7, 100},
+		"a failure": {foodReport(hostile), hostile, 9, 100},
+		"seats":     {seatReport(), "gzipped JSON", 9, 0},
 	} {
 		var page bytes.Buffer
 		if err := c.report.Page().WriteHTML(&page); err != nil {

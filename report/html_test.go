@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"flashjudge/dataset"
+	"flashjudge/history"
 )
 
 func TestThePageStaysUnderAMegabyte(t *testing.T) {
@@ -36,5 +37,21 @@ func TestHTMLOmitsTextOnlyBlocks(t *testing.T) {
 	p := &Page{Lead: []Block{{Code: []string{"███"}, TextOnly: true}}}
 	if !strings.Contains(written(t, p.WriteText), "███") || strings.Contains(written(t, p.WriteHTML), "███") {
 		t.Error("the block belongs in the text, and not in HTML")
+	}
+}
+
+func TestARunWithNoRushIsCharted(t *testing.T) {
+	s := foodSale(20)
+	s.Ops = []history.Op{{End: ms, Phase: history.Checks}, {Start: 10 * time.Second, End: 11 * time.Second, Phase: history.Races, Reason: history.Timeout}}
+	page := s.report().Page()
+	html := written(t, page.WriteHTML)
+	// One request in 50 ms is 20 a second, the top of the scale. Nothing is sent between the two.
+	for _, want := range []string{"<b>checks</b>", "<b>races</b>", `d="M0 0.0h1V100.0h1`, `V100.0h1V0.0h1"`, "h1M200 ", ">10 s<"} {
+		if !strings.Contains(html, want) {
+			t.Errorf("the page lacks %s", want)
+		}
+	}
+	if strings.Contains(html, "NaN") || strings.Contains(html, "ZgotmplZ") || strings.Contains(written(t, page.WriteText), "Whole run") {
+		t.Error("the charts have an invalid value, or left a title in the text")
 	}
 }

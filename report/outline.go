@@ -20,6 +20,7 @@ func (r *Report) Page() *Page {
 	p.Add(unmatchedTitle, r.unmatchedBlocks()...)
 	p.Add("Processes that exited", r.exitBlocks()...)
 	p.Add("Runs", r.runBlocks()...)
+	p.Add("Whole run", wholeRunBlocks(r.overTime)...)
 	p.Add("Rush", r.rushBlocks()...)
 	p.Add("Steps", r.stepBlocks()...)
 	p.Add("Errors", r.errorBlocks()...)

@@ -55,6 +55,7 @@ type Report struct {
 	// These are for the charts.
 	score       score
 	traffic     traffic.Summary
+	overTime    traffic.OverTime
 	stockCharts []Block
 
 	// bestCase has the figures without the judge's stalls. It is nil if the judge did not stall.
@@ -126,7 +127,7 @@ func Build(h *history.History, result *checker.Result, extend Extension) *Report
 		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: dataOf(h.API, h.Data),
 		Steps: measured.Steps, Nodes: measured.Nodes, Samples: samplesOf(h),
 		Checks: checksOf(h, result), Coverage: coverageOf(result), Shop: shopOf(h),
-		score: score, traffic: measured,
+		score: score, traffic: measured, overTime: traffic.MeasureOverTime(h.Ops),
 	}
 	if extend != nil {
 		r.Extra = extend(h, result)

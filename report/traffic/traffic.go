@@ -1,5 +1,5 @@
-// Package traffic measures the requests of a rush: their counts, their latencies, and how far the
-// judge's own slowness affected them. Reports and the capacity search share these measurements.
+// Package traffic measures requests: their counts, their latencies, and how far the judge's own
+// slowness affected them. Reports and the capacity search share these measurements.
 package traffic
 
 import (
