@@ -43,7 +43,8 @@ const inspection = `({
 	Bars: [...document.querySelectorAll("svg path")].map(p => p.getBoundingClientRect())
 		.filter(box => box.width >= 1 && box.width < 8 && box.height > 50).length,
 	Drawn: [...document.querySelectorAll("figure > :is(svg, .timeline, .plot, .overlaid)")].filter(e => e.clientHeight > 20).length,
-	Overflows: document.documentElement.scrollWidth > innerWidth,
+	Overflows: document.documentElement.scrollWidth > innerWidth ||
+		[...document.querySelectorAll(".table")].some(table => table.scrollWidth > table.clientWidth),
 	BrokenImages: [...document.images].some(image => image.naturalWidth == 0),
 })`
 

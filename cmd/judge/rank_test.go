@@ -20,7 +20,7 @@ func TestRankInEveryFormat(t *testing.T) {
 	hare := savedReport(t, checker.Pass, 900, history.Settings{Name: "hare<b>"})
 	for format, first := range map[string]string{
 		"text": "1  hare<b>", "json": `"name": "hare\u003cb\u003e"`, "csv": "1,hare<b>,pass,900",
-		"markdown": "| 1 | hare&lt;b&gt; | 900 |", "html": "<td>hare&lt;b&gt;</td>",
+		"markdown": "| 1 | hare&lt;b&gt; | 900 |", "html": ">hare&lt;b&gt;</td>",
 	} {
 		code, out := printed(t, "rank", "--format", format, tortoise, hare)
 		if _, rest, _ := strings.Cut(out, first); code != report.ExitPassed || !strings.Contains(rest, "tortoise") {
