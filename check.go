@@ -132,10 +132,11 @@ func (c CheckConfig) judgeRuns(ctx context.Context, dir string, saved *report.Re
 	var reports []*report.Report
 	var folders []string
 	for _, run := range saved.Runs {
-		if !filepath.IsLocal(run.Folder) {
-			return all, fmt.Errorf("%s lists the run %q, which is outside it: name one run's folder", dir, run.Folder)
+		folder, err := runFolder(dir, run)
+		if err != nil {
+			return all, err
 		}
-		one, err := c.judgeRun(filepath.Join(dir, run.Folder))
+		one, err := c.judgeRun(folder)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return all, err
 		}
@@ -148,6 +149,14 @@ func (c CheckConfig) judgeRuns(ctx context.Context, dir string, saved *report.Re
 	all.report = report.Aggregate(reports, folders)
 	all.report.KeepDoubts(saved)
 	return all, nil
+}
+
+// runFolder returns the folder of one of the runs that the report in dir summarises.
+func runFolder(dir string, run report.Run) (string, error) {
+	if !filepath.IsLocal(run.Folder) {
+		return "", fmt.Errorf("%s lists the run %q, which is outside it: name one run's folder", dir, run.Folder)
+	}
+	return filepath.Join(dir, run.Folder), nil
 }
 
 func (j judged) save() error {

@@ -13,12 +13,9 @@ import (
 	"flashjudge/scenario/doctor"
 )
 
-// Doctor checks this machine, the running nodes and the network before a sale, as `judge doctor`
+// Doctor checks this machine, the nodes and the network before a sale, as `judge doctor`
 // does. It places no order.
 func Doctor(ctx context.Context, c Config) (*report.Checklist, error) {
-	if c.startsNodes() {
-		return nil, errors.New("say which nodes to check with --target URL[,URL...]")
-	}
 	if c.API != "" && c.Expect != 0 {
 		return nil, errors.New("with --api, the doctor cannot size a sale, as it places no order: give --expect to `judge capacity`")
 	}

@@ -112,7 +112,7 @@ func (a *Analysis) sessionOf(user int32, evidence []*history.Op) []*history.Op {
 }
 
 func (s *script) preamble(ops []*history.Op) []string {
-	lines := []string{"# Needs curl and jq."}
+	lines := append([]string{"# Needs curl and jq."}, s.NodeComments()...)
 	for i, user := range s.buyers {
 		lines = append(lines, fmt.Sprintf("# Set %s and %s to those of a %suser who has no order.",
 			s.variable("NAME", user), s.variable("PASSWORD", user), strings.ToLower(strings.ReplaceAll(buyerPrefixes[i], "_", " "))))
@@ -220,9 +220,23 @@ func (s *script) curl(op *history.Op, last bool) string {
 	return command + ` -w ' %{http_code}\n'`
 }
 
+// NodeVariable names the shell variable for the URL of a node that the judge starts.
+func NodeVariable(node int) string { return fmt.Sprint("NODE_", node+1) }
+
+// NodeComments says how to get nodes for a replay, if the judge has stopped those of the run.
+func (a *Analysis) NodeComments() []string {
+	if len(a.Processes) == 0 {
+		return nil
+	}
+	return []string{"# Start the nodes again with `judge up`, which prints how to set NODE_1 and so on."}
+}
+
 // CurlTarget returns the options that reach a node, ending with its URL. If the node is one of a
 // host name's addresses, the request uses that name, as it did in the run.
 func (a *Analysis) CurlTarget(node int) string {
+	if len(a.Processes) > 0 {
+		return `--url "$` + NodeVariable(node) + `"`
+	}
 	target, named := a.Settings.Targets[node], a.Settings.NamedURLs[node]
 	if named == "" {
 		return "--url " + Quote(target)

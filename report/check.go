@@ -15,6 +15,7 @@ type Check struct {
 	Name     string              `json:"name"`
 	Phase    string              `json:"phase"`
 	Race     bool                `json:"race,omitempty"`
+	Rounds   int                 `json:"rounds,omitempty"`
 	Status   history.CheckStatus `json:"status"`
 	Detail   string              `json:"detail,omitempty"`
 	Request  string              `json:"request,omitempty"`
@@ -33,7 +34,7 @@ var statusTones = map[history.CheckStatus]Tone{history.CheckFailed: Bad, history
 func checksOf(h *history.History, result *checker.Result) []Check {
 	checks := make([]Check, len(h.Checks))
 	for i, c := range h.Checks {
-		checks[i] = Check{Name: c.Name, Phase: c.Phase.String(), Race: c.Race, Status: c.Status, Detail: c.Detail,
+		checks[i] = Check{Name: c.Name, Phase: c.Phase.String(), Race: c.Race, Rounds: c.Rounds, Status: c.Status, Detail: c.Detail,
 			Request: c.Request, Expected: c.Expected, Actual: c.Actual, took: c.End - c.Start}
 	}
 	for i, broken := range result.Broken {

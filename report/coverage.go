@@ -72,7 +72,7 @@ func (r *Report) coverageBlocks() []Block {
 		blocks = append(blocks, warning("Not tested", strings.Join(untested, ", ")))
 	}
 	if len(skipped) > 0 {
-		blocks = append(blocks, warning("Skipped", strings.Join(skipped, ", ")+`. See "Checks" for the reasons.`))
+		blocks = append(blocks, warning("Skipped", strings.Join(skipped, ", ")+`. The report's "Checks" has the reasons.`))
 	}
 	return blocks
 }

@@ -12,6 +12,9 @@ import (
 
 func (r *Report) rushBlocks() []Block {
 	rush := r.Rush
+	if rush.Requests == 0 && r.Settings.IsPartial() {
+		return r.stockCharts
+	}
 	if rush.Requests == 0 {
 		return []Block{{Text: "The run ended before the rush, so nothing was measured."}}
 	}

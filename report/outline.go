@@ -15,7 +15,7 @@ import (
 func (r *Report) Page() *Page {
 	p := resultPage(r.Result(), r.title())
 	p.Figures = r.figures()
-	p.Lead = slices.Concat(r.reasons(), r.caveats(), r.scoreBlocks())
+	p.Lead = slices.Concat(r.reasons(), r.Shop.gapBlocks(), r.caveats(), r.scoreBlocks())
 	p.Sections = each(r.Findings, Finding.section)
 	p.Add(unmatchedTitle, r.unmatchedBlocks()...)
 	p.Add("Processes that exited", r.exitBlocks()...)
@@ -45,7 +45,8 @@ func subjectOf(scenario string, s history.Settings) string {
 }
 
 func (r *Report) title() string {
-	title := when(r.Settings.Name != "", r.Settings.Name+", ") + subjectOf(r.Scenario, r.Settings) + when(len(r.Runs) > 0, ", median of "+Count(len(r.Runs), "run"))
+	title := when(r.Settings.Name != "", r.Settings.Name+", ") + subjectOf(r.Scenario, r.Settings) + when(len(r.Runs) > 0, ", median of "+Count(len(r.Runs), "run")) +
+		when(r.Settings.IsPartial(), ", partial run (--only "+strings.Join(r.Settings.Only, ",")+")")
 	switch r.Result() {
 	case r.Verdict:
 		return title
@@ -59,6 +60,9 @@ func (r *Report) title() string {
 func (r *Report) figures() []Figure {
 	const rate = "orders/s"
 	figures := []Figure{{"score", number(r.Score), rate}}
+	if r.Rush.Requests == 0 && r.Settings.IsPartial() {
+		return nil
+	}
 	if r.Rush.Requests == 0 {
 		return figures
 	}
@@ -101,7 +105,7 @@ func (r *Report) reasons() []Block {
 			blocks = append(blocks, Block{Label: "Missed " + g.title(), Tone: tone, Text: g.Summary})
 		}
 	}
-	return slices.Concat(blocks, r.coverageBlocks(), r.Shop.gapBlocks())
+	return append(blocks, r.coverageBlocks()...)
 }
 
 // caveats say what to keep in mind about the verdict and the score.

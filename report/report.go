@@ -42,15 +42,16 @@ type Report struct {
 	Settings history.Settings `json:"settings"`
 	Data     Data             `json:"data"`
 
-	Steps     []traffic.Step `json:"steps"`
-	Nodes     []traffic.Node `json:"nodes"`
-	Samples   []Event        `json:"samples,omitempty"`
-	Workers   []Worker       `json:"workers,omitempty"`
-	Processes []Process      `json:"processes,omitempty"`
-	Checks    []Check        `json:"checks"`
-	Coverage  Coverage       `json:"coverage,omitempty"`
-	Shop      *Shop          `json:"shop,omitempty"`
-	Extra     Extra          `json:"-"`
+	Steps     []traffic.Step  `json:"steps"`
+	Nodes     []traffic.Node  `json:"nodes"`
+	Samples   []Event         `json:"samples,omitempty"`
+	Workers   []Worker        `json:"workers,omitempty"`
+	Processes []Process       `json:"processes,omitempty"`
+	Checks    []Check         `json:"checks"`
+	Bursts    []history.Burst `json:"bursts,omitempty"`
+	Coverage  Coverage        `json:"coverage,omitempty"`
+	Shop      *Shop           `json:"shop,omitempty"`
+	Extra     Extra           `json:"-"`
 
 	// These are for the charts.
 	score       score
@@ -126,7 +127,7 @@ func Build(h *history.History, result *checker.Result, extend Extension) *Report
 		Doubts: distinct(result.Doubts, h.Doubts), Notes: distinct(h.Notes, result.Notes),
 		Version: h.Version, Scoring: Scoring, Began: h.Began, Settings: h.Settings, Data: dataOf(h.API, h.Data),
 		Steps: measured.Steps, Nodes: measured.Nodes, Samples: samplesOf(h),
-		Checks: checksOf(h, result), Coverage: coverageOf(result), Shop: shopOf(h),
+		Checks: checksOf(h, result), Bursts: h.Bursts, Coverage: coverageOf(result), Shop: shopOf(h),
 		score: score, traffic: measured, overTime: traffic.MeasureOverTime(h.Ops),
 	}
 	if extend != nil {

@@ -32,6 +32,11 @@ func (p *Page) writeText(w io.Writer, colour bool) error {
 	}
 	t.blocks("", p.Lead)
 	for _, s := range p.textSections() {
+		if s.Title == "" {
+			t.line("", "")
+			t.blocks("", s.Blocks)
+			continue
+		}
 		t.line("\n", t.paint(printable(s.Title), s.Tone, true))
 		t.blocks("  ", s.Blocks)
 	}

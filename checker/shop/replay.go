@@ -85,7 +85,7 @@ func (m *model) replay(rule *checker.Rule, p *purchase, changes []history.Step) 
 			body = append(body, s.capture(c))
 		}
 	}
-	return append(s.lines(body), howToRace(rule, len(changes) > 0))
+	return slices.Concat(m.NodeComments(), s.lines(body), []string{howToRace(rule, len(changes) > 0)})
 }
 
 // lines puts the script together around the commands of the purchase.

@@ -24,7 +24,7 @@ import (
 	"flashjudge/scenario"
 )
 
-// configFlags fills a Config from the flags of `run`, `try`, `capacity` or `doctor`.
+// configFlags fills a Config from the flags of a command that starts or judges a server.
 type configFlags struct {
 	flashjudge.Config
 	data, ca      string
@@ -33,8 +33,12 @@ type configFlags struct {
 
 func (c *configFlags) addTargetFlags(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&c.Targets, "target", nil, "judge the running nodes at this `URL`, or at several with commas between")
-	fs.BoolVar(&c.Reference, "reference", false, "judge the bundled server")
-	fs.StringVar(&c.App, "app", "", "start the entry in this `folder` from its app.yml, with your rights, and judge it")
+	c.addStartFlags(fs)
+}
+
+func (c *configFlags) addStartFlags(fs *pflag.FlagSet) {
+	fs.BoolVar(&c.Reference, "reference", false, "start the bundled server")
+	fs.StringVar(&c.App, "app", "", "start the entry in this `folder` from its app.yml, with your rights")
 	fs.IntVar(&c.Nodes, "nodes", 0, "how many `nodes` to start (default 3 with --app, 1 with --reference)")
 	fs.StringVar(&c.Redis, "redis", "", "give the started nodes this redis:// `URL` in place of a private Redis")
 	fs.StringVar(&c.MySQL, "mysql", "", "give the started nodes this mysql:// `URL` in place of a private MariaDB")
@@ -130,8 +134,8 @@ func refuseZeroValues(fs *pflag.FlagSet) (err error) {
 	fs.Visit(func(f *pflag.Flag) {
 		value := f.Value.String()
 		switch f.Name {
-		case "api", "app", "scenario", "data", "ca", "rate", "baseline", "nats", "nats-listen":
-			if value == "" {
+		case "api", "app", "scenario", "data", "ca", "rate", "baseline", "nats", "nats-listen", "only", "rule":
+			if value == "" || value == "[]" {
 				err = fmt.Errorf("--%s is empty: give it a value, or leave the flag out", f.Name)
 			}
 		case "concurrency", "timeout", "hold", "nodes", "runs", "workers", "join-wait", "trial", "expect":
@@ -252,6 +256,10 @@ func (c *choice) Set(value string) error {
 	}
 	c.value = value
 	return nil
+}
+
+func addVerboseFlag(fs *pflag.FlagSet) *bool {
+	return fs.BoolP("verbose", "v", false, "print the whole report, with its evidence and tables")
 }
 
 func addFormatFlag(fs *pflag.FlagSet, formats ...string) *choice {

@@ -88,7 +88,7 @@ func (s *shop) judge(ctx context.Context, t *testing.T, flags ...string) outcome
 	t.Helper()
 	var out, errs strings.Builder
 	o := outcome{dir: t.TempDir()}
-	args := append([]string{"run", "--target", s.url, "--data", s.dataDir, "--out", o.dir, "--concurrency", "40", "--settle", "1s"}, flags...)
+	args := append([]string{"run", "--target", s.url, "--data", s.dataDir, "--out", o.dir, "--concurrency", "40", "--settle", "1s", "--verbose"}, flags...)
 	o.code = execute(ctx, &out, &errs, args)
 	o.output = out.String() + errs.String()
 	if o.code != report.ExitUsage {

@@ -115,7 +115,7 @@ Exit codes: 0 passed, 1 the server failed a rule or a gate, 2 usage or set-up er
 	root.SetErr(stderr)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), ".LocalFlags.FlagUsages", "flagUsages .LocalFlags", 1))
-	root.AddCommand(runCommand(), initCommand(), tryCommand(), serveCommand(), dataCommand(), reportCommand(), rankCommand(), rulesCommand(),
+	root.AddCommand(runCommand(), replayCommand(), upCommand(), initCommand(), tryCommand(), serveCommand(), dataCommand(), reportCommand(), rankCommand(), rulesCommand(),
 		selftestCommand(), doctorCommand(), capacityCommand(), workerCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: onlyFlags, Run: func(cmd *cobra.Command, _ []string) { cmd.Println(version) }})
 	root.InitDefaultCompletionCmd()

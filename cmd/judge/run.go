@@ -26,6 +26,7 @@ func runCommand() *cobra.Command {
 		Example: `  judge run --reference
   judge run --reference --fault oversell
   judge run --api shop.yaml --target http://127.0.0.1:8080
+  judge run --target http://127.0.0.1:8080 --only checks
   judge run --target http://a:8080,http://b:8080 --data ./data
   judge run --target http://a:8080 --workers 4 --nats-listen 10.0.0.5:4722
   judge run --app ./my-entry --min-score 4000 --runs 3
@@ -34,6 +35,7 @@ func runCommand() *cobra.Command {
 	var c configFlags
 	fs := cmd.Flags()
 	c.addTargetFlags(fs)
+	fs.StringSliceVar(&c.Only, "only", nil, "run only this `part`, even on a used server: checks, races, rush, exploration, or what tests a rule")
 	fs.BoolVar(&c.KillNode, "kill-node", false, "kill one started node during the rush; its orders must still be listed")
 	c.addClientFlags(fs, flashjudge.DefaultWait)
 	c.addVerdictFlags(fs)
@@ -45,7 +47,18 @@ func runCommand() *cobra.Command {
 	fs.IntVar(&c.Runs, "runs", 0, "repeat this many `times` on fresh state or new items, and gate on the median (default 1)")
 	fs.StringVar(&c.Name, "name", "", "the entry's `name` on a leaderboard")
 	fs.StringVar(&c.Out, "out", "", "the `folder` for the history and reports (default a new one under "+defaultOut+"/)")
-	cmd.RunE = runAndPrint(&c, flashjudge.Run, func(r *report.Report) error { return r.WriteText(cmd.OutOrStdout()) })
+	verbose := addVerboseFlag(fs)
+	cmd.RunE = runAndPrint(&c, flashjudge.Run, func(r *report.Report) error {
+		page := r.Summary()
+		if *verbose {
+			page = r.Page()
+		}
+		if len(r.Findings) > 0 {
+			toReach := givenFlags(fs, "api", "target", "app", "reference", "fault", "stock", "data", "host", "tls-name", "ca", "insecure")
+			page.Add("", report.Block{Label: "After a fix", Text: "judge replay " + shellWord(c.Out) + toReach})
+		}
+		return page.WriteText(cmd.OutOrStdout())
+	})
 	return cmd
 }
 
@@ -78,11 +91,12 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check this machine, the nodes and the network before a sale, placing no order", Args: onlyFlags,
 		Example: `  judge doctor --target http://a:8080,http://b:8080,http://c:8080
+  judge doctor --app ./my-entry
   judge doctor --target https://shop.example.com --scenario ` + sales.All[1].Name + ` --expect 50000 --within 30s --json`,
 	}
 	var c configFlags
 	fs := cmd.Flags()
-	fs.StringSliceVar(&c.Targets, "target", nil, "the running nodes: `URL[,URL...]`")
+	c.addTargetFlags(fs)
 	c.addClientFlags(fs, flashjudge.DefaultDoctorWait)
 	for _, name := range []string{"seed", "reuse-connections", "engine"} { // these affect only a rush
 		fs.Lookup(name).Hidden = true

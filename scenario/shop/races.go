@@ -88,10 +88,15 @@ func (s *shop) Race(ctx context.Context) error {
 	return s.mistake
 }
 
-// selectedRaces returns the races, or only those that a replay names.
+// selectedRaces returns the races that a replay names, if those are all that it needs, and otherwise all.
+// On given items, a race may use what an earlier one left.
 func (s *shop) selectedRaces() []shopRace {
-	names := s.run.Only().Races
-	return keep(s.races(), func(r shopRace) bool { return len(names) == 0 || slices.Contains(names, race.Prefix+r.name) })
+	all, names := s.races(), slices.Compact(slices.Sorted(slices.Values(s.run.Only().Races)))
+	named := keep(all, func(r shopRace) bool { return slices.Contains(names, race.Prefix+r.name) })
+	if len(names) == 0 || len(named) < len(names) || !s.driver.HasNewItem {
+		return all
+	}
+	return named
 }
 
 func (s *shop) runRaces(ctx context.Context) {
