@@ -8,7 +8,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X flashjudge.releaseVersion=v{{ .Version }}"]
+    ldflags: ["-s -w -X flashjudge.releaseVersion=v{{ .Version }} -X flashjudge.buildCommit={{ .FullCommit }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
