@@ -137,18 +137,7 @@ func judgeMode(ctx context.Context, sale *sales.Scenario, mode reference.Mode, s
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	c := Config{
-		Seed: &seed, Strict: mode.NeedsStrict,
-		Concurrency: 150, Timeout: 10 * time.Second, Settle: new(2 * reference.Lag), Wait: new(time.Duration(0)),
-	}
-	start := startReferenceMode
-	if sale == sales.Shop {
-		start = startShopMode
-	}
-	if mode.Rare { // as many foods as in a default run, with fewer users
-		c.Data = dataset.Generate(dataset.Spec{Scenario: sale.Name, Seed: seed, Users: 10_000, Foods: dataset.DefaultFoods, Stock: 200})
-	}
-	stop, err := start(ctx, &c, sale, mode.Name)
+	c, stop, err := startMode(ctx, sale, mode, seed)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -168,6 +157,23 @@ func judgeMode(ctx context.Context, sale *sales.Scenario, mode reference.Mode, s
 }
 
 const selfTestNodes = 3
+
+// startMode serves a mode, and returns the settings with which to judge it.
+func startMode(ctx context.Context, sale *sales.Scenario, mode reference.Mode, seed uint64) (c Config, stop func(), err error) {
+	c = Config{
+		Seed: &seed, Strict: mode.NeedsStrict,
+		Concurrency: 150, Timeout: 10 * time.Second, Settle: new(2 * reference.Lag), Wait: new(time.Duration(0)),
+	}
+	start := startReferenceMode
+	if sale == sales.Shop {
+		start = startShopMode
+	}
+	if mode.Rare { // as many foods as in a default run, with fewer users
+		c.Data = dataset.Generate(dataset.Spec{Scenario: sale.Name, Seed: seed, Users: 10_000, Foods: dataset.DefaultFoods, Stock: 200})
+	}
+	stop, err = start(ctx, &c, sale, mode.Name)
+	return c, stop, err
+}
 
 // startReferenceMode serves a mode of a built-in API, and points c at it.
 func startReferenceMode(ctx context.Context, c *Config, sale *sales.Scenario, mode string) (stop func(), err error) {

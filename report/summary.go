@@ -12,6 +12,9 @@ import (
 func (r *Report) Summary() *Page {
 	p := resultPage(r.Result(), r.title())
 	p.Lead = slices.Concat(r.reasons(), r.Shop.shortGapBlocks(), r.caveats())
+	if r.Settings.IsPartial() && len(r.Checks) > 0 {
+		p.Lead = append(p.Lead, Block{Text: r.checkTotals()})
+	}
 	p.Sections = each(r.Findings, Finding.shortSection)
 	p.Add(unmatchedTitle, r.unmatchedBlocks()...)
 	p.Add("Processes that exited", r.exitBlocks()...)
