@@ -12,6 +12,7 @@ import (
 
 	"flashjudge/checker"
 	"flashjudge/history"
+	"flashjudge/internal/launcher"
 	"flashjudge/internal/pace"
 	"flashjudge/internal/results"
 	"flashjudge/report"
@@ -32,6 +33,9 @@ func Run(ctx context.Context, c Config) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.App != "" {
+		c.Name = report.EntryName(c.Name, c.App)
+	}
 	r, err := newRunner(c)
 	if err != nil {
 		return nil, err
@@ -45,6 +49,9 @@ func Run(ctx context.Context, c Config) (*report.Report, error) {
 		result, err = r.repeat(ctx)
 	} else {
 		result, err = r.once(ctx, c.Out, r.gates)
+	}
+	if reason := launcher.AppFailure(err); reason != "" && c.App != "" && c.Out != "" && ctx.Err() == nil {
+		err = errors.Join(err, report.SaveNotStarted(c.Out, c.Name, reason))
 	}
 	if err != nil || c.Out == "" {
 		return result, err

@@ -54,7 +54,11 @@ func markdownTable(b *strings.Builder, t *Table) {
 	row(each(t.header(), markdownText))
 	row(each(t.Columns, func(c Column) string { return cmp.Or(when(c.Right, "--:"), "---") }))
 	for _, r := range t.Rows {
-		row(each(r.Cells, markdownText))
+		cells := each(r.Cells, markdownText)
+		if r.Link != "" {
+			cells[t.LinkColumn] = "[" + cells[t.LinkColumn] + "](" + r.Href() + ")"
+		}
+		row(cells)
 	}
 }
 

@@ -1,6 +1,9 @@
 package report
 
 import (
+	"net/url"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -59,6 +62,8 @@ func warning(label, text string) Block { return Block{Label: label, Tone: Warn, 
 type Table struct {
 	Columns []Column
 	Rows    []Row
+	// LinkColumn is the index of the column that shows the rows' links.
+	LinkColumn int
 }
 
 // Column is a table's heading.
@@ -71,6 +76,17 @@ type Column struct {
 type Row struct {
 	Tone  Tone
 	Cells []string
+	// Link is the path of a file that the cell in the table's LinkColumn links to, in HTML and Markdown.
+	Link string
+}
+
+// Href returns Link as a URL with no scheme and no host, or "" if the row has no link.
+func (r Row) Href() string {
+	if r.Link == "" {
+		return ""
+	}
+	escaped := path.Join(each(strings.Split(filepath.ToSlash(r.Link), "/"), url.PathEscape)...)
+	return when(!filepath.IsAbs(r.Link), ".") + "/" + escaped
 }
 
 // NewTable returns an empty table. A column whose name starts with ">" is aligned to the right.
@@ -87,7 +103,9 @@ func NewTable(columns ...string) *Table {
 func (t *Table) Add(cells ...string) { t.addToned("", cells...) }
 
 // addToned appends a row that is good or bad news. Its words must say so too: tone is only colour.
-func (t *Table) addToned(tone Tone, cells ...string) { t.Rows = append(t.Rows, Row{tone, cells}) }
+func (t *Table) addToned(tone Tone, cells ...string) {
+	t.Rows = append(t.Rows, Row{Tone: tone, Cells: cells})
+}
 
 // Add appends a section, unless it has no blocks.
 func (p *Page) Add(title string, blocks ...Block) {

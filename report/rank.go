@@ -32,6 +32,7 @@ type Entry struct {
 	Waived       []string        `json:"waived,omitempty"`
 	Why          string          `json:"why,omitempty"` // why it did not pass
 	Folder       string          `json:"folder"`
+	NotStarted   bool            `json:"not_started"` // its app did not start, so its Rank is 0
 
 	conditions Conditions
 }
@@ -39,16 +40,22 @@ type Entry struct {
 // Leaderboard is entries in order of rank.
 type Leaderboard []Entry
 
-// Entry returns the run as an entry, named by its --name or else by its folder.
-func (r *Report) Entry(folder string) Entry {
-	name := folder
+// EntryName returns name, or if that is empty the last part of the folder's path.
+func EntryName(name, folder string) string {
 	if absolute, err := filepath.Abs(folder); err == nil { // so that "." has a name
-		name = filepath.Base(absolute)
+		folder = filepath.Base(absolute)
 	}
+	return cmp.Or(name, folder)
+}
+
+// Entry returns the run that is saved in a folder as an entry.
+func (r *Report) Entry(folder string) Entry {
 	e := Entry{
-		Name: cmp.Or(r.Settings.Name, name), Folder: folder, Verdict: r.Verdict, Result: r.Result(), Score: r.Score, Accuracy: r.Accuracy,
+		Name: EntryName(r.Settings.Name, folder), Folder: folder, Verdict: r.Verdict, Result: r.Result(), Score: r.Score, Accuracy: r.Accuracy,
 		Peak: r.Rush.Peak, Sustained: r.Rush.Sustained, JudgeLimited: r.Rush.JudgeLimited,
-		Strict: r.Settings.Strict, Waived: r.Settings.Waive, conditions: r.Conditions(),
+		Strict: r.Settings.Strict, Waived: r.Settings.Waive,
+		// A baseline may have another number of nodes, to show what more nodes gain. A rival may not.
+		conditions: append(r.Conditions(), Count(len(r.Settings.Targets), "node")),
 	}
 	switch r.Verdict {
 	case checker.Fail:
@@ -75,15 +82,19 @@ func missedGates(gates []Gate) string {
 // Rank orders entries by the contest's rule, and refuses ones that are not comparable. A worse
 // verdict ranks lower, whatever the score. Being within tieRange is not transitive, so Rank takes
 // the best unranked entry and all within tieRange of it, orders that group by accuracy and then
-// score, and repeats. Entries that are equal in both share a rank.
+// score, and repeats. Entries that are equal in both share a rank. Those that did not start come last.
 func Rank(entries []Entry) (Leaderboard, error) {
+	var board, notStarted Leaderboard
 	for _, e := range entries {
-		if differences := e.conditions.Differences(entries[0].conditions, "the other"); differences != "" {
-			return nil, fmt.Errorf("%q is not comparable with %q: %s. Rank only runs made with the same settings",
-				e.Folder, entries[0].Folder, differences)
+		if e.NotStarted {
+			notStarted = append(notStarted, e)
+		} else {
+			board = append(board, e)
 		}
 	}
-	board := Leaderboard(slices.Clone(entries))
+	if err := refuseIncomparable(board); err != nil {
+		return nil, err
+	}
 	slices.SortStableFunc(board, func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(verdictRanks[a.Verdict], verdictRanks[b.Verdict]), cmp.Compare(b.Score, a.Score), cmp.Compare(a.Name, b.Name))
 	})
@@ -101,44 +112,38 @@ func Rank(entries []Entry) (Leaderboard, error) {
 			board[i].Rank = board[i-1].Rank
 		}
 	}
-	return board, nil
+	slices.SortStableFunc(notStarted, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
+	return append(board, notStarted...), nil
+}
+
+// refuseIncomparable returns an error that says which entries go together, unless they all do.
+func refuseIncomparable(entries []Entry) error {
+	var groups [][]Entry
+	for _, e := range entries {
+		if i := slices.IndexFunc(groups, func(g []Entry) bool { return slices.Equal(g[0].conditions, e.conditions) }); i >= 0 {
+			groups[i] = append(groups[i], e)
+		} else {
+			groups = append(groups, []Entry{e})
+		}
+	}
+	if len(groups) < 2 {
+		return nil
+	}
+	lines := each(groups, func(group []Entry) string {
+		var own []string
+		for i, condition := range group[0].conditions {
+			if slices.ContainsFunc(groups, func(other []Entry) bool { return other[0].conditions[i] != condition }) {
+				own = append(own, printable(condition))
+			}
+		}
+		folders := each(group, func(e Entry) string { return strconv.Quote(e.Folder) })
+		return "\n  with " + strings.Join(own, " and ") + ": " + strings.Join(folders, " ")
+	})
+	return fmt.Errorf("the runs are not comparable; rank each of these groups by itself:%s", strings.Join(lines, ""))
 }
 
 func (e Entry) ties(other Entry) bool {
 	return e.Verdict == other.Verdict && e.Score == other.Score && e.Accuracy == other.Accuracy
-}
-
-func (e Entry) remarks() string {
-	return strings.Join(nonEmpty(e.Why, when(e.JudgeLimited, "judge-limited"), when(e.Strict, "--strict")), "; ")
-}
-
-// Page lays the leaderboard out as a table.
-func (l Leaderboard) Page() *Page {
-	anyBelow := slices.ContainsFunc(l, func(e Entry) bool { return e.Peak < e.Sustained })
-	t := NewTable(">rank", "entry", ">score", ">accuracy", ">"+rateLabel(anyBelow), ">sustained", "verdict", "remarks")
-	p := &Page{Title: "Leaderboard", Lead: []Block{{Table: t}}}
-	withName := map[string]int{}
-	for _, e := range l {
-		withName[e.Name]++
-	}
-	for _, e := range l {
-		name := e.Name + when(withName[e.Name] > 1, " ("+e.Folder+")")
-		tone := when(e.Result != checker.Pass, verdictTones[e.Result])
-		t.addToned(tone, strconv.Itoa(e.Rank), name, number(e.Score), percent(e.Accuracy), number(e.Peak), number(e.Sustained),
-			string(e.Verdict), e.remarks())
-	}
-	notes := []Block{{Text: fmt.Sprintf("Rates are orders a second. Accuracy decides between scores that are within %d of each other.", tieRange)}}
-	if anyBelow {
-		notes = append(notes, Block{Text: "A score leaves out the best window, so it can be below the sustained rate if that window held many of the orders."})
-	}
-	if slices.ContainsFunc(l, func(e Entry) bool { return e.JudgeLimited }) {
-		notes = append(notes, warning("Judge-limited", "the judge was the bottleneck, so that server may be faster than its score shows."))
-	}
-	if len(l) > 0 {
-		notes = append(notes, Block{Label: "Settings", Text: l[0].conditions.String()})
-	}
-	p.Add("Notes", notes...)
-	return p
 }
 
 // WriteJSON writes the entries as an array.
@@ -146,12 +151,12 @@ func (l Leaderboard) WriteJSON(w io.Writer) error { return writeJSON(w, l) }
 
 // WriteCSV writes a header and a row for each entry.
 func (l Leaderboard) WriteCSV(w io.Writer) error {
-	rows := [][]string{{"rank", "name", "verdict", "score", "accuracy", "peak", "sustained", "judge_limited", "strict", "waived", "why", "folder", "result"}}
+	rows := [][]string{{"rank", "name", "verdict", "score", "accuracy", "peak", "sustained", "judge_limited", "strict", "waived", "why", "folder", "result", "not_started"}}
 	for _, e := range l {
 		rows = append(rows, each([]string{
-			strconv.Itoa(e.Rank), e.Name, string(e.Verdict), strconv.Itoa(e.Score), strconv.FormatFloat(e.Accuracy, 'f', -1, 64),
+			when(!e.NotStarted, strconv.Itoa(e.Rank)), e.Name, string(e.Verdict), strconv.Itoa(e.Score), strconv.FormatFloat(e.Accuracy, 'f', -1, 64),
 			strconv.Itoa(e.Peak), strconv.Itoa(e.Sustained), strconv.FormatBool(e.JudgeLimited),
-			strconv.FormatBool(e.Strict), strings.Join(e.Waived, " "), e.Why, e.Folder, string(e.Result),
+			strconv.FormatBool(e.Strict), strings.Join(e.Waived, " "), e.Why, e.Folder, string(e.Result), strconv.FormatBool(e.NotStarted),
 		}, spreadsheetText))
 	}
 	return csv.NewWriter(w).WriteAll(rows)

@@ -3,10 +3,15 @@ package report
 import (
 	"encoding/csv"
 	"fmt"
+	"html"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
 	"pgregory.net/rapid"
 
 	"flashjudge/checker"
@@ -69,6 +74,52 @@ func TestNoCSVCellIsAFormula(t *testing.T) {
 		rows, err := csv.NewReader(strings.NewReader(written(t, Leaderboard{{Name: name}}.WriteCSV))).ReadAll()
 		if err != nil || len(rows) != 2 || rows[1][1] != want {
 			t.Errorf("%q gave %q, %v; want %q", name, rows, err, want)
+		}
+	}
+}
+
+func TestRunsOnOtherNumbersOfNodesAreGrouped(t *testing.T) {
+	two, one := passing(), passing()
+	two.Settings.Targets, one.Settings.Targets = []string{"a", "b"}, []string{"a"}
+	_, err := Rank([]Entry{two.Entry("x"), one.Entry("y"), two.Entry("z")})
+	if err == nil || !strings.HasSuffix(err.Error(), "\n  with 2 nodes: \"x\" \"z\"\n  with 1 node: \"y\"") {
+		t.Errorf("got %v", err)
+	}
+	if differences := one.Conditions().Differences(two.Conditions(), "the baseline"); differences != "" {
+		t.Errorf("a baseline would be refused: %s", differences)
+	}
+}
+
+func TestAMissedGateDoesNotReadAsAPass(t *testing.T) {
+	for want, gate := range map[string]Gate{"gate missed": {Name: "min-score"}, "gate inconclusive": {Name: "min-score", Inconclusive: true}} {
+		r := passing()
+		r.Gates = []Gate{gate}
+		if cells := r.Entry("x").row().Cells; !slices.Contains(cells, want) || slices.Contains(cells, "pass") {
+			t.Errorf("got %q, want %q", cells, want)
+		}
+	}
+}
+
+func TestAnEntryLinksToItsReportAndNowhereElse(t *testing.T) {
+	for folder, want := range map[string]string{
+		"out/a": "./out/a", "../a": "./../a", "/out/a": "/out/a", "//example.com/a": "/example.com/a", `\\example.com`: `./\\example.com`,
+		"javascript:alert(1)": "./javascript:alert(1)", "a b)|\"<#?%41&colon;\n": "./a b)|\"<#?%41&colon;\n",
+	} {
+		r := passing()
+		r.Settings.Name = "](x) <b>"
+		page := Leaderboard{r.Entry(folder)}.Page()
+		var markdown strings.Builder
+		if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(written(t, page.WriteMarkdown)), &markdown); err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range []string{written(t, page.WriteHTML), markdown.String()} {
+			links := regexp.MustCompile(`href="([^"]*)"`).FindAllStringSubmatch(text, -1)
+			if len(links) != 1 {
+				t.Fatalf("%q gave the links %q", folder, links)
+			}
+			if u, err := url.Parse(html.UnescapeString(links[0][1])); err != nil || u.Scheme+u.Host != "" || u.Path != want+"/report.html" {
+				t.Errorf("%q gave %q (%v)", folder, links[0][1], err)
+			}
 		}
 	}
 }

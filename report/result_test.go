@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,7 +57,7 @@ func TestResultOfAReportThatLacksTheField(t *testing.T) {
 		t.Fatal(err)
 	}
 	entry := r.Entry("old")
-	if r.Result() != checker.Fail || entry.Result != checker.Fail || entry.remarks() != "missed min-score" {
+	if r.Result() != checker.Fail || entry.Result != checker.Fail || !slices.Contains(entry.row().Cells, "missed min-score") {
 		t.Errorf("the result is %s, and the leaderboard has %+v", r.Result(), entry)
 	}
 }

@@ -78,7 +78,7 @@ func rankCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rank [flags] DIR...", Short: "Rank saved runs by score, and by accuracy among scores within 10",
 		Example: `  judge rank judge-results/*
-  judge rank --format html entries/* > leaderboard.html`,
+  judge rank --format html judge-results/* > leaderboard.html`,
 	}
 	format := addFormatFlag(cmd.Flags(), "text", "json", "csv", "markdown", "html")
 	cmd.RunE = func(_ *cobra.Command, dirs []string) error {
@@ -87,15 +87,14 @@ func rankCommand() *cobra.Command {
 		}
 		var entries []report.Entry
 		for _, dir := range dirs {
-			if err := results.RefuseUnfinished(dir); err != nil {
-				cmd.PrintErrln("Not ranked:", err)
-				continue
-			}
-			r, err := report.Load(dir)
-			if err != nil {
+			switch entry, skip, err := results.LoadEntry(dir); {
+			case err != nil:
 				return err
+			case skip != "":
+				cmd.PrintErrln("Not ranked:", skip)
+			default:
+				entries = append(entries, entry)
 			}
-			entries = append(entries, r.Entry(dir))
 		}
 		if entries == nil {
 			return errors.New("none of the folders holds a finished run")

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +26,21 @@ type app struct {
 }
 
 func readApp(dir string) (*app, error) {
-	path := filepath.Join(dir, "app.yml")
+	commands, err := readManifest(filepath.Join(dir, "app.yml"))
+	if err != nil {
+		if info, statErr := os.Stat(dir); statErr == nil && info.IsDir() { // a wrong path is not the app's mistake
+			err = appError{err, "it has no usable app.yml"}
+		}
+		return nil, err
+	}
+	shell, err := FindProgram("bash")
+	if err != nil {
+		return nil, err
+	}
+	return &app{dir: dir, shell: shell, commands: commands, defaults: goDefaults()}, nil
+}
+
+func readManifest(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, fmt.Errorf("an app is a folder with an app.yml, whose script lists the commands that start it: %w", err)
@@ -41,11 +56,7 @@ func readApp(dir string) (*app, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	shell, err := FindProgram("bash")
-	if err != nil {
-		return nil, err
-	}
-	return &app{dir: dir, shell: shell, commands: commands, defaults: goDefaults()}, nil
+	return commands, nil
 }
 
 // parseManifest returns the commands of an app.yml. It ignores the "language" key.
@@ -132,17 +143,20 @@ func redirectRedisCLI(bin string) error {
 
 var missingCommand = regexp.MustCompile(`([\w.+-]+): (?:command )?not found`)
 
-// withHint adds the likely fix to the error of a node that did not start.
+// withHint adds the reason and the likely fix to the error of a node that did not start.
 func withHint(node *process, err error) error {
-	if err == nil || !node.exited() {
+	if err == nil || errors.Is(err, context.Canceled) {
 		return err
+	}
+	if !node.exited() {
+		return appError{err, "it did not listen within --start-timeout"}
 	}
 	match := missingCommand.FindStringSubmatch(node.logTail())
 	switch {
 	case node.status == "exit status 127" && match != nil:
-		return fmt.Errorf("%w\n%w", err, notInstalled(match[1]))
+		return appError{fmt.Errorf("%w\n%w", err, notInstalled(match[1])), "a command in its app.yml was not found"}
 	case node.status == "exit status 0":
-		return fmt.Errorf("%w\nthe last command must be the server, and stay in the foreground", err)
+		err = fmt.Errorf("%w\nthe last command must be the server, and stay in the foreground", err)
 	}
-	return err
+	return appError{err, "it did not build, or exited before it listened"}
 }

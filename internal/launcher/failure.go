@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -21,6 +22,8 @@ type ProcessError struct {
 	Reason    string   // such as "died (exit status 2)"
 	Log       string   // the path of its log
 	LastLines []string // the end of its log, without control characters or the database's password
+
+	isNode bool
 }
 
 func (f *ProcessError) Error() string {
@@ -32,8 +35,29 @@ func (f *ProcessError) Error() string {
 	return fmt.Sprintf("%s %s; the last lines of %s:\n    %s", f.Name, f.Reason, f.Log, lines)
 }
 
+// appError is a failure to start that lies with the app, and not with the machine.
+type appError struct {
+	error
+	reason string
+}
+
+func (e appError) Unwrap() error { return e.error }
+
+// AppFailure says in a few fixed words how the app caused err. They quote nothing of the app's, so they
+// may be published. It returns "" if the cause lies elsewhere, as with a store that does not start.
+func AppFailure(err error) string {
+	if app, ok := errors.AsType[appError](err); ok {
+		return app.reason
+	}
+	if crash, ok := errors.AsType[*ProcessError](err); ok && crash.isNode {
+		return "it exited just after it began to listen"
+	}
+	return ""
+}
+
 func (p *process) newError(what string) *ProcessError {
-	return &ProcessError{Name: p.name, Reason: what, Log: p.log, LastLines: lastLines(p.withoutPassword(p.logTail()))}
+	return &ProcessError{Name: p.name, Reason: what, Log: p.log, LastLines: lastLines(p.withoutPassword(p.logTail())),
+		isNode: strings.HasPrefix(p.name, "node ")}
 }
 
 // withoutPassword hides the database's password, which a script may print with its variables.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"flashjudge/history"
 )
 
 func failureWithLog(t *testing.T, password, log string) *ProcessError {
@@ -31,5 +33,14 @@ func TestAProcessErrorHidesWhatLooksLikeASecret(t *testing.T) {
 	got := failureWithLog(t, "", "GET /items?access_token=17\nno session 9c1185a5c5e9fc5461\n").Error()
 	if !strings.HasSuffix(got, "GET /items?access_token=<secret>\n    no session <secret>") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestOnlyANodesCrashIsTheAppsFailure(t *testing.T) {
+	for name, want := range map[string]bool{history.NodeName(1): true, "Redis": false, "MariaDB": false} {
+		p := process{program: program{name: name}}
+		if got := AppFailure(p.newError("died")); (got != "") != want {
+			t.Errorf("the crash of %s gave %q", name, got)
+		}
 	}
 }

@@ -146,6 +146,9 @@ func holdsRun(dir string) bool {
 	if _, err := report.Load(dir); err == nil {
 		return true
 	}
+	if _, err := report.LoadNotStarted(dir); err == nil {
+		return true
+	}
 	_, err := LoadHistory(dir)
 	return err == nil
 }

@@ -38,7 +38,7 @@ var (
 	Run = &Kind{
 		name: "run", jsonFile: report.JSONFile, owns: holdsRun, parts: runSubfolders,
 		reports: []string{report.JUnitFile, report.MarkdownFile, report.HTMLFile, report.JSONFile},
-		sources: []string{HistoryFile, report.CriteriaFile},
+		sources: []string{HistoryFile, report.CriteriaFile, report.NotStartedFile},
 	}
 	Capacity = &Kind{
 		name: "capacity", jsonFile: report.CapacityJSONFile, owns: report.HoldsCapacity,
@@ -175,6 +175,9 @@ func isComplete(path string) bool {
 
 // RefuseUnfinished returns an error if dir has no results because its last run did not finish.
 func RefuseUnfinished(dir string) error {
+	if n, err := report.LoadNotStarted(dir); err == nil {
+		return fmt.Errorf("the last run in %s did not finish, as its app did not start: %q", dir, n.Reason)
+	}
 	earlier, _ := fs.Glob(os.DirFS(dir), previousFolder+"/"+Run.name+"-*")
 	if len(earlier) == 0 || len(present(dir, []string{report.JSONFile, HistoryFile})) > 0 {
 		return nil
