@@ -37,8 +37,8 @@ func TestProbesRefusalsAndUnsentRequestsAreNotErrorsOverTime(t *testing.T) {
 func TestPercentilesOverTimeAreWithinTwoPercent(t *testing.T) {
 	for unit := time.Microsecond; unit < 30*time.Second; unit = unit*9/8 + time.Microsecond {
 		var ops []history.Op
-		for i := range time.Duration(100) {
-			ops = append(ops, history.Op{End: (i + 1) * unit})
+		for end := unit; end <= 100*unit; end += unit {
+			ops = append(ops, history.Op{End: end})
 		}
 		o := MeasureOverTime(ops)
 		if math.Abs(o.P50[0]/Milliseconds(50*unit)-1) > 0.02 || math.Abs(o.P99[0]/Milliseconds(99*unit)-1) > 0.02 {
