@@ -72,7 +72,7 @@ func (s apiShop) command(t *testing.T, name string, flags ...string) outcome {
 func (s apiShop) run(t *testing.T, flags ...string) outcome {
 	t.Helper()
 	dir := t.TempDir()
-	o := s.command(t, "run", append([]string{"--out", dir, "--settle", "1s"}, flags...)...)
+	o := s.command(t, "run", append([]string{"--out", dir, "--settle", "1s", "--verbose"}, flags...)...)
 	o.dir = dir
 	if o.code != report.ExitUsage {
 		o.Report = loadedReport(t, dir)

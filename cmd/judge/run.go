@@ -45,7 +45,7 @@ func runCommand() *cobra.Command {
 	c.addWorkerFlags(fs)
 	addGateFlags(fs, &c.Gates, byDefault(flashjudge.DefaultMinAccuracy), byDefault(flashjudge.DefaultMaxRegression))
 	fs.IntVar(&c.Runs, "runs", 0, "repeat this many `times` on fresh state or new items, and gate on the median (default 1)")
-	fs.StringVar(&c.Name, "name", "", "the entry's `name` on a leaderboard")
+	fs.StringVar(&c.Name, "name", "", "the entry's `name` on a leaderboard (default the folder of --app)")
 	fs.StringVar(&c.Out, "out", "", "the `folder` for the history and reports (default a new one under "+defaultOut+"/)")
 	verbose := addVerboseFlag(fs)
 	cmd.RunE = runAndPrint(&c, flashjudge.Run, func(r *report.Report) error {

@@ -23,6 +23,9 @@ func LoadEntry(path string) (entry report.Entry, skip string, err error) {
 		if err != nil {
 			return entry, "", err
 		}
+		if r.Settings.IsPartial() {
+			return entry, fmt.Sprintf("%q is a partial run, made with --only", path), nil
+		}
 		return r.Entry(path), "", nil
 	case exists(filepath.Join(path, report.NotStartedFile)):
 		n, err := report.LoadNotStarted(path)
