@@ -151,8 +151,9 @@ func (f savedFinding) phases(sale *sales.Scenario) (phases []history.Phase) {
 	if len(phases) == 0 {
 		return testing
 	}
-	// A race may show in a moment what the rush showed by chance.
-	if slices.Contains(phases, history.Rush) && slices.Contains(testing, history.Races) {
+	// A race may show in a moment what the rush showed by chance, and a required rule counts as tested only by one.
+	isRequired := sale.Rule(f.Rule) != nil && sale.Rule(f.Rule).Requires != ""
+	if (isRequired || slices.Contains(phases, history.Rush)) && slices.Contains(testing, history.Races) {
 		add(history.Races.String())
 	}
 	if f.Rule == checker.Access.Name { // wrong credentials are among the checks, wherever they are sent

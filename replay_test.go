@@ -17,7 +17,7 @@ import (
 
 var (
 	allModes   = flag.Bool("all-modes", false, "test --only and replay on every fault and valid variant, and not on a sample")
-	replayRuns = flag.Int("replay-runs", 1, "how often to replay each fault's finding")
+	replayRuns = flag.Int("replay-runs", 1, "how often to replay each finding about stock, limits or orders")
 )
 
 // sampleModes returns the named modes, or with -all-modes every one that passes a test.
@@ -32,6 +32,8 @@ func sampleModes(t *testing.T, include func(*modeTest) bool, names ...string) []
 	}
 	return slices.DeleteFunc(modes, func(m *modeTest) bool { return !include(m) })
 }
+
+func isFault(m *modeTest) bool { return m.mode.Rule != "" }
 
 func forEachMode(t *testing.T, modes []*modeTest, test func(*testing.T, *modeTest)) {
 	t.Helper()
@@ -95,20 +97,19 @@ func replayOn(t *testing.T, m *modeTest, mode reference.Mode, dir string, seed u
 }
 
 func TestAReplayShowsAFaultAgainAndPassesOnceItIsFixed(t *testing.T) {
-	onStockOrOrders := func(m *modeTest) bool {
-		i := slices.IndexFunc(m.sale.Rules.AllRules(), func(r *checker.Rule) bool { return r.Name == m.mode.Rule })
-		return i >= 0 && (m.sale.Rules.AllRules()[i].Impact >= checker.BreaksOrders || slices.Contains([]string{"undersold", "cart-limit"}, m.mode.Rule))
-	}
-	modes := sampleModes(t, onStockOrOrders, "oversell-fast-path", "oversell-add-race", "overfull-cart", "stock-by-row", "cancel-twice")
+	modes := sampleModes(t, isFault, "oversell-fast-path", "oversell-add-race", "overfull-cart", "stock-by-row", "cancel-twice")
 	forEachMode(t, modes, func(t *testing.T, m *modeTest) {
 		dir := runUntilCaught(t, m)
-		shown, tries := 0, 0
-		for ; tries < *replayRuns || shown == 0 && tries < 3; tries++ {
+		shown, tries, wanted := 0, 0, 1
+		if m.sale.Rule(m.mode.Rule).Impact >= checker.BreaksOrders || m.mode.Rule == "undersold" || m.mode.Rule == "cart-limit" {
+			wanted = *replayRuns
+		}
+		for ; tries < wanted || shown == 0 && tries < 3; tries++ {
 			if replayOn(t, m, m.mode, dir, uint64(tries)+10).ExitCode() == report.ExitFailed {
 				shown++
 			}
 		}
-		t.Logf("%s showed again in %d of %d", t.Name(), shown, tries)
+		t.Logf("%s %s: %s showed again in %d of %d", m.sale.Name, m.mode.Name, m.mode.Rule, shown, tries)
 		if shown == 0 {
 			t.Error("the finding never showed again")
 		}
@@ -123,8 +124,8 @@ func TestAReplayShowsAFaultAgainAndPassesOnceItIsFixed(t *testing.T) {
 }
 
 func TestOnlyARuleCatchesItsFaults(t *testing.T) {
-	isFault := func(m *modeTest) bool { return m.mode.Rule != "" && !m.mode.Rare }
-	modes := sampleModes(t, isFault, "double-order", "stock-leak", "lost-in-burst", "empty-order", "english-messages")
+	isCommon := func(m *modeTest) bool { return isFault(m) && !m.mode.Rare }
+	modes := sampleModes(t, isCommon, "double-order", "stock-leak", "lost-in-burst", "empty-order", "english-messages")
 	forEachMode(t, modes, func(t *testing.T, m *modeTest) { runUntilCaught(t, m, m.mode.Rule) })
 }
 

@@ -15,7 +15,7 @@ import (
 func (r *Report) Page() *Page {
 	p := resultPage(r.Result(), r.title())
 	p.Figures = r.figures()
-	p.Lead = slices.Concat(r.reasons(), r.Shop.gapBlocks(), r.caveats(), r.scoreBlocks())
+	p.Lead = slices.Concat(r.reasons(), r.caveats(), r.scoreBlocks())
 	p.Sections = each(r.Findings, Finding.section)
 	p.Add(unmatchedTitle, r.unmatchedBlocks()...)
 	p.Add("Processes that exited", r.exitBlocks()...)
@@ -87,8 +87,11 @@ func rulesAt(findings []Finding, severity checker.Severity) string {
 	return strings.Join(rules, ", ")
 }
 
-// reasons list, one line each, why the run failed, is in doubt or has warnings.
-func (r *Report) reasons() []Block {
+// reasons are the problems, and what an API file kept the run from checking.
+func (r *Report) reasons() []Block { return append(r.problems(), r.Shop.gapBlocks()...) }
+
+// problems list, one line each, why the run failed, is in doubt or has warnings.
+func (r *Report) problems() []Block {
 	var blocks []Block
 	if rules := rulesAt(r.Findings, checker.Violation); rules != "" {
 		blocks = append(blocks, Block{Label: "Violated", Tone: Bad, Text: rules})

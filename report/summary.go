@@ -11,7 +11,7 @@ import (
 // Summary is the short form of Page: the result, each finding in a few lines, and one line for speed.
 func (r *Report) Summary() *Page {
 	p := resultPage(r.Result(), r.title())
-	p.Lead = slices.Concat(r.reasons(), r.Shop.shortGapBlocks(), r.caveats())
+	p.Lead = slices.Concat(r.problems(), r.Shop.shortGapBlocks(), r.caveats())
 	if r.Settings.IsPartial() && len(r.Checks) > 0 {
 		p.Lead = append(p.Lead, Block{Text: r.checkTotals()})
 	}

@@ -213,7 +213,7 @@ func TestWorkersSendTheLoadOfAFile(t *testing.T) {
 		}
 	})
 	dir := t.TempDir()
-	code := execute(ctx, &out, progress, []string{"run", "--api", s.file, "--target", s.url, "--out", dir, "--settle", "1s",
+	code := execute(ctx, &out, progress, []string{"run", "--verbose", "--api", s.file, "--target", s.url, "--out", dir, "--settle", "1s",
 		"--workers", "2", "--nats-listen", "127.0.0.1:0"})
 	outcome{code: code, output: out.String() + errs.String()}.want(t, report.ExitPassed, "box ", "box-2")
 	if r := loadedReport(t, dir); len(r.Findings) > 0 || r.Rush.Orders == 0 || r.Accuracy < 1 {

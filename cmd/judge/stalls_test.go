@@ -53,7 +53,7 @@ func judgeStopped(t *testing.T, loginTime time.Duration, flags ...string) outcom
 	o := outcome{dir: t.TempDir()}
 	var output strings.Builder
 	child := exec.CommandContext(t.Context(), "judge", slices.Concat(
-		[]string{"run", "--target", s.url, "--data", s.dataDir, "--out", o.dir, "--settle", "1s", "--timeout", "2s"}, flags)...)
+		[]string{"run", "--verbose", "--target", s.url, "--data", s.dataDir, "--out", o.dir, "--settle", "1s", "--timeout", "2s"}, flags)...)
 	child.Stdout, child.Stderr = &output, &output
 	if err := child.Start(); err != nil {
 		t.Fatal(err)

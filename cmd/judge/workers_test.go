@@ -68,7 +68,7 @@ func TestThePrintedLineJoinsAWorker(t *testing.T) {
 		}
 	})
 	var out strings.Builder
-	code := execute(ctx, &out, progress, []string{"run", "--target", s.url, "--data", s.dataDir, "--out", dir,
+	code := execute(ctx, &out, progress, []string{"run", "--verbose", "--target", s.url, "--data", s.dataDir, "--out", dir,
 		"--workers", "2", "--nats-listen", "127.0.0.1:0", "--concurrency", "40", "--timeout", "1m", "--rate", "500/s", "--duration", "1s"})
 	outcome{code: code, output: out.String()}.want(t, report.ExitPassed, "box ", "box-2", "500 buyers")
 }

@@ -61,7 +61,7 @@ func (s *Scenario) Select(names []string) (*scenario.Selection, error) {
 	for _, name := range names {
 		phase, isPhase := PartNamed(name)
 		switch {
-		case !isPhase && !s.HasRule(name):
+		case !isPhase && s.Rule(name) == nil:
 			return nil, fmt.Errorf("--only takes checks, races, rush, exploration, or a rule of the %s sale, and not %q; `judge rules` lists the rules", s.Name, name)
 		case isPhase != wantsPhases:
 			return nil, errors.New("--only takes either phases or rules, and not both at once")
@@ -76,7 +76,12 @@ func (s *Scenario) Select(names []string) (*scenario.Selection, error) {
 	return only, nil
 }
 
-// HasRule reports whether a rule applies to the scenario.
-func (s *Scenario) HasRule(name string) bool {
-	return slices.ContainsFunc(s.Rules.AllRules(), func(rule *checker.Rule) bool { return rule.Name == name })
+// Rule returns the scenario's rule of that name, or nil.
+func (s *Scenario) Rule(name string) *checker.Rule {
+	for _, rule := range s.Rules.AllRules() {
+		if rule.Name == name {
+			return rule
+		}
+	}
+	return nil
 }
