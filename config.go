@@ -88,8 +88,10 @@ type Config struct {
 	NATSListen                          string
 	NATS, NATSCreds, NATSCA, NATSDomain string
 
+	// Only names the phases or the rules of a partial run. For Replay, it names the rules to try.
+	Only []string
+
 	// Only Run reads these.
-	Only     []string // phases or rules
 	Name     string
 	Rate     string // as in "2000/s"
 	Duration time.Duration

@@ -86,7 +86,7 @@ type status struct {
 }
 
 func statusOf(p *buyer.Progress, now time.Time) status {
-	const noticeable = 700 * time.Millisecond
+	const noticeable = 1500 * time.Millisecond // more than an ordinary audit takes
 	s := status{phase: history.Phase(p.Phase.Load()), planned: p.Planned.Load(), buyers: p.Buyers.Load(), orders: p.Orders.Load(), errors: p.Errors.Load()}
 	if wait, found := p.OldestWait(); found && now.Sub(wait.Since) > noticeable && wait.Until.After(now) {
 		s.awaited, s.left = wait.What, wait.Until.Sub(now)

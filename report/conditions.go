@@ -88,6 +88,7 @@ func (r *Report) Conditions() Conditions {
 		data,
 		flag("--concurrency", !file.AutoConcurrency, fmt.Sprint(s.Concurrency)),
 		flag("--timeout", !file.AutoTimeout, s.Timeout.String()),
+		flag("--only", s.IsPartial(), strings.Join(s.Only, ",")),
 		flag("--rate", s.Pace != "", s.Pace),
 		flag("--duration", s.Duration > 0, s.Duration.String()),
 		flag("--pay-share", file.PayShare > 0, percent(file.PayShare)),

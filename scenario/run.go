@@ -115,8 +115,8 @@ func (r *Run) Plan(due []time.Duration) load.Plan {
 	return plan
 }
 
-// All runs every phase, or those of Config.Only. An error is a mistake in the set-up, as whatever the server does wrong goes
-// into the history.
+// All runs every phase, or those of Config.Only. An error is a mistake in the set-up, as whatever the
+// server does wrong goes into the history.
 func (r *Run) All(ctx context.Context, plan load.Plan) error {
 	if r.Sale.Phases != nil {
 		return r.allOf(ctx, r.Sale.Phases, plan)

@@ -33,7 +33,7 @@ func (r *Run) readEarlierSales(ctx context.Context) {
 		return
 	}
 	settled := r.Now() + r.Settings.Settle
-	defer r.BeginWait("the list of orders to account for the stock that is gone (--settle)", settled)()
+	defer r.BeginWait("earlier orders to be listed (--settle)", settled)()
 	for {
 		shown := r.Sale.ShownStock(admin)
 		orders, op := r.Preflight.ListOrders(admin, len(r.config.Data.Users), 0)

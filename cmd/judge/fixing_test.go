@@ -79,7 +79,7 @@ func TestARunIsShortAndLeadsToAReplay(t *testing.T) {
 func TestALongWaitSaysWhatItIsFor(t *testing.T) {
 	t.Parallel()
 	s := serveShop(t, dataset.Generate(dataset.Spec{Users: 8000, Foods: 10, Stock: 2000}), "lost-order")
-	s.judge(t.Context(), t, "--only", "rush", "--settle", "4s").want(t, report.ExitFailed, "s more for acknowledged orders that the list lacks (--settle)")
+	s.judge(t.Context(), t, "--only", "rush", "--settle", "4s").want(t, report.ExitFailed, "s more for every order to be listed (--settle)")
 }
 
 func TestUpPrintsCommandsThatWork(t *testing.T) {

@@ -80,6 +80,7 @@ func (r *Auditor) Read(ctx context.Context, after history.Phase) *history.Audit 
 	a.expected = r.acknowledged()
 	a.settleBy = r.Now() + r.Settings.Settle
 	a.timeout = max(MinTimeout, r.Settings.Timeout, r.Settings.Settle) + time.Duration(r.Progress.Orders.Load())*timePerOrder
+	defer r.BeginWait("every order to be listed (--settle)", max(a.settleBy, a.backlogEnd))()
 	// All nodes share one login, as a second may end the first.
 	admin := r.AdminOn(buyer.AnyNode)
 	admin.Login()
@@ -164,9 +165,6 @@ func (a *audit) poll(ctx context.Context, b *buyer.Buyer) (*list, history.Op) {
 		if !got.complete {
 			wait = min(max(a.interval, 2*(op.End-op.Start)), a.settleBy-a.Now())
 		}
-		if !got.complete && last == nil {
-			defer a.BeginWait("acknowledged orders that the list lacks (--settle)", a.settleBy)()
-		}
 		if !sleep.For(ctx, wait) {
 			return got, op
 		}
@@ -177,7 +175,6 @@ func (a *audit) poll(ctx context.Context, b *buyer.Buyer) (*list, history.Op) {
 // readWithRetry reads until it gets a list, or the settling time and a few more tries have passed.
 // If the list is the same as last, it returns last.
 func (a *audit) readWithRetry(ctx context.Context, b *buyer.Buyer, last *list) (*list, history.Op) {
-	hasFailed := false
 	for failures, timeouts := 1, 0; ; failures++ {
 		orders, op := a.readInTurn(ctx, b)
 		if op.OK() {
@@ -185,10 +182,6 @@ func (a *audit) readWithRetry(ctx context.Context, b *buyer.Buyer, last *list) (
 		}
 		if a.waitForNodes && !a.Monitor.AwaitNode(ctx, b.Node) {
 			return nil, op
-		}
-		if !hasFailed {
-			hasFailed = true
-			defer a.BeginWait("the list of orders to be readable (--settle)", max(a.settleBy, a.backlogEnd))()
 		}
 		if op.Reason == history.Timeout {
 			a.timedOut.Store(true)

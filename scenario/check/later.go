@@ -13,7 +13,7 @@ const (
 	// MinAge is how old the first orders must be before they are tried again, so that a short-lived key has expired.
 	MinAge = 2500 * time.Millisecond
 	// FirstOrdersAge is what a run waits for until then.
-	FirstOrdersAge = "the first orders to be old enough to try again"
+	FirstOrdersAge = "the first orders to age"
 	// maxSessionAge is how long a token and a cart must last.
 	maxSessionAge = time.Minute
 )

@@ -64,7 +64,7 @@ func (s *sale) observe(ctx context.Context, _ *scenario.Run) {
 // the node the settling time to catch up.
 func (s *sale) readStaleStock(ctx context.Context, b *buyer.Buyer) []history.ItemRead {
 	settled := s.stock.LastSale() + s.Settings.Settle
-	defer s.BeginWait("the list of foods to show what was sold (--settle)", settled)()
+	defer s.BeginWait("the stock of the foods to catch up (--settle)", settled)()
 	for {
 		var stale []history.ItemRead
 		shown, op := b.ReadStock()

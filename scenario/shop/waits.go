@@ -13,11 +13,11 @@ const shortWait = 2 * time.Second
 // What the run waits for. Each completes "waiting for".
 const (
 	itemShows     = "a new item to show in the stock"
-	purchaseShows = "a purchase to show in the orders and the stock (--settle)"
-	changeShows   = "a payment or a cancellation to show (--settle)"
+	purchaseShows = "a purchase to show (--settle)"
+	changeShows   = "a payment or cancellation to show (--settle)"
 	ordersExpire  = "unpaid orders to expire (pay_within)"
-	unitsReturn   = "the units of ended orders to go on sale again (--settle)"
-	shopAgrees    = "the orders and the stock to agree with the replies (--settle)"
+	unitsReturn   = "units to go on sale again (--settle)"
+	shopAgrees    = "orders and stock to catch up (--settle)"
 )
 
 // await calls isDone with growing pauses, and reports whether it became true. The last call begins

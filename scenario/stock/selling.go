@@ -130,7 +130,7 @@ func (t *Tracker) recordSettledStock(ctx context.Context, item int32) {
 	}
 	defer b.Close()
 	settled := t.env.Now() + t.env.Settings.Settle
-	defer t.env.BeginWait("an item that was refused to show as sold out (--settle)", settled)()
+	defer t.env.BeginWait("an item to show as sold out (--settle)", settled)()
 	for ok := b.Login(); ok; ok = sleep.For(ctx, 100*time.Millisecond) {
 		shown, op := b.ReadStock()
 		if !op.OK() || shown[t.index[item]] <= 0 {
