@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +61,7 @@ type Config struct {
 
 	// For nodes that the judge starts.
 	Nodes        int
+	Port         int    // of the first node; zero gives each any free port
 	Redis, MySQL string // URLs of your own stores, in place of private ones
 	Reset        bool   // empty those stores first
 	StartTimeout time.Duration
@@ -178,11 +180,13 @@ func (c *Config) validateTarget() error {
 	case !c.startsNodes():
 		_, err := engine.ParseTargets(c.Targets, c.Access)
 		return errors.Join(err, onlyWith("--app or --reference", map[string]bool{
-			"nodes": c.Nodes != 0, "redis": c.Redis != "", "mysql": c.MySQL != "", "reset": c.Reset,
+			"nodes": c.Nodes != 0, "port": c.Port != 0, "redis": c.Redis != "", "mysql": c.MySQL != "", "reset": c.Reset,
 			"start-timeout": c.StartTimeout != 0, "kill-node": c.KillNode, "runs": c.Runs != 0 && c.API == "",
 		}))
 	case c.Nodes < 0 || c.Nodes > launcher.MaxNodes:
 		return fmt.Errorf("--nodes runs from 1 to %d", launcher.MaxNodes)
+	case c.Port < 0 || c.Port+c.nodeCount()-1 > math.MaxUint16:
+		return fmt.Errorf("--port runs from 1 to %d, with one port for each node", math.MaxUint16)
 	case c.KillNode && c.nodeCount() < 2:
 		return errors.New("--kill-node needs a node to be left: give --nodes 2 or more")
 	}

@@ -36,8 +36,11 @@ func showProgress(w io.Writer, p *buyer.Progress) (stop func()) {
 		shown := status{phase: history.PhaseCount}
 		for n := 0; n == 0 || sleep.For(ctx, tick); n++ {
 			now := reading{time.Now(), p.Orders.Load()}
-			recent = append(recent[max(0, len(recent)-ticksPerRate):], now)
 			s := statusOf(p, now.at)
+			if s.phase != history.Rush {
+				recent = nil
+			}
+			recent = append(recent[max(0, len(recent)-ticksPerRate):], now)
 			s.ordersPerSecond = float64(now.orders-recent[0].orders) / max(now.at.Sub(recent[0].at), tick).Seconds()
 			if width := terminalWidth(w); width > 0 {
 				fmt.Fprintf(w, "\r%-*.*s", width-1, width-1, s.line(true))

@@ -38,7 +38,7 @@ func (s *session) startNodes(ctx context.Context, t *target, logDir string) (err
 		}
 	}
 	spec := launcher.Spec{
-		App: s.App, Nodes: s.nodeCount(), Data: s.nextRun.Data, RedisURL: s.Redis, MySQLURL: s.MySQL, Reset: s.Reset,
+		App: s.App, Nodes: s.nodeCount(), FirstPort: s.Port, Data: s.nextRun.Data, RedisURL: s.Redis, MySQLURL: s.MySQL, Reset: s.Reset,
 		LogDir: cmp.Or(logDir, t.tempDir), StartTimeout: s.StartTimeout, Progress: func(step string) { fmt.Fprintln(s.Progress, step) },
 	}
 	if s.API != "" {

@@ -139,6 +139,10 @@ func trySummary(h *history.History) report.Section {
 		section.Blocks = append(section.Blocks, report.Block{Label: "Note", Text: note})
 	}
 	section.Blocks = append(section.Blocks, report.GapBlocks(h)...)
+	if h.Shop != nil && !h.Shop.HasStock && !h.Settings.APIFile.HasNewItem {
+		section.Blocks = append(section.Blocks, report.Block{Label: "Restock", Tone: report.Warn,
+			Text: "these purchases took units, so the shop now has fewer than the file states. Restock it before a run."})
+	}
 	section.Blocks = append(section.Blocks, report.Block{Text: "`judge run` takes the same --api and --target, and adds the races, the load and the audit."})
 	return section
 }

@@ -75,16 +75,18 @@ func (r *Replay) Page(verbose bool) *Page {
 	return p
 }
 
-// triedBlocks count what the replay sent, and list its races.
+// triedBlocks count what the replay sent, and list its races. Those that did not run may explain an inconclusive result.
 func (r *Replay) triedBlocks() []Block {
 	var races []string
 	rounds, checks := 0, 0
 	for _, c := range r.Run.Checks {
 		switch {
-		case c.Race && c.Detail != "":
+		case c.Rounds > 0:
 			rounds += c.Rounds
 			races = append(races, c.Name+" ("+c.Detail+")")
-		case c.Status != history.CheckSkipped:
+		case c.Race && c.Status != history.CheckPassed && r.Result() == checker.Inconclusive:
+			races = append(races, c.result()+" "+c.Name+" ("+c.Detail+")")
+		case c.Status != history.CheckSkipped && !c.Race:
 			checks++
 		}
 	}

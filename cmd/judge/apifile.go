@@ -40,7 +40,7 @@ func initCommand() *cobra.Command {
 		if err := writeNew(filepath.Join(filepath.Dir(path), schemaFile), apifile.Schema); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		cmd.Printf("Wrote %s. Change it to fit your shop, then run:\n\n  judge try --api %[1]s --target URL\n", path)
+		cmd.Printf("Wrote %s, and %s for your editor. Change the first to fit your shop, then run:\n\n  judge try --api %[1]s --target URL\n", path, schemaFile)
 		return nil
 	}
 	return cmd

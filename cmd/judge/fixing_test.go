@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"net"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
 
 	"flashjudge/dataset"
+	"flashjudge/examples"
 	"flashjudge/report"
 )
 
@@ -112,6 +114,20 @@ func TestUpPrintsCommandsThatWork(t *testing.T) {
 	if _, err := os.Stat(found[2]); err == nil {
 		t.Error("the file of variables was left behind")
 	}
+}
+
+func TestUpRefusesAPortThatIsInUse(t *testing.T) {
+	t.Parallel()
+	_, port, _ := net.SplitHostPort(strings.TrimPrefix(openShop(t).url, "http://"))
+	command(t, "up", "--reference", "--port", port).want(t, report.ExitUsage, "listen tcp 127.0.0.1:"+port)
+}
+
+func TestAStockThatTryHasUsedIsNamed(t *testing.T) {
+	t.Parallel()
+	s := serveAPI(t, correctShop())
+	s.write(t, examples.MinimalFile)
+	s.command(t, "try").want(t, report.ExitPassed, "Restock it before a run")
+	s.run(t).want(t, report.ExitInconclusive, "restock it or correct that line")
 }
 
 func TestTheDoctorStartsNodes(t *testing.T) {

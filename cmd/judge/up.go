@@ -15,13 +15,14 @@ import (
 func upCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "up", Short: "Start an app or the reference with its stores, and keep it running until Ctrl-C", Args: onlyFlags,
-		Example: `  judge up --app ./my-entry
+		Example: `  judge up --app ./my-entry --port 8080
   judge up --reference --nodes 3 --fault oversell
   judge up --app ./my-shop --api shop.yaml`,
 	}
 	var c configFlags
 	fs := cmd.Flags()
 	c.addStartFlags(fs)
+	fs.IntVar(&c.Port, "port", 0, "the first node's `port`, so that the URLs stay the same after a restart (default any free ones)")
 	c.addAPIFlag(fs)
 	addScenarioFlag(fs, &c.Scenario)
 	addDataFlag(fs, &c.data)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -34,7 +35,9 @@ type Spec struct {
 	Redis, MySQL bool
 
 	Nodes int
-	Data  *dataset.Dataset // loaded into MySQL, if there is one
+	// FirstPort, if set, is the first node's, and the others get the next ones. Otherwise each gets any free port.
+	FirstPort int
+	Data      *dataset.Dataset // loaded into MySQL, if there is one
 
 	// RedisURL and MySQLURL name the user's own servers, to use in place of private ones. They must
 	// be empty, unless Reset allows deleting the keys and the tables of the databases that they name.
@@ -105,7 +108,14 @@ func (c *Cluster) startNodes(ctx context.Context, spec Spec, prepare func(*progr
 		if err != nil {
 			return err
 		}
-		if err := c.startNode(p, prepare); err != nil {
+		if spec.FirstPort != 0 {
+			p.address = net.JoinHostPort(loopback, strconv.Itoa(spec.FirstPort+i))
+			err = checkFree(p.address) // otherwise another server there would be taken for the node
+		}
+		if err == nil {
+			err = c.startNode(p, prepare)
+		}
+		if err != nil {
 			return errors.Join(err, removeTemp(p.temp))
 		}
 	}

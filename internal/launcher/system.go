@@ -67,13 +67,20 @@ func freeAddress() (string, error) {
 		if _, given := reservedPorts.LoadOrStore(address, true); given {
 			continue
 		}
-		listener, err := net.Listen("tcp", address)
-		if err == nil {
-			return address, listener.Close()
+		if lastErr = checkFree(address); lastErr == nil {
+			return address, nil
 		}
-		lastErr = err
 	}
 	return "", errors.Join(errors.New("found no free port on "+loopback), lastErr)
+}
+
+// checkFree returns an error if a server could not listen on an address.
+func checkFree(address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	return listener.Close()
 }
 
 // removeTemp removes a folder of ours, even if it has read-only folders, as Go's module cache does.

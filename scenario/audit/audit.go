@@ -2,6 +2,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
 	"slices"
@@ -32,14 +33,20 @@ type Auditor struct {
 	*buyer.Env
 	Monitor *health.Monitor
 
-	seen      int      // how many ops the audits have looked through
-	confirmed []uint64 // the order ids that they found
+	seen      int   // how many ops the audits have looked through
+	confirmed []ack // the orders that they found
+}
+
+// ack is an acknowledged order.
+type ack struct {
+	user int32
+	id   uint64
 }
 
 // audit is one audit under way.
 type audit struct {
 	*Auditor
-	expected []uint64 // the acknowledged ids, sorted
+	expected []ack // by user
 	settleBy time.Duration
 	timeout  time.Duration
 	interval time.Duration
@@ -59,7 +66,7 @@ type audit struct {
 type list struct {
 	orders   []history.ListedOrder
 	digest   uint64 // the same however the orders and their lines are sorted
-	complete bool   // it has every acknowledged order
+	complete bool   // it has an acknowledged order of every user who got one
 }
 
 // Read polls each node until its list has every acknowledged order and is the same on two reads in
@@ -117,16 +124,16 @@ func (r *Auditor) Read(ctx context.Context, after history.Phase) *history.Audit 
 	return result
 }
 
-// acknowledged returns the ids that earlier audits confirmed, and those acknowledged since.
-func (r *Auditor) acknowledged() []uint64 {
-	ids := slices.Clone(r.confirmed)
+// acknowledged returns the orders that earlier audits confirmed, and those acknowledged since.
+func (r *Auditor) acknowledged() []ack {
+	acks := slices.Clone(r.confirmed)
 	r.Recorder.Since(&r.seen, func(op *history.Op) {
 		if op.Kind == history.Order && op.OK() {
-			ids = append(ids, op.ID)
+			acks = append(acks, ack{op.User, op.ID})
 		}
 	})
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	slices.SortFunc(acks, func(a, b ack) int { return cmp.Compare(a.user, b.user) })
+	return acks
 }
 
 // merge stores each different list once.
@@ -251,16 +258,23 @@ func (a *audit) summarize(orders []history.ListedOrder, last *list) *list {
 		listed[i] = o.ID
 	}
 	slices.Sort(listed)
-	l.complete = containsAll(listed, a.expected)
+	l.complete = hasOneOfEachUser(listed, a.expected)
 	return l
 }
 
-// containsAll reports whether one sorted list has all of another.
-func containsAll(all, some []uint64) bool {
-	for _, id := range all {
-		if len(some) > 0 && some[0] == id {
-			some = some[1:]
+// hasOneOfEachUser reports whether some sorted ids have one of each user's orders. It is no use waiting
+// for a second: the replies already prove a double order, and that may have replaced the first.
+func hasOneOfEachUser(listed []uint64, acks []ack) bool {
+	found := false
+	for i, a := range acks {
+		_, isListed := slices.BinarySearch(listed, a.id)
+		found = found || isListed
+		if isUsersLast := i+1 == len(acks) || acks[i+1].user != a.user; isUsersLast {
+			if !found {
+				return false
+			}
+			found = false
 		}
 	}
-	return len(some) == 0
+	return true
 }

@@ -178,7 +178,12 @@ func (s *shop) drain(ctx context.Context, it *item, level int64) {
 func (s *shop) noteSoldOut(it *item) {
 	s.knowsSoldOut = true
 	if t := s.ledger.tally(it.Number); !it.Fresh && t.ended == 0 {
-		it.takenByOthers += s.unitsLeft(it)
+		short := s.unitsLeft(it)
+		it.takenByOthers += short
+		if short > 0 && !s.driver.HasStock {
+			s.Recorder.AddNote(fmt.Sprintf("Item %q sold out with %d of the units that line %d states unsold. If `judge try` or an earlier run bought them, "+
+				"restock it or correct that line: a stock that is stated too high can hide overselling.", it.name, short, s.driver.Line("items")))
+		}
 	}
 	if !it.Fresh {
 		s.lastSoldOut = it
