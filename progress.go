@@ -37,7 +37,7 @@ func showProgress(w io.Writer, p *buyer.Progress) (stop func()) {
 		for n := 0; n == 0 || sleep.For(ctx, tick); n++ {
 			now := reading{time.Now(), p.Orders.Load()}
 			s := statusOf(p, now.at)
-			if s.phase != history.Rush {
+			if s.buyers == 0 { // the rate is that of the rush alone
 				recent = nil
 			}
 			recent = append(recent[max(0, len(recent)-ticksPerRate):], now)
@@ -102,6 +102,8 @@ func (s status) line(withBar bool) string {
 	switch {
 	case s.awaited != "":
 		return fmt.Sprintf("%s: waiting up to %.0f s more for %s", s.phase, math.Ceil(s.left.Seconds()), s.awaited)
+	case s.phase == history.Rush && s.buyers == 0:
+		return fmt.Sprintf("%s: up to %d buyers", s.phase, s.planned)
 	case s.phase != history.Rush:
 		return fmt.Sprintf("%s: %d orders, %d errors", s.phase, s.orders, s.errors)
 	}

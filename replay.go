@@ -142,10 +142,16 @@ func (f savedFinding) phases(sale *sales.Scenario) (phases []history.Phase) {
 	for _, event := range f.Evidence {
 		add(event.Phase)
 	}
+	caughtByCheck := false
 	for _, check := range f.run.Checks {
 		if slices.Contains(check.Rules, f.Rule) {
 			add(check.Phase)
+			caughtByCheck = true
 		}
+	}
+	// What showed between the races of a built-in API may be the work of the rush before them.
+	if !caughtByCheck && slices.Contains(phases, history.Races) && sale.File == nil {
+		add(history.Rush.String())
 	}
 	testing := sale.PhasesOf(f.Rule)
 	if len(phases) == 0 {

@@ -75,7 +75,7 @@ func (l *exchangeLog) add(trace *apifile.Trace) {
 	// Polls, the list and the stock are read again and again, so they are shown only when they change.
 	status, _, _ := strings.Cut(trace.Reply, "\n")
 	_, body, _ := strings.Cut(trace.Reply, "\n\n")
-	request, answer := trace.Step+trace.Request, status+cmp.Or(body, trace.Reply)
+	request, answer := trace.Step+trace.User+trace.Request, status+cmp.Or(body, trace.Reply)
 	if l.lastAnswer[request] == answer && trace.Outcome != "" {
 		return
 	}
@@ -100,6 +100,9 @@ func traceSection(file string, t *apifile.Trace) report.Section {
 		{Label: "Request", Code: lines(t.Request)},
 		{Label: "Reply", Code: lines(t.Reply)},
 	}}
+	if t.User != "" {
+		section.Title += ", user " + t.User
+	}
 	add := func(label string, tone report.Tone, text string) {
 		section.Blocks = append(section.Blocks, report.Block{Label: label, Tone: tone, Text: text})
 	}

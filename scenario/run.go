@@ -163,7 +163,7 @@ func (r *Run) allOf(ctx context.Context, phases Phases, plan load.Plan) error {
 	if err != nil {
 		return err
 	}
-	if r.Wants(history.Rush) {
+	if r.config.Only == nil { // with no rush between two audits, a list that lacks orders would seem to be cut off
 		r.Audit(ctx, history.Races)
 	}
 	if r.Wants(history.Rush) && r.Monitor.Await(ctx) {

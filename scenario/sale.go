@@ -56,6 +56,8 @@ type Sale struct {
 	Buy func(*buyer.Buyer)
 	// Races runs the races, and then sells out what they raced for.
 	Races func(context.Context, *Run)
+	// ProbeAfterRush shows what a rush has miscounted or left stuck. A partial run calls it, as its Races come first.
+	ProbeAfterRush func(context.Context, *Run)
 	// Observe records what the server shows of its items after the audit.
 	Observe func(context.Context, *Run)
 	// Boundaries plays generated cases at the limits of the stock, and verifies that refusals have no effect.

@@ -80,8 +80,12 @@ func (r *Run) runSelection(ctx context.Context, plan load.Plan) error {
 			return err
 		}
 		load.SuggestConcurrency(r.Env, rush)
+		if r.Wants(history.Races) && r.Monitor.Await(ctx) {
+			r.BeginRaces()
+			r.Sale.ProbeAfterRush(ctx, r)
+		}
 	}
-	if !r.Audit(ctx, history.Races) || ctx.Err() != nil || r.LostWorker() {
+	if !r.Audit(ctx, history.Races) || ctx.Err() != nil {
 		return nil
 	}
 	defer r.keepFewClients()()

@@ -15,6 +15,8 @@ import (
 type Trace struct {
 	Step string
 	Line int
+	// User is the buyer's number, or empty for a request of the judge's own.
+	User string
 	// Request is the method, URL, headers and body, or the query or command. Reply is the status,
 	// headers and body, or why no reply came. Long bodies are shortened.
 	Request, Reply string
@@ -41,7 +43,9 @@ type TracedCapture struct {
 // Trace describes the session's last exchange. It must come after Result, if there was a reply to give
 // to that, and before the next request. Secrets are hidden unless reveal is set.
 func (s *Session) Trace(call *api.Call, reply *engine.Reply, result api.Result, reveal bool) *Trace {
-	return s.trace(s.driver.steps[call.Step], reply, result.Follow, reveal)
+	t := s.trace(s.driver.steps[call.Step], reply, result.Follow, reveal)
+	t.User = string(s.own[numberVar].Text)
+	return t
 }
 
 func (s *Session) trace(st *step, reply *engine.Reply, follows, reveal bool) *Trace {
@@ -91,8 +95,8 @@ func (s *Session) trace(st *step, reply *engine.Reply, follows, reveal bool) *Tr
 const minTracedSecret = 4
 
 func (s *Session) traceSecrets() []string {
-	learned := slices.DeleteFunc(s.learnedSecrets(), func(text string) bool { return len(text) < minTracedSecret })
-	return slices.Concat(s.sharedSecrets(), s.userSecrets(), s.driver.rememberSecrets(learned))
+	own := slices.DeleteFunc(append(s.learnedSecrets(), s.userSecrets()...), func(text string) bool { return len(text) < minTracedSecret })
+	return slices.Concat(s.sharedSecrets(), s.userSecrets(), s.driver.rememberSecrets(own))
 }
 
 // hideInReply also hides what only looks like a secret, as a reply may have a token that no step captures.

@@ -55,7 +55,8 @@ func runCommand() *cobra.Command {
 		}
 		if len(r.Findings) > 0 {
 			toReach := givenFlags(fs, "api", "target", "app", "reference", "fault", "stock", "data", "host", "tls-name", "ca", "insecure")
-			page.Add("", report.Block{Label: "After a fix", Text: "judge replay " + shellWord(c.Out) + toReach})
+			page.Add("", report.Block{Label: "For the evidence", Text: "judge report " + shellWord(c.Out)},
+				report.Block{Label: "After a fix", Text: "judge replay " + shellWord(c.Out) + toReach})
 		}
 		return page.WriteText(cmd.OutOrStdout())
 	})

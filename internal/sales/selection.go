@@ -10,23 +10,28 @@ import (
 	"flashjudge/scenario"
 )
 
-// phasesByRule has the phases that test each rule of a built-in API, if those are not usualPhases.
+// phasesByRule has the phases that test each rule, if those are not usualPhases.
 var (
 	usualPhases  = []history.Phase{history.Checks, history.Races, history.Exploration}
 	phasesByRule = map[string][]history.Phase{
-		"api":           {history.Checks, history.Races, history.Rush, history.Exploration},
+		"api":           history.Parts,
+		"wrong-order":   history.Parts,
+		"stuck-hold":    history.Parts,
+		"false-taken":   history.Parts,
+		"wrong-map":     history.Parts,
 		"wrong-message": {history.Checks},
 		"weak-token":    {history.Checks},
 		"access":        {history.Checks, history.Rush, history.Exploration},
 		"false-refusal": {history.Checks, history.Rush, history.Exploration},
 		"crash":         {history.Checks, history.Rush},
 		"no-audit":      {history.Checks, history.Rush},
+		"wrong-state":   {history.Races, history.Rush},
+		"wrong-stock":   {history.Races, history.Rush},
 		"odd-order":     {history.Exploration},
 		"fragile":       {history.Exploration},
 		"lost-order":    {history.Checks, history.Races, history.Rush},
 		"phantom-order": {history.Checks, history.Races, history.Rush},
 		"duplicate-id":  {history.Checks, history.Races, history.Rush},
-		"wrong-order":   {history.Checks, history.Races, history.Rush, history.Exploration},
 	}
 )
 

@@ -31,7 +31,8 @@ func newSale(env *buyer.Env) *scenario.Sale {
 		Supply: s.stock, Plenty: 300, RequestsPerBuyer: 7,
 		Needs: s.needs, ShownStock: s.shownStock, LeaveOut: s.leaveOut,
 		Compare: s.compare, Checks: s.checks(), EarlyRaces: s.earlyRaces, LastUnits: s.lastUnits,
-		Buy: s.buy, Races: s.races, Observe: s.observe, Boundaries: s.exploreBoundaries, Explore: s.explore,
+		Buy: s.buy, Races: s.races, ProbeAfterRush: s.sellOutScarcest,
+		Observe: s.observe, Boundaries: s.exploreBoundaries, Explore: s.explore,
 	}
 }
 

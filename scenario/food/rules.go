@@ -90,3 +90,14 @@ func (s *sale) raceInOneBurst(ctx context.Context, r *scenario.Run) {
 		return s.stock.Total() / 2, func(_ int, b *buyer.Buyer) (buyer.Reservation, bool) { return s.stock.Reserve(b) }
 	})
 }
+
+// sellOutScarcest sells a few foods out, as a wrong count shows only then.
+func (s *sale) sellOutScarcest(ctx context.Context, r *scenario.Run) {
+	const maxFoods, share = 3, 4
+	left := s.stock.InStock()
+	r.Races.Do(ctx, func(x *race.Race) {
+		for _, food := range left[:min(maxFoods, len(left)/share)] {
+			s.stock.SellOut(x, food.Item)
+		}
+	})
+}

@@ -228,6 +228,13 @@ func (s *sale) raceExpiry(x *race.Race) {
 	})
 }
 
+func (s *sale) probeAfterRush(ctx context.Context, r *scenario.Run) {
+	if s.Settings.Hold <= maxHoldWait {
+		s.WaitFor(ctx, check.HoldsExpire, s.tracker.lastExpiry())
+	}
+	r.Races.Do(ctx, s.retryRushSeats)
+}
+
 // retryRushSeats tries seats of the rush again. Those that were released or expired must be on sale again, and those sold must not.
 func (s *sale) retryRushSeats(x *race.Race) {
 	const sample, maxSeats = 24, 300

@@ -51,8 +51,8 @@ func newSale(env *buyer.Env) *scenario.Sale {
 	return &scenario.Sale{
 		Supply: s, Plenty: 60, RequestsPerBuyer: 6, HeldBack: len(s.heldBack),
 		Needs: s.needs, ShownStock: s.shownStock, LeaveOut: s.leaveOut,
-		Compare: s.compare, Checks: s.checks(), Buy: s.buy, Races: s.races, Observe: s.observe,
-		Boundaries: s.exploreBoundaries, Explore: s.explore,
+		Compare: s.compare, Checks: s.checks(), Buy: s.buy, Races: s.races, ProbeAfterRush: s.probeAfterRush,
+		Observe: s.observe, Boundaries: s.exploreBoundaries, Explore: s.explore,
 	}
 }
 

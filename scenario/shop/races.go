@@ -44,7 +44,7 @@ func (s *shop) races() []shopRace {
 	d := s.driver
 	sellOuts := []shopRace{
 		{"more buyers than stock", "", 9, s.lastUnitsRound},
-		{"buyers in lockstep", unless(len(d.Buy) > 1, "a purchase is one request, so this is the race in turn"), 1, s.lockstepRound},
+		{"buyers in lockstep", unless(len(d.Buy) > 1, "it needs several steps in buy"), 1, s.lockstepRound},
 		{"mixed counts", unless(s.maxCount > 1, "it needs {{count}} in buy, a max_count above 1, and a count in any list of orders"), 3, s.mixedRound},
 		{"whole purchases in turn", "", 1, s.inTurnRound},
 	}
