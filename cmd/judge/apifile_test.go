@@ -231,7 +231,7 @@ func TestAnAppIsJudgedByAFileThatUsesItsDatabase(t *testing.T) {
 	}
 	apiShop{file: filepath.Join(app, "app.yml")}.write(t, "script: ./shop -racy -listen $APP_HOST:$APP_PORT\n")
 	s.write(t, strings.Replace(examples.ShopFile, "for the sections below", "\n  - {database: \"${JUDGE_MYSQL_URL}\", sql: select 1}", 1))
-	command(t, "run", "--api", s.file, "--app", app, "--nodes", "1", "--settle", "1s", "--out", t.TempDir()).
+	command(t, "run", "--verbose", "--api", s.file, "--app", app, "--nodes", "1", "--settle", "1s", "--out", t.TempDir()).
 		want(t, report.ExitFailed, "violation: oversold", "node 1")
 }
 
