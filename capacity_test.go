@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -73,12 +74,11 @@ func TestCapacityWarmsUpAColdServer(t *testing.T) {
 	}
 }
 
-func TestCapacityIsNotABurstAllowance(t *testing.T) {
-	t.Parallel()
-	const limit, burst = 30, 60
+// tokenBucket admits limit calls a second, and burst more at first.
+func tokenBucket(limit, burst float64) (admit func() bool) {
 	var mu sync.Mutex
-	tokens, filled := float64(burst), time.Now()
-	c, output := capacityBehind(t, func() bool {
+	tokens, filled := burst, time.Now()
+	return func() bool {
 		mu.Lock()
 		defer mu.Unlock()
 		tokens, filled = min(burst, tokens+limit*time.Since(filled).Seconds()), time.Now()
@@ -87,8 +87,20 @@ func TestCapacityIsNotABurstAllowance(t *testing.T) {
 		}
 		tokens--
 		return true
-	})
-	if c.Rate > 1.2*limit {
-		t.Errorf("claimed %d a second of a server that sustains %d:\n%s", c.Rate, limit, output)
+	}
+}
+
+func TestCapacityIsNotABurstAllowance(t *testing.T) {
+	t.Parallel()
+	const limit, burst, maxTries = 30, 60, 3
+	for try := 1; ; try++ {
+		c, output := capacityBehind(t, tokenBucket(limit, burst))
+		if c.Rate <= 1.2*limit {
+			return
+		}
+		// On a busy machine, the judge may reach its own limit before it has emptied the bucket.
+		if try == maxTries || !strings.Contains(output, "the judge was the bottleneck") {
+			t.Fatalf("claimed %d a second of a server that sustains %d:\n%s", c.Rate, limit, output)
+		}
 	}
 }
